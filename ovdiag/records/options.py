@@ -1,0 +1,175 @@
+"""Settings as text. The command line, the window and the Python API all parse through here."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.settings import (
+    BUILTIN_MODELS,
+    BUILTIN_PREFIX,
+    FEEDS,
+    HINTS,
+    MODES,
+    PRECISIONS,
+    ZERO_COPY,
+    Settings,
+)
+from ovdiag.records.shapes import is_fixed, parse_shapes
+
+_UNSET_WORDS = ("", "auto", "default")
+_SYNONYMS = {"fp32": "f32", "fp16": "f16", "tput": "throughput", "ctput": "cumulative_throughput"}
+
+
+@dataclass(frozen=True)
+class Option:
+    key: str
+    help: str
+    # None marks a switch, which takes no value on the command line.
+    metavar: str | None
+    parse: Callable[[str], Any]
+
+
+def parse_path(text: str) -> str:
+    """Takes the quotes of "Copy as path" and a leading ~. Symlinks stay: an IR's may differ."""
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]
+    if not text or "\0" in text:
+        raise BadInputError("a path is needed.")
+    return str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111  (Path's can raise)
+
+
+def parse_model(text: str) -> str:
+    if not text.lower().startswith(BUILTIN_PREFIX):
+        return parse_path(text)
+    name = text.lower().removeprefix(BUILTIN_PREFIX).strip()
+    if name not in BUILTIN_MODELS:
+        raise BadInputError(f"'{name}' is not built in. Choose from {', '.join(BUILTIN_MODELS)}.")
+    return BUILTIN_PREFIX + name
+
+
+def parse_positive(text: str) -> float:
+    try:
+        # A decimal comma, but not the thousands separator of "1,000".
+        number = float(re.sub(r",(?=\d{1,2}$)", ".", text.strip()))
+    except ValueError:
+        number = math.nan
+    if not 0 < number < 1e12:
+        raise BadInputError(f"'{text}' is not a number above 0.")
+    return number
+
+
+def parse_count(text: str, most: int = 10**12) -> int:
+    if not re.fullmatch(r"[0-9]{1,13}", text.strip()) or not 1 <= int(text) <= most:
+        raise BadInputError(f"'{text}' is not a whole number from 1 to {most:,}.")
+    return int(text)
+
+
+def _choice(choices: tuple[str, ...]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        word = _SYNONYMS.get(text.lower(), text.lower())
+        if word not in choices:
+            raise BadInputError(f"'{text}' is not one of {', '.join(choices)}.")
+        return word
+
+    return parse
+
+
+def _optional(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    return lambda text: None if text.lower() in _UNSET_WORDS else parse(text)
+
+
+def _count(most: int) -> Callable[[str], Any]:
+    return _optional(lambda text: parse_count(text, most))
+
+
+def _switch(text: str) -> bool:
+    on, off = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+    if text.lower() not in (*on, *off, ""):
+        raise BadInputError(f"'{text}' is neither on nor off.")
+    return text.lower() not in off
+
+
+def _device(text: str) -> str | None:
+    return re.sub(r"\b(GPU|NPU)(\d)", r"\1.\2", text.upper().replace(" ", "")) or None
+
+
+def _shape(text: str) -> str:
+    if any(len(shapes) > 1 for shapes in parse_shapes(text).values()):
+        raise BadInputError("give each input one shape, by name: a[1,8],b[1,4].")
+    return text
+
+
+def _data_shape(text: str) -> str:
+    if not all(is_fixed(shape) for shapes in parse_shapes(text).values() for shape in shapes):
+        raise BadInputError("data needs a number for every dimension.")
+    return text
+
+
+def _property(text: str) -> tuple[str, str]:
+    key, _, value = (part.strip() for part in text.partition("="))
+    if not key or not value:
+        raise BadInputError(f"'{text}' is not KEY=VALUE.")
+    return key.upper(), value
+
+
+def _rate(text: str) -> float:
+    return parse_positive(text.lower().removesuffix("fps"))
+
+
+OPTIONS = (
+    Option("device", "CPU, GPU, GPU.1, NPU, AUTO… (default: the first GPU)", "NAME", _device),
+    Option("cache", "use OpenVINO's model cache", None, _switch),
+    Option("no-cache", "do not use it (default)", None, _switch),
+    Option("cache-dir", "the cache's folder; turns the cache on", "DIR", _optional(parse_path)),
+    Option("zero-copy", "feed shared on a CPU and host elsewhere", None, _switch),
+    Option("feed", "copy (default), shared, host, device or none", "FEED",
+           _choice((*FEEDS, ZERO_COPY))),
+    Option("mode", "sync (default) or async", "MODE", _choice(MODES)),
+    Option("requests", "requests in flight when async (default: optimal)", "N", _count(1024)),
+    Option("hint", f"{', '.join(HINTS)} (default: by mode)", "HINT", _optional(_choice(HINTS))),
+    Option("streams", "parallel streams on the device", "N", _count(1024)),
+    Option("threads", "inference threads on the CPU", "N", _count(4096)),
+    Option("precision", "f32, f16 or bf16", "TYPE", _optional(_choice(PRECISIONS))),
+    Option("batch", "frames in each call", "N", _count(1_000_000)),
+    Option("shape", "reshape the model: 1x3x224x224 or name[1,?]", "SHAPE", _optional(_shape)),
+    Option("data-shape", "what a dynamic model is fed; [1,8][1,16] alternates", "SHAPE",
+           _optional(_data_shape)),
+    Option("rate", "pace frames like a camera", "FPS", _optional(_rate)),
+    Option("property", "any OpenVINO property; may be repeated", "KEY=VALUE", _property),
+    Option("in-process", "run the model inside ovdiag's own process", None, _switch),
+)  # fmt: skip
+_PARSERS = {"model": parse_model} | {option.key: option.parse for option in OPTIONS}
+
+
+def apply_options(settings: Settings, pairs: Iterable[tuple[str, str]]) -> Settings:
+    """Later pairs win."""
+    for spelled, text in pairs:
+        key = spelled.strip().lstrip("-").lower().replace("_", "-")
+        if key not in _PARSERS:
+            near = difflib.get_close_matches(key, _PARSERS, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(_PARSERS)}."
+            raise BadInputError(f"There is no setting '{spelled}'. {hint}")
+        try:
+            value = _PARSERS[key](text.strip())
+        except BadInputError as error:
+            raise BadInputError(f"{key}: {error}") from None
+        settings = replace(settings, **_changes(settings, key, value))
+    return settings
+
+
+def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
+    if key == "no-cache":
+        return {"cache": not value}
+    if key == "cache-dir":
+        return {"cache_dir": value, "cache": settings.cache or value is not None}
+    if key == "zero-copy":
+        return {"feed": ZERO_COPY if value else "copy"}
+    if key == "property":
+        return {"properties": settings.properties | dict([value])}
+    return {key.replace("-", "_"): value}

@@ -1,0 +1,122 @@
+"""One model, run with one set of settings. `None` always means not measured."""
+
+from dataclasses import dataclass, field
+
+from ovdiag.records.settings import Settings
+
+# The phases of a run, in order. Only the last makes the headline figures.
+START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
+    "start", "read", "compile", "first", "warm-up", "steady",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    name: str
+    type: str
+    # As compiled, in OpenVINO's spelling: "[?,3,224,224]".
+    shape: str
+    # What is fed; several are fed in turn.
+    data_shapes: tuple[tuple[int, ...], ...] = ()
+    dynamic: bool = False
+    guessed: bool = False
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    inputs: tuple[ModelInput, ...] = ()
+    weights: int = 0
+    weight_bytes: int = 0
+    quantized: bool = False
+    stateful: bool = False
+
+    @property
+    def dynamic(self) -> bool:
+        return any(port.dynamic for port in self.inputs)
+
+
+@dataclass(frozen=True)
+class Effective:
+    """Read back from the compiled model, since OpenVINO substitutes settings silently."""
+
+    devices: tuple[str, ...] = ()
+    precision: str | None = None
+    feed: str | None = None
+    loaded_from_cache: bool | None = None
+    # Whether a frame's bytes are copied between the caller's buffer and the device.
+    copies_frames: bool | None = None
+    requests: int | None = None
+    streams: int | None = None
+    threads: int | None = None
+    hint: str | None = None
+    batch: int | None = None
+    # Why nothing can be cached, although the cache is on.
+    cache_fault: str | None = None
+    # Whatever was replaced or ignored, in sentences.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Latency:
+    p50: float | None = None
+    p90: float | None = None
+    p99: float | None = None
+    max: float | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    iterations: int = 0
+    seconds: float | None = None
+    fps: float | None = None
+    latency_ms: Latency = field(default_factory=Latency)
+    # Means of a call's three parts.
+    feed_ms: float | None = None
+    infer_ms: float | None = None
+    readout_ms: float | None = None
+    read_ms: float | None = None
+    compile_ms: float | None = None
+    first_inference_ms: float | None = None
+    # Latencies of the first calls, in order.
+    early_ms: tuple[float, ...] = ()
+    # False when the warm-up never settled.
+    settled: bool | None = None
+    cpu_cores: float | None = None
+    rss_bytes: int | None = None
+    rss_peak_bytes: int | None = None
+    gpu_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The `span_s` seconds that end `t_s` after the run's start."""
+
+    t_s: float
+    phase: str
+    frames: int = 0
+    p50_ms: float | None = None
+    max_ms: float | None = None
+    rss_bytes: int | None = None
+    gpu_bytes: int | None = None
+    span_s: float = 0.0
+
+    @property
+    def fps(self) -> float | None:
+        return self.frames / self.span_s if self.frames and self.span_s > 0 else None
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    label: str = ""
+    model: ModelInfo | None = None
+    effective: Effective = field(default_factory=Effective)
+    summary: Summary = field(default_factory=Summary)
+    samples: tuple[Sample, ...] = ()
+    error: str | None = None
+    # The runtime's own words, and what the drivers printed.
+    log: str | None = None
+
+    @property
+    def duration_s(self) -> float:
+        return self.samples[-1].t_s if self.samples else 0.0
