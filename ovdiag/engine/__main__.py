@@ -1,0 +1,23 @@
+"""The engine process. It is started by path, so it needs no installed ovdiag."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+
+def _import_own_package() -> None:
+    """Import this copy of ovdiag without putting its neighbours on the path."""
+    folder = Path(__file__).absolute().parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != folder.resolve()]
+    spec = importlib.util.spec_from_file_location("ovdiag", folder.parent / "__init__.py")
+    assert spec
+    assert spec.loader
+    sys.modules["ovdiag"] = package = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+
+
+if __name__ == "__main__":
+    _import_own_package()
+    from ovdiag.engine.server import serve
+
+    serve()

@@ -1,0 +1,36 @@
+"""OpenVINO's exceptions as sentences, without C++ source paths."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ovdiag.records.errors import CancelledError, MeasureError, OvdiagError
+
+_SOURCE_PLACE = re.compile(
+    r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\S+\.(cpp|hpp|h|cc):\d+:?", re.DOTALL
+)
+_OUT_OF_MEMORY = re.compile(
+    r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate|Exceeded max size of memory"
+    r"|CL_OUT_OF_HOST_MEMORY|CL_MEM_OBJECT_ALLOCATION_FAILURE"
+)
+_LONGEST_CHARS = 300
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+        return "there is not enough memory. Try a smaller batch, shape or number of requests."
+    text = " ".join(_SOURCE_PLACE.sub("", str(error)).split()) or type(error).__name__
+    if len(text) > _LONGEST_CHARS:
+        return text[:_LONGEST_CHARS] + "…"
+    return text.rstrip(".") + "."
+
+
+@contextmanager
+def failing_as(what_failed: str, kind: type[OvdiagError] = MeasureError) -> Iterator[None]:
+    try:
+        yield
+    except (OvdiagError, CancelledError):
+        raise
+    except Exception as error:
+        raise kind(f"{what_failed}: {explain(error)}", traceback.format_exc()) from error

@@ -1,0 +1,58 @@
+"""What really took effect, read from the compiled model."""
+
+from typing import Any
+
+from ovdiag.engine.feeds import Feed
+from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, read
+from ovdiag.records.run import Effective
+from ovdiag.records.settings import Settings, device_kind
+
+
+def execution_devices(compiled: Any) -> tuple[str, ...]:
+    """While AUTO compiles for its real choice, it runs on a stand-in that it calls `(CPU)`."""
+    return as_names(read(compiled, "EXECUTION_DEVICES"))
+
+
+def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> Effective:
+    devices = execution_devices(compiled)
+    first = devices[0].strip("()") if devices else ""
+    nested = read(compiled, "DEVICE_PROPERTIES") or {}
+    own = next((v for k, v in nested.items() if first in (k, f"{k}.0")), {})
+
+    def value(name: str) -> Any:
+        return own[name] if name in own else read(compiled, name)
+
+    on_cpu = device_kind(first) == "CPU"
+    precision = as_word(value("INFERENCE_PRECISION_HINT"))
+    # Such a GPU computes in f32 and still reports the f16 hint.
+    if precision == "f16" and not on_cpu and "FP16" not in capabilities(core, first):
+        precision = "f32"
+    cached = value("LOADED_FROM_CACHE") if settings.cache else False
+    copies = feed.copies_frames
+    return Effective(
+        devices=devices,
+        precision=precision,
+        feed=feed.name,
+        loaded_from_cache=None if cached is None else as_word(cached) in ("true", "yes"),
+        copies_frames=not on_cpu if copies is None and feed.name == "shared" else copies,
+        streams=as_count(value("NUM_STREAMS")),
+        threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
+        hint=as_word(value("PERFORMANCE_HINT")),
+    )
+
+
+def substitutions(settings: Settings, effective: Effective) -> list[str]:
+    notes = [
+        f"Asked for {name} {asked}, got {got}."
+        for name, asked, got in (
+            ("precision", settings.precision, effective.precision),
+            ("streams", settings.streams, effective.streams),
+            ("threads", settings.threads, effective.threads),
+        )
+        if asked and got and asked != got
+    ]
+    if settings.threads and "CPU" not in map(device_kind, effective.devices):
+        notes.append("Threads apply only to the CPU.")
+    if settings.mode == "sync" and (settings.requests or 1) > 1:
+        notes.append("Requests apply only in async mode.")
+    return notes

@@ -1,0 +1,114 @@
+"""Warming a workload up and timing it, as a stream of buckets."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ovdiag.engine.loops import Window, now
+from ovdiag.engine.readback import execution_devices
+from ovdiag.engine.workload import Emit, Workload
+from ovdiag.records.codec import encode
+from ovdiag.records.histogram import LOG_BIN_WIDTH
+from ovdiag.records.run import FIRST, STEADY, WARM_UP
+from ovdiag.records.settings import VIRTUAL_DEVICES, device_kind
+
+BUCKET_S = 0.25
+_WARM_UP_WINDOW_S = 0.1
+# Settled: the medians of three windows in a row lie within 15%, a little above a busy box's noise.
+_SETTLED_WINDOWS = 3
+_SETTLED_RATIO = 1.15
+_GIVE_UP_S = 5.0
+_GIVE_UP_WINDOWS = 6
+# AUTO never leaves its stand-in when the real compile fails.
+_STAND_IN_LIMIT_S = 120.0
+_EARLY_CALLS = 40
+
+
+class Timing:
+    def __init__(self, workload: Workload, emit: Emit) -> None:
+        self._workload, self._emit = workload, emit
+        self._devices: tuple[str, ...] = ()
+        self.announce_effective()
+
+    def announce_effective(self) -> None:
+        effective = self._workload.effective()
+        self._devices = effective.devices
+        self._emit({"event": "effective", "effective": encode(effective)})
+
+    def warm_up(self) -> dict[str, Any]:
+        self._emit({"event": "phase", "phase": FIRST})
+        first = self._workload.loop.advance(0, most_calls=1)
+        self._send(first, FIRST)
+        early = first.latencies_ms.tolist()
+        self._emit({"event": "phase", "phase": WARM_UP})
+        medians: list[float] = []
+        begun = since = now()
+        while True:
+            window = self._workload.loop.advance(_WARM_UP_WINDOW_S, self._calls_per_round())
+            devices = self._devices
+            self._send(window, WARM_UP)
+            early += window.latencies_ms[: _EARLY_CALLS - len(early)].tolist()
+            medians.append(float(np.median(window.latencies_ms)))
+            if self._devices != devices:
+                self._rebind_for_new_device()
+            on_stand_in = "(CPU)" in devices and now() - begun < _STAND_IN_LIMIT_S
+            if on_stand_in or self._devices != devices:
+                medians, since = [], now()
+                continue
+            settled = has_settled(medians)
+            if settled or (now() - since > _GIVE_UP_S and len(medians) >= _GIVE_UP_WINDOWS):
+                self._workload.loop.rest()
+                return {"settled": settled, "early_ms": early}
+
+    def run(self, seconds: float | None, iterations: int | None, rows: bool) -> None:
+        self._emit({"event": "phase", "phase": STEADY})
+        self._workload.loop.fill()
+        seconds_left, calls_left = seconds or math.inf, iterations or math.inf
+        while seconds_left > 0 and calls_left > 0:
+            window = self._workload.loop.advance(min(BUCKET_S, seconds_left), 1, calls_left)
+            self._send(window, STEADY, rows)
+            seconds_left -= window.span_s
+            calls_left -= len(window.parts_ms)
+        self._workload.loop.rest()
+
+    def _calls_per_round(self) -> int:
+        """Changing shapes differ in cost, so a window must hold each of them."""
+        return max((len(port.data_shapes) for port in self._workload.info.inputs), default=1)
+
+    def _rebind_for_new_device(self) -> None:
+        if self._workload.wanted_requests() != len(self._workload.loop.requests):
+            self._workload.loop.rest()
+            self._workload.bind()
+            self.announce_effective()
+
+    def _send(self, window: Window, phase: str, rows: bool = False) -> None:
+        workload = self._workload
+        may_move = device_kind(workload.device) in VIRTUAL_DEVICES
+        if may_move and execution_devices(workload.compiled) != self._devices:
+            self.announce_effective()
+        latencies = window.latencies_ms
+        log_latencies = np.log(np.maximum(latencies, 1e-6))
+        bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
+        self._emit(
+            {
+                "event": "bucket",
+                "phase": phase,
+                "span_s": window.span_s,
+                "cpu_s": window.cpu_s,
+                "calls": len(latencies),
+                "frames": len(latencies) * workload.batch,
+                "p50_ms": float(np.median(latencies)),
+                "max_ms": float(latencies.max()),
+                "part_sums_ms": window.parts_ms.sum(axis=0).tolist(),
+                "bins": bins.astype(int).tolist(),
+                "counts": counts.tolist(),
+                "gpu_bytes": workload.gpu_bytes(self._devices),
+                "rows_ns": (window.parts_ms * 1e6).astype(np.int64).tolist() if rows else None,
+            }
+        )
+
+
+def has_settled(medians_ms: list[float]) -> bool:
+    recent = medians_ms[-_SETTLED_WINDOWS:]
+    return len(recent) == _SETTLED_WINDOWS and max(recent) <= _SETTLED_RATIO * min(recent)

@@ -1,0 +1,125 @@
+"""A compiled model with its frames, feed and loop: what an engine measures."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import openvino as ov
+
+from ovdiag.engine import frames, readback
+from ovdiag.engine.failures import failing_as
+from ovdiag.engine.feeds import Feeds
+from ovdiag.engine.loops import AsyncLoop, Loop, SyncLoop, now
+from ovdiag.engine.model import describe, read_model, widen_fp16_weights
+from ovdiag.engine.properties import as_count, capabilities, read
+from ovdiag.engine.shapes import batch_axis
+from ovdiag.records.codec import encode
+from ovdiag.records.compile_config import compile_config
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.run import COMPILE, READ, Effective
+from ovdiag.records.settings import VIRTUAL_DEVICES, Settings, device_kind
+
+Emit = Callable[[dict[str, Any]], None]
+
+
+class Workload:
+    def __init__(self, settings: Settings, path: str, free_bytes: int, emit: Emit) -> None:
+        self.settings, self.device = settings, settings.device or "CPU"
+        self.core = ov.Core()
+        self._notes: list[str] = []
+
+        emit({"event": "phase", "phase": READ})
+        begun = now()
+        model = read_model(self.core, path, settings)
+        self.read_ms = (now() - begun) * 1000
+        self.info = describe(model, settings)
+        emit({"event": "model", "model": encode(self.info)})
+        self._refuse_if_too_large(free_bytes)
+        self.batch = self._frames_per_call(model)
+
+        emit({"event": "phase", "phase": COMPILE})
+        begun = now()
+        with failing_as(f"The model does not compile for {self.device}"):
+            self.compiled = self.compile(model)
+        self.compile_ms = (now() - begun) * 1000
+        self.ring = frames.make_ring(self.info)
+        self.bind()
+
+    def compile(self, model: Any) -> Any:
+        targets = self._targets()
+        gpus = [name for name in targets if device_kind(name) == "GPU"]
+        lacks_fp16 = any("FP16" not in capabilities(self.core, name) for name in gpus)
+        if lacks_fp16 and widen_fp16_weights(model):
+            self._notes.append("This GPU has no FP16, so the FP16 weights were widened to f32.")
+        try:
+            return self.core.compile_model(
+                model, self.device, compile_config(self.settings, targets)
+            )
+        except RuntimeError as error:
+            refused = [key for key in self.settings.properties if key in str(error)]
+            if refused:
+                message = f"{self.device} does not accept the property {refused[0]}"
+                value = self.settings.properties[refused[0]]
+                raise BadInputError(f"{message}={value}.", str(error)) from error
+            raise
+
+    def bind(self) -> None:
+        """New requests for the current settings."""
+        with failing_as(f"The {self.settings.feed} feed cannot be set up on {self.device}"):
+            self.loop: Loop = (
+                AsyncLoop(self.compiled, len(self.ring), self.wanted_requests())
+                if self.settings.mode == "async"
+                else SyncLoop(self.compiled, len(self.ring))
+            )
+            feeds = Feeds(self.core, self.device, self.compiled, self.ring)
+            self.feed = feeds.bind(self.settings.feed, self.loop.requests)
+        self.loop.put = self.feed.put
+        self.loop.period_s = self.batch / self.settings.rate if self.settings.rate else 0.0
+
+    def wanted_requests(self) -> int:
+        if self.settings.mode == "sync":
+            return 1
+        optimal = as_count(read(self.compiled, "OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
+        return self.settings.requests or max(2, optimal or 2)
+
+    def effective(self) -> Effective:
+        effective = readback.read_effective(self.core, self.compiled, self.settings, self.feed)
+        notes = [*self._notes, self.feed.note, *readback.substitutions(self.settings, effective)]
+        return replace(
+            effective,
+            requests=len(self.loop.requests),
+            batch=self.batch,
+            notes=tuple(dict.fromkeys(note for note in notes if note)),
+        )
+
+    def gpu_bytes(self, devices: tuple[str, ...]) -> int | None:
+        """What the GPU plugin has allocated through this Core."""
+        gpus = [name for name in devices if device_kind(name) == "GPU"]
+        tables = [read(self.core, name, "GPU_MEMORY_STATISTICS") for name in gpus]
+        return sum(sum(table.values()) for table in tables if table) if any(tables) else None
+
+    def _targets(self) -> list[str]:
+        if device_kind(self.device) not in VIRTUAL_DEVICES:
+            return [self.device]
+        named = self.device.partition(":")[2].split(",")
+        wanted = [name.partition("(")[0] for name in named if name and name[0] != "-"]
+        return wanted or list(self.core.available_devices)
+
+    def _frames_per_call(self, model: Any) -> int:
+        for port, described in zip(model.inputs, self.info.inputs, strict=True):
+            axis = batch_axis(port, assume=bool(self.settings.batch))
+            if axis is not None:
+                sizes = {shape[axis] for shape in described.data_shapes}
+                if len(sizes) > 1:
+                    self._notes.append("The batch varies, so fps counts calls, not frames.")
+                return sizes.pop() if len(sizes) == 1 else 1
+        return 1
+
+    def _refuse_if_too_large(self, free_bytes: int) -> None:
+        requests = (self.settings.requests or 2) if self.settings.mode == "async" else 1
+        needed = frames.frame_bytes(self.info) * (frames.ring_length(self.info) + requests)
+        if needed > free_bytes:
+            raise BadInputError(
+                f"The inputs alone would need {needed / 2**30:,.1f} GiB, and "
+                f"{free_bytes / 2**30:,.1f} GiB are free. Use a smaller batch or shape."
+            )
