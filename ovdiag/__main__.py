@@ -1,0 +1,5 @@
+import sys
+
+from ovdiag.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,89 @@
+"""The entry point: picks the command, and turns its outcome into an exit status."""
+
+import argparse
+import difflib
+import io
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from ovdiag.cli import run, terminal, window
+from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
+from ovdiag.version import __version__
+
+_COMMANDS = {"run": run}
+MEASURED, COULD_NOT_MEASURE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    _tolerate_any_console_encoding()
+    try:
+        if words and words[0] in _COMMANDS:
+            return _run_command(words[0], words[1:])
+        _refuse_mistyped_command(words)
+        return window.execute(_window_parser().parse_args(words))
+    except OvdiagError as error:
+        terminal.show_error(str(error), error.detail if "--verbose" in words else None)
+        return BAD_INPUT if isinstance(error, BadInputError) else COULD_NOT_MEASURE
+    except (CancelledError, KeyboardInterrupt):
+        terminal.show_error("interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader has had enough. Without this, Python complains when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return COULD_NOT_MEASURE
+
+
+def _run_command(name: str, words: list[str]) -> int:
+    command = _COMMANDS[name]
+    parser = argparse.ArgumentParser(f"ovdiag {name}", description=command.HELP, allow_abbrev=False)
+    command.configure(parser)
+    command.execute(parser.parse_args(words), _cancel_on_signals())
+    return MEASURED
+
+
+def _window_parser() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:10}{command.HELP}" for name, command in _COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "ovdiag",
+        usage="ovdiag [FILE] [settings] [--start]\n       ovdiag COMMAND …",
+        description="Find out why OpenVINO inference is slow or eats memory. With no command, "
+        f"open the window.\n\ncommands (each has its own --help):\n{commands}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"ovdiag {__version__}")
+    window.configure(parser)
+    return parser
+
+
+def _refuse_mistyped_command(words: list[str]) -> None:
+    if words and words[0].isalpha() and not Path(words[0]).exists():
+        near = difflib.get_close_matches(words[0].lower(), _COMMANDS, 1)
+        hint = f"Did you mean {near[0]}?" if near else f"The commands are {', '.join(_COMMANDS)}."
+        raise BadInputError(f"'{words[0]}' is neither a command nor a file. {hint}")
+
+
+def _cancel_on_signals() -> threading.Event:
+    """The first signal lets the command write what it has; a second one ends it outright."""
+    cancel = threading.Event()
+
+    def interrupt(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        cancel.set()
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # Under nohup a hang-up is ignored, and must stay so.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+            signal.signal(number, interrupt)
+    return cancel
+
+
+def _tolerate_any_console_encoding() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")

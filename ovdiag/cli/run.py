@@ -1,0 +1,86 @@
+"""`ovdiag run`."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+
+from ovdiag.cli import terminal
+from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
+from ovdiag.cli.outputs import STANDARD_OUTPUT, Outputs, add_outputs
+from ovdiag.export.csv_format import CallWriter
+from ovdiag.records.errors import MeasureError
+from ovdiag.records.options import parse_count, parse_positive
+from ovdiag.records.report import Report, now_utc
+from ovdiag.records.run import STEADY
+from ovdiag.runner.catalog import describe_machine, model_path, with_device
+from ovdiag.runner.session import Session
+from ovdiag.wording import captions, figures
+
+HELP = "run a model and report its fps, latency and memory"
+DEFAULT_SECONDS = 10.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--seconds",
+        type=checked(parse_positive),
+        metavar="S",
+        help=f"time to measure, after warm-up (default {DEFAULT_SECONDS:g})",
+    )
+    length.add_argument(
+        "--iterations", type=checked(parse_count), metavar="N", help="calls to measure instead"
+    )
+    add_settings(parser)
+    add_outputs(parser)
+
+
+def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    settings = settings_from(arguments)
+    outputs = Outputs(arguments, [settings.model])
+    model_path(settings, cancel)
+    machine = describe_machine(settings.in_process, cancel)
+    session = Session(with_device(settings, machine), cancel)
+    seconds = None if arguments.iterations else arguments.seconds or DEFAULT_SECONDS
+    try:
+        with closing(session), terminal.progress() as show:
+            session.on_change = lambda: show(captions.PHASE_NAMES[session.phase], _so_far(session))
+            session.load()
+            session.warm_up()
+            with _streaming_rows(session, outputs.targets.get("csv")):
+                session.run(seconds, arguments.iterations)
+    finally:
+        report = Report(created=now_utc(), machine=machine, runs=(session.snapshot(),))
+        outputs.deliver(report)
+    return report
+
+
+def _so_far(session: Session) -> str:
+    run = session.snapshot()
+    if session.phase != STEADY:
+        return figures.elapsed(run.duration_s)
+    return f"{figures.elapsed(run.summary.seconds or 0)} · {figures.fps(run.summary.fps)}"
+
+
+@contextmanager
+def _streaming_rows(session: Session, target: str | None) -> Iterator[None]:
+    if target is None:
+        yield
+        return
+    try:
+        with (
+            nullcontext(sys.stdout)
+            if target == STANDARD_OUTPUT
+            else Path(target).open("w", encoding="utf-8", newline="")
+        ) as file:
+            name, device = captions.model_name(session.settings), session.settings.device or ""
+            session.on_rows = CallWriter(file, name, device).add
+            yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MeasureError(f"{target} could not be written: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""Starts, talks to, watches and stops engines."""

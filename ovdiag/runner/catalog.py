@@ -1,0 +1,85 @@
+"""Questions answered by short-lived helper engines, whose memory counts for nothing."""
+
+import threading
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ovdiag.records.codec import decode, encode
+from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.records.machine import Machine
+from ovdiag.records.run import ModelInfo
+from ovdiag.records.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.runner.link import open_link
+from ovdiag.runner.model_files import locate_model
+from ovdiag.system.facts import host_facts
+from ovdiag.system.folders import cache_folder
+
+# Raise it when a built-in model changes, or old files would stand in for it.
+_BUILTIN_REVISION = 1
+_LISTING_PATIENCE_S = 20.0
+_RETIRED_DEVICES = ("MYRIAD", "HDDL", "GNA", "VPU", "VPUX", "FPGA")
+
+
+def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
+    def list_devices(cpu_only: bool) -> Machine:
+        arguments = {"cpu_only": cpu_only}
+        return decode(Machine, _ask(in_process, cancel, "devices", arguments, _LISTING_PATIENCE_S))
+
+    try:
+        listed = list_devices(cpu_only=False)
+    except MeasureError as error:
+        listed = replace(list_devices(True), no_gpu_reason=f"Listing the GPUs failed. {error}")
+    host, cpu = host_facts(), listed.device("CPU")
+    return replace(
+        host,
+        cpu=cpu.full_name if cpu else host.cpu,
+        openvino=listed.openvino,
+        devices=listed.devices,
+        no_gpu_reason=listed.no_gpu_reason,
+    )
+
+
+def with_device(settings: Settings, machine: Machine) -> Settings:
+    """Fills in the default device, and refuses one that this box does not have."""
+    name = settings.device or machine.best_device
+    kind = device_kind(name)
+    if kind in VIRTUAL_DEVICES or machine.device(name):
+        return replace(settings, device=name)
+    present = f"This box has {', '.join(device.name for device in machine.devices)}."
+    if kind == "GPU" and not machine.gpus:
+        raise MeasureError(f"OpenVINO sees no GPU. {machine.no_gpu_reason} {present}")
+    if kind in ("GPU", "NPU"):
+        raise MeasureError(f"OpenVINO sees no {name}. {present}")
+    if kind in _RETIRED_DEVICES:
+        raise BadInputError(f"{name} is not in today's OpenVINO. {present}")
+    raise BadInputError(f"There is no device '{name}'. {present}")
+
+
+def model_path(settings: Settings, cancel: threading.Event) -> Path:
+    if not settings.is_builtin:
+        return locate_model(settings.model)
+    name = settings.model.removeprefix(BUILTIN_PREFIX)
+    path = cache_folder() / f"builtin-{_BUILTIN_REVISION}" / f"{name}.xml"
+    try:
+        return locate_model(str(path))
+    except BadInputError:
+        _ask(settings.in_process, cancel, "write_builtin", {"model": name, "path": str(path)})
+        return path
+
+
+def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:
+    arguments = {"settings": encode(settings), "path": str(model_path(settings, cancel))}
+    return decode(ModelInfo, _ask(settings.in_process, cancel, "inspect", arguments))
+
+
+def _ask(
+    in_process: bool,
+    cancel: threading.Event,
+    command: str,
+    arguments: dict[str, Any],
+    patience_s: float | None = None,
+) -> Any:
+    with closing(open_link(in_process, cancel)) as link:
+        return link.call(command, arguments, patience_s=lambda: patience_s)

@@ -1,0 +1,35 @@
+"""Why an engine process ended, in plain words."""
+
+import signal
+
+_CRASH = "The engine crashed inside OpenVINO or a driver"
+_FILE_CHANGED = "The engine crashed because the model's weights or a cache entry changed in use"
+_BAD_INSTRUCTION = "The engine crashed on an instruction that this CPU does not have"
+_OUT_OF_MEMORY = (
+    "The engine ran out of memory. Try a smaller batch or fewer requests, or close other programs."
+)
+_BY_SIGNAL = {
+    "SIGKILL": "The engine was killed by another program or user",
+    "SIGTERM": "The engine was ended by another program or user",
+    "SIGBUS": _FILE_CHANGED,
+    "SIGILL": _BAD_INSTRUCTION,
+}
+_BY_WINDOWS_STATUS = {0xC0000006: _FILE_CHANGED, 0xC000001D: _BAD_INSTRUCTION}
+_WINDOWS_NO_MEMORY = 0xC0000017
+_WINDOWS_ERRORS_FROM = 0xC0000000
+
+
+def explain_exit(code: int | None, kernel_killed_for_memory: bool, log: str) -> str:
+    if "bad_alloc" in log or "MemoryError" in log or code == _WINDOWS_NO_MEMORY:
+        return _OUT_OF_MEMORY
+    if code is None:
+        return "The engine closed its channel."
+    if code < 0:
+        name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+        if name == "SIGKILL" and kernel_killed_for_memory:
+            return _OUT_OF_MEMORY
+        return f"{_BY_SIGNAL.get(name, _CRASH)} ({name})."
+    if code >= _WINDOWS_ERRORS_FROM:
+        return f"{_BY_WINDOWS_STATUS.get(code, _CRASH)} (0x{code:08X})."
+    last_words = f" Its last words: {log.splitlines()[-1]}" if log else ""
+    return f"The engine ended unexpectedly, with status {code}.{last_words}"

@@ -1,0 +1,41 @@
+"""The live monitor's loop: runs whatever settings were wanted last, a stretch for each."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from ovdiag.records.errors import CancelledError, OvdiagError
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
+from ovdiag.runner.session import Session
+
+# Flipping several toggles in a row should start one engine, not one for each.
+_SETTLE_S = 0.15
+
+
+@dataclass(frozen=True)
+class LiveState:
+    """The stretch that is running, or has just ended."""
+
+    run: Run
+    # None once it has ended.
+    phase: str | None
+
+
+def run_stretch(
+    settings: Settings, label: str, cancel: threading.Event, publish: Callable[[LiveState], None]
+) -> None:
+    """Runs until cancelled or until the engine fails; the last state published says which."""
+    if cancel.wait(_SETTLE_S):
+        return
+    session = Session(settings, cancel, label)
+    session.on_change = lambda: publish(LiveState(session.snapshot(), session.phase))
+    session.on_change()
+    try:
+        with closing(session), suppress(CancelledError, OvdiagError):
+            session.load()
+            session.warm_up()
+            session.run()
+    finally:
+        publish(LiveState(session.snapshot(), None))

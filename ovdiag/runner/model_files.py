@@ -1,0 +1,126 @@
+"""Finds the file that the user means, and says what is wrong with one that is no model.
+
+OpenVINO answers most such files with the same "Unable to read the model".
+"""
+
+import difflib
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ovdiag.records.errors import BadInputError
+
+MODEL_SUFFIXES = (".xml", ".onnx", ".pdmodel", ".tflite", ".pb")
+_DESCRIBED_BY = {".bin": ".xml", ".pdiparams": ".pdmodel"}
+_NEEDS_CONVERTING = (".pt", ".pth", ".safetensors", ".ckpt", ".h5", ".keras", ".caffemodel")
+_NOT_MODELS = (
+    (b"version https://git-lfs", "a Git LFS pointer, not the model. Fetch it with git lfs pull"),
+    (b"<!doctype html", "a saved web page, not a model. Download the raw file"),
+    (b"<html", "a saved web page, not a model. Download the raw file"),
+    (b"pk\x03\x04", "a zip archive. Unpack it first"),
+    (b"\x1f\x8b", "a gzip archive. Unpack it first"),
+)
+_OLDEST_IR = 10
+
+
+def locate_model(given: str) -> Path:
+    """Symlinks are kept: an IR's weights lie beside the link, not beside its target."""
+    path = Path(given)
+    try:
+        path = _find(path)
+        if path.is_file():
+            _check_content(path)
+            if path.suffix.lower() == ".xml":
+                _check_ir(path)
+    except OSError as error:
+        name = Path(error.filename or path).name
+        raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
+    return path
+
+
+def _find(path: Path) -> Path:
+    if path.is_dir():
+        return path if (path / "saved_model.pb").exists() else _only_model_in(path)
+    if not path.exists():
+        raise BadInputError(f"There is no file {path}.{_near_match(path)}")
+    if not path.is_file():
+        raise BadInputError(f"{path} is not an ordinary file.")
+    if path.name == "saved_model.pb":
+        return path.parent
+    if path.suffix.lower() in _DESCRIBED_BY:
+        return _partner(path, _DESCRIBED_BY[path.suffix.lower()], "holds only weights and needs")
+    return path
+
+
+def _only_model_in(folder: Path) -> Path:
+    models = sorted(path for path in folder.iterdir() if path.suffix.lower() in MODEL_SUFFIXES)
+    if not models:
+        raise BadInputError(f"The folder {folder.name} holds no model.")
+    if len(models) > 1:
+        names = ", ".join(path.name for path in models[:5]) + (", …" if len(models) > 5 else "")
+        raise BadInputError(
+            f"The folder {folder.name} holds {len(models)} models: {names}. Choose one."
+        )
+    return models[0]
+
+
+def _partner(path: Path, suffix: str, relation: str) -> Path:
+    for candidate in (path.with_suffix(suffix), path.with_suffix(suffix.upper())):
+        if candidate.exists():
+            return candidate
+    wanted = path.with_suffix(suffix)
+    raise BadInputError(f"{path.name} {relation} {wanted.name} beside it.{_near_match(wanted)}")
+
+
+def _near_match(missing: Path) -> str:
+    try:
+        names = [p.name for p in missing.parent.iterdir() if p.suffix == missing.suffix]
+    except OSError:
+        return ""
+    near = difflib.get_close_matches(missing.name, names, 1)
+    return f" The nearest name there is {near[0]}." if near else ""
+
+
+def _check_content(path: Path) -> None:
+    if path.suffix.lower() in _NEEDS_CONVERTING:
+        raise BadInputError(
+            f"{path.name} is a training framework's file. Export it to ONNX, or convert it with "
+            "openvino.convert_model, where the framework is installed."
+        )
+    with path.open("rb") as file:
+        head = file.read(256)
+    if not head:
+        raise BadInputError(f"{path.name} is empty.")
+    for start, what in _NOT_MODELS:
+        if head.lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(start):
+            raise BadInputError(f"{path.name} is {what}.")
+
+
+def _check_ir(path: Path) -> None:
+    try:
+        net = ElementTree.parse(path).getroot()
+        version = int(net.get("version", _OLDEST_IR))
+        needed = max(
+            (
+                int(data.get("offset", 0)) + int(data.get("size", 0))
+                for data in net.iterfind(".//layer[@type='Const']/data")
+            ),
+            default=0,
+        )
+    except (ElementTree.ParseError, ValueError, LookupError):
+        # OpenVINO's parser is more forgiving than Python's, so it has the last word.
+        return
+    if net.tag != "net":
+        raise BadInputError(f"{path.name} is XML, but not an OpenVINO model.")
+    if version < _OLDEST_IR:
+        raise BadInputError(
+            f"{path.name} is IR version {version}, which OpenVINO no longer reads. "
+            "Convert the original model again with ovc."
+        )
+    if needed:
+        weights = _partner(path, ".bin", "needs its weights file")
+        if (found := weights.stat().st_size) < needed:
+            _check_content(weights)
+            raise BadInputError(
+                f"{weights.name} is cut short: it has {found:,} bytes and the model needs "
+                f"{needed:,}. Copy it again."
+            )

@@ -1,0 +1,136 @@
+"""Turns an engine's events into a Run."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ovdiag.records.codec import decode
+from ovdiag.records.histogram import Histogram
+from ovdiag.records.run import (
+    FIRST,
+    START,
+    STEADY,
+    WARM_UP,
+    Effective,
+    Latency,
+    ModelInfo,
+    Run,
+    Sample,
+    Summary,
+)
+from ovdiag.records.settings import Settings
+from ovdiag.runner.timeline import Timeline
+
+# With fewer samples, the percentile's 95% interval has no upper end worth the name.
+P90_LEAST_CALLS = 64
+P99_LEAST_CALLS = 662
+
+
+class Recorder:
+    def __init__(
+        self, settings: Settings, label: str = "", clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._run = Run(settings, label)
+        self._clock, self._started = clock, clock()
+        self._timeline, self._histogram = Timeline(), Histogram()
+        self._summary = Summary()
+        self._frames = 0
+        self._seconds = self._cpu_s = self._max_ms = 0.0
+        self._part_sums_ms = [0.0, 0.0, 0.0]
+        self.phase = START
+        self.effective = Effective()
+        self.slowest_ms = 0.0
+        self.cache_fault: str | None = None
+
+    def on_event(self, event: dict[str, Any], rss_bytes: int | None) -> None:
+        kind = event["event"]
+        if kind == "model":
+            self._run = replace(self._run, model=decode(ModelInfo, event["model"]))
+        elif kind == "effective":
+            self.effective = decode(Effective, event["effective"])
+        elif kind == "bucket":
+            self._add_bucket(event, rss_bytes)
+        elif self.phase not in (WARM_UP, STEADY):
+            # No frames mark time yet, and memory is what moves.
+            self._add_sample(Sample(0, self.phase, rss_bytes=rss_bytes))
+        if kind == "phase":
+            self.phase = event["phase"]
+        self.note_peak(rss_bytes)
+
+    def note(self, **figures: Any) -> None:
+        self._summary = replace(self._summary, **figures)
+
+    def note_peak(self, rss_bytes: int | None) -> None:
+        if rss_bytes and rss_bytes > (self._summary.rss_peak_bytes or 0):
+            self.note(rss_peak_bytes=rss_bytes)
+
+    def fail(self, message: str, log: str) -> None:
+        self._run = replace(self._run, error=message, log=log or None)
+
+    def snapshot(self) -> Run:
+        return replace(
+            self._run,
+            effective=replace(self.effective, cache_fault=self.cache_fault),
+            summary=self._steady_summary(),
+            samples=tuple(self._timeline.samples),
+        )
+
+    def _add_sample(self, sample: Sample) -> None:
+        t_s = self._clock() - self._started
+        previous_s = self._timeline.samples[-1].t_s if self._timeline.samples else 0.0
+        span_s = sample.span_s or t_s - previous_s
+        self._timeline.add(replace(sample, t_s=round(t_s, 4), span_s=round(span_s, 7)))
+
+    def _add_bucket(self, bucket: dict[str, Any], rss_bytes: int | None) -> None:
+        self._add_sample(
+            Sample(
+                t_s=0,
+                phase=bucket["phase"],
+                frames=bucket["frames"],
+                p50_ms=round(bucket["p50_ms"], 5),
+                max_ms=round(bucket["max_ms"], 5),
+                rss_bytes=rss_bytes,
+                gpu_bytes=bucket["gpu_bytes"],
+                span_s=bucket["span_s"],
+            )
+        )
+        self.slowest_ms = max(self.slowest_ms, bucket["max_ms"])
+        self.note(rss_bytes=rss_bytes or self._summary.rss_bytes, gpu_bytes=bucket["gpu_bytes"])
+        if bucket["phase"] == FIRST:
+            self.note(first_inference_ms=bucket["max_ms"])
+        elif bucket["phase"] == STEADY:
+            self._histogram.add(bucket["bins"], bucket["counts"])
+            self._frames += bucket["frames"]
+            self._seconds += bucket["span_s"]
+            self._cpu_s += bucket["cpu_s"]
+            self._max_ms = max(self._max_ms, bucket["max_ms"])
+            for part, milliseconds in enumerate(bucket["part_sums_ms"]):
+                self._part_sums_ms[part] += milliseconds
+
+    def _steady_summary(self) -> Summary:
+        calls = self._histogram.total
+        if not calls:
+            return self._summary
+        feed_ms, infer_ms, readout_ms = (total / calls for total in self._part_sums_ms)
+        return replace(
+            self._summary,
+            iterations=calls,
+            seconds=self._seconds,
+            fps=self._frames / self._seconds,
+            latency_ms=Latency(
+                p50=self._percentile_ms(50, 1),
+                p90=self._percentile_ms(90, P90_LEAST_CALLS),
+                p99=self._percentile_ms(99, P99_LEAST_CALLS),
+                max=self._max_ms,
+            ),
+            feed_ms=feed_ms,
+            infer_ms=infer_ms,
+            readout_ms=readout_ms,
+            cpu_cores=self._cpu_s / self._seconds,
+        )
+
+    def _percentile_ms(self, percent: float, least_calls: int) -> float | None:
+        if self._histogram.total < least_calls:
+            return None
+        return min(self._histogram.percentile_ms(percent) or 0.0, self._max_ms)

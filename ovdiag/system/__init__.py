@@ -1,0 +1,1 @@
+"""Facts and counters of the box. Imports neither OpenVINO nor Qt."""

@@ -1,0 +1,157 @@
+"""What took effect, and on what, in a few words each."""
+
+import re
+from dataclasses import fields
+
+from ovdiag.records.machine import Device, Machine
+from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
+from ovdiag.records.settings import ZERO_COPY, Settings, device_kind
+from ovdiag.wording import figures
+
+PHASE_NAMES = {
+    START: "Starting",
+    READ: "Reading the model",
+    COMPILE: "Compiling",
+    FIRST: "First inference",
+    WARM_UP: "Warming up",
+    STEADY: "Measuring",
+}
+TIMING_ONLY = "Random weights: for timing only"
+
+
+def model_name(settings: Settings) -> str:
+    """A report may come from Windows, so both kinds of slash end a folder."""
+    return figures.printable(re.split(r"[\\/]", settings.model.rstrip("\\/"))[-1])
+
+
+def model_caption(info: ModelInfo) -> str:
+    weights = f"{figures.large_count(info.weights)} weights"
+    if not info.inputs:
+        return f"No inputs · {weights}"
+    port = info.inputs[0]
+    shape = "×".join(map(str, port.data_shapes[0])) if port.data_shapes else port.shape
+    more = f" +{len(info.inputs) - 1}" if len(info.inputs) > 1 else ""
+    guessed = " (guessed)" if any(port.guessed for port in info.inputs) else ""
+    return f"{shape or 'scalar'} {port.type}{more}{guessed} · {weights}"
+
+
+def device_caption(run: Run) -> str:
+    devices = run.effective.devices
+    if not devices:
+        return ""
+    if "(CPU)" in devices:
+        return "On the CPU while AUTO compiles"
+    precision = f", {run.effective.precision}" if run.effective.precision else ""
+    return f"On {' + '.join(devices)}{precision}"
+
+
+def cache_caption(run: Run) -> str:
+    took = figures.duration(run.summary.compile_ms)
+    if run.summary.compile_ms is None:
+        return ""
+    if run.effective.loaded_from_cache:
+        return f"Hit: loaded in {took}"
+    if run.effective.cache_fault:
+        return run.effective.cache_fault
+    if not run.settings.cache:
+        return f"Compiled in {took}"
+    if run.effective.loaded_from_cache is None:
+        return f"Ready in {took}; a hit cannot be confirmed"
+    return f"Miss: compiled in {took}"
+
+
+def feed_caption(run: Run) -> str:
+    copies = run.effective.copies_frames
+    on_cpu = all(device_kind(name) == "CPU" for name in run.effective.devices)
+    match run.effective.feed:
+        case "copy":
+            return "Each frame is copied in"
+        case "shared" if not copies:
+            return "Shared: frames are not copied"
+        case "shared":
+            return (
+                "Sharing failed: still copied" if on_cpu else "Shared, but the plugin still copies"
+            )
+        case "host" if copies is None:
+            return "Host tensor: the plugin may still copy"
+        case "host":
+            return "Host tensor, still copied (no USM)" if copies else "Host tensor: not copied"
+        case "device":
+            return "Frames already lie on the device"
+        case "none":
+            return "No new frames are fed"
+    return ""
+
+
+def requests_caption(run: Run) -> str:
+    requests, streams = run.effective.requests, run.effective.streams
+    if requests is None:
+        return ""
+    in_flight = "One at a time" if requests == 1 else f"{requests} in flight"
+    return in_flight + (f", {figures.count(streams, 'stream')}" if streams else "")
+
+
+def settings_caption(settings: Settings) -> str:
+    """The three main choices, then whatever else is not the default."""
+    plain = Settings(settings.model, settings.device, feed=settings.feed, mode=settings.mode)
+    feed = settings.feed if settings.feed in ("copy", ZERO_COPY) else f"feed {settings.feed}"
+    return ", ".join(
+        [settings.device or "best device", settings.mode, feed, *changes(plain, settings)]
+    )
+
+
+def changes(before: Settings, after: Settings) -> list[str]:
+    return [
+        figures.printable(_change(field.name, before, after))
+        for field in fields(Settings)
+        if getattr(before, field.name) != getattr(after, field.name)
+    ]
+
+
+def _change(name: str, before: Settings, after: Settings) -> str:
+    value = getattr(after, name)
+    if name == "model":
+        return model_name(after)
+    if name in ("device", "mode"):
+        return str(value)
+    if name == "feed" and {before.feed, after.feed} == {"copy", ZERO_COPY}:
+        return f"zero-copy {'on' if after.zero_copy else 'off'}"
+    if name == "cache_dir":
+        return "own cache folder" if value else "default cache folder"
+    if name == "properties":
+        return ", ".join(f"{key}={text}" for key, text in value.items()) or "no properties"
+    if name == "rate":
+        return f"paced at {value:g} fps" if value else "unpaced"
+    if isinstance(value, bool):
+        value = "on" if value else "off"
+    return f"{name.replace('_', ' ')} {'default' if value is None else value}"
+
+
+def stretch_letter(index: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    return (stretch_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def short_name(full_name: str) -> str:
+    return " ".join(
+        re.sub(r"\((R|TM|tm|[id]GPU)\)|\bCPU\b|@.*|\bProcessor\b", "", full_name).split()
+    )
+
+
+def gpu_caption(device: Device) -> str:
+    units = f", {device.execution_units} EU" if device.execution_units else ""
+    return f"{short_name(device.full_name)}{units}, driver {device.driver or figures.DASH}"
+
+
+def machine_facts(machine: Machine) -> list[str]:
+    memory = f"{machine.memory_bytes / 2**30:.0f} GiB" if machine.memory_bytes else figures.DASH
+    cores = figures.count(machine.cores, "core") if machine.cores else figures.DASH
+    no_gpu = ["no GPU"] if machine.devices else []
+    facts = [
+        f"{short_name(machine.cpu)}, {cores}, {memory}",
+        *([gpu_caption(gpu) for gpu in machine.gpus] or no_gpu),
+        f"OpenVINO {(machine.openvino or figures.DASH).partition('-')[0]}",
+        f"{machine.os.replace(' GNU/Linux', '')}, kernel {machine.kernel}",
+        f"ovdiag {machine.ovdiag}",
+    ]
+    return [figures.printable(fact) for fact in facts]

@@ -1,0 +1,68 @@
+"""Numbers for people. What was not measured is a dash, never zero."""
+
+import math
+
+DASH = "–"
+MIB = 2**20
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, and every digit of a larger number."""
+    if value is None:
+        return DASH
+    rounded = abs(float(f"{value:.3g}"))
+    decimals = min(4, max(0, 2 - math.floor(math.log10(rounded)))) if rounded else 0
+    return f"{value:,.{decimals}f}"
+
+
+def fps(value: float | None) -> str:
+    return DASH if value is None else f"{number(value)} fps"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return DASH
+    if milliseconds < 999.5:
+        return f"{number(milliseconds)} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 90_000 else elapsed(milliseconds / 1000)
+
+
+def elapsed(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def mebibytes(size_bytes: float | None) -> str:
+    """The figure alone, for a label that carries the unit."""
+    if size_bytes is None:
+        return DASH
+    return f"{size_bytes / MIB:,.{0 if abs(size_bytes) >= 10 * MIB else 1}f}"
+
+
+def size(size_bytes: float | None) -> str:
+    return DASH if size_bytes is None else f"{mebibytes(size_bytes)} MiB"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def large_count(amount: int) -> str:
+    if amount >= 10**6:
+        return f"{amount / 10**6:.1f} M"
+    return f"{amount / 1000:.1f} k" if amount >= 1000 else str(amount)
+
+
+def change(ratio: float) -> str:
+    """1.19 is +19%; from double on, a factor reads better."""
+    if ratio >= 2:
+        return f"{ratio:.1f}×"
+    percent = round((ratio - 1) * 100)
+    return f"{percent:+d}%".replace("-", "−") if percent else "±0%"
+
+
+def printable(text: str) -> str:
+    """A name from a file must not move a terminal's cursor or break a line."""
+    return "".join(c if c.isprintable() or c in "\u00a0\u3000" else "\ufffd" for c in text)

@@ -1,0 +1,74 @@
+"""A run as labelled lines, for the terminal and for Markdown."""
+
+from ovdiag.records.run import Run
+from ovdiag.wording import captions
+from ovdiag.wording.figures import count, duration, fps, number, printable, size
+
+
+def run_lines(run: Run) -> list[tuple[str, str]]:
+    lines = [
+        ("Model", _model(run)),
+        ("Asked", captions.settings_caption(run.settings)),
+        ("Took effect", effective_line(run)),
+        *_figures(run),
+        *(("Note", note) for note in run_notes(run)),
+        ("Failed", run.error or ""),
+    ]
+    return [(label, printable(text)) for label, text in lines if text]
+
+
+def effective_line(run: Run) -> str:
+    parts = (captions.device_caption, captions.cache_caption, captions.feed_caption,
+             captions.requests_caption)  # fmt: skip
+    return " · ".join(text for part in parts if (text := part(run)))
+
+
+def run_notes(run: Run) -> list[str]:
+    notes = list(run.effective.notes)
+    if run.summary.settled is False:
+        notes.append("Unsteady: the warm-up never settled.")
+    if run.settings.in_process:
+        notes.append("In-process: RSS includes ovdiag itself.")
+    return notes
+
+
+def _model(run: Run) -> str:
+    parts = [captions.model_name(run.settings)]
+    if run.model:
+        parts.append(captions.model_caption(run.model))
+    if run.settings.is_builtin:
+        parts.append(captions.TIMING_ONLY)
+    return " · ".join(parts)
+
+
+def _figures(run: Run) -> list[tuple[str, str]]:
+    summary, latency = run.summary, run.summary.latency_ms
+    if summary.compile_ms is None:
+        return []
+    start = (
+        f"read {duration(summary.read_ms)} · compile {duration(summary.compile_ms)} · "
+        f"first inference {duration(summary.first_inference_ms)}"
+    )
+    gpu = f" · GPU {size(summary.gpu_bytes)}" if summary.gpu_bytes is not None else ""
+    memory = f"RSS {size(summary.rss_bytes)} · peak {size(summary.rss_peak_bytes)}{gpu}"
+    if not summary.iterations:
+        return [("Start", start), ("Memory", memory)]
+    return [
+        (
+            "Throughput",
+            f"{fps(summary.fps)} · {count(summary.iterations, 'call')} in "
+            f"{duration((summary.seconds or 0) * 1000)} · {number(summary.cpu_cores)} CPU cores",
+        ),
+        (
+            "Latency",
+            f"median {duration(latency.p50)} · p90 {duration(latency.p90)} · "
+            f"p99 {duration(latency.p99)} · max {duration(latency.max)}",
+        ),
+        (
+            "Each call",
+            f"feed {duration(summary.feed_ms)} · infer {duration(summary.infer_ms)} · "
+            f"read out {duration(summary.readout_ms)}",
+        ),
+        ("Start", start),
+        ("Memory", memory),
+    ]
