@@ -53,7 +53,7 @@ def _element_type(name: str, type_name: str) -> Any:
 
 
 def _values(random: np.random.Generator, shape: tuple[int, ...], element: Any) -> NDArray[Any]:
-    dtype = element.to_dtype()
+    dtype: np.dtype[Any] = element.to_dtype()
     if element == ov.Type.bf16:
         # numpy has no bf16; OpenVINO shows its bits as float16.
         bits = random.random(shape, np.float32).view(np.uint32) >> 16

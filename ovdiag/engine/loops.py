@@ -87,7 +87,8 @@ class SyncLoop(Loop):
 
     def _spin(self, times: list[float], deadline: float, least: float, most: float) -> float:
         request = self.requests[0]
-        infer = super(ov.InferRequest, request).infer
+        base: Any = super(ov.InferRequest, request)
+        infer = base.infer
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
         frame, ring_length = self._next_frame, self._ring_length
         no_inputs: dict[Any, Any] = {}
@@ -123,7 +124,7 @@ class AsyncLoop(Loop):
         self._completed = 0
 
     def _spin(self, times: list[float], deadline: float, least: float, most: float) -> float:
-        base = super(ov.AsyncInferQueue, self._queue)
+        base: Any = super(ov.AsyncInferQueue, self._queue)
         wait_for_idle, start = base.get_idle_request_id, base.start_async
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
         requests, in_flight, output_indices = self.requests, self._in_flight, self._outputs

@@ -17,7 +17,7 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
     devices = execution_devices(compiled)
     first = devices[0].strip("()") if devices else ""
     nested = read(compiled, "DEVICE_PROPERTIES") or {}
-    own = next((v for k, v in nested.items() if first in (k, f"{k}.0")), {})
+    own: dict[str, Any] = next((v for k, v in nested.items() if first in (k, f"{k}.0")), {})
 
     def value(name: str) -> Any:
         return own[name] if name in own else read(compiled, name)

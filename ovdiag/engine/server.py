@@ -83,7 +83,7 @@ def serve() -> None:
 
 
 def _be_the_first_to_go() -> None:
-    """Die with the parent even when stopped, and before the customer's programs when memory ends."""
+    """Die with the parent even when stopped, and before the customer's programs if RAM ends."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         try:

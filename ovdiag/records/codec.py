@@ -22,7 +22,7 @@ def encode(value: Any) -> Any:
         return {key: encode(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [encode(item) for item in value]
-    return {name: encode(getattr(value, name)) for name in _annotations(type(value))}
+    return {name: encode(item) for name, item in vars(value).items()}
 
 
 def decode(kind: type[T], value: Any) -> T:

@@ -173,3 +173,32 @@ def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
     if key == "property":
         return {"properties": settings.properties | dict([value])}
     return {key.replace("-", "_"): value}
+
+
+def as_options(settings: Settings) -> list[tuple[str, str]]:
+    """The pairs that lead from the defaults to these settings. A switch has no text."""
+    pairs, defaults = [], Settings()
+    for option in OPTIONS:
+        name = option.key.replace("-", "_")
+        if name in ("no_cache", "zero_copy", "property") or (
+            name == "cache_dir" and not settings.cache
+        ):
+            continue
+        value = getattr(settings, name)
+        if value != getattr(defaults, name):
+            text = f"{value:.12g}" if isinstance(value, float) else str(value)
+            pairs.append((option.key, "" if value is True else text))
+    return pairs + [("property", f"{key}={text}") for key, text in settings.properties.items()]
+
+
+def revalidate(settings: Settings) -> Settings:
+    """Settings from a file pass the same checks as typed ones."""
+    checked = apply_options(Settings(), [("model", settings.model), *as_options(settings)])
+    return replace(checked, cache_dir=settings.cache_dir)
+
+
+def for_model(settings: Settings, model: str) -> Settings:
+    """Shapes and batch belong to the model that they were set for."""
+    if model == settings.model:
+        return settings
+    return replace(settings, model=model, shape=None, data_shape=None, batch=None)

@@ -84,7 +84,7 @@ class ChildLink:
                     on_event({"event": "tick"})
 
     def close(self) -> None:
-        """An engine holds nothing worth saving, and one stuck in a driver would ignore a request."""
+        """An engine holds nothing worth saving, and one stuck in a driver cannot be asked."""
         # A Windows virtual environment puts a launcher between us and the engine.
         with contextlib.suppress(psutil.Error):
             if self._process.poll() is None:

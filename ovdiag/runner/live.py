@@ -1,4 +1,4 @@
-"""The live monitor's loop: runs whatever settings were wanted last, a stretch for each."""
+"""One stretch of the live monitor."""
 
 import threading
 from collections.abc import Callable
@@ -24,12 +24,12 @@ class LiveState:
 
 
 def run_stretch(
-    settings: Settings, label: str, cancel: threading.Event, publish: Callable[[LiveState], None]
+    settings: Settings, publish: Callable[[LiveState], None], cancel: threading.Event
 ) -> None:
     """Runs until cancelled or until the engine fails; the last state published says which."""
     if cancel.wait(_SETTLE_S):
         return
-    session = Session(settings, cancel, label)
+    session = Session(settings, cancel)
     session.on_change = lambda: publish(LiveState(session.snapshot(), session.phase))
     session.on_change()
     try:

@@ -1,0 +1,85 @@
+"""Starting and ending the Qt application."""
+
+import os
+import signal
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QSize, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from ovdiag.gui import preferences, theme
+from ovdiag.gui.notice import TextDialog
+from ovdiag.gui.window import MainWindow
+from ovdiag.records.options import apply_options, for_model, parse_model
+from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.system.folders import resource
+from ovdiag.wording.captions import machine_facts
+
+_PREFERRED_SIZE = QSize(1366, 740)
+
+
+class BugReporter(QObject):
+    """Shows an unexpected error from any thread, one dialog at a time."""
+
+    _raised = Signal(str)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._showing = window, False
+        self._raised.connect(self._show)
+
+    def report(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        sys.__excepthook__(kind, error, trace)
+        self._raised.emit("".join(traceback.format_exception(kind, error, trace)))
+
+    def _show(self, trace: str) -> None:
+        if self._showing:
+            return
+        self._showing = True
+        text = "\n".join([*machine_facts(self._window.monitor.machine), "", trace])
+        lead = "ovdiag met an error of its own. Your results are kept. Please send us this text."
+        dialog = TextDialog(self._window, "Unexpected error", lead, text)
+        dialog.finished.connect(lambda: setattr(self, "_showing", False))
+        dialog.open()
+
+
+def starting_preferences(options: list[tuple[str, str]]) -> preferences.Preferences:
+    """What was remembered, overruled by the command line."""
+    remembered = preferences.load()
+    settings = remembered.settings
+    if given := dict(options).get("model"):
+        settings = for_model(settings, parse_model(given))
+        if not settings.is_builtin and Path(settings.model).exists():
+            remembered = remembered.having_opened(settings.model)
+    elif not settings.model.startswith(BUILTIN_PREFIX) and not Path(settings.model).exists():
+        settings = for_model(settings, Settings().model)
+    return replace(remembered, settings=apply_options(settings, options))
+
+
+def run_window(options: list[tuple[str, str]], start: bool) -> int:
+    application = QApplication(["ovdiag"])
+    application.setDesktopFileName("ovdiag")
+    application.setWindowIcon(QIcon(str(resource("ovdiag.svg"))))
+    remembered = starting_preferences(options)
+    theme.apply(remembered.theme)
+    window = MainWindow(remembered)
+    sys.excepthook = BugReporter(window).report
+    # Python sees a signal at the window's next redraw tick.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: window.close())
+    window.resize(_PREFERRED_SIZE.boundedTo(window.screen().availableSize()))
+    window.show()
+    if start:
+        window.monitor.start()
+    status = application.exec()
+    if not window.closed_cleanly:
+        # Qt aborts when a running thread is destroyed.
+        os._exit(status)
+    return status

@@ -1,0 +1,191 @@
+"""The window's state, and the work that changes it. It holds no widgets."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from ovdiag.gui.worker import Worker
+from ovdiag.records.errors import OvdiagError
+from ovdiag.records.machine import Machine
+from ovdiag.records.options import for_model
+from ovdiag.records.report import Report, now_utc
+from ovdiag.records.run import ModelInfo, Run
+from ovdiag.records.settings import Settings
+from ovdiag.runner import catalog
+from ovdiag.runner.live import LiveState, run_stretch
+from ovdiag.system.facts import host_facts
+from ovdiag.wording import captions
+
+_CLOSE_S = 1.5
+
+
+class Monitor(QObject):
+    # Something that the user should see at once.
+    changed = Signal()
+    # New samples, which can wait for the next redraw.
+    sampled = Signal()
+    failed = Signal(object)
+    model_opened = Signal(str)
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.machine: Machine = host_facts()
+        self.model: ModelInfo | None = None
+        self.runs: list[Run] = []
+        self.baseline = 0
+        self.running = False
+        # Of the last run, while it lasts.
+        self.phase: str | None = None
+        self.listing = True
+        self._wanted_stretch = self._shown_stretch = 0
+        self.measurer, self._lister, self._inspector = self._workers = (
+            Worker(),
+            Worker(),
+            Worker(),
+        )
+        for worker in self._workers:
+            worker.failed.connect(self.failed)
+        self._list_devices()
+
+    @property
+    def device(self) -> str:
+        return self.settings.device or self.machine.best_device
+
+    @property
+    def full_settings(self) -> Settings:
+        return replace(self.settings, device=self.device)
+
+    @property
+    def current_run(self) -> Run | None:
+        """The last run, if it is the one that the toggles show."""
+        return self.runs[-1] if self.runs and self.runs[-1].settings == self.full_settings else None
+
+    def report(self) -> Report:
+        return Report(created=now_utc(), machine=self.machine, runs=tuple(self.runs))
+
+    def change(self, settings: Settings) -> None:
+        before, self.settings = self.settings, settings
+        if settings == before:
+            return
+        shaping = ("model", "shape", "data_shape", "batch")
+        if any(getattr(before, name) != getattr(settings, name) for name in shaping):
+            self.model = None
+        self._resume()
+
+    def open_model(self, model: str) -> None:
+        """A file that does not open changes nothing, so the run in hand goes on."""
+
+        def adopt(info: ModelInfo) -> None:
+            self.change(for_model(self.settings, model))
+            self.model = info
+            self.model_opened.emit(model)
+            self.changed.emit()
+
+        self._inspect(for_model(self.settings, model), adopt)
+
+    def start(self) -> None:
+        self.running = True
+        self._resume()
+
+    def stop(self) -> None:
+        self.running = False
+        self._wanted_stretch += 1
+        self.measurer.submit(None)
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self.runs, self.baseline, self.phase = [], 0, None
+        # Late news of the cleared stretch is dropped.
+        self._shown_stretch = self._wanted_stretch
+        self._resume()
+
+    def close(self) -> bool:
+        """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
+        deadline = time.monotonic() + _CLOSE_S
+        for worker in self._workers:
+            worker.close()
+        return all(w.wait(max(1, int((deadline - time.monotonic()) * 1000))) for w in self._workers)
+
+    def _resume(self) -> None:
+        if self.running and not self.listing:
+            self._start_stretch()
+        elif self.model is None and not self.listing:
+            settings = self.settings
+            self._inspect(settings, partial(self._on_inspected, settings))
+        self.changed.emit()
+
+    def _list_devices(self) -> None:
+        in_process, fallback = self.settings.in_process, self.machine
+
+        def job(cancel: threading.Event) -> None:
+            machine = fallback
+            try:
+                machine = catalog.describe_machine(in_process, cancel)
+            finally:
+                if not cancel.is_set():
+                    self._lister.post(partial(self._on_listed, machine))
+
+        self._lister.submit(job)
+
+    def _on_listed(self, machine: Machine) -> None:
+        self.machine, self.listing = machine, False
+        try:
+            catalog.with_device(self.settings, machine)
+        except OvdiagError as error:
+            # Running on another device unasked would mislead.
+            self.settings, self.running = replace(self.settings, device=None), False
+            if machine.devices:
+                self.failed.emit(error)
+        self._resume()
+
+    def _inspect(self, settings: Settings, then: Callable[[ModelInfo], None]) -> None:
+        self._inspector.submit(
+            lambda cancel: self._inspector.post(
+                partial(then, catalog.inspect_model(settings, cancel))
+            )
+        )
+
+    def _on_inspected(self, settings: Settings, info: ModelInfo) -> None:
+        if settings == self.settings:
+            self.model = info
+            self.changed.emit()
+
+    def _start_stretch(self) -> None:
+        self._wanted_stretch += 1
+        on_state = partial(self._on_state, self._wanted_stretch)
+        self.measurer.submit(
+            partial(
+                run_stretch,
+                self.full_settings,
+                lambda state: self.measurer.post(partial(on_state, state)),
+            )
+        )
+
+    def _on_state(self, stretch: int, state: LiveState) -> None:
+        is_new = stretch > self._shown_stretch
+        if not is_new and self.phase is None:
+            return
+        if not is_new:
+            self.runs.pop()
+        run, is_news = state.run, is_new or state.phase != self.phase
+        self._shown_stretch, self.phase = stretch, state.phase
+        # A stretch that was called off before its first frame has nothing to show.
+        if state.phase or run.error or run.summary.first_inference_ms is not None:
+            self.runs.append(replace(run, label=self._label(run.settings)))
+        self.baseline = min(self.baseline, max(0, len(self.runs) - 1))
+        if stretch == self._wanted_stretch:
+            self.model = run.model or self.model
+            self.running = state.phase is not None
+            if run.error and state.phase is None:
+                self.failed.emit(OvdiagError(run.error, run.log))
+        (self.changed if is_news else self.sampled).emit()
+
+    def _label(self, settings: Settings) -> str:
+        if not self.runs:
+            return captions.settings_caption(settings)
+        return ", ".join(captions.changes(self.runs[-1].settings, settings)) or "again"

@@ -1,0 +1,135 @@
+"""The settings that have no toggle. They are parsed as on the command line."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from ovdiag.gui.widgets import Button, column, dress, label, restyle, row
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.options import apply_options, as_options
+from ovdiag.records.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
+from ovdiag.runner import model_cache
+from ovdiag.wording import captions, figures
+
+# The option's key, its label, and its choices or what an empty field means.
+_FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
+    ("hint", "Performance hint", ("default", *HINTS)),
+    ("requests", "Requests (async)", "the optimal number"),
+    ("streams", "Streams", "OpenVINO chooses"),
+    ("threads", "Threads (CPU)", "OpenVINO chooses"),
+    ("precision", "Precision", ("default", *PRECISIONS)),
+    ("batch", "Batch", "the model's own"),
+    ("shape", "Reshape to", "the model's own; e.g. 1x3x224x224"),
+    ("data-shape", "Data shape", "for a dynamic model; e.g. [1,64][1,128]"),
+    ("feed", "Feed", (*FEEDS, ZERO_COPY)),
+    ("rate", "Frame rate", "as fast as possible"),
+    ("cache-dir", "Cache folder", "ovdiag's own"),
+)
+
+
+def further_settings(settings: Settings) -> list[str]:
+    """Whatever is set here. It is shown in the sidebar, since settings outlive the window."""
+    toggled = Settings(
+        settings.model,
+        settings.device,
+        cache=settings.cache,
+        mode=settings.mode,
+        feed=ZERO_COPY if settings.feed == ZERO_COPY else "copy",
+    )
+    return captions.changes(toggled, settings)
+
+
+class MoreSettings(QDialog):
+    applied = Signal(object)
+
+    def __init__(self, settings: Settings, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("More settings")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._settings = settings
+        self.lines: dict[str, QLineEdit] = {}
+        self.lists: dict[str, QComboBox] = {}
+        self.properties = QPlainTextEdit(placeholderText="KEY=VALUE, one on each line")
+        self.properties.setTabChangesFocus(True)
+        self.properties.setFixedHeight(64)
+        self.message = label(wrap=True)
+        form = self._form()
+        self.clear_button = Button("Clear cache", action=self._clear_cache)
+        self.apply_button = Button("Apply", "primary", self._apply)
+        self.apply_button.setDefault(True)
+        buttons = row(
+            self.clear_button,
+            Button("Defaults", action=lambda: self._show(Settings())),
+            None,
+            Button("Cancel", action=self.reject),
+            self.apply_button,
+        )
+        dress(self, "page", column(form, self.message, buttons), (16, 14))
+        self.setMinimumWidth(520)
+        self._show(settings)
+
+    def _form(self) -> QFormLayout:
+        form = QFormLayout()
+        for key, name, choices in _FIELDS:
+            if isinstance(choices, tuple):
+                self.lists[key] = QComboBox()
+                self.lists[key].addItems(choices)
+                form.addRow(name, self.lists[key])
+                continue
+            self.lines[key] = QLineEdit(placeholderText=choices)
+            if key == "cache-dir":
+                form.addRow(name, row(self.lines[key], Button("Choose…", "link", self._browse)))
+            else:
+                form.addRow(name, self.lines[key])
+        form.addRow("Properties", self.properties)
+        return form
+
+    def _show(self, settings: Settings) -> None:
+        texts = dict(as_options(replace(settings, cache=True)))
+        for key, line in self.lines.items():
+            line.setText(texts.get(key, ""))
+        for key, box in self.lists.items():
+            box.setCurrentIndex(max(0, box.findText(texts.get(key, ""))))
+        self.properties.setPlainText("\n".join(f"{k}={v}" for k, v in settings.properties.items()))
+
+    def _read(self) -> Settings | None:
+        pairs = [(key, line.text()) for key, line in self.lines.items()]
+        pairs += [(key, box.currentText()) for key, box in self.lists.items()]
+        lines = self.properties.toPlainText().splitlines()
+        pairs += [("property", line) for line in lines if line.strip()]
+        try:
+            read = apply_options(replace(self._settings, properties={}), pairs)
+        except BadInputError as error:
+            self._say(str(error), "problem")
+            return None
+        # Only a newly named folder turns the cache on.
+        same_folder = read.cache_dir == self._settings.cache_dir
+        return replace(read, cache=self._settings.cache) if same_folder else read
+
+    def _apply(self) -> None:
+        if settings := self._read():
+            self.applied.emit(settings)
+            self.accept()
+
+    def _browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Cache folder"):
+            self.lines["cache-dir"].setText(folder)
+
+    def _clear_cache(self) -> None:
+        if settings := self._read():
+            removed, left = model_cache.clear(settings)
+            kept = f" Kept {left} that ovdiag did not write or may not remove." if left else ""
+            self._say(f"Removed {figures.count(removed, 'cached file')}.{kept}", "")
+
+    def _say(self, text: str, status: str) -> None:
+        self.message.setText(text)
+        restyle(self.message, "status", status)

@@ -1,0 +1,151 @@
+"""The model, the four toggles with what took effect, and Start."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu, QWidget
+
+from ovdiag.gui.monitor import Monitor
+from ovdiag.gui.more_settings import MoreSettings, further_settings
+from ovdiag.gui.widgets import (
+    Button,
+    ElidedLabel,
+    Scroller,
+    Segmented,
+    button_text,
+    column,
+    dress,
+    label,
+    panel,
+    restyle,
+    row,
+    set_tip,
+)
+from ovdiag.records.run import Run
+from ovdiag.records.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
+from ovdiag.wording import captions
+from ovdiag.wording.run_summary import run_notes
+
+_WIDTH_PX = 264
+
+
+class Toggle(QWidget):
+    def __init__(self, name: str, choices: list[str], describe: Callable[[Run], str]) -> None:
+        super().__init__()
+        self.choices, self.describe = Segmented(name, choices), describe
+        self.caption = label(role="caption", wrap=True)
+        self.setLayout(column(label(name, "muted"), self.choices, self.caption, gap=3))
+
+
+class Sidebar(QFrame):
+    browse_asked = Signal()
+
+    def __init__(self, monitor: Monitor, recent_models: Callable[[], tuple[str, ...]]) -> None:
+        super().__init__()
+        self._monitor, self._recent_models = monitor, recent_models
+        self.model_name, self.model_caption = ElidedLabel("strong"), label("", "caption", True)
+        self.open_button = Button("Open…", "link")
+        self.model_menu = QMenu(self)
+        self.model_menu.aboutToShow.connect(self._fill_model_menu)
+        self.open_button.setMenu(self.model_menu)
+        self.device = Toggle("Device", ["CPU", "GPU", "AUTO"], captions.device_caption)
+        self.cache = Toggle("Model cache", ["Off", "On"], captions.cache_caption)
+        self.zero_copy = Toggle("Zero-copy", ["Off", "On"], captions.feed_caption)
+        self.mode = Toggle("Requests", ["Sync", "Async"], captions.requests_caption)
+        self._toggles = (self.device, self.cache, self.zero_copy, self.mode)
+        self.no_gpu, self.notes = label("", "caption", True), label("", "caption", True)
+        restyle(self.notes, "status", "warning")
+        self.more_button = Button("More settings…", "link", self._open_more_settings)
+        self.further = label("", "caption", True)
+        self.start_button = Button("", "primary", self.start_or_stop)
+        self.actions_layout = column(self.start_button)
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
+        title = row(self.model_name, self.open_button, gap=4)
+        title.setStretch(0, 1)
+        model_card = panel("well", column(title, self.model_caption, gap=1), (10, 6))
+        controls = column(
+            column(label("Model", "muted"), model_card, gap=3),
+            column(self.device, self.no_gpu, gap=0),
+            *self._toggles[1:],
+            column(row(self.more_button, None), self.further, gap=2),
+            self.notes,
+            None,
+        )
+        layout = column(label("ovdiag", "brand"), Scroller(controls), self.actions_layout, gap=10)
+        dress(self, "sidebar", layout, (14, 12))
+        self.setFixedWidth(_WIDTH_PX)
+
+    def _connect(self) -> None:
+        def change(**fields: object) -> None:
+            self._monitor.change(replace(self._monitor.settings, **fields))  # type: ignore[arg-type]
+
+        self.device.choices.chosen.connect(lambda name: change(device=name))
+        self.cache.choices.chosen.connect(lambda word: change(cache=word == "On"))
+        self.mode.choices.chosen.connect(lambda word: change(mode=word.lower()))
+        self.zero_copy.choices.chosen.connect(
+            lambda word: change(feed=ZERO_COPY if word == "On" else "copy")
+        )
+
+    def start_or_stop(self) -> None:
+        if self._monitor.running:
+            self._monitor.stop()
+        else:
+            self._monitor.start()
+
+    def refresh(self) -> None:
+        monitor, settings, run = self._monitor, self._monitor.settings, self._monitor.current_run
+        self.model_name.show_text(captions.model_name(settings))
+        lines = [captions.model_caption(monitor.model) if monitor.model else "…"]
+        self.model_caption.setText("\n".join(lines + [captions.TIMING_ONLY] * settings.is_builtin))
+        self._refresh_devices()
+        self.cache.choices.select("On" if settings.cache else "Off")
+        self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
+        self.mode.choices.select(settings.mode.title())
+        for toggle in self._toggles:
+            toggle.caption.setText(toggle.describe(run) if run else "")
+        if monitor.listing:
+            self.device.caption.setText("Looking for devices…")
+        for widget, text in (
+            (self.further, ", ".join(further_settings(settings))),
+            (self.notes, "\n".join(run_notes(run)) if run else ""),
+        ):
+            widget.setText(text)
+            widget.setVisible(bool(text))
+        self.start_button.setText("Stop  (Space)" if monitor.running else "Start  (Space)")
+
+    def _refresh_devices(self) -> None:
+        monitor, machine = self._monitor, self._monitor.machine
+        names = [device.name for device in machine.devices] or ["CPU"]
+        if not machine.gpus:
+            names.insert(1, "GPU")
+        listed = machine.device(monitor.device)
+        selected = listed.name if listed else monitor.device
+        self.device.choices.offer(list(dict.fromkeys([*names, "AUTO", selected])))
+        if monitor.settings.device or not monitor.listing:
+            self.device.choices.select(selected)
+        for name, button in self.device.choices.buttons.items():
+            device, missing = machine.device(name), name == "GPU" and not machine.gpus
+            button.setEnabled(not missing)
+            set_tip(button, device.full_name if device else (machine.no_gpu_reason or "") * missing)
+        self.no_gpu.setText(f"No GPU. {machine.no_gpu_reason}")
+        self.no_gpu.setVisible(bool(machine.no_gpu_reason))
+
+    def _fill_model_menu(self) -> None:
+        menu = self.model_menu
+        menu.clear()
+        menu.addAction("Choose a file…\tCtrl+O", self.browse_asked.emit)
+        builtins = [BUILTIN_PREFIX + name for name in BUILTIN_MODELS]
+        for models in (self._recent_models(), builtins):
+            menu.addSeparator()
+            for model in models:
+                action = menu.addAction(button_text(captions.model_name(Settings(model))))
+                action.triggered.connect(lambda _=False, m=model: self._monitor.open_model(m))
+
+    def _open_more_settings(self) -> None:
+        dialog = MoreSettings(self._monitor.settings, self)
+        dialog.applied.connect(self._monitor.change)
+        dialog.open()

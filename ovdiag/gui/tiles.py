@@ -1,0 +1,68 @@
+"""The headline figures of the latest stretch."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from ovdiag.gui.widgets import column, dress, label, restyle, row
+from ovdiag.records.run import COMPILE, STEADY, Run, Summary
+from ovdiag.wording import captions, figures
+from ovdiag.wording.figures import number
+
+
+class Tile(QFrame):
+    def __init__(self, name: str, unit: str, hue: str) -> None:
+        super().__init__()
+        self.figure, self.caption = label(figures.DASH, "figure"), label("", "caption", True)
+        restyle(self.figure, "status", hue)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        unit_label = label(unit, "muted")
+        unit_label.setContentsMargins(0, 9, 0, 0)
+        reading = row(self.figure, unit_label, None, gap=5)
+        dress(
+            self, "card", column(label(name, "muted"), reading, self.caption, None, gap=0), (12, 8)
+        )
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def show_figure(self, figure: str, caption: str) -> None:
+        self.figure.setText(figure)
+        self.caption.setText(caption)
+
+
+class Tiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fps = Tile("Throughput", "fps", "fps")
+        self.latency = Tile("Latency, median", "ms", "latency")
+        self.first = Tile("First inference", "ms", "latency")
+        self.memory = Tile("Memory (RSS)", "MiB", "memory")
+        self.setLayout(row(self.fps, self.latency, self.first, self.memory))
+
+    def show_run(self, run: Run | None, phase: str | None) -> None:
+        summary = run.summary if run else Summary()
+        latency = summary.latency_ms
+        self.fps.show_figure(number(summary.fps), _progress(run, phase) if run else "not started")
+        tail = f"p99 {number(latency.p99)}" if latency.p99 else f"p90 {number(latency.p90)}"
+        self.latency.show_figure(number(latency.p50), f"{tail} · max {number(latency.max)}")
+        self.first.show_figure(number(summary.first_inference_ms), "not in the other figures")
+        rss_bytes = summary.rss_bytes or (
+            run.samples[-1].rss_bytes if run and run.samples else None
+        )
+        caption = f"peak {figures.mebibytes(summary.rss_peak_bytes)}"
+        if summary.gpu_bytes is not None:
+            caption += f" · GPU {figures.size(summary.gpu_bytes)}"
+        if run and run.settings.in_process:
+            caption = "includes the window"
+        self.memory.show_figure(figures.mebibytes(rss_bytes), caption)
+
+
+def _progress(run: Run, phase: str | None) -> str:
+    if phase and phase != STEADY:
+        spent_s = sum(sample.span_s for sample in run.samples if sample.phase == phase)
+        name = "Loading" if phase == COMPILE and run.settings.cache else captions.PHASE_NAMES[phase]
+        return f"{name}… {figures.elapsed(spent_s)}"
+    if not run.summary.seconds:
+        return "failed" if run.error else "nothing measured yet"
+    state = "unsteady," if run.summary.settled is False else "steady for" if phase else "over"
+    return (
+        f"{state} {figures.elapsed(run.summary.seconds)} · {run.summary.cpu_cores or 0:.1f} cores"
+    )

@@ -1,0 +1,195 @@
+"""Small building blocks. Text in them is always plain: names come from users' files."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QFrame,
+    QGridLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QWidget,
+)
+
+# Widgets, layouts, fixed gaps in pixels, or None for a gap that stretches.
+Item = QWidget | QLayout | int | None
+
+
+def restyle(widget: QWidget, name: str, value: str) -> None:
+    """Sets a property that the style sheet selects on."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def set_tip(widget: QWidget, text: str) -> None:
+    """Qt would take a tip that looks like HTML for HTML."""
+    widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
+
+
+def button_text(text: str) -> str:
+    """In buttons and menus, a single & marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setProperty("role", role)
+    if wrap:
+        made.setWordWrap(True)
+        # Or one long word would widen the window.
+        made.setMinimumWidth(1)
+    return made
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way in the middle; the tip has the whole text."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        self.full_text = ""
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def show_text(self, text: str) -> None:
+        self.full_text = text
+        self.ensurePolished()
+        shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width())
+        self.setText(shown)
+        set_tip(self, text if shown != text else "")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_text(self.full_text)
+
+
+class Button(QPushButton):
+    """A click does not take the focus, so Space goes on starting and stopping."""
+
+    def __init__(self, text: str, role: str = "", action: Callable[[], object] | None = None):
+        super().__init__(text)
+        self.setProperty("role", role)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAutoDefault(False)
+        if action:
+            self.clicked.connect(lambda: action())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        elif event.key() == Qt.Key.Key_Space and self.isChecked():
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
+
+
+def _box(direction: QBoxLayout.Direction, items: Sequence[Item], gap: int) -> QBoxLayout:
+    layout = QBoxLayout(direction)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(gap)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def row(*items: Item, gap: int = 8) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, items, gap)
+
+
+def column(*items: Item, gap: int = 8) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, items, gap)
+
+
+def dress(frame: QWidget, role: str, layout: QLayout, margins: tuple[int, int] = (0, 0)) -> None:
+    frame.setProperty("role", role)
+    layout.setContentsMargins(margins[0], margins[1], margins[0], margins[1])
+    frame.setLayout(layout)
+
+
+def panel(role: str, layout: QLayout, margins: tuple[int, int] = (0, 0)) -> QFrame:
+    frame = QFrame()
+    dress(frame, role, layout, margins)
+    return frame
+
+
+def empty(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+class Scroller(QScrollArea):
+    """Scrolls up and down only."""
+
+    def __init__(self, layout: QLayout) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setWidget(panel("plain", layout))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(100, 60)
+
+
+class Segmented(QFrame):
+    """One choice of a few. `chosen` fires for the user's choice, by mouse or by arrow key."""
+
+    chosen = Signal(str)
+    _MOST_IN_A_ROW = 4
+
+    def __init__(self, name: str, choices: Sequence[str]) -> None:
+        super().__init__()
+        self.buttons: dict[str, Button] = {}
+        self._name = name
+        self._grid = QGridLayout()
+        self._grid.setSpacing(0)
+        dress(self, "well", self._grid, (1, 1))
+        self._group = QButtonGroup(self)
+        self._group.buttonToggled.connect(self._on_toggled)
+        self.offer(choices)
+
+    def offer(self, choices: Sequence[str]) -> None:
+        if list(choices) == list(self.buttons):
+            return
+        for old in self.buttons.values():
+            self._group.removeButton(old)
+        empty(self._grid)
+        self.buttons = {choice: Button(button_text(choice), "segment") for choice in choices}
+        in_a_row = len(choices) if len(choices) <= self._MOST_IN_A_ROW else 3
+        for index, (choice, button) in enumerate(self.buttons.items()):
+            button.setCheckable(True)
+            button.setAccessibleName(f"{self._name}: {choice}")
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._group.addButton(button, index)
+            self._grid.addWidget(button, *divmod(index, in_a_row))
+
+    def select(self, choice: str) -> None:
+        if choice in self.buttons:
+            self._group.blockSignals(True)
+            self.buttons[choice].setChecked(True)
+            self._group.blockSignals(False)
+
+    def _on_toggled(self, button: QPushButton, checked: bool) -> None:
+        if checked:
+            self.chosen.emit(list(self.buttons)[self._group.id(button)])
