@@ -44,7 +44,8 @@ class _Layers:
     def dense(self, x: Any, outputs: int) -> Any:
         inputs = _channels(x)
         weights = self._weights((outputs, inputs), inputs**-0.5)
-        return ops.matmul(x, weights, False, True, name="dense")
+        x = ops.matmul(x, weights, False, True, name="dense")
+        return ops.add(x, self._weights((1, outputs), 0.01), name="dense/bias")
 
 
 def _max_pool(x: Any, pad: int, rounding: str) -> Any:

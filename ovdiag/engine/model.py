@@ -1,13 +1,14 @@
 """Reading a model and shaping it as the settings ask."""
 
 import math
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
-from openvino.frontend import FrontEndManager
 
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.shapes import batch_axis, data_shapes, shapes_by_port
@@ -40,8 +41,8 @@ def _read_file(core: Any, path: Path) -> Any:
         weights = path.with_suffix(".BIN")
         return core.read_model(str(path), str(weights) if weights.exists() else "")
     if suffix == ".tflite" and path.suffix != suffix:
-        frontend = FrontEndManager().load_by_framework("tflite")
-        return frontend.convert(frontend.load(str(path)))
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            return core.read_model(shutil.copyfile(path, f"{folder}/model.tflite"))
     return core.read_model(str(path))
 
 

@@ -57,6 +57,7 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
         self.setAccessibleName("Charts of throughput, latency and memory")
         self.setStyleSheet("background: transparent")
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.setMinimumHeight(220)
         # Dropped files are for the window.
         self.setAcceptDrops(False)

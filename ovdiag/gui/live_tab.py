@@ -16,7 +16,6 @@ class LiveTab(QWidget):
         self._monitor = monitor
         self.tiles, self.charts, self.stretches = Tiles(), LiveCharts(), StretchCards()
         self.charts.hint = "Press Start, then flip a toggle to see before and after."
-        self.stretches.baseline_chosen.connect(self._choose_baseline)
         layout = column(self.tiles, panel("card", column(self.charts), (4, 8)), self.stretches)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -25,8 +24,4 @@ class LiveTab(QWidget):
         monitor = self._monitor
         self.tiles.show_run(monitor.runs[-1] if monitor.runs else None, monitor.phase)
         self.charts.show_runs(monitor.runs, theme.current())
-        self.stretches.show_runs(monitor.runs, monitor.baseline)
-
-    def _choose_baseline(self, index: int) -> None:
-        self._monitor.baseline = index
-        self.refresh()
+        self.stretches.show_runs(monitor.runs)

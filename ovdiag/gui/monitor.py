@@ -37,7 +37,6 @@ class Monitor(QObject):
         self.machine: Machine = host_facts()
         self.model: ModelInfo | None = None
         self.runs: list[Run] = []
-        self.baseline = 0
         self.running = False
         # Of the last run, while it lasts.
         self.phase: str | None = None
@@ -99,7 +98,7 @@ class Monitor(QObject):
         self.changed.emit()
 
     def clear(self) -> None:
-        self.runs, self.baseline, self.phase = [], 0, None
+        self.runs, self.phase = [], None
         # Late news of the cleared stretch is dropped.
         self._shown_stretch = self._wanted_stretch
         self._resume()
@@ -177,7 +176,6 @@ class Monitor(QObject):
         # A stretch that was called off before its first frame has nothing to show.
         if state.phase or run.error or run.summary.first_inference_ms is not None:
             self.runs.append(replace(run, label=self._label(run.settings)))
-        self.baseline = min(self.baseline, max(0, len(self.runs) - 1))
         if stretch == self._wanted_stretch:
             self.model = run.model or self.model
             self.running = state.phase is not None

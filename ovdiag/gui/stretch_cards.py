@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from ovdiag.gui.widgets import (
-    Button,
     ElidedLabel,
     column,
     dress,
@@ -21,7 +20,7 @@ from ovdiag.wording import figures
 from ovdiag.wording.captions import stretch_letter
 from ovdiag.wording.run_summary import effective_line
 
-_NARROWEST_PX = 236
+_NARROWEST_PX = 260
 
 
 class StretchCard(QFrame):
@@ -29,11 +28,10 @@ class StretchCard(QFrame):
         super().__init__()
         self.title, self.change = label(role="strong"), label(role="caption")
         self.details = ElidedLabel("caption")
-        self.make_baseline = Button("Baseline", "link")
-        set_tip(self.make_baseline, "Set the other stretches against this one")
-        self.bottom = row(self.details, self.make_baseline, gap=2)
-        self.bottom.setStretch(0, 1)
-        dress(self, "card", column(row(self.title, None, self.change), self.bottom, gap=2), (10, 6))
+        self.top = row(self.title, None)
+        bottom = row(self.details, self.change, gap=4)
+        bottom.setStretch(0, 1)
+        dress(self, "card", column(self.top, bottom, gap=2), (10, 6))
         self.setMinimumWidth(_NARROWEST_PX)
         self._shown: tuple[Run, Run] | None = None
 
@@ -54,14 +52,11 @@ class StretchCard(QFrame):
             # Stretches run one after the other, so the box's own drift is in this figure.
             change = f"{figures.change(summary.fps / base_fps)}, unconfirmed"
         self.change.setText(change)
-        self.make_baseline.setVisible(run is not baseline and bool(summary.fps))
         restyle(self, "status", "problem" if run.error else "")
         set_tip(self, f"{run.label}. {run.error or effective_line(run)}")
 
 
 class StretchCards(QScrollArea):
-    baseline_chosen = Signal(int)
-
     def __init__(self) -> None:
         super().__init__()
         self.cards: list[StretchCard] = []
@@ -75,19 +70,19 @@ class StretchCards(QScrollArea):
         bar = self.horizontalScrollBar()
         bar.rangeChanged.connect(lambda _, end: bar.setValue(end))
 
-    def show_runs(self, runs: Sequence[Run], baseline: int) -> None:
+    def show_runs(self, runs: Sequence[Run]) -> None:
         while len(self.cards) > len(runs):
             card = self.cards.pop()
             card.hide()
             card.deleteLater()
         while len(self.cards) < len(runs):
             self._add_card(len(self.cards))
+        baseline = next((run for run in runs if run.summary.fps), None)
         for index, (card, run) in enumerate(zip(self.cards, runs, strict=True)):
-            card.show_run(index, run, runs[baseline])
+            card.show_run(index, run, baseline or run)
         self.setVisible(bool(runs))
 
     def _add_card(self, index: int) -> None:
         card = StretchCard()
-        card.make_baseline.clicked.connect(lambda: self.baseline_chosen.emit(index))
         self.cards.append(card)
         self._row.addWidget(card, 1)

@@ -10,6 +10,9 @@ def compile_config(settings: Settings, targets: list[str]) -> dict[str, Any]:
     config: dict[str, Any] = {}
     if settings.hint_in_use != "none":
         config["PERFORMANCE_HINT"] = settings.hint_in_use.upper()
+        if settings.mode == "async" and settings.requests:
+            # Or a GPU's automatic batching waits a second for requests that never come.
+            config["PERFORMANCE_HINT_NUM_REQUESTS"] = str(settings.requests)
     if settings.cache and settings.cache_dir:
         config["CACHE_DIR"] = settings.cache_dir
     if device_kind(settings.device) in VIRTUAL_DEVICES:

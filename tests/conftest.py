@@ -1,0 +1,75 @@
+"""Every test gets its own home folders and no GPU, unless it asks for the software one."""
+
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import settings
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+if os.name == "posix" and not os.environ.get("DISPLAY"):
+    # Lets Qt start, so that tests that need a display can skip.
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+from tests.support import require
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, shared_cache, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    for name, value in {
+        "HOME": folder,
+        "USERPROFILE": folder,
+        "XDG_CONFIG_HOME": folder / "config",
+        "XDG_DATA_HOME": folder / "data",
+        "XDG_CACHE_HOME": shared_cache,
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": folder / "local",
+        "OCL_ICD_VENDORS": tmp_path_factory.mktemp("no-drivers"),
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    yield folder
+    left = psutil.Process().children(recursive=True)
+    commands = [child.cmdline() for child in left]
+    for child in left:
+        child.kill()
+    assert not commands, "the test left processes behind"
+
+
+@pytest.fixture(scope="session")
+def softgpu_variables(shared_cache):
+    require(os.name == "posix", "the software GPU needs Linux")
+    before = {"PATH": os.environ["PATH"], "SOFTGPU_CACHE": str(shared_cache / "softgpu")}
+    script = Path(__file__).parent / "softgpu" / "softgpu"
+    # The driver's cache spares each test the same kernel builds.
+    done = subprocess.run(
+        [script, "env", "-0"],
+        env=before | {"POCL_KERNEL_CACHE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    require(done.returncode == 0, done.stderr)
+    pairs = (entry.split("=", 1) for entry in done.stdout.split("\0") if entry)
+    return {name: value for name, value in pairs if name.startswith(("OCL", "OPENCL", "POCL"))}
+
+
+@pytest.fixture
+def gpu(softgpu_variables, home, monkeypatch):
+    """Engines started by this test see OpenVINO's real GPU plugin on a software device."""
+    for name, value in softgpu_variables.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def cancel():
+    return threading.Event()

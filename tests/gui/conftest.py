@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from PySide6.QtCore import Qt
+
+from ovdiag.gui import theme
+from ovdiag.gui.app import starting_preferences
+from ovdiag.gui.window import MainWindow
+from tests.support import require
+
+
+class User:
+    """Drives a window with real clicks."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.monitor, self.sidebar = window.monitor, window.sidebar
+
+    def click(self, widget):
+        assert widget.isVisible()
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+    def flip(self, toggle, choice):
+        self.click(getattr(self.sidebar, toggle).choices.buttons[choice])
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=200_000)
+
+    def wait_until_measuring(self):
+        monitor = self.monitor
+        self.wait(lambda: monitor.phase and monitor.current_run and monitor.current_run.summary.fps)
+        self.window.refresh()
+        return monitor.runs[-1]
+
+    def start(self):
+        self.click(self.sidebar.start_button)
+        return self.wait_until_measuring()
+
+    def error(self):
+        self.wait(lambda: self.window.notice.isVisible() and self.window.notice.is_error)
+        return self.window.notice.message.text()
+
+
+@pytest.fixture
+def open_window(qtbot, home):
+    require(os.name != "posix" or os.environ.get("DISPLAY"), "needs a display, such as Xvfb")
+    windows = []
+
+    def open_one(model="builtin:tiny", **options):
+        theme.apply("dark")
+        pairs = [*([("model", str(model))] if model else []), *options.items()]
+        window = MainWindow(starting_preferences(pairs))
+        windows.append(window)
+        window.resize(1366, 720)
+        window.show()
+        user = User(qtbot, window)
+        user.wait(lambda: not window.monitor.listing)
+        return user
+
+    yield open_one
+    for window in windows:
+        window.close()
+        window.deleteLater()

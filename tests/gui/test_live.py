@@ -1,0 +1,182 @@
+import json
+import random
+import signal
+
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from ovdiag.gui import preferences
+from ovdiag.gui.more_settings import MoreSettings
+from tests import models
+from tests.support import engines, posix_only
+
+
+def drop(window, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    how = (
+        Qt.DropAction.CopyAction,
+        data,
+        Qt.MouseButton.LeftButton,
+        Qt.KeyboardModifier.NoModifier,
+    )
+    QApplication.sendEvent(window, QDragEnterEvent(QPoint(600, 300), *how))
+    QApplication.sendEvent(window, QDropEvent(QPoint(600, 300), *how))
+
+
+def test_each_toggle_starts_a_labelled_stretch_and_shows_what_took_effect(gpu, open_window):
+    user = open_window()
+    assert user.start().effective.devices == ("GPU.0",)
+    for toggle, choice, caption in [
+        ("zero_copy", "On", "Host tensor, still copied (no USM)"),
+        ("mode", "Async", "in flight"),
+        ("device", "CPU", "On CPU"),
+        ("cache", "On", " in "),
+    ]:
+        user.flip(toggle, choice)
+        user.wait_until_measuring()
+        assert caption in getattr(user.sidebar, toggle).caption.text()
+    stretches = user.window.live.charts.series.stretches
+    assert [stretch.label for stretch in stretches] == [
+        "A  GPU, sync, copy", "B  zero-copy on", "C  async", "D  CPU", "E  cache on",
+    ]  # fmt: skip
+    assert all(s.start_s < s.steady_s < s.end_s for s in stretches)
+    charts = user.window.live.charts
+    before = charts.grab().toImage().copy(0, 0, charts.width(), 18)
+    charts.show_runs(user.monitor.runs[:1], charts.colours)
+    assert charts.grab().toImage().copy(before.rect()) != before, "the labels are not redrawn"
+    assert user.sidebar.zero_copy.caption.text() == "Shared: frames are not copied"
+    assert "unconfirmed" in user.window.live.stretches.cards[1].change.text()
+
+
+def test_a_missing_gpu_is_disabled_with_the_reason(open_window):
+    sidebar = open_window().sidebar
+    assert not sidebar.device.choices.buttons["GPU"].isEnabled()
+    assert sidebar.device.choices.buttons["CPU"].isChecked()
+    assert sidebar.no_gpu.isVisible()
+    assert "OpenCL" in sidebar.no_gpu.text()
+
+
+def test_after_fifty_quick_flips_the_last_settings_win(open_window, qtbot):
+    user, chance = open_window(), random.Random(1)
+    user.start()
+    choices = {"cache": ["Off", "On"], "zero_copy": ["Off", "On"], "mode": ["Sync", "Async"]}
+    for _ in range(50):
+        toggle = chance.choice(list(choices))
+        choices[toggle].reverse()
+        user.flip(toggle, choices[toggle][0])
+        qtbot.wait(chance.choice([0, 5, 50, 250]))
+    user.flip("device", "AUTO")
+    run = user.wait_until_measuring()
+    assert run.settings.cache == (choices["cache"][0] == "On")
+    assert (run.effective.feed == "shared") == (choices["zero_copy"][0] == "On")
+    assert (run.effective.requests > 1) == (choices["mode"][0] == "Async")
+    assert len(engines()) == 1
+    user.click(user.sidebar.start_button)
+    user.wait(lambda: not engines() and user.monitor.phase is None)
+    assert not any(run.error for run in user.monitor.runs)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("name", "complaint"), [("SIGKILL", "killed"), ("SIGBUS", "changed"), ("SIGSTOP", "suspended")]
+)
+def test_the_window_survives_its_engine(open_window, name, complaint):
+    user = open_window()
+    user.start()
+    engines()[0].send_signal(getattr(signal, name))
+    assert complaint in user.error()
+    assert (engines(), user.sidebar.start_button.text()) == ([], "Start  (Space)")
+    user.start()
+    assert [(bool(run.error), run.summary.fps > 0) for run in user.monitor.runs] == [
+        (True, True),
+        (False, True),
+    ]
+
+
+def test_a_failing_model_is_explained_with_details(open_window, tmp_path):
+    user = open_window(models.fails_when_inferring(tmp_path))
+    user.click(user.sidebar.start_button)
+    assert user.error().startswith("Inference failed")
+    assert user.window.notice.details_button.isVisible()
+
+
+@pytest.mark.parametrize("how", ["stop", "close"])
+def test_a_long_compile_shows_its_time_and_can_be_ended(gpu, monkeypatch, open_window, how):
+    monkeypatch.setenv("POCL_KERNEL_CACHE", "0")
+    user = open_window("builtin:squeezenet")
+    user.click(user.sidebar.start_button)
+    user.wait(lambda: user.window.live.tiles.fps.caption.text() == "Compiling… 1 s")
+    if how == "stop":
+        user.click(user.sidebar.start_button)
+        user.wait(lambda: user.monitor.phase is None)
+        assert user.monitor.runs == []
+    else:
+        user.window.close()
+        assert user.window.closed_cleanly
+    assert engines() == []
+
+
+def test_in_process_starts_no_child_and_says_what_rss_includes(open_window, qtbot):
+    user = open_window(in_process="on")
+    qtbot.keyClick(user.window, Qt.Key.Key_Space)
+    user.wait_until_measuring()
+    assert engines() == []
+    assert user.window.live.tiles.memory.caption.text() == "includes the window"
+
+
+def test_a_dropped_model_opens_and_is_remembered_with_the_toggles(open_window, tmp_path):
+    user, xml = open_window(), models.convolution(tmp_path, "R&D")
+    drop(user.window, xml.with_suffix(".bin"), xml)
+    user.wait(lambda: user.sidebar.model_name.full_text == "R&D.xml")
+    user.flip("mode", "Async")
+    user.window.close()
+    again = open_window(None)
+    assert (again.monitor.settings.model, again.monitor.settings.mode) == (str(xml), "async")
+    again.sidebar.model_menu.aboutToShow.emit()
+    assert "R&&D.xml" in [action.text() for action in again.sidebar.model_menu.actions()]
+
+
+def test_a_bad_file_is_explained_and_the_run_goes_on(open_window, tmp_path, monkeypatch):
+    user, empty = open_window(), tmp_path / "empty.onnx"
+    empty.touch()
+    user.start()
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(empty), ""))
+    user.window.browse()
+    assert user.error() == "empty.onnx is empty."
+    assert (user.monitor.running, user.monitor.settings.model) == (True, "builtin:tiny")
+
+
+def test_more_settings_refuses_a_bad_value_and_applies_a_good_one(open_window, qtbot):
+    user = open_window()
+    user.click(user.sidebar.more_button)
+    dialog = user.window.findChild(MoreSettings)
+    qtbot.keyClicks(dialog.lines["batch"], "4x")
+    user.click(dialog.apply_button)
+    assert "batch: '4x' is not a whole number" in dialog.message.text()
+    qtbot.keyClick(dialog.lines["batch"], Qt.Key.Key_Backspace)
+    user.click(dialog.apply_button)
+    assert (user.start().effective.batch, user.sidebar.further.text()) == (4, "batch 4")
+
+
+def test_screenshot_and_report_are_saved(open_window, home, tmp_path, monkeypatch):
+    user = open_window()
+    user.start()
+    user.click(user.window.screenshot_button)
+    (picture,) = home.rglob("ovdiag-*.png")
+    assert QImage(str(picture)).size() == QApplication.clipboard().image().size()
+    assert QImage(str(picture)).width() >= user.window.width()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.json"), ""))
+    user.click(user.window.save_button)
+    assert json.loads((tmp_path / "r.json").read_text())["runs"][0]["summary"]["fps"] > 0
+
+
+@pytest.mark.parametrize("text", ["{", '{"format": 99}', '{"settings": {"mode": "both"}}'])
+def test_unreadable_preferences_are_set_aside(text):
+    preferences.save(preferences.Preferences())
+    (path,) = preferences.config_folder().iterdir()
+    path.write_text(text)
+    assert preferences.load() == preferences.Preferences()
+    assert path.with_suffix(".unreadable").read_text() == text

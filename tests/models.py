@@ -1,0 +1,137 @@
+"""Small models of every kind and format, written on the spot."""
+
+import struct
+
+import numpy as np
+import onnx
+import openvino as ov
+import openvino.opset13 as ops
+
+
+def save(folder, name, outputs, inputs, fp16=False):
+    path = folder / f"{name}.xml"
+    ov.save_model(ov.Model(outputs, inputs, name), str(path), compress_to_fp16=fp16)
+    return path
+
+
+def convolution(folder, name="conv", shape=(1, 3, 16, 16), fp16=False, seed=1):
+    image = ops.parameter(ov.PartialShape(list(shape)), np.float32, name="image")
+    weights = np.random.default_rng(seed).standard_normal((4, 3, 3, 3), np.float32)
+    result = ops.relu(ops.convolution(image, ops.constant(weights), [1, 1], [1, 1], [1, 1], [1, 1]))
+    return save(folder, name, [result], [image], fp16)
+
+
+def identity(folder, element, shape):
+    value = ops.parameter(ov.PartialShape(shape), element, name="value")
+    return save(folder, "identity", [ops.convert(value, ov.Type.f32)], [value])
+
+
+def fails_when_inferring(folder):
+    """Compiles, but no input of the guessed size can be reshaped to seven values."""
+    value = ops.parameter(ov.PartialShape([1, -1]), np.float32, name="value")
+    return save(folder, "failing", [ops.reshape(ops.relu(value), [7], False)], [value])
+
+
+def onnx_relu(folder, name="relu", operation="Relu"):
+    def port(port_name):
+        return onnx.helper.make_tensor_value_info(port_name, onnx.TensorProto.FLOAT, [1, 8])
+
+    node = onnx.helper.make_node(operation, ["x"], ["y"])
+    graph = onnx.helper.make_graph([node], "relu", [port("x")], [port("y")])
+    path = folder / f"{name}.onnx"
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 13)]), path)
+    return path
+
+
+def _varint(number):
+    low, rest = number & 127, number >> 7
+    return bytes([low | 128]) + _varint(rest) if rest else bytes([low])
+
+
+def _message(*fields):
+    """A protobuf message from (field number, value) pairs, so that no framework is needed."""
+    encoded = b""
+    for number, value in fields:
+        if isinstance(value, int):
+            encoded += _varint(number << 3) + _varint(value)
+        else:
+            body = value.encode() if isinstance(value, str) else value
+            encoded += _varint(number << 3 | 2) + _varint(len(body)) + body
+    return encoded
+
+
+def tensorflow_relu(folder):
+    def attribute(key, *value):
+        return 5, _message((1, key), (2, _message(*value)))
+
+    shape = _message((2, _message((1, 1))), (2, _message((1, 8))))
+    float_type = (6, 1)
+    placeholder = _message(
+        (1, "x"), (2, "Placeholder"), attribute("dtype", float_type), attribute("shape", (7, shape))
+    )
+    relu = _message((1, "y"), (2, "Relu"), (3, "x"), attribute("T", float_type))
+    path = folder / "relu.pb"
+    path.write_bytes(_message((1, placeholder), (1, relu)))
+    return path
+
+
+def paddle_relu(folder):
+    def variable(name, kind=7):
+        tensor = _message((1, _message((1, 5), (2, 1), (2, 8))))
+        return 3, _message((1, name), (2, _message((1, kind), (3, tensor))))
+
+    def operation(kind, source, target):
+        column = _message((1, "col"), (2, 0), (3, 0))
+        ports = (1, _message((1, "X"), (2, source))), (2, _message((1, "Out"), (2, target)))
+        return 4, _message(*ports, (3, kind), (4, column))
+
+    steps = [("feed", "feed", "x"), ("relu", "x", "y"), ("fetch", "y", "fetch")]
+    variables = [variable("feed", 9), variable("fetch", 10), variable("x"), variable("y")]
+    block = _message((1, 0), (2, 0), *variables, *(operation(*s) for s in steps))
+    path = folder / "relu.pdmodel"
+    path.write_bytes(_message((1, block), (4, _message((1, 2004000)))))
+    path.with_suffix(".pdiparams").write_bytes(b"")
+    return path
+
+
+def _flatbuffer(root, identifier):
+    """Tables are dicts by slot, of 32-bit numbers, text, lists and tables."""
+    out = bytearray(4) + identifier
+
+    def place(value):
+        out.extend(bytes(-len(out) % 4))
+        if isinstance(value, str):
+            start = len(out)
+            out.extend(struct.pack("<I", len(value)) + value.encode() + b"\0")
+            return start
+        if isinstance(value, dict):
+            slots, table_of_slots = range(max(value, default=-1) + 1), len(out)
+            offsets = [4 + 4 * list(value).index(s) if s in value else 0 for s in slots]
+            sizes = (4 + 2 * len(slots), 4 + 4 * len(value))
+            out.extend(struct.pack(f"<{2 + len(slots)}H", *sizes, *offsets))
+            out.extend(bytes(-len(out) % 4))
+            start, items = len(out), list(value.values())
+            out.extend(struct.pack("<i", start - table_of_slots))
+        else:
+            start, items = len(out), value
+            out.extend(struct.pack("<I", len(items)))
+        out.extend(bytes(4 * len(items)))
+        for index, item in enumerate(items):
+            at = start + 4 + 4 * index
+            struct.pack_into("<i", out, at, item if isinstance(item, int) else place(item) - at)
+        return start
+
+    struct.pack_into("<I", out, 0, place(root))
+    return bytes(out)
+
+
+def tflite_relu(folder):
+    relu = 19
+    tensors = [{0: [1, 8], 3: name} for name in ("x", "y")]
+    graph = {0: tensors, 1: [0], 2: [1], 3: [{1: [0], 2: [1]}], 4: "main"}
+    path = folder / "relu.tflite"
+    path.write_bytes(_flatbuffer({0: 3, 1: [{0: relu, 3: relu}], 2: [graph], 4: [{}]}, b"TFL3"))
+    return path
+
+
+EVERY_FORMAT = (convolution, onnx_relu, tensorflow_relu, paddle_relu, tflite_relu)

@@ -1,0 +1,70 @@
+"""Helpers that several test files use."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ovdiag.records.settings import Settings
+from ovdiag.runner.session import Session
+
+ROOT = Path(__file__).parent.parent
+OVDIAG = [sys.executable, "-m", "ovdiag"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or permissions")
+
+
+def require(condition, reason):
+    """In CI on Linux nothing may be skipped for a missing tool."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") and sys.platform == "linux" else pytest.skip)(reason)
+
+
+def ovdiag(*words, **options):
+    command = [*OVDIAG, *map(str, words)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=ROOT, **options)
+
+
+def report_of(*words):
+    done = ovdiag(*words, "--json", "-")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def loaded(model="builtin:tiny", device="CPU", **settings):
+    with closing(Session(Settings(str(model), device, **settings), threading.Event())) as session:
+        session.load()
+        yield session
+
+
+def measured(*where, seconds=0.3, **settings):
+    with loaded(*where, **settings) as session:
+        session.warm_up()
+        session.run(seconds)
+    return session.snapshot()
+
+
+def engines(parent_pid=None):
+    return psutil.Process(parent_pid).children()
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def wait_for(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
