@@ -1,0 +1,22 @@
+"""Find out why OpenVINO inference is slow or eats memory.
+
+Only the names in `__all__`, the command line and the report format are public.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ovdiag.records.errors import OvdiagError
+
+if TYPE_CHECKING:
+    from ovdiag.api import compare, diagnose, run
+    from ovdiag.records.report import Report
+
+__all__ = ["OvdiagError", "Report", "compare", "diagnose", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    """Lazy, so that an engine can import this package where only numpy and OpenVINO are."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ovdiag' has no attribute '{name}'")
+    return getattr(importlib.import_module("ovdiag.api"), name)

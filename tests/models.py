@@ -21,6 +21,17 @@ def convolution(folder, name="conv", shape=(1, 3, 16, 16), fp16=False, seed=1):
     return save(folder, name, [result], [image], fp16)
 
 
+def stack(folder, layers, shape=(1, 32, 48, 48)):
+    """Equal convolutions in a row, so that the work is proportional to their number."""
+    x = image = ops.parameter(ov.PartialShape(list(shape)), np.float32, name="image")
+    random, channels = np.random.default_rng(1), shape[1]
+    for _ in range(layers):
+        weights = random.normal(0, (2 / 9 / channels) ** 0.5, (channels, channels, 3, 3))
+        kernel = ops.constant(weights.astype(np.float32))
+        x = ops.relu(ops.convolution(x, kernel, [1, 1], [1, 1], [1, 1], [1, 1]))
+    return save(folder, f"stack{layers}", [x], [image])
+
+
 def identity(folder, element, shape):
     value = ops.parameter(ov.PartialShape(shape), element, name="value")
     return save(folder, "identity", [ops.convert(value, ov.Type.f32)], [value])

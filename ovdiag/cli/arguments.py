@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ovdiag.records.comparison import GOALS
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.options import OPTIONS, apply_options
 from ovdiag.records.settings import BUILTIN_MODELS, Settings
@@ -54,3 +55,12 @@ def checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return convert
+
+
+def add_goal(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--goal",
+        type=str.lower,
+        choices=GOALS,
+        help="what to judge by (default: latency when sync, else throughput)",
+    )

@@ -9,12 +9,13 @@ import sys
 import threading
 from pathlib import Path
 
-from ovdiag.cli import run, terminal, window
+from ovdiag.cli import compare, diagnose, run, terminal, window
 from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
+from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
 
-_COMMANDS = {"run": run}
-MEASURED, COULD_NOT_MEASURE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+_COMMANDS = {"run": run, "compare": compare, "diagnose": diagnose}
+MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -41,8 +42,11 @@ def _run_command(name: str, words: list[str]) -> int:
     command = _COMMANDS[name]
     parser = argparse.ArgumentParser(f"ovdiag {name}", description=command.HELP, allow_abbrev=False)
     command.configure(parser)
-    command.execute(parser.parse_args(words), _cancel_on_signals())
-    return MEASURED
+    arguments = parser.parse_args(words)
+    report = command.execute(arguments, _cancel_on_signals())
+    fail_on = getattr(arguments, "fail_on", None)
+    failing = STATUSES[: STATUSES.index(fail_on) + 1] if fail_on else ()
+    return FOUND if any(finding.status in failing for finding in report.findings) else MEASURED
 
 
 def _window_parser() -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ovdiag.cli import terminal
+from ovdiag.export.csv_format import to_csv
 from ovdiag.export.json_format import to_json
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.options import parse_path
@@ -15,6 +16,7 @@ from ovdiag.system.folders import why_unwritable, write_atomically
 STANDARD_OUTPUT = "-"
 _FORMATS: dict[str, Callable[[Report], bytes]] = {
     "json": lambda report: to_json(report).encode(),
+    "csv": lambda report: to_csv(report).encode(),
 }
 _HELP = {"json": "write the report", "csv": "write the times"}
 
@@ -50,11 +52,10 @@ class Outputs:
         """Writes every file that it can, and the summary, before raising for any that failed."""
         failures = []
         for name, target in self.targets.items():
-            if name in _FORMATS:
-                try:
-                    _write(target, _FORMATS[name](report))
-                except OSError as error:
-                    failures.append(f"{target} could not be written: {error.strerror}.")
+            try:
+                _write(target, _FORMATS[name](report))
+            except OSError as error:
+                failures.append(f"{target} could not be written: {error.strerror}.")
         terminal.show_report(report, sys.stderr if self._uses_stdout else sys.stdout)
         if failures:
             raise MeasureError(" ".join(failures))

@@ -16,11 +16,10 @@ from ovdiag.records.options import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
-from ovdiag.runner.session import Session
+from ovdiag.runner.session import DEFAULT_RUN_S, Session
 from ovdiag.wording import captions, figures
 
 HELP = "run a model and report its fps, latency and memory"
-DEFAULT_SECONDS = 10.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--seconds",
         type=checked(parse_positive),
         metavar="S",
-        help=f"time to measure, after warm-up (default {DEFAULT_SECONDS:g})",
+        help=f"time to measure, after warm-up (default {DEFAULT_RUN_S:g})",
     )
     length.add_argument(
         "--iterations", type=checked(parse_count), metavar="N", help="calls to measure instead"
@@ -42,16 +41,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
     outputs = Outputs(arguments, [settings.model])
+    # Here the CSV has a row for each call, which only a stream can hold.
+    rows_target = outputs.targets.pop("csv", None)
     model_path(settings, cancel)
     machine = describe_machine(settings.in_process, cancel)
     session = Session(with_device(settings, machine), cancel)
-    seconds = None if arguments.iterations else arguments.seconds or DEFAULT_SECONDS
+    seconds = None if arguments.iterations else arguments.seconds or DEFAULT_RUN_S
     try:
         with closing(session), terminal.progress() as show:
             session.on_change = lambda: show(captions.PHASE_NAMES[session.phase], _so_far(session))
-            session.load()
-            session.warm_up()
-            with _streaming_rows(session, outputs.targets.get("csv")):
+            session.make_ready()
+            with _streaming_rows(session, rows_target):
                 session.run(seconds, arguments.iterations)
     finally:
         report = Report(created=now_utc(), machine=machine, runs=(session.snapshot(),))

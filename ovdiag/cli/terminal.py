@@ -1,7 +1,7 @@
 """Reports and progress in a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -9,12 +9,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis
 from ovdiag.records.report import Report
-from ovdiag.wording.captions import machine_facts
+from ovdiag.wording.captions import machine_facts, stretch_letter
+from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
 from ovdiag.wording.run_summary import run_lines
 
-_PIPED_WIDTH = 110
+_PIPED_WIDTH = 100
+_STYLES = {PROBLEM: "red", WARNING: "yellow", NOTE: "blue", OK: "green", SKIPPED: "dim"}
 # Takes the stage, and detail that only a live terminal shows.
 ShowProgress = Callable[[str, str], None]
 
@@ -26,16 +29,60 @@ def _console(stream: TextIO) -> Console:
 
 def show_report(report: Report, stream: TextIO) -> None:
     console = _console(stream)
-    lines = [line for run in report.runs for line in run_lines(run)]
-    _show_lines(console, [*lines, ("Machine", " · ".join(machine_facts(report.machine)))])
+    if report.diagnosis:
+        _show_diagnosis(console, report, report.diagnosis)
+    for comparison in () if report.diagnosis else report.comparisons:
+        names = (stretch_letter(comparison.a), stretch_letter(comparison.b))
+        console.print(Text(printable(conclusion(comparison, *names)), "bold"))
+        console.print(Text(particulars(comparison)), end="\n\n")
+    runs = report.runs[:1] if report.diagnosis else report.runs
+    for index, run in enumerate(runs):
+        heading = [(stretch_letter(index), "")] if len(runs) > 1 else []
+        _show_lines(console, [*heading, *run_lines(run)])
+    _show_lines(console, [("Machine    ", " · ".join(machine_facts(report.machine)))])
 
 
-def _show_lines(console: Console, lines: list[tuple[str, str]]) -> None:
+def _show_diagnosis(console: Console, report: Report, diagnosis: Diagnosis) -> None:
+    console.print(Text(printable(diagnosis.verdict), "bold"))
+    console.print(Text(printable(diagnosis.detail)), end="\n\n")
+    rows: list[tuple[str | Text, str | Text]] = []
+    for finding in report.findings:
+        mark = Text(f"{finding.status:8}{printable(finding.id)}", _STYLES.get(finding.status, ""))
+        title, evidence = printable(finding.title), printable(finding.evidence)
+        if finding.status in (OK, SKIPPED):
+            rows.append((mark, f"{title} {evidence}" if finding.status == OK else evidence))
+        else:
+            action = printable(finding.action)
+            rows += [(mark, Text(title, "bold")), ("", evidence), ("", f"→ {action}"), ("", "")]
+    _show_lines(console, rows)
+    console.print()
+    if diagnosis.advice:
+        for line in [*diagnosis.advice.python.splitlines(), "", diagnosis.advice.benchmark_app, ""]:
+            print(f"    {printable(line)}".rstrip(), file=console.file)
+
+
+def findings_as_they_arrive() -> Callable[[Report], None]:
+    shown: set[tuple[str, str | None]] = set()
+
+    def show(report: Report) -> None:
+        for finding in report.findings:
+            if finding.status in (PROBLEM, WARNING) and (finding.id, finding.device) not in shown:
+                shown.add((finding.id, finding.device))
+                show_remark(f"  {finding.status}: {finding.title}")
+
+    return show
+
+
+def show_remark(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def _show_lines(console: Console, lines: Sequence[tuple[str | Text, str | Text]]) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
     for label, text in lines:
-        table.add_row(Text(label), Text(text))
+        table.add_row(label, text)
     with console.capture() as captured:
         console.print(table)
     console.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())

@@ -27,7 +27,13 @@ def frame_bytes(info: ModelInfo) -> int:
 
 def ring_length(info: ModelInfo) -> int:
     fitting = max(2, min(_MOST_FRAMES, _RING_BYTES // max(1, frame_bytes(info))))
-    return max([fitting, *(len(port.data_shapes) for port in info.inputs)])
+    cycle = shape_cycle(info)
+    return max(cycle, fitting // cycle * cycle)
+
+
+def shape_cycle(info: ModelInfo) -> int:
+    """After how many frames the shapes repeat."""
+    return math.lcm(*(len(port.data_shapes) for port in info.inputs))
 
 
 def make_ring(info: ModelInfo) -> list[Frame]:

@@ -82,8 +82,9 @@ class Loop(ABC):
 
 
 class SyncLoop(Loop):
-    def __init__(self, compiled: Any, ring_length: int) -> None:
+    def __init__(self, compiled: Any, ring_length: int, shape_cycle: int) -> None:
         super().__init__([compiled.create_infer_request()], ring_length)
+        self._shape_cycle = shape_cycle
 
     def _spin(self, times: list[float], deadline: float, least: float, most: float) -> float:
         request = self.requests[0]
@@ -104,7 +105,10 @@ class SyncLoop(Loop):
             if on_outputs:
                 on_outputs(frame, list(outputs.values()))
             frame = (frame + 1) % ring_length
-            if len(times) >= most or (done >= deadline and len(times) >= least):
+            # Changing shapes differ in cost, so a window holds whole cycles of them.
+            if len(times) >= most or (
+                done >= deadline and len(times) >= least and frame % self._shape_cycle == 0
+            ):
                 self._next_frame = frame
                 return done
 

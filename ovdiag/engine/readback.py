@@ -13,6 +13,14 @@ def execution_devices(compiled: Any) -> tuple[str, ...]:
     return as_names(read(compiled, "EXECUTION_DEVICES"))
 
 
+def gpu_bytes(core: Any, devices: tuple[str, ...]) -> int | None:
+    """What the GPU plugin has allocated through this Core."""
+    gpus = [name for name in devices if device_kind(name) == "GPU"]
+    tables = [read(core, name, "GPU_MEMORY_STATISTICS") for name in gpus]
+    known = [table for table in tables if table is not None]
+    return sum(sum(table.values()) for table in known) if known else None
+
+
 def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> Effective:
     devices = execution_devices(compiled)
     first = devices[0].strip("()") if devices else ""

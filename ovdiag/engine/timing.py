@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ovdiag.engine.loops import Window, now
-from ovdiag.engine.readback import execution_devices
+from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.workload import Emit, Workload
 from ovdiag.records.codec import encode
 from ovdiag.records.histogram import LOG_BIN_WIDTH
@@ -36,16 +36,20 @@ class Timing:
         self._devices = effective.devices
         self._emit({"event": "effective", "effective": encode(effective)})
 
-    def warm_up(self) -> dict[str, Any]:
+    def first_inference(self) -> float:
         self._emit({"event": "phase", "phase": FIRST})
         first = self._workload.loop.advance(0, most_calls=1)
         self._send(first, FIRST)
-        early = first.latencies_ms.tolist()
+        return float(first.latencies_ms[0])
+
+    def warm_up(self) -> dict[str, Any]:
+        early = [self.first_inference()]
         self._emit({"event": "phase", "phase": WARM_UP})
         medians: list[float] = []
         begun = since = now()
+        stand_in_s = None
         while True:
-            window = self._workload.loop.advance(_WARM_UP_WINDOW_S, self._calls_per_round())
+            window = self._workload.loop.advance(_WARM_UP_WINDOW_S)
             devices = self._devices
             self._send(window, WARM_UP)
             early += window.latencies_ms[: _EARLY_CALLS - len(early)].tolist()
@@ -55,11 +59,12 @@ class Timing:
             on_stand_in = "(CPU)" in devices and now() - begun < _STAND_IN_LIMIT_S
             if on_stand_in or self._devices != devices:
                 medians, since = [], now()
+                stand_in_s = since - begun
                 continue
             settled = has_settled(medians)
             if settled or (now() - since > _GIVE_UP_S and len(medians) >= _GIVE_UP_WINDOWS):
                 self._workload.loop.rest()
-                return {"settled": settled, "early_ms": early}
+                return {"settled": settled, "early_ms": early, "stand_in_s": stand_in_s}
 
     def run(self, seconds: float | None, iterations: int | None, rows: bool) -> None:
         self._emit({"event": "phase", "phase": STEADY})
@@ -72,9 +77,18 @@ class Timing:
             calls_left -= len(window.parts_ms)
         self._workload.loop.rest()
 
-    def _calls_per_round(self) -> int:
-        """Changing shapes differ in cost, so a window must hold each of them."""
-        return max((len(port.data_shapes) for port in self._workload.info.inputs), default=1)
+    def slice(self, least_s: float, rounds: int) -> dict[str, float]:
+        """One turn of a comparison. Filling and draining the queue are not counted."""
+        self._emit({"event": "phase", "phase": STEADY})
+        loop = self._workload.loop
+        loop.fill()
+        window = loop.advance(least_s, rounds * len(loop.requests))
+        loop.rest()
+        self._send(window, STEADY)
+        return {
+            "fps": len(window.parts_ms) * self._workload.batch / window.span_s,
+            "latency_ms": float(np.median(window.latencies_ms)),
+        }
 
     def _rebind_for_new_device(self) -> None:
         if self._workload.wanted_requests() != len(self._workload.loop.requests):
@@ -103,7 +117,7 @@ class Timing:
                 "part_sums_ms": window.parts_ms.sum(axis=0).tolist(),
                 "bins": bins.astype(int).tolist(),
                 "counts": counts.tolist(),
-                "gpu_bytes": workload.gpu_bytes(self._devices),
+                "gpu_bytes": gpu_bytes(workload.core, self._devices),
                 "rows_ns": (window.parts_ms * 1e6).astype(np.int64).tolist() if rows else None,
             }
         )

@@ -1,10 +1,9 @@
 """A compiled model with its frames, feed and loop: what an engine measures."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-
-import openvino as ov
 
 from ovdiag.engine import frames, readback
 from ovdiag.engine.failures import failing_as
@@ -23,9 +22,9 @@ Emit = Callable[[dict[str, Any]], None]
 
 
 class Workload:
-    def __init__(self, settings: Settings, path: str, free_bytes: int, emit: Emit) -> None:
+    def __init__(self, core: Any, settings: Settings, path: str, free_bytes: int, emit: Emit):
         self.settings, self.device = settings, settings.device or "CPU"
-        self.core = ov.Core()
+        self.core, self.path = core, path
         self._notes: list[str] = []
 
         emit({"event": "phase", "phase": READ})
@@ -44,6 +43,13 @@ class Workload:
         self.compile_ms = (now() - begun) * 1000
         self.ring = frames.make_ring(self.info)
         self.bind()
+
+    def fed_differently(self, settings: Settings) -> "Workload":
+        """The same compiled model and frames, with requests of its own."""
+        twin = copy.copy(self)
+        twin.settings = settings
+        twin.bind()
+        return twin
 
     def compile(self, model: Any) -> Any:
         targets = self._targets()
@@ -69,7 +75,7 @@ class Workload:
             self.loop: Loop = (
                 AsyncLoop(self.compiled, len(self.ring), self.wanted_requests())
                 if self.settings.mode == "async"
-                else SyncLoop(self.compiled, len(self.ring))
+                else SyncLoop(self.compiled, len(self.ring), frames.shape_cycle(self.info))
             )
             feeds = Feeds(self.core, self.device, self.compiled, self.ring)
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)
@@ -91,12 +97,6 @@ class Workload:
             batch=self.batch,
             notes=tuple(dict.fromkeys(note for note in notes if note)),
         )
-
-    def gpu_bytes(self, devices: tuple[str, ...]) -> int | None:
-        """What the GPU plugin has allocated through this Core."""
-        gpus = [name for name in devices if device_kind(name) == "GPU"]
-        tables = [read(self.core, name, "GPU_MEMORY_STATISTICS") for name in gpus]
-        return sum(sum(table.values()) for table in tables if table) if any(tables) else None
 
     def _targets(self) -> list[str]:
         if device_kind(self.device) not in VIRTUAL_DEVICES:

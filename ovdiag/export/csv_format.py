@@ -1,10 +1,15 @@
 """Times as CSV."""
 
 import csv
+import io
 from typing import TextIO
 
+from ovdiag.records.report import Report
+from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 
+_SAMPLE_COLUMNS = ("run", "model", "device", "label", "phase", "t_s", "span_s", "frames", "fps",
+                   "p50_ms", "max_ms", "rss_bytes", "gpu_bytes")  # fmt: skip
 _CALL_COLUMNS = ("model", "device", "iteration", "frames", "latency_ms", "feed_ms", "infer_ms",
                  "readout_ms")  # fmt: skip
 
@@ -31,3 +36,18 @@ class CallWriter:
         )
         self._calls += len(rows_ns)
         self._file.flush()
+
+
+def to_csv(report: Report) -> str:
+    """A row for each time bucket of each run."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_SAMPLE_COLUMNS)
+    for index, run in enumerate(report.runs):
+        names = (model_name(run.settings), run.settings.device or "", run.label)
+        writer.writerows(
+            (index, *map(as_text, names), as_text(s.phase), s.t_s, s.span_s, s.frames, s.fps,
+             s.p50_ms, s.max_ms, s.rss_bytes, s.gpu_bytes)
+            for s in run.samples
+        )  # fmt: skip
+    return text.getvalue()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
+from ovdiag.records.comparison import Comparison
+from ovdiag.records.finding import Diagnosis, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
 
@@ -19,5 +21,6 @@ class Report:
     created: str = ""
     machine: Machine = field(default_factory=Machine)
     runs: tuple[Run, ...] = ()
-    comparisons: tuple[str, ...] = ()
-    findings: tuple[str, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    diagnosis: Diagnosis | None = None

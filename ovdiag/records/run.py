@@ -81,6 +81,8 @@ class Summary:
     early_ms: tuple[float, ...] = ()
     # False when the warm-up never settled.
     settled: bool | None = None
+    # How long AUTO ran on its stand-in CPU.
+    stand_in_s: float | None = None
     cpu_cores: float | None = None
     rss_bytes: int | None = None
     rss_peak_bytes: int | None = None

@@ -1,6 +1,7 @@
 """What the user asks for. What really took effect is `Effective`, in `run`."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 BUILTIN_PREFIX = "builtin:"
 BUILTIN_MODELS = ("tiny", "squeezenet", "resnet50", "copy-bound")
@@ -47,6 +48,10 @@ class Settings:
     @property
     def hint_in_use(self) -> str:
         return self.hint or ("latency" if self.mode == "sync" else "throughput")
+
+
+def differences(before: Settings, after: Settings) -> dict[str, Any]:
+    return {name: value for name, value in vars(after).items() if value != getattr(before, name)}
 
 
 def device_kind(device: str | None) -> str:

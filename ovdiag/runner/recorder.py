@@ -96,7 +96,8 @@ class Recorder:
             )
         )
         self.slowest_ms = max(self.slowest_ms, bucket["max_ms"])
-        self.note(rss_bytes=rss_bytes or self._summary.rss_bytes, gpu_bytes=bucket["gpu_bytes"])
+        if rss_bytes:
+            self.note(rss_bytes=rss_bytes, gpu_bytes=bucket["gpu_bytes"])
         if bucket["phase"] == FIRST:
             self.note(first_inference_ms=bucket["max_ms"])
         elif bucket["phase"] == STEADY:

@@ -1,14 +1,15 @@
 """One engine with one model, from start to close, recorded as a Run."""
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ovdiag.records.codec import decode, encode
-from ovdiag.records.errors import OvdiagError
+from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import STEADY, WARM_UP, Run
 from ovdiag.records.settings import Settings
@@ -19,15 +20,31 @@ from ovdiag.runner.recorder import Recorder
 from ovdiag.system import memory
 from ovdiag.system.folders import why_unwritable
 
+DEFAULT_RUN_S = 10.0
 # A frame may take this long, or this many times the slowest so far, before it counts as a hang.
 HANG_S = 30.0
 _HANG_FACTOR = 20
+# Commands that report frames as they go. The others may compile, which has no limit.
+_FRAME_COMMANDS = ("warm_up", "run", "slice", "outputs")
 # Feed, infer and read-out of each call, in nanoseconds, and the frames in each.
 OnRows = Callable[[list[list[int]], int], None]
 
 
+_guest_slots = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Slice:
+    fps: float
+    latency_ms: float
+
+
 class Session:
-    """A failure is recorded in the Run, ends the engine and is raised."""
+    """A failure is recorded in the Run, ends the engine and is raised.
+
+    A session with a `host` is a guest in the host's engine. That saves a process, and a compile
+    too when only the feed or the rate differs, but RSS is then no longer any one model's.
+    """
 
     def __init__(
         self,
@@ -35,18 +52,29 @@ class Session:
         cancel: threading.Event,
         label: str = "",
         environment: Mapping[str, str] | None = None,
+        host: "Session | None" = None,
     ) -> None:
         self.settings = settings
         self.on_change: Callable[[], None] = lambda: None
         self.on_rows: OnRows | None = None
-        self._cancel, self._environment = cancel, environment
+        self.failure: OvdiagError | None = None
+        self.is_guest = host is not None
+        self._cancel, self._environment, self._host = cancel, environment, host
+        self._slot = next(_guest_slots) if host else 0
         self._recorder = Recorder(settings, label)
         self._link: Link | None = None
+        self._owns_memory = False
         self._entries_before: set[Path] | None = None
 
     @property
     def phase(self) -> str:
         return self._recorder.phase
+
+    @property
+    def pid(self) -> int | None:
+        """None unless an engine is running."""
+        host_is_there = self._host is None or self._host._link is self._link
+        return self._link.pid if self._link and host_is_there else None
 
     def snapshot(self) -> Run:
         return self._recorder.snapshot()
@@ -55,43 +83,66 @@ class Session:
         with self._recording_failure():
             path = model_path(self.settings, self._cancel)
             settings = self._with_cache_folder()
-            self._link = open_link(settings.in_process, self._cancel, self._environment)
+            if self._host:
+                self._host.make_ready()
+                self._link, self._host._owns_memory = self._host._link, False
+            elif not self._link:
+                self._link = open_link(settings.in_process, self._cancel, self._environment)
+                self._owns_memory = True
         arguments = {"path": str(path), "free_bytes": memory.free_bytes()}
         self._recorder.note(**self.call("load", settings=encode(settings), **arguments))
 
     def warm_up(self) -> None:
         result = self.call("warm_up")
-        self._recorder.note(settled=result["settled"], early_ms=tuple(result["early_ms"]))
+        self._recorder.note(**result | {"early_ms": tuple(result["early_ms"])})
         self._claim_cache_entries()
+
+    def make_ready(self) -> None:
+        if self.pid is None:
+            self.load()
+            self.warm_up()
 
     def run(self, seconds: float | None = None, iterations: int | None = None) -> None:
         """With neither limit, it runs until cancelled."""
         self.call("run", seconds=seconds, iterations=iterations, rows=self.on_rows is not None)
+
+    def slice(self, least_s: float, rounds: int) -> Slice:
+        """At least `least_s`, and `rounds` completions for each request."""
+        return Slice(**self.call("slice", least_s=least_s, rounds=rounds))
 
     def outputs(self, frames: int) -> list[FrameOutputs]:
         return [decode(FrameOutputs, frame) for frame in self.call("outputs", frames=frames)]
 
     def call(self, command: str, **arguments: Any) -> Any:
         assert self._link, "the engine is not running"
+        patience_s = self._patience_s if command in _FRAME_COMMANDS else lambda: None
         with self._recording_failure():
-            return self._link.call(command, arguments, self._on_event, self._patience_s)
+            return self._link.call(
+                command, arguments | {"slot": self._slot}, self._on_event, patience_s
+            )
 
     def close(self) -> None:
-        if self._link:
+        if self._host and self.pid:
+            with suppress(OvdiagError, CancelledError):
+                self.call("unload")
+        elif self._link and not self._host:
             self._note_peak()
             self._link.close()
-            self._link = None
+        self._link = None
         self._claim_cache_entries()
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
         try:
             yield
-        except OvdiagError as error:
-            texts = (error.detail, self._link.log if self._link else None)
-            error.detail = "\n".join(text for text in texts if text)
-            self._recorder.fail(str(error), error.detail)
-            self.close()
+        except (OvdiagError, CancelledError) as error:
+            if isinstance(error, OvdiagError):
+                texts = (error.detail, self._link.log if self._link else None)
+                error.detail = "\n".join(text for text in texts if text)
+                self.failure = error
+                self._recorder.fail(str(error), error.detail)
+            # The engine is damaged, or still busy with the command.
+            (self._host or self).close()
             raise
 
     def _with_cache_folder(self) -> Settings:
@@ -115,7 +166,8 @@ class Session:
         assert self._link
         if event["event"] == "tick" and self.phase in (WARM_UP, STEADY):
             return
-        self._recorder.on_event(event, memory.rss_bytes(self._link.pid))
+        rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
+        self._recorder.on_event(event, rss_bytes)
         self._note_peak()
         if self.on_rows and event.get("rows_ns"):
             self.on_rows(event["rows_ns"], event["frames"] // event["calls"])
@@ -123,7 +175,7 @@ class Session:
 
     def _note_peak(self) -> None:
         # Our own process's mark may date from an earlier run.
-        if self._link and not self.settings.in_process:
+        if self._link and self._owns_memory and not self.settings.in_process:
             self._recorder.note_peak(memory.peak_rss_bytes(self._link.pid))
 
     def _patience_s(self) -> float | None:
@@ -132,5 +184,5 @@ class Session:
             return None
         effective = self._recorder.effective
         frames_per_round = (effective.batch or 1) * (effective.requests or 1)
-        pacing_s = 2 * frames_per_round / self.settings.rate if self.settings.rate else 0.0
+        pacing_s = 6 * frames_per_round / self.settings.rate if self.settings.rate else 0.0
         return max(HANG_S, _HANG_FACTOR * self._recorder.slowest_ms / 1000) + pacing_s

@@ -1,11 +1,10 @@
 """What took effect, and on what, in a few words each."""
 
 import re
-from dataclasses import fields
 
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
-from ovdiag.records.settings import ZERO_COPY, Settings, device_kind
+from ovdiag.records.settings import ZERO_COPY, Settings, device_kind, differences
 from ovdiag.wording import figures
 
 PHASE_NAMES = {
@@ -101,11 +100,7 @@ def settings_caption(settings: Settings) -> str:
 
 
 def changes(before: Settings, after: Settings) -> list[str]:
-    return [
-        figures.printable(_change(field.name, before, after))
-        for field in fields(Settings)
-        if getattr(before, field.name) != getattr(after, field.name)
-    ]
+    return [figures.printable(_change(name, before, after)) for name in differences(before, after)]
 
 
 def _change(name: str, before: Settings, after: Settings) -> str:

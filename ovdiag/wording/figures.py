@@ -66,3 +66,13 @@ def change(ratio: float) -> str:
 def printable(text: str) -> str:
     """A name from a file must not move a terminal's cursor or break a line."""
     return "".join(c if c.isprintable() or c in "\u00a0\u3000" else "\ufffd" for c in text)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "…")) else ".")

@@ -8,8 +8,8 @@ import sys
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 
-def report_of(*words, **options):
-    command = [sys.executable, "-m", "ovdiag", *map(str, words), "--json", "-"]
+def report_of(*words, wrapper=(), **options):
+    command = [*map(str, wrapper), sys.executable, "-m", "ovdiag", *map(str, words), "--json", "-"]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     if not done.stdout:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")

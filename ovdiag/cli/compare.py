@@ -1,0 +1,57 @@
+"""`ovdiag compare`."""
+
+import argparse
+import threading
+
+from ovdiag.cli import terminal
+from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
+from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.experiments.compare import DEFAULT_SECONDS, Contest
+from ovdiag.records.options import apply_options, parse_positive
+from ovdiag.records.report import Report
+from ovdiag.records.settings import Settings
+from ovdiag.runner.catalog import describe_machine, model_path
+
+HELP = "set two sets of settings against each other"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    for side in "ab":
+        parser.add_argument(
+            f"--{side}",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="KEY=VALUE",
+            help=f"settings of side {side.upper()} alone, such as feed=shared",
+        )
+    parser.add_argument(
+        "--seconds",
+        type=checked(parse_positive),
+        default=DEFAULT_SECONDS,
+        metavar="S",
+        help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six pairs of slices)",
+    )
+    add_goal(parser)
+    add_settings(parser)
+    add_outputs(parser)
+
+
+def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    shared = settings_from(arguments)
+    a, b = _side(shared, arguments.a), _side(shared, arguments.b)
+    outputs = Outputs(arguments, [a.model, b.model])
+    for side in (a, b):
+        model_path(side, cancel)
+    contest = Contest(a, b, describe_machine(shared.in_process, cancel), cancel, arguments.goal)
+    try:
+        with terminal.progress() as show:
+            contest.run(arguments.seconds, show)
+    finally:
+        outputs.deliver(contest.report())
+    return contest.report()
+
+
+def _side(shared: Settings, words: list[str]) -> Settings:
+    return apply_options(shared, [word.partition("=")[::2] for word in words])

@@ -1,0 +1,74 @@
+"""`ovdiag diagnose`."""
+
+import argparse
+import math
+import threading
+
+from ovdiag.cli import terminal
+from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
+from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.experiments.checks import CHECKS, choose
+from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_diagnosis
+from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.options import parse_positive
+from ovdiag.records.report import Report
+from ovdiag.runner.catalog import describe_machine, model_path
+
+HELP = "name the cause of slowness or memory use, prove it, and give the fix"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "--only",
+        type=checked(lambda text: choose(text.replace(",", " ").split())),
+        action="extend",
+        metavar="ID,ID",
+        help=f"give these checks the whole budget: {', '.join(CHECKS)}",
+    )
+    parser.add_argument(
+        "--budget",
+        type=checked(parse_positive),
+        default=DEFAULT_BUDGET_S,
+        metavar="S",
+        help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",
+    )
+    add_goal(parser)
+    parser.add_argument(
+        "--fail-on",
+        type=str.lower,
+        choices=(PROBLEM, WARNING),
+        help="exit with status 3 on a finding this bad or worse",
+    )
+    add_settings(parser)
+    add_outputs(parser)
+
+
+def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    settings = settings_from(arguments)
+    outputs = Outputs(arguments, [settings.model])
+    model_path(settings, cancel)
+    machine = describe_machine(settings.in_process, cancel)
+    report = new_diagnosis(settings, machine, arguments.goal, complete=not arguments.only)
+    investigation = Investigation(report, choose(arguments.only or CHECKS), cancel)
+    try:
+        with terminal.progress() as show:
+            investigation.on_progress = lambda stage, done: show(
+                stage, f"({done:.0%} of the budget)"
+            )
+            investigation.on_report = terminal.findings_as_they_arrive()
+            investigation.run(arguments.budget)
+    finally:
+        outputs.deliver(investigation.report)
+    _offer_to_go_on(investigation.report)
+    return investigation.report
+
+
+def _offer_to_go_on(report: Report) -> None:
+    if report.diagnosis and report.diagnosis.pending:
+        everything_s = (
+            math.ceil((report.diagnosis.seconds + report.diagnosis.pending_s * 1.5) / 10) * 10
+        )
+        rest = ",".join(each.check for each in report.diagnosis.pending if each.check in CHECKS)
+        only = f", and --only {rest} for just the rest" if rest else ""
+        terminal.show_remark(f"To go on, run it again with --budget {everything_s}{only}.")

@@ -1,0 +1,18 @@
+"""A fix as small whole programs, which run in the folder that holds the model."""
+
+from ovdiag.diagnosis.snippets.benchmark_app import benchmark_app_command
+from ovdiag.diagnosis.snippets.cpp import cpp_program
+from ovdiag.diagnosis.snippets.python import python_program
+from ovdiag.diagnosis.snippets.recipe import Recipe
+from ovdiag.records.finding import Fix
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
+from ovdiag.wording.captions import changes
+
+
+def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run) -> Fix:
+    """`shown_by` is a run of the fixed model, which knows its inputs and what took effect."""
+    summary = ", ".join(changes(before, after)) or "compile once and reuse the request"
+    recipe = Recipe.of(after, shown_by, summary)
+    programs = (python_program(recipe), cpp_program(recipe), benchmark_app_command(recipe))
+    return Fix(kind, after, summary, *programs)

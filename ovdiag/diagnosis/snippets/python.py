@@ -1,0 +1,66 @@
+"""A fix in Python."""
+
+from ovdiag.diagnosis.snippets.recipe import Recipe
+
+
+def python_program(recipe: Recipe) -> str:
+    shapes = {index: port.shape for index, port in enumerate(recipe.inputs)}
+    lines = [
+        f"# {recipe.heading}",
+        "import numpy as np",
+        "import openvino as ov",
+        "",
+        "core = ov.Core()",
+        f"model = core.read_model({recipe.file!r})",
+        *([f"model.reshape({shapes!r})"] if recipe.reshapes else []),
+        f"config = {recipe.config!r}",
+        f"compiled = core.compile_model(model, {recipe.device!r}, config)  # once, at start",
+        f"shapes = {[list(port.data_shapes[0]) for port in recipe.inputs]!r}",
+        "types = [port.get_element_type() for port in compiled.inputs]",
+        "",
+        *_frames(recipe),
+        "",
+        *_loop(recipe),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _frames(recipe: Recipe) -> list[str]:
+    count = max(2, recipe.requests)
+    if recipe.feed != "host":
+        return [
+            "# Your frames: contiguous, writable and of the model's own type, or they get copied.",
+            "frames = [",
+            "    [np.ones(s, t.to_dtype()) for s, t in zip(shapes, types)]",
+            f"    for _ in range({count})",
+            "]",
+        ]
+    return [
+        f"context = core.get_default_context({recipe.device!r})",
+        "frames = [",
+        "    [context.create_host_tensor(t, ov.Shape(s)) for s, t in zip(shapes, types)]",
+        f"    for _ in range({count})",
+        "]",
+        "for frame in frames:",
+        "    for tensor in frame:",
+        "        # Decode or resize straight into tensor.data. Copying into it gains nothing.",
+        "        np.copyto(tensor.data, 1, casting='unsafe')",
+    ]
+
+
+def _loop(recipe: Recipe) -> list[str]:
+    sharing = ", share_inputs=True" if recipe.feed == "shared" else ""
+    if recipe.settings.mode == "sync":
+        return [
+            "request = compiled.create_infer_request()  # once, not for each frame",
+            "for frame in frames:",
+            f"    print(request.infer(frame{sharing})[0].shape)",
+        ]
+    return [
+        f"queue = ov.AsyncInferQueue(compiled, {recipe.requests})",
+        "queue.set_callback(lambda done, index: print(index, done.get_output_tensor(0).shape))",
+        "for index, frame in enumerate(frames):",
+        *(["    # Leave a frame alone until its callback has run."] * (recipe.feed != "copy")),
+        f"    queue.start_async(frame, index{sharing})",
+        "queue.wait_all()",
+    ]

@@ -1,0 +1,43 @@
+"""What the three kinds of snippet have in common."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ovdiag.records.compile_config import compile_config
+from ovdiag.records.run import ModelInput, Run
+from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.wording.captions import model_name
+from ovdiag.wording.figures import printable
+
+# A folder of the user's would put their home's path in every report.
+CACHE_FOLDER = "model_cache"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: Settings
+    heading: str
+    file: str
+    device: str
+    config: dict[str, Any]
+    inputs: tuple[ModelInput, ...]
+    reshapes: bool
+    # "copy", "shared" or "host": an application's own frames cannot be `none` or `device`.
+    feed: str
+    requests: int
+
+    @classmethod
+    def of(cls, settings: Settings, run: Run, summary: str) -> "Recipe":
+        name, feed = model_name(settings), run.effective.feed or "copy"
+        targets = [device.strip("()").removesuffix(".0") for device in run.effective.devices]
+        return cls(
+            settings=settings,
+            heading=printable(f"The change: {summary}."),
+            file=name.removeprefix(BUILTIN_PREFIX) + ".xml" if settings.is_builtin else name,
+            device=settings.device or "CPU",
+            config=compile_config(replace(settings, cache_dir=CACHE_FOLDER), targets or ["CPU"]),
+            inputs=run.model.inputs if run.model else (),
+            reshapes=bool(settings.shape or settings.batch),
+            feed={"none": "copy", "device": "host"}.get(feed, feed),
+            requests=run.effective.requests or 1,
+        )

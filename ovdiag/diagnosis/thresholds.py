@@ -1,0 +1,16 @@
+"""Thresholds that several rules share. One that a single rule uses stands in that rule."""
+
+# A loss that a user would feel and a customer would ask about, and five times what two identical
+# processes differ by.
+PROBLEM_LOSS = 0.15
+# Two processes differ by up to 3%, so advice needs a clear step beyond that.
+WORTHWHILE_SPEEDUP = 1.05
+# Differences in outputs, as a share of their size. Another order of f32 sums stays below this.
+SAME_DIFFERENCE = 0.001
+# f16 keeps three digits and bf16 two, and a deep network compounds the rounding to a few percent.
+ROUNDING_DIFFERENCE = 0.05
+# No rounding explains outputs that are a quarter off.
+WRONG_DIFFERENCE = 0.25
+# Prices below these are not worth a sentence.
+NOTABLE_LATENCY_RISE = 1.15
+NOTABLE_MEMORY_BYTES = 20 * 2**20

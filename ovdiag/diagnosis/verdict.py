@@ -1,0 +1,142 @@
+"""From a report's evidence to its findings, verdict and advice."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ovdiag.diagnosis import advice
+from ovdiag.diagnosis.case import Case, Rule
+from ovdiag.diagnosis.gain import Gain
+from ovdiag.records.comparison import LATENCY
+from ovdiag.records.finding import (
+    NOTE,
+    PROBLEM,
+    SKIPPED,
+    SPEED,
+    STATUSES,
+    WARNING,
+    Chart,
+    Diagnosis,
+    Evidence,
+    Finding,
+    Point,
+)
+from ovdiag.records.report import Report
+from ovdiag.wording.comparisons import before_and_after, interval, reading
+from ovdiag.wording.figures import count, elapsed, sentence
+
+_MOST_BARS = 9
+
+
+def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
+    diagnosis = report.diagnosis
+    assert diagnosis
+    if not report.runs[0].summary.fps:
+        error = report.runs[0].error
+        verdict = f"The model does not run. {error}" if error else "Nothing was measured."
+        return replace(report, diagnosis=replace(diagnosis, verdict=verdict))
+    findings = [
+        finding
+        for evidence in diagnosis.evidence
+        if evidence.check in rules
+        for finding in _judge(Case(report, evidence), rules[evidence.check])
+    ]
+    report = replace(report, findings=_ranked(findings))
+    done = (e for e in diagnosis.evidence if e.check == advice.CONFIRMATION and e.comparisons)
+    confirmation = next(done, None)
+    gain, fix = None, advice.broken_output_fix(report)
+    if confirmation and (held := advice.confirmed(Case(report, confirmation))):
+        gain, fix = held
+    elif confirmation:
+        refuted = Case(report, confirmation).gains(confirmation.comparisons)[0]
+        report = replace(report, findings=_ranked([_doubted(f, refuted) for f in findings]))
+    fix = fix or next((f.fix for f in advice.winners(report)), None) or advice.cache_fix(report)
+    diagnosis = replace(diagnosis, advice=fix, charts=_overview(report, diagnosis))
+    verdict, detail = _verdict(report, diagnosis, gain), _detail(report, diagnosis, gain)
+    return replace(report, diagnosis=replace(diagnosis, verdict=verdict, detail=detail))
+
+
+def _judge(case: Case, rule: Rule) -> list[Finding]:
+    evidence = case.evidence
+    if evidence.skipped is None:
+        try:
+            return rule(case)
+        except (ArithmeticError, LookupError, ValueError) as error:
+            evidence = Evidence(evidence.check, skipped=f"Its figures made no sense: {error!r}.")
+    action = "Nothing to do."
+    if evidence.needs_s is not None:
+        action = f"Give it about {elapsed(max(1, evidence.needs_s))} more."
+    title = f"The {evidence.check} check did not run."
+    return [case.finding(SKIPPED, title, evidence.skipped or "", action)]
+
+
+def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda f: (STATUSES.index(f.status), -f.cost)))
+
+
+def _doubted(finding: Finding, refuted: Gain) -> Finding:
+    if not finding.fix or finding.fix.kind != SPEED:
+        return finding
+    return replace(
+        finding,
+        status=NOTE,
+        title=f"Unconfirmed: {finding.title}",
+        evidence=f"{finding.evidence} In fresh processes it measured {interval(refuted.estimate)}.",
+        action="Change nothing on this evidence. Run the check alone for a finer answer.",
+        fix=None,
+    )
+
+
+def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
+    top = report.findings[0] if report.findings else None
+    if top and top.status in (PROBLEM, WARNING):
+        if gain and diagnosis.advice and top.fix and top.fix.kind == SPEED:
+            result = before_and_after(gain.comparison, diagnosis.goal)
+            return f"{top.title[:-1]}; with {diagnosis.advice.summary}: {result}."
+        return top.title
+    summary, goal = report.runs[0].summary, diagnosis.goal
+    speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
+    asked = {evidence.check for evidence in diagnosis.evidence}
+    if diagnosis.pending or not diagnosis.complete or not diagnosis.finished or not asked:
+        return f"The checks that ran found nothing wrong; the model runs at {speed}."
+    return f"Nothing is wrong: {speed} is what this hardware does with this model."
+
+
+def _detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
+    parts = []
+    if gain and diagnosis.advice:
+        where = "again" if diagnosis.settings.in_process else "in fresh processes"
+        change = sentence(diagnosis.advice.summary)[:-1]
+        parts.append(f"{change}: confirmed {where} at {interval(gain.estimate)}. {gain.price}")
+    elif diagnosis.advice and diagnosis.advice.kind == SPEED:
+        parts.append("The gain is not yet confirmed in fresh processes.")
+    checked = {finding.id for finding in report.findings if finding.status != SKIPPED}
+    parts.append(f"Goal: {diagnosis.goal}.")
+    parts.append(f"{count(len(checked), 'check')} in {elapsed(diagnosis.seconds)}.")
+    if diagnosis.pending:
+        names = ", ".join(evidence.check for evidence in diagnosis.pending)
+        parts.append(f"Still to do: {names} (about {elapsed(diagnosis.pending_s)}).")
+    return " ".join(parts)
+
+
+def _overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
+    """Every change that was set against the start, scaled to the start's own figure."""
+    goal, start = diagnosis.goal, report.runs[0]
+    own = start.summary.latency_ms.p50 if goal == LATENCY else start.summary.fps
+    points: dict[str, Point] = {}
+    for comparison in report.comparisons:
+        estimate, after = comparison.on(goal), report.runs[comparison.b]
+        against_start = report.runs[comparison.a].settings == start.settings
+        if not own or not estimate.speedup or not against_start or after.settings.rate:
+            continue
+        power = -1 if goal == LATENCY else 1
+        ends = sorted(own * end**power for end in (estimate.low, estimate.high) if end)
+        low, high = ends or (None, None)
+        name = after.label + " (bound)" * (after.settings.feed in ("none", "device"))
+        points[name] = Point(own * estimate.speedup**power, name, 0, low, high, estimate.verdict)
+    if not points or not own:
+        return ()
+    best_first = sorted(points.values(), key=lambda p: p.y, reverse=goal != LATENCY)[:_MOST_BARS]
+    bars = sorted([*best_first, Point(own, "Your settings", tone="base")], key=lambda p: p.y)
+    if goal == LATENCY:
+        return (Chart("Latency against your settings", "bars", "ms", tuple(bars)),)
+    return (Chart("Throughput against your settings", "bars", "fps", tuple(reversed(bars))),)

@@ -1,0 +1,45 @@
+"""Time for each layer, from a model compiled with PERF_COUNT."""
+
+import statistics
+from collections import defaultdict
+from typing import Any
+
+from ovdiag.engine.loops import now
+from ovdiag.engine.workload import Workload
+from ovdiag.records.finding import Layer
+
+_LEAST_CALLS = 5
+
+
+def profile_layers(workload: Workload, seconds: float) -> list[Layer]:
+    """Slowest first. Layers that were fused or optimised away are left out."""
+    times_ms: defaultdict[tuple[str, str, str], list[float]] = defaultdict(list)
+    deadline, calls = now() + seconds, 0
+    while calls < _LEAST_CALLS or now() < deadline:
+        workload.loop.advance(0)
+        calls += 1
+        for row in workload.loop.requests[0].profiling_info:
+            if row.status.name == "EXECUTED":
+                key = (row.node_name, row.node_type, row.exec_type)
+                times_ms[key].append(row.real_time.total_seconds() * 1000)
+    workload.loop.rest()
+    # The CPU plugin reports a running mean, whose last value covers every call.
+    medians = {key: statistics.median(times[len(times) // 2 :]) for key, times in times_ms.items()}
+    total_ms, precisions = sum(medians.values()), _precisions(workload.compiled)
+    layers = [
+        Layer(name, kind, kernel, precisions.get(name, ""), time_ms, time_ms / (total_ms or 1))
+        for (name, kind, kernel), time_ms in medians.items()
+    ]
+    return sorted(layers, key=lambda layer: -layer.time_ms)
+
+
+def _precisions(compiled: Any) -> dict[str, str]:
+    try:
+        nodes = compiled.get_runtime_model().get_ops()
+    except RuntimeError:
+        return {}
+    return {
+        node.get_friendly_name(): node.get_rt_info()["runtimePrecision"].astype(str).lower()
+        for node in nodes
+        if "runtimePrecision" in node.get_rt_info()
+    }

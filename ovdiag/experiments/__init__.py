@@ -1,0 +1,1 @@
+"""Asks the runner for measurements: comparisons, and one module for each check."""

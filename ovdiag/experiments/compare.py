@@ -1,0 +1,54 @@
+"""Two sets of settings, each in its own engine."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+from ovdiag.experiments.alternation import Alternation
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report, now_utc
+from ovdiag.records.settings import Settings, differences
+from ovdiag.runner.catalog import with_device
+from ovdiag.runner.session import Session
+from ovdiag.wording.captions import PHASE_NAMES, settings_caption
+
+DEFAULT_SECONDS = 10.0
+
+
+def natural_metric(a: Settings, b: Settings) -> str:
+    """A call's latency is the speed only if it is the one in flight and holds the same frames."""
+    same_pace = not differences(a, b).keys() & {"batch", "rate"}
+    return LATENCY if a.mode == b.mode == "sync" and same_pace else THROUGHPUT
+
+
+class Contest:
+    """`report` holds what is known, also after `run` has raised."""
+
+    def __init__(
+        self, a: Settings, b: Settings, machine: Machine, cancel: threading.Event, goal: str | None
+    ) -> None:
+        sides = (with_device(a, machine), with_device(b, machine))
+        self._a, self._b = (Session(side, cancel, settings_caption(side)) for side in sides)
+        self._alternation = Alternation(self._a, [self._b], goal or natural_metric(a, b))
+        self._empty = Report(created=now_utc(), machine=machine)
+
+    def run(self, seconds: float, show: Callable[[str, str], None]) -> None:
+        with closing(self._a), closing(self._b):
+            self._a.on_change = lambda: show("Loading A", PHASE_NAMES[self._a.phase])
+            self._b.on_change = lambda: show("Loading B", PHASE_NAMES[self._b.phase])
+            self._alternation.prepare()
+            self._a.on_change = self._b.on_change = lambda: None
+            self._alternation.on_round = lambda rounds: show("Alternating", f"{rounds} pairs")
+            self._alternation.run(seconds)
+        if self._b.failure:
+            raise type(self._b.failure)(f"B: {self._b.failure}", self._b.failure.detail)
+
+    def report(self) -> Report:
+        (pairs,) = self._alternation.pairs
+        return replace(
+            self._empty,
+            runs=(self._a.snapshot(), self._b.snapshot()),
+            comparisons=(self._alternation.comparison(pairs, 0, 1),) if pairs.a else (),
+        )

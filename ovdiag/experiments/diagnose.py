@@ -1,0 +1,155 @@
+"""Runs the checks within a budget."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ovdiag.diagnosis import advice
+from ovdiag.diagnosis.verdict import conclude
+from ovdiag.experiments import confirmation
+from ovdiag.experiments.checks import CHECKS, RULES
+from ovdiag.experiments.lab import Lab, NotApplicableError, Pace
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.errors import CancelledError, OvdiagError
+from ovdiag.records.finding import Diagnosis, Evidence
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report, now_utc
+from ovdiag.records.settings import Settings
+from ovdiag.runner.catalog import with_device
+from ovdiag.wording.captions import PHASE_NAMES
+
+DEFAULT_BUDGET_S = 60.0
+_STARTING_RUN_S = 1.0
+# Kept back for starting ovdiag and writing the result.
+_MARGIN_S = 2.0
+# Estimates run a little short, so only this share of spare time is handed out.
+_SPARE_SHARE = 0.6
+# A check that overruns is cut off, once it has had this many times its plan and half of the rest.
+_OVERRUN_FACTOR = 3
+# Takes the stage and the share done.
+OnProgress = Callable[[str, float], None]
+
+
+def new_diagnosis(settings: Settings, machine: Machine, goal: str | None, complete: bool) -> Report:
+    goal = goal or (LATENCY if settings.mode == "sync" else THROUGHPUT)
+    diagnosis = Diagnosis(with_device(settings, machine), goal, complete=complete)
+    return Report(created=now_utc(), machine=machine, diagnosis=diagnosis)
+
+
+class Investigation:
+    """Adds checks to a report, new or unfinished. `report` is whole at any moment."""
+
+    def __init__(self, report: Report, checks: Sequence[str], cancel: threading.Event) -> None:
+        assert report.diagnosis
+        self.report, self._earlier, self._checks = report, report.diagnosis, list(checks)
+        self.on_progress: OnProgress = lambda stage, done: None
+        self.on_report: Callable[[Report], None] = lambda report: None
+        self._cancel = cancel
+        self._lab = Lab(self._earlier.settings, self._earlier.goal, report, cancel)
+        self._evidence = {each.check: each for each in self._earlier.evidence}
+        # New findings may change what there is to confirm.
+        self._evidence.pop(advice.CONFIRMATION, None)
+        self._begun = self._end = time.monotonic()
+
+    def run(self, budget_s: float) -> None:
+        """Raises only if the starting settings cannot run at all, or on cancel."""
+        self._end = self._begun + budget_s - min(_MARGIN_S, budget_s / 10)
+        try:
+            with closing(self._lab):
+                self._measure_start()
+                self._publish()
+                while self._checks:
+                    self._run_next_check()
+                self._confirm()
+        finally:
+            for check in self._checks if self._lab.pace.engine_s else ():
+                self._postpone(check, "The diagnosis was cancelled first.")
+            self._publish(finished=True)
+
+    def _measure_start(self) -> None:
+        """It has no deadline: without it there is nothing to say."""
+        lab = self._lab
+        lab.base.on_change = lambda: self.on_progress(PHASE_NAMES[lab.base.phase], 0.0)
+        lab.base.make_ready()
+        engine_s = time.monotonic() - self._begun
+        lab.base.on_change = lambda: None
+        lab.base.run(_STARTING_RUN_S)
+        lab.start = start = lab.base.snapshot()
+        call_s = (start.summary.seconds or 0) / start.summary.iterations
+        compile_s = ((start.summary.read_ms or 0) + (start.summary.compile_ms or 0)) / 1000
+        lab.pace = Pace(engine_s, compile_s, call_s, call_s * (start.effective.requests or 1))
+
+    def _run_next_check(self) -> None:
+        check = self._checks[0]
+        needs = [CHECKS[each].seconds(self._lab) for each in self._checks]
+        reserve_s = confirmation.seconds(self._lab) if advice.combinations(self.report) else 0.0
+        left_s = self._end - time.monotonic() - reserve_s
+        # A check that was asked for by name is tried even when it looks too long.
+        if needs[0] > max(0.0, left_s) and (self._earlier.complete or left_s <= 0):
+            self._postpone(check, "It did not fit in the budget.")
+        else:
+            spare_s = max(0.0, left_s - sum(needs)) * _SPARE_SHARE
+            planned_s = needs[0] + spare_s * needs[0] / (sum(needs) or 1)
+            limit_s = min(left_s, max(_OVERRUN_FACTOR * planned_s, left_s / 2))
+            if sum(needs[1:]) == 0:
+                limit_s = left_s
+            work = partial(CHECKS[check].measure, self._lab)
+            self._attempt(check, work, planned_s, limit_s if needs[0] else math.inf)
+        self._checks.pop(0)
+        self._publish()
+
+    def _confirm(self) -> None:
+        def try_in_turn() -> None:
+            for role, settings in advice.combinations(self.report).items():
+                confirmation.measure(self._lab, role, settings)
+                if advice.holds(self.report, self._lab.comparison(role)):
+                    return
+
+        if advice.combinations(self.report):
+            left_s = self._end - time.monotonic()
+            planned_s = min(left_s / 2, 1.5 * confirmation.seconds(self._lab))
+            self._attempt(advice.CONFIRMATION, try_in_turn, planned_s, left_s)
+
+    def _attempt(
+        self, check: str, work: Callable[[], None], planned_s: float, limit_s: float
+    ) -> None:
+        """Whatever goes wrong costs only this check."""
+        lab, begun = self._lab, time.monotonic()
+        done = (begun - self._begun) / max(self._end - self._begun, 1e-9)
+        self.on_progress(f"Checking {check}" if check in CHECKS else "Confirming", min(1.0, done))
+        lab.evidence, lab.due, lab.deadline.at = Evidence(check), begun + planned_s, begun + limit_s
+        try:
+            work()
+            self._evidence[check] = lab.evidence
+        except CancelledError:
+            if self._cancel.is_set():
+                raise
+            needs_s = max(planned_s, 2 * (time.monotonic() - begun))
+            self._evidence[check] = Evidence(check, skipped="It ran out of time.", needs_s=needs_s)
+        except (NotApplicableError, OvdiagError) as error:
+            self._evidence[check] = replace(lab.evidence, skipped=str(error))
+        except Exception as error:
+            self._evidence[check] = Evidence(check, skipped=f"ovdiag itself failed: {error!r}.")
+        finally:
+            lab.deadline.at = math.inf
+            lab.tidy()
+
+    def _postpone(self, check: str, reason: str) -> None:
+        needs_s = CHECKS[check].seconds(self._lab)
+        self._evidence[check] = Evidence(check, skipped=reason, needs_s=needs_s)
+
+    def _publish(self, finished: bool = False) -> None:
+        diagnosis = replace(
+            self._earlier,
+            finished=finished,
+            evidence=tuple(self._evidence.values()),
+            seconds=self._earlier.seconds + time.monotonic() - self._begun,
+        )
+        runs, comparisons = self._lab.runs(), tuple(self._lab.comparisons)
+        measured = replace(self.report, runs=runs, comparisons=comparisons, diagnosis=diagnosis)
+        self.report = conclude(measured, RULES)
+        self.on_report(self.report)

@@ -1,0 +1,103 @@
+"""Judging paired slices. Each pair gives one log ratio, so a box's drift cancels out."""
+
+import functools
+import math
+import statistics
+from collections.abc import Sequence
+
+from ovdiag.records.comparison import FASTER, INCONCLUSIVE, SAME, SLOWER, Estimate
+
+# Two processes with the same settings can differ by this much, so less is no difference.
+LEAST_DIFFERENCE = 0.03
+_BAND = math.log1p(LEAST_DIFFERENCE)
+# The fewest pairs that give a 95% interval with no assumption about the noise.
+LEAST_PAIRS = 6
+_FEWEST_FOR_EARLY_STOP = 3
+# Beyond this, the signed-rank statistic is as good as normal.
+_MOST_EXACT_PAIRS = 50
+# Walsh averages grow with the square of the count, so longer series are pooled into blocks.
+_MOST_BLOCKS = 400
+# Student's t at 99.8%, from 2 degrees of freedom on. A look at that level can raise a false alarm
+# once in 500, and a comparison takes at most ten.
+_STRICT_T = (22.33, 10.21, 7.17, 5.89, 5.21, 4.79, 4.50, 4.30, 4.14, 4.02)
+
+
+def estimate(
+    a_values: Sequence[float], b_values: Sequence[float], more_is_faster: bool
+) -> Estimate:
+    if not a_values:
+        return Estimate()
+    logs = log_speedups(a_values, b_values, more_is_faster)
+    a_value, bounds = statistics.median(a_values), None
+    if len(logs) >= LEAST_PAIRS:
+        centre, bounds = _hodges_lehmann(logs)
+    else:
+        centre = statistics.fmean(logs)
+        bounds = _strict_interval(logs)
+    b_value = a_value * math.exp(centre if more_is_faster else -centre)
+    if bounds is None:
+        return Estimate(math.exp(centre), a_value=a_value, b_value=b_value)
+    low, high = (math.exp(max(-30.0, min(30.0, bound))) for bound in bounds)
+    return Estimate(math.exp(centre), low, high, _verdict(centre, *bounds), a_value, b_value)
+
+
+def log_speedups(
+    a_values: Sequence[float], b_values: Sequence[float], more_is_faster: bool
+) -> list[float]:
+    sign = 1 if more_is_faster else -1
+    return [sign * math.log(b / a) for a, b in zip(a_values, b_values, strict=True)]
+
+
+def is_clear(logs: Sequence[float]) -> bool:
+    """Whether to stop early: the answer is plain, and its size is known to about a quarter."""
+    bounds = _strict_interval(logs)
+    if bounds is None:
+        return False
+    low, high = bounds
+    centre = (low + high) / 2
+    well_sized = high - low <= abs(centre)
+    return (high < _BAND and (low > -_BAND or high < -_BAND)) or (low > _BAND and well_sized)
+
+
+def _verdict(centre: float, low: float, high: float) -> str:
+    if low > 0 and centre >= _BAND:
+        return FASTER
+    if high < 0 and centre <= -_BAND:
+        return SLOWER
+    return SAME if low >= -_BAND and high <= _BAND else INCONCLUSIVE
+
+
+def _strict_interval(logs: Sequence[float]) -> tuple[float, float] | None:
+    degrees = len(logs) - 1
+    if not _FEWEST_FOR_EARLY_STOP <= len(logs) < _FEWEST_FOR_EARLY_STOP + len(_STRICT_T):
+        return None
+    margin = _STRICT_T[degrees - 2] * statistics.stdev(logs) / math.sqrt(len(logs))
+    return statistics.fmean(logs) - margin, statistics.fmean(logs) + margin
+
+
+def _hodges_lehmann(logs: Sequence[float]) -> tuple[float, tuple[float, float]]:
+    """The estimate and 95% interval that go with Wilcoxon's signed-rank test.
+
+    The order within each pair is random, which makes the noise symmetric, as the test needs.
+    """
+    size = math.ceil(len(logs) / _MOST_BLOCKS)
+    blocks = [statistics.median(logs[i : i + size]) for i in range(0, len(logs), size)]
+    averages = sorted((a + b) / 2 for i, a in enumerate(blocks) for b in blocks[i:])
+    outside = _averages_outside(len(blocks))
+    return statistics.median(averages), (averages[outside], averages[-1 - outside])
+
+
+@functools.cache
+def _averages_outside(count: int) -> int:
+    """The largest k for which the signed-rank statistic is k or less at most 2.5% of the time."""
+    total = count * (count + 1) // 2
+    if count > _MOST_EXACT_PAIRS:
+        return int(total / 2 - 0.5 - 1.96 * math.sqrt(total * (2 * count + 1) / 12))
+    ways = [1] + [0] * total
+    for rank in range(1, count + 1):
+        for value in range(total, rank - 1, -1):
+            ways[value] += ways[value - rank]
+    tail, k = 0, -1
+    while (tail := tail + ways[k + 1]) <= 0.025 * 2**count:
+        k += 1
+    return k

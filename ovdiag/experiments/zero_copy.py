@@ -1,0 +1,19 @@
+"""Would zero-copy help? Every feed that the device has, on the same compiled model."""
+
+from ovdiag.experiments.lab import Lab
+from ovdiag.records.settings import FEEDS, device_kind
+
+
+def _other_feeds(lab: Lab) -> list[str]:
+    has_own_memory = device_kind(lab.settings.device) in ("GPU", "NPU")
+    feeds = FEEDS if has_own_memory else ("copy", "shared", "none")
+    return [feed for feed in feeds if feed != lab.start.effective.feed]
+
+
+def seconds(lab: Lab) -> float:
+    feeds = len(_other_feeds(lab))
+    return lab.pace.trial_s(feeds) - feeds * lab.pace.compile_s
+
+
+def measure(lab: Lab) -> None:
+    lab.trial({feed: {"feed": feed} for feed in _other_feeds(lab)})

@@ -1,0 +1,42 @@
+"""Two runs, measured against each other."""
+
+from dataclasses import dataclass, field
+
+THROUGHPUT, LATENCY = GOALS = ("throughput", "latency")
+FASTER, SLOWER, SAME, INCONCLUSIVE = ("faster", "slower", "same", "inconclusive")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Above 1, b is faster. `low` and `high` bound a 95% interval."""
+
+    speedup: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: str = INCONCLUSIVE
+    # In fps or in ms: a's median over the slices, and that figure sped up.
+    a_value: float | None = None
+    b_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`a` and `b` index the report's runs. `speedup` to `verdict` repeat the metric's estimate."""
+
+    a: int
+    b: int
+    metric: str
+    speedup: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: str = INCONCLUSIVE
+    throughput: Estimate = field(default_factory=Estimate)
+    latency: Estimate = field(default_factory=Estimate)
+    pairs: int = 0
+    # Two engines did not fit in memory, so each slice had a new one.
+    loaded_in_turn: bool = False
+    # As a share of the outputs' size; see `output_difference`.
+    output_difference: float | None = None
+
+    def on(self, metric: str) -> Estimate:
+        return self.latency if metric == LATENCY else self.throughput

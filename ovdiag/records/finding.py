@@ -1,0 +1,117 @@
+"""What a diagnosis measured, and what it concluded."""
+
+from dataclasses import dataclass, field
+
+from ovdiag.records.settings import Settings
+
+# Worst first.
+PROBLEM, WARNING, NOTE, OK, SKIPPED = STATUSES = ("problem", "warning", "note", "ok", "skipped")
+# A fix serves the goal, or mends something broken, or has a price that the user must choose.
+SPEED, REPAIR, TRADE = ("speed", "repair", "trade")
+
+
+@dataclass(frozen=True)
+class Point:
+    y: float
+    # A bar has a label; a point on a line has an x and is labelled with its line's name.
+    label: str = ""
+    x: float = 0.0
+    low: float | None = None
+    high: float | None = None
+    # "base" for the user's own settings, a comparison's verdict, or empty.
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    # "bars" or "lines"
+    kind: str
+    unit: str
+    points: tuple[Point, ...]
+    x_label: str = ""
+
+
+@dataclass(frozen=True)
+class Fix:
+    kind: str
+    # The user's settings with the fix made.
+    settings: Settings
+    summary: str
+    python: str = ""
+    cpp: str = ""
+    benchmark_app: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    status: str
+    title: str
+    evidence: str
+    action: str
+    device: str | None = None
+    # The share of the user's time that this costs, from 0 to 1. It orders findings of a status.
+    cost: float = 0.0
+    figures: dict[str, float | None] = field(default_factory=dict)
+    # Indexes the report's comparisons: the one that the fix rests on.
+    comparison: int | None = None
+    fix: Fix | None = None
+    charts: tuple[Chart, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    type: str
+    kernel: str
+    precision: str
+    time_ms: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one experiment measured, by role. Its rule needs nothing else."""
+
+    check: str
+    # Indexes into the report's runs and comparisons.
+    runs: dict[str, int] = field(default_factory=dict)
+    comparisons: dict[str, int] = field(default_factory=dict)
+    series: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    figures: dict[str, float | None] = field(default_factory=dict)
+    facts: dict[str, str] = field(default_factory=dict)
+    layers: tuple[Layer, ...] = ()
+    # Why it could not run, as a sentence.
+    skipped: str | None = None
+    # Set when only time was lacking.
+    needs_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The report's first run is the starting point."""
+
+    settings: Settings
+    goal: str
+    evidence: tuple[Evidence, ...] = ()
+    verdict: str = ""
+    detail: str = ""
+    advice: Fix | None = None
+    charts: tuple[Chart, ...] = ()
+    seconds: float = 0.0
+    # Whether every check was asked for.
+    complete: bool = True
+    finished: bool = False
+
+    @property
+    def pending(self) -> tuple[Evidence, ...]:
+        return tuple(each for each in self.evidence if each.needs_s is not None)
+
+    @property
+    def pending_s(self) -> float:
+        return sum(each.needs_s or 0.0 for each in self.evidence)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(layer for each in self.evidence for layer in each.layers)

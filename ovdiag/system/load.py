@@ -1,0 +1,78 @@
+"""What else used the box while something ran."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from ovdiag.system.facts import read_text
+
+
+@dataclass(frozen=True)
+class Load:
+    other_cores: float
+    # The busiest other programs that we may see, with their cores.
+    busiest: list[tuple[str, float]]
+    stolen_share: float
+    swapped_in_bytes_per_s: float
+    # Of the time that the engine wanted a core, the share that it waited for one.
+    waiting_share: float | None
+
+
+class LoadMeter:
+    def __init__(self, engine_pid: int) -> None:
+        self._engine_pid = engine_pid
+        self._processes = _cpu_seconds_by_process()
+        self._begun, self._box = time.monotonic(), psutil.cpu_times()._asdict()
+        self._own_s, self._swapped_in = _own_cpu_seconds(), psutil.swap_memory().sin
+        self._scheduled = _running_and_waiting_ns(engine_pid)
+
+    def read(self) -> Load:
+        span_s, own_s = time.monotonic() - self._begun, _own_cpu_seconds() - self._own_s
+        box = {key: value - self._box[key] for key, value in psutil.cpu_times()._asdict().items()}
+        busy_s = sum(box.get(key, 0) for key in ("user", "nice", "system"))
+        now = _running_and_waiting_ns(self._engine_pid)
+        running_ns, waiting_ns = (a - b for a, b in zip(now, self._scheduled, strict=True))
+        others = [
+            (name, (seconds - self._processes.get((pid, name), seconds)) / span_s)
+            for (pid, name), seconds in _cpu_seconds_by_process().items()
+        ]
+        return Load(
+            other_cores=max(0.0, busy_s - own_s) / span_s,
+            busiest=sorted(others, key=lambda other: -other[1])[:3],
+            stolen_share=box.get("steal", 0) / max(busy_s + box.get("steal", 0), 1e-9),
+            swapped_in_bytes_per_s=(psutil.swap_memory().sin - self._swapped_in) / span_s,
+            waiting_share=waiting_ns / (running_ns + waiting_ns) if running_ns > 0 else None,
+        )
+
+
+def _own_processes() -> list[psutil.Process]:
+    own = psutil.Process(os.getpid())
+    return [own, *own.children(recursive=True)]
+
+
+def _own_cpu_seconds() -> float:
+    total_s = 0.0
+    for process in _own_processes():
+        try:
+            total_s += sum(process.cpu_times()[:2])
+        except psutil.Error:
+            continue
+    return total_s
+
+
+def _cpu_seconds_by_process() -> dict[tuple[int, str], float]:
+    # Windows lists idle time as process 0.
+    ours = {0, *(process.pid for process in _own_processes())}
+    return {
+        (process.pid, process.info["name"] or "?"): sum(process.info["cpu_times"][:2])
+        for process in psutil.process_iter(["name", "cpu_times"])
+        if process.pid not in ours and process.info["cpu_times"]
+    }
+
+
+def _running_and_waiting_ns(pid: int) -> tuple[int, int]:
+    threads = [read_text(path).split() for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(int(t[0]) for t in threads if t), sum(int(t[1]) for t in threads if t)

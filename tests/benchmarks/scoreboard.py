@@ -1,0 +1,79 @@
+"""Plants real faults and runs a full `ovdiag diagnose` on each, and on healthy set-ups."""
+
+import argparse
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from ovdiag.records.settings import BUILTIN_MODELS, MODES
+from tests import faults
+from tests.benchmarks.common import report_of
+from tests.faults import simply
+
+SOFTGPU = [Path(__file__).parent.parent / "softgpu" / "softgpu"]
+TINY, SQUEEZENET = "builtin:tiny", "builtin:squeezenet"
+# The fault, what runs the command, and the checks that must name it.
+FAULTS = {
+    "copy-bound model": (simply("builtin:copy-bound"), [], ["zero-copy"]),
+    "unwritable cache": (faults.unwritable_cache, [], ["cache"]),
+    "damaged cache entry": (faults.damaged_cache_entry, [], ["cache"]),
+    "truncated cache entry": (faults.truncated_cache_entry, [], ["cache"]),
+    "AUTO left on the CPU": (simply(TINY, "--device", "AUTO:CPU,GPU"), SOFTGPU, ["fallback"]),
+    "GPU slower than the CPU": (simply(TINY), SOFTGPU, ["device"]),
+    "changing shapes": (faults.changing_shapes, [], ["dynamic-shape"]),
+    "CPU hog": (faults.cpu_hog, [], ["contention"]),
+    "request kept on reload": (faults.request_kept_on_every_reload, [], ["memory"]),
+    "leak while running": (faults.leak_while_running, [], ["memory"]),
+    "one thread": (simply(SQUEEZENET, "--threads", 1), [], ["async"]),
+    "async for latency": (
+        simply(SQUEEZENET, "--mode", "async", "--goal", "latency"),
+        [],
+        ["async"],
+    ),
+    "NaN outputs": (faults.not_a_number, [], ["outputs"]),
+    "camera too fast": (simply(SQUEEZENET, "--rate", 5000), [], ["idle-gaps"]),
+}
+HEALTHY = {
+    f"healthy {name} {mode}": (simply(f"builtin:{name}", "--mode", mode, "--zero-copy"), [], [])
+    for name in BUILTIN_MODELS
+    for mode in MODES
+} | {"healthy GPU memory": (simply(TINY, "--only", "memory", "--budget", 90), SOFTGPU, [])}
+
+
+def score(name, fault, wrapper, expected, keep):
+    with tempfile.TemporaryDirectory() as folder, fault(Path(folder)) as plant:
+        environment = os.environ | plant.environment
+        report = report_of("diagnose", *plant.words, wrapper=wrapper, env=environment)
+    if keep:
+        (keep / f"{name}.json").write_text(json.dumps(report))
+    raised = [(f["status"], f["id"]) for f in report["findings"]]
+    raised = [(status, check) for status, check in raised if status in ("problem", "warning")]
+    if expected:
+        passed = set(expected) <= {check for _, check in raised}
+    else:
+        ran = any(f["status"] != "skipped" for f in report["findings"])
+        passed = ran and not any(s == "problem" or check == "memory" for s, check in raised)
+    listed = ", ".join(" ".join(pair) for pair in raised) or "nothing raised"
+    diagnosis = report["diagnosis"]
+    print(f"{'pass' if passed else 'FAIL'}  {name} ({diagnosis['seconds']:.0f} s): {listed}")
+    print(f"      {diagnosis['verdict']}", flush=True)
+    return passed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only the cases whose name holds one of these")
+    parser.add_argument("--keep", type=Path, help="a folder for the reports")
+    given = parser.parse_args()
+    results = [
+        score(name, *case, given.keep)
+        for name, case in (FAULTS | HEALTHY).items()
+        if not given.names or any(word in name for word in given.names)
+    ]
+    print(f"{sum(results)} of {len(results)} passed")
+    raise SystemExit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
