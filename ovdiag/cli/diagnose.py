@@ -8,7 +8,12 @@ from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.experiments.checks import CHECKS, choose
-from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_diagnosis
+from ovdiag.experiments.diagnose import (
+    DEFAULT_BUDGET_S,
+    Investigation,
+    budget_for_rest,
+    new_diagnosis,
+)
 from ovdiag.records.finding import PROBLEM, WARNING
 from ovdiag.records.options import parse_positive
 from ovdiag.records.report import Report
@@ -66,9 +71,8 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
 
 def _offer_to_go_on(report: Report) -> None:
     if report.diagnosis and report.diagnosis.pending:
-        everything_s = (
-            math.ceil((report.diagnosis.seconds + report.diagnosis.pending_s * 1.5) / 10) * 10
-        )
+        rest_s = budget_for_rest(report.diagnosis)
+        everything = f"--budget {rest_s + math.ceil(report.diagnosis.seconds)}"
         rest = ",".join(each.check for each in report.diagnosis.pending if each.check in CHECKS)
-        only = f", and --only {rest} for just the rest" if rest else ""
-        terminal.show_remark(f"To go on, run it again with --budget {everything_s}{only}.")
+        only = f"--only {rest} --budget {rest_s} for the rest, or " if rest else ""
+        terminal.show_remark(f"To go on, run it again with {only}{everything} for everything.")

@@ -32,8 +32,7 @@ def show_report(report: Report, stream: TextIO) -> None:
     if report.diagnosis:
         _show_diagnosis(console, report, report.diagnosis)
     for comparison in () if report.diagnosis else report.comparisons:
-        names = (stretch_letter(comparison.a), stretch_letter(comparison.b))
-        console.print(Text(printable(conclusion(comparison, *names)), "bold"))
+        console.print(Text(conclusion(comparison), "bold"))
         console.print(Text(particulars(comparison)), end="\n\n")
     runs = report.runs[:1] if report.diagnosis else report.runs
     for index, run in enumerate(runs):

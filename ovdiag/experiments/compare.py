@@ -27,28 +27,36 @@ class Contest:
     """`report` holds what is known, also after `run` has raised."""
 
     def __init__(
-        self, a: Settings, b: Settings, machine: Machine, cancel: threading.Event, goal: str | None
+        self,
+        a: Settings,
+        b: Settings,
+        machine: Machine,
+        cancel: threading.Event,
+        goal: str | None,
+        names: tuple[str, str] = ("A", "B"),
     ) -> None:
         sides = (with_device(a, machine), with_device(b, machine))
         self._a, self._b = (Session(side, cancel, settings_caption(side)) for side in sides)
         self._alternation = Alternation(self._a, [self._b], goal or natural_metric(a, b))
+        self._a_name, self._b_name = names
         self._empty = Report(created=now_utc(), machine=machine)
 
     def run(self, seconds: float, show: Callable[[str, str], None]) -> None:
         with closing(self._a), closing(self._b):
-            self._a.on_change = lambda: show("Loading A", PHASE_NAMES[self._a.phase])
-            self._b.on_change = lambda: show("Loading B", PHASE_NAMES[self._b.phase])
+            self._a.on_change = lambda: show(f"Loading {self._a_name}", PHASE_NAMES[self._a.phase])
+            self._b.on_change = lambda: show(f"Loading {self._b_name}", PHASE_NAMES[self._b.phase])
             self._alternation.prepare()
             self._a.on_change = self._b.on_change = lambda: None
             self._alternation.on_round = lambda rounds: show("Alternating", f"{rounds} pairs")
             self._alternation.run(seconds)
-        if self._b.failure:
-            raise type(self._b.failure)(f"B: {self._b.failure}", self._b.failure.detail)
+        if failure := self._b.failure:
+            raise type(failure)(f"{self._b_name}: {failure}", failure.detail)
 
     def report(self) -> Report:
         (pairs,) = self._alternation.pairs
-        return replace(
-            self._empty,
-            runs=(self._a.snapshot(), self._b.snapshot()),
-            comparisons=(self._alternation.comparison(pairs, 0, 1),) if pairs.a else (),
-        )
+        runs = tuple(replace(side.snapshot(), trial=True) for side in (self._a, self._b))
+        if not pairs.a:
+            return replace(self._empty, runs=runs)
+        comparison = self._alternation.comparison(pairs, 0, 1)
+        named = replace(comparison, a_name=self._a_name, b_name=self._b_name)
+        return replace(self._empty, runs=runs, comparisons=(named,))

@@ -40,6 +40,11 @@ def new_diagnosis(settings: Settings, machine: Machine, goal: str | None, comple
     return Report(created=now_utc(), machine=machine, diagnosis=diagnosis)
 
 
+def budget_for_rest(diagnosis: Diagnosis) -> float:
+    """Enough to start again and finish what is pending, with room for the estimates' error."""
+    return math.ceil((2 * diagnosis.pending_s + diagnosis.seconds / 4 + 10) / 10) * 10
+
+
 class Investigation:
     """Adds checks to a report, new or unfinished. `report` is whole at any moment."""
 

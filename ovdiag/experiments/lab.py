@@ -191,7 +191,8 @@ class Lab:
         return Path(tempfile.mkdtemp(dir=self._scratch.name))
 
     def runs(self) -> tuple[Run, ...]:
-        return (*self._earlier_runs, *(session.snapshot() for session in self._sessions))
+        own = (replace(session.snapshot(), trial=True) for session in self._sessions)
+        return (*self._earlier_runs, *own)
 
     def tidy(self) -> None:
         for session in reversed(self._sessions):

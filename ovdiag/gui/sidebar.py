@@ -6,6 +6,7 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
+from ovdiag.gui.examiner import Examiner
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.more_settings import MoreSettings, further_settings
 from ovdiag.gui.widgets import (
@@ -41,9 +42,12 @@ class Toggle(QWidget):
 class Sidebar(QFrame):
     browse_asked = Signal()
 
-    def __init__(self, monitor: Monitor, recent_models: Callable[[], tuple[str, ...]]) -> None:
+    def __init__(
+        self, monitor: Monitor, examiner: Examiner, recent_models: Callable[[], tuple[str, ...]]
+    ) -> None:
         super().__init__()
         self._monitor, self._recent_models = monitor, recent_models
+        self._examiner = examiner
         self.model_name, self.model_caption = ElidedLabel("strong"), label("", "caption", True)
         self.open_button = Button("Open…", "link")
         self.model_menu = QMenu(self)
@@ -59,7 +63,7 @@ class Sidebar(QFrame):
         self.more_button = Button("More settings…", "link", self._open_more_settings)
         self.further = label("", "caption", True)
         self.start_button = Button("", "primary", self.start_or_stop)
-        self.actions_layout = column(self.start_button)
+        self.diagnose_button = Button("", "secondary", self._diagnose_or_cancel)
         self._lay_out()
         self._connect()
 
@@ -75,7 +79,9 @@ class Sidebar(QFrame):
             self.notes,
             None,
         )
-        layout = column(label("ovdiag", "brand"), Scroller(controls), self.actions_layout, gap=10)
+        self._controls = Scroller(controls)
+        actions = column(self.start_button, self.diagnose_button, gap=6)
+        layout = column(label("ovdiag", "brand"), self._controls, actions, gap=10)
         dress(self, "sidebar", layout, (14, 12))
         self.setFixedWidth(_WIDTH_PX)
 
@@ -95,6 +101,12 @@ class Sidebar(QFrame):
             self._monitor.stop()
         else:
             self._monitor.start()
+
+    def _diagnose_or_cancel(self) -> None:
+        if self._examiner.busy:
+            self._examiner.cancel()
+        else:
+            self._examiner.diagnose()
 
     def refresh(self) -> None:
         monitor, settings, run = self._monitor, self._monitor.settings, self._monitor.current_run
@@ -116,6 +128,11 @@ class Sidebar(QFrame):
             widget.setText(text)
             widget.setVisible(bool(text))
         self.start_button.setText("Stop  (Space)" if monitor.running else "Start  (Space)")
+        busy = self._examiner.busy
+        self.start_button.setEnabled(not busy)
+        self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
+        self.diagnose_button.setText("Cancel" if busy else "Diagnose")
+        self.diagnose_button.setEnabled(bool(busy) or self._examiner.can_begin)
 
     def _refresh_devices(self) -> None:
         monitor, machine = self._monitor, self._monitor.machine

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QMenu, QScrollArea
 
 from ovdiag.gui.widgets import (
+    Button,
     ElidedLabel,
+    button_text,
     column,
     dress,
     label,
@@ -15,6 +17,7 @@ from ovdiag.gui.widgets import (
     row,
     set_tip,
 )
+from ovdiag.records.comparison import FASTER, SAME, SLOWER, Comparison
 from ovdiag.records.run import Run
 from ovdiag.wording import figures
 from ovdiag.wording.captions import stretch_letter
@@ -28,17 +31,19 @@ class StretchCard(QFrame):
         super().__init__()
         self.title, self.change = label(role="strong"), label(role="caption")
         self.details = ElidedLabel("caption")
-        self.top = row(self.title, None)
+        self.compare_button = Button("Compare", "link")
         bottom = row(self.details, self.change, gap=4)
         bottom.setStretch(0, 1)
-        dress(self, "card", column(self.top, bottom, gap=2), (10, 6))
+        dress(
+            self, "card", column(row(self.title, None, self.compare_button), bottom, gap=2), (10, 6)
+        )
         self.setMinimumWidth(_NARROWEST_PX)
-        self._shown: tuple[Run, Run] | None = None
+        self._shown: tuple[object, ...] = (None,) * 3
 
-    def show_run(self, index: int, run: Run, baseline: Run) -> None:
-        if self._shown and self._shown[0] is run and self._shown[1] is baseline:
+    def show_run(self, index: int, run: Run, baseline: Run, compared: Comparison | None) -> None:
+        if all(a is b for a, b in zip(self._shown, (run, baseline, compared), strict=True)):
             return
-        self._shown = (run, baseline)
+        self._shown = (run, baseline, compared)
         summary, base_fps = run.summary, baseline.summary.fps
         figure = "failed" if run.error and not summary.fps else figures.fps(summary.fps)
         self.title.setText(f"{stretch_letter(index)}  {figure}")
@@ -48,6 +53,10 @@ class StretchCard(QFrame):
         change = ""
         if run is baseline:
             change = "baseline"
+        elif compared and compared.throughput.verdict in (FASTER, SLOWER):
+            change = f"{figures.change(compared.throughput.speedup or 1)}, confirmed"
+        elif compared:
+            change = "the same" if compared.throughput.verdict == SAME else "no clear change"
         elif summary.fps and base_fps:
             # Stretches run one after the other, so the box's own drift is in this figure.
             change = f"{figures.change(summary.fps / base_fps)}, unconfirmed"
@@ -57,9 +66,12 @@ class StretchCard(QFrame):
 
 
 class StretchCards(QScrollArea):
+    compare_asked = Signal(int, int)
+
     def __init__(self) -> None:
         super().__init__()
         self.cards: list[StretchCard] = []
+        self._runs: Sequence[Run] = ()
         self._row = row()
         self.setWidget(panel("plain", self._row))
         self.setWidgetResizable(True)
@@ -70,19 +82,42 @@ class StretchCards(QScrollArea):
         bar = self.horizontalScrollBar()
         bar.rangeChanged.connect(lambda _, end: bar.setValue(end))
 
-    def show_runs(self, runs: Sequence[Run]) -> None:
+    def show_runs(self, runs: Sequence[Run], comparisons: Sequence[Comparison]) -> None:
+        self._runs = runs
         while len(self.cards) > len(runs):
             card = self.cards.pop()
             card.hide()
             card.deleteLater()
         while len(self.cards) < len(runs):
             self._add_card(len(self.cards))
-        baseline = next((run for run in runs if run.summary.fps), None)
+        measured = self._measured()
+        baseline = measured[0] if measured else 0
+        compared = {c.b_name: c for c in comparisons if c.a_name == stretch_letter(baseline)}
         for index, (card, run) in enumerate(zip(self.cards, runs, strict=True)):
-            card.show_run(index, run, baseline or run)
+            card.show_run(index, run, runs[baseline], compared.get(stretch_letter(index)))
+            card.compare_button.setVisible(len(measured) > 1 and bool(run.summary.fps))
         self.setVisible(bool(runs))
 
     def _add_card(self, index: int) -> None:
         card = StretchCard()
+        card.compare_button.clicked.connect(lambda: self._choose_other(index))
         self.cards.append(card)
         self._row.addWidget(card, 1)
+
+    def _measured(self) -> list[int]:
+        return [index for index, run in enumerate(self._runs) if run.summary.fps]
+
+    def _choose_other(self, index: int) -> None:
+        """The earlier of the two is always side A."""
+        pairs = {other: sorted((other, index)) for other in self._measured() if other != index}
+        if len(pairs) == 1:
+            self.compare_asked.emit(*pairs.popitem()[1])
+            return
+        menu, button = QMenu(self), self.cards[index].compare_button
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for other, pair in pairs.items():
+            text = button_text(f"with {stretch_letter(other)}  {self._runs[other].label}")
+            menu.addAction(text).triggered.connect(
+                lambda _=False, p=pair: self.compare_asked.emit(*p)
+            )
+        menu.popup(button.mapToGlobal(button.rect().bottomLeft()))

@@ -20,10 +20,14 @@ from PySide6.QtWidgets import (
     QMenu,
     QStackedWidget,
     QTabBar,
+    QWidget,
 )
 
 from ovdiag.export.json_format import to_json
 from ovdiag.gui import preferences, saving, theme
+from ovdiag.gui.diagnosis_tab import DiagnosisTab
+from ovdiag.gui.examiner import DIAGNOSING, Examiner
+from ovdiag.gui.layers_tab import LayersTab
 from ovdiag.gui.live_tab import LiveTab
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.notice import Notice
@@ -43,12 +47,19 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._preferences = remembered
         self.monitor = Monitor(remembered.settings)
-        self.sidebar = Sidebar(self.monitor, lambda: self._preferences.recent_models)
+        self.examiner = Examiner(self.monitor)
+        self.sidebar = Sidebar(self.monitor, self.examiner, lambda: self._preferences.recent_models)
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
         self.menu_button = Button("More")
         self.save_button = Button("Save report", action=self.save_report)
         self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
-        self.notice, self.live = Notice(), LiveTab(self.monitor)
+        self.notice, self.live = Notice(), LiveTab(self.monitor, self.examiner)
+        self.diagnosis, self.layers = DiagnosisTab(self.examiner), LayersTab(self.examiner)
+        self._tabs: dict[str, LiveTab | DiagnosisTab | LayersTab] = {
+            "Live": self.live,
+            "Diagnosis": self.diagnosis,
+            "Layers": self.layers,
+        }
         self.strip = label(role="strip", wrap=True)
         self.closed_cleanly = True
         self._stale = False
@@ -62,8 +73,9 @@ class MainWindow(QMainWindow):
         self.tab_bar.setDrawBase(False)
         self.tab_bar.setExpanding(False)
         self.tab_bar.setUsesScrollButtons(False)
-        self.tab_bar.addTab("Live")
-        self._pages.addWidget(self.live)
+        for name, tab in self._tabs.items():
+            self.tab_bar.addTab(name)
+            self._pages.addWidget(tab)
         self.menu_button.setMenu(self._menu())
         set_tip(self.save_button, "Ctrl+S")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
@@ -79,7 +91,7 @@ class MainWindow(QMainWindow):
 
     def _menu(self) -> QMenu:
         menu = QMenu(self)
-        menu.addAction("Clear the charts", self.monitor.clear)
+        menu.addAction("Clear the charts", self._clear)
         themes, group = menu.addMenu("Theme"), QActionGroup(self)
         for name in theme.THEME_NAMES:
             action = themes.addAction(name.title())
@@ -95,11 +107,17 @@ class MainWindow(QMainWindow):
         self.monitor.failed.connect(self.notice.show_error)
         self.monitor.model_opened.connect(self._on_model_opened)
         self.sidebar.browse_asked.connect(self.browse)
-        self.sidebar.start_button.clicked.connect(self.notice.hide)
-        self.tab_bar.currentChanged.connect(self._pages.setCurrentIndex)
+        self.examiner.changed.connect(self.refresh)
+        self.examiner.progressed.connect(self.refresh)
+        self.diagnosis.apply_asked.connect(self._apply_advice)
+        self.sidebar.start_button.clicked.connect(lambda: self._show_work(self.live))
+        self.sidebar.diagnose_button.clicked.connect(self._show_diagnosing)
+        self.tab_bar.currentChanged.connect(self.refresh)
         for keys, action in (
             ("Ctrl+O", self.browse),
             ("Ctrl+S", self.save_report),
+            ("Ctrl+D", self.sidebar.diagnose_button.click),
+            ("Esc", self.examiner.cancel),
             ("F12", self.take_screenshot),
             ("Ctrl+Q", self.close),
         ):
@@ -111,9 +129,31 @@ class MainWindow(QMainWindow):
     def refresh(self) -> None:
         self._stale = False
         self.sidebar.refresh()
-        self.live.refresh()
+        tab = list(self._tabs.values())[self.tab_bar.currentIndex()]
+        tab.refresh()
+        self._pages.setCurrentWidget(tab)
         self.strip.setText("  ·  ".join(captions.machine_facts(self.monitor.machine)))
-        self.save_button.setEnabled(bool(self.monitor.runs))
+        self.save_button.setEnabled(bool(self.monitor.runs or self.examiner.diagnosed))
+
+    def _show_work(self, tab: QWidget) -> None:
+        self.notice.hide()
+        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
+
+    def _show_diagnosing(self) -> None:
+        if self.examiner.busy == DIAGNOSING:
+            self._show_work(self.diagnosis)
+
+    def _apply_advice(self) -> None:
+        report = self.examiner.diagnosed
+        if report and report.diagnosis and report.diagnosis.advice:
+            self.monitor.change(report.diagnosis.advice.settings)
+            self.monitor.start()
+            self._show_work(self.live)
+
+    def _clear(self) -> None:
+        if not self.examiner.busy:
+            self.monitor.clear()
+            self.examiner.forget_comparisons()
 
     def set_theme(self, name: str) -> None:
         theme.apply(name)
@@ -143,12 +183,12 @@ class MainWindow(QMainWindow):
         )
 
     def save_report(self) -> None:
-        if not self.monitor.runs:
+        if not self.save_button.isEnabled():
             return
         suggested = str(saving.fresh_path(".json"))
         path, _ = QFileDialog.getSaveFileName(self, "Save report", suggested, "Report (*.json)")
         if path:
-            self._save(Path(path), to_json(self.monitor.report()).encode())
+            self._save(Path(path), to_json(self.examiner.report()).encode())
 
     def _save(self, path: Path, content: bytes, remark: str = "") -> None:
         try:

@@ -33,6 +33,8 @@ class Comparison:
     throughput: Estimate = field(default_factory=Estimate)
     latency: Estimate = field(default_factory=Estimate)
     pairs: int = 0
+    a_name: str = "A"
+    b_name: str = "B"
     # Two engines did not fit in memory, so each slice had a new one.
     loaded_in_turn: bool = False
     # As a share of the outputs' size; see `output_difference`.

@@ -1,10 +1,11 @@
 """The one document that every command and the window produce."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
 from ovdiag.records.comparison import Comparison
-from ovdiag.records.finding import Diagnosis, Finding
+from ovdiag.records.finding import Chart, Diagnosis, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
 
@@ -24,3 +25,18 @@ class Report:
     comparisons: tuple[Comparison, ...] = ()
     findings: tuple[Finding, ...] = ()
     diagnosis: Diagnosis | None = None
+
+    def charts(self) -> list[Chart]:
+        """The overview, then the evidence of each finding, worst first."""
+        overview = self.diagnosis.charts if self.diagnosis else ()
+        return [*overview, *(chart for finding in self.findings for chart in finding.charts)]
+
+
+def joined(reports: Sequence[Report]) -> Report:
+    """One report of several from one box. Only the first may hold a diagnosis."""
+    whole = reports[0]
+    for part in reports[1:]:
+        shift = len(whole.runs)
+        shifted = tuple(replace(c, a=c.a + shift, b=c.b + shift) for c in part.comparisons)
+        whole = replace(whole, runs=whole.runs + part.runs, comparisons=whole.comparisons + shifted)
+    return whole

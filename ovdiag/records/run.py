@@ -111,6 +111,8 @@ class Sample:
 class Run:
     settings: Settings
     label: str = ""
+    # Part of a comparison or a diagnosis: it ran in slices, and is no stretch of the live charts.
+    trial: bool = False
     model: ModelInfo | None = None
     effective: Effective = field(default_factory=Effective)
     summary: Summary = field(default_factory=Summary)

@@ -1,7 +1,7 @@
 """Comparisons in words."""
 
 from ovdiag.records.comparison import FASTER, LATENCY, SAME, SLOWER, Comparison, Estimate
-from ovdiag.wording.figures import DASH, count, duration, fps, number, percent
+from ovdiag.wording.figures import DASH, count, duration, fps, number, percent, printable
 
 
 def times(speedup: float | None) -> str:
@@ -27,7 +27,8 @@ def before_and_after(comparison: Comparison, metric: str) -> str:
     return f"{before.removesuffix(unit)} → {after}"
 
 
-def conclusion(comparison: Comparison, a_name: str, b_name: str) -> str:
+def conclusion(comparison: Comparison) -> str:
+    a_name, b_name = printable(comparison.a_name), printable(comparison.b_name)
     relation = {
         FASTER: f"{b_name} is faster than {a_name}",
         SLOWER: f"{b_name} is slower than {a_name}",

@@ -1,0 +1,139 @@
+"""A finding's evidence, as sorted bars with intervals or as lines."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QFrame, QWidget
+
+from ovdiag.gui import theme
+from ovdiag.gui.series import round_up
+from ovdiag.gui.widgets import column, label, panel
+from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
+from ovdiag.records.finding import Chart, Point
+from ovdiag.wording.figures import duration, number
+
+_LEFT, _RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter
+    for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+_REMARKS = {SAME: "  same", INCONCLUSIVE: "  unclear"}
+_MOST_BARS = 16
+
+
+class _Drawing(QWidget):
+    def __init__(self, chart: Chart, text_px: int) -> None:
+        super().__init__()
+        self.chart, self.line_px = chart, text_px + 6
+        self.setFont(theme.font(text_px))
+        self.setAccessibleName(chart.title)
+
+    def hue(self) -> QColor:
+        colours = theme.current()
+        return QColor(
+            {"fps": colours.fps, "MiB": colours.memory}.get(self.chart.unit, colours.latency)
+        )
+
+    def begin(self) -> QPainter:
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        return painter
+
+
+class _Bars(_Drawing):
+    def __init__(self, chart: Chart, text_px: int) -> None:
+        super().__init__(chart, text_px)
+        self._points, self._row_px = chart.points[:_MOST_BARS], self.line_px + 8
+        self.setFixedHeight(self._row_px * len(self._points))
+
+    def _value(self, point: Point) -> str:
+        figure = duration(point.y) if self.chart.unit == "ms" else number(point.y)
+        return figure + _REMARKS.get(point.tone, "")
+
+    def _colour(self, point: Point) -> QColor:
+        muted = point.tone in ("base", SAME, INCONCLUSIVE)
+        colour = QColor(theme.current().muted) if muted else self.hue()
+        if point.tone in (SLOWER, SAME, INCONCLUSIVE):
+            colour.setAlpha(120)
+        return colour
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter, metrics = self.begin(), self.fontMetrics()
+        names_px = max(metrics.horizontalAdvance(point.label) for point in self._points) + 2
+        names_px = min(names_px, int(self.width() * 0.42))
+        values_px = max(metrics.horizontalAdvance(self._value(point)) for point in self._points)
+        left = names_px + 8
+        # One wild interval must not shrink every bar.
+        longest = max(point.y for point in self._points) * 1.1 or 1.0
+        scale = max(10, self.width() - left - values_px - 8) / longest
+        for index, point in enumerate(self._points):
+            top, middle = index * self._row_px, (index + 0.5) * self._row_px
+            bar = QRectF(left, top + 4, max(2.0, point.y * scale), self._row_px - 8)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(self._colour(point))
+            painter.drawRoundedRect(bar, 3, 3)
+            painter.setPen(QColor(theme.current().text))
+            end = bar.right()
+            if point.low is not None and point.high is not None:
+                end = max(end, left + min(point.high, longest) * scale)
+                painter.drawLine(QPointF(left + point.low * scale, middle), QPointF(end, middle))
+            name = metrics.elidedText(point.label, Qt.TextElideMode.ElideRight, names_px)
+            painter.drawText(QRectF(0, top, names_px, self._row_px), _RIGHT, name)
+            painter.drawText(QRectF(end + 6, top, 300, self._row_px), _LEFT, self._value(point))
+
+
+class _Lines(_Drawing):
+    def __init__(self, chart: Chart, text_px: int) -> None:
+        super().__init__(chart, text_px)
+        self._names = list(dict.fromkeys(point.label for point in chart.points))
+        # Evenly spaced, which is a log scale for batches that double.
+        self._xs = sorted({point.x for point in chart.points})
+        self.setFixedHeight(8 * self.line_px)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter, colours = self.begin(), theme.current()
+        top = round_up(max(point.y for point in self.chart.points) * 1.05)
+        left = self.fontMetrics().horizontalAdvance(f"{top / 2:,g}00") + 4
+        head = self.line_px * (1.5 if len(self._names) > 1 else 0.5)
+        area = QRectF(left, head, self.width() - left - 14, self.height() - head - self.line_px - 4)
+        places = {x: index / max(1, len(self._xs) - 1) for index, x in enumerate(self._xs)}
+        self._draw_axes(painter, area, top, places)
+        hues = [self.hue(), QColor(colours.muted), QColor(colours.fps), QColor(colours.device)]
+        legend_x = area.left()
+        for name, hue in zip(self._names, hues, strict=False):
+            painter.setPen(QPen(hue, 2))
+            painter.drawPolyline(
+                [
+                    QPointF(
+                        area.left() + places[p.x] * area.width(),
+                        area.bottom() - p.y / top * area.height(),
+                    )
+                    for p in self.chart.points
+                    if p.label == name
+                ]
+            )
+            if len(self._names) > 1:
+                painter.drawText(QRectF(legend_x, 0, 200, self.line_px), _LEFT, name)
+                legend_x += self.fontMetrics().horizontalAdvance(name) + 14
+
+    def _draw_axes(
+        self, painter: QPainter, area: QRectF, top: float, places: dict[float, float]
+    ) -> None:
+        colours = theme.current()
+        for share in (0, 0.5, 1):
+            y = area.bottom() - share * area.height()
+            painter.setPen(QColor(colours.line))
+            painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(QRectF(0, y - 20, area.left() - 6, 40), _RIGHT, f"{share * top:,g}")
+        for x in self._xs[:: 1 + len(self._xs) // 10]:
+            box = QRectF(
+                area.left() + places[x] * area.width() - 40, area.bottom() + 4, 80, self.line_px
+            )
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{x:g}")
+
+
+def chart_card(chart: Chart, text_px: int = 12) -> QFrame:
+    title = chart.title
+    if chart.kind == "lines" or chart.unit != "ms":
+        title += f", {chart.unit}" + (f" by {chart.x_label}" if chart.x_label else "")
+    drawing = (_Lines if chart.kind == "lines" else _Bars)(chart, text_px) if chart.points else 0
+    return panel("card", column(label(title, "strong", wrap=True), drawing, None), (14, 10))

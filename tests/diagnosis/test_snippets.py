@@ -1,0 +1,57 @@
+"""The snippets are run, and compiled against the wheel's headers."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import openvino
+import pytest
+
+from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.records.settings import Settings
+from tests import models
+from tests.support import loaded, require
+
+CASES = {
+    "shared, async, batch": {"feed": "zero-copy", "mode": "async", "batch": 2, "requests": 3},
+    "host on a GPU, cached": {"device": "GPU", "feed": "host", "cache": True,
+                              "properties": {"GPU_QUEUE_THROTTLE": "LOW"}},
+    "tuned AUTO, dynamic": {"device": "AUTO:CPU", "precision": "f32", "shape": "1,3,?,?"},
+    "threads": {"threads": 1},
+}  # fmt: skip
+
+
+@pytest.fixture(params=CASES)
+def fix(request, gpu, tmp_path):
+    name = "-it's $(a) 模型" if os.name == "posix" else "m"
+    path = models.convolution(tmp_path, name)
+    with loaded(path, **CASES[request.param]) as session:
+        return make_fix("speed", Settings(str(path), "CPU"), session.settings, session.snapshot())
+
+
+def output_of(command, folder):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_python_and_the_command_run(fix, tmp_path):
+    printed = output_of([sys.executable, "-c", fix.python], tmp_path)
+    assert f"{fix.settings.batch or 1},4," in printed.replace(" ", "")
+    assert any((tmp_path / "model_cache").glob("*.blob")) == fix.settings.cache
+    program, *flags = shlex.split(fix.benchmark_app)
+    command = [Path(sys.executable).with_name(program), *flags, "-t", "1"]
+    assert "Throughput:" in output_of(command, tmp_path)
+
+
+def test_the_cpp_compiles_and_runs(fix, tmp_path):
+    require(shutil.which("g++"), "needs g++")
+    wheel = Path(openvino.__file__).parent
+    (tmp_path / "fix.cpp").write_text(fix.cpp, encoding="utf-8")
+    library = min((wheel / "libs").glob("libopenvino.so*"))
+    flags = ["-std=c++17", "-isystem", wheel / "include", f"-Wl,-rpath,{library.parent}"]
+    output_of(["g++", "-Wall", "-Werror", *flags, "fix.cpp", library, "-o", "fix"], tmp_path)
+    assert f"[{fix.settings.batch or 1},4," in output_of([tmp_path / "fix"], tmp_path)
