@@ -22,7 +22,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.wording.comparisons import before_and_after, interval, reading
-from ovdiag.wording.figures import count, elapsed, sentence
+from ovdiag.wording.figures import count, elapsed
 
 _MOST_BARS = 9
 
@@ -91,7 +91,7 @@ def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     if top and top.status in (PROBLEM, WARNING):
         if gain and diagnosis.advice and top.fix and top.fix.kind == SPEED:
             result = before_and_after(gain.comparison, diagnosis.goal)
-            return f"{top.title[:-1]}; with {diagnosis.advice.summary}: {result}."
+            return f"{top.title[:-1]}; the fix ({diagnosis.advice.summary}) gives {result}."
         return top.title
     summary, goal = report.runs[0].summary, diagnosis.goal
     speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
@@ -105,8 +105,8 @@ def _detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     parts = []
     if gain and diagnosis.advice:
         where = "again" if diagnosis.settings.in_process else "in fresh processes"
-        change = sentence(diagnosis.advice.summary)[:-1]
-        parts.append(f"{change}: confirmed {where} at {interval(gain.estimate)}. {gain.price}")
+        change = f"The fix ({diagnosis.advice.summary})"
+        parts.append(f"{change} was confirmed {where}: {interval(gain.estimate)}. {gain.price}")
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
         parts.append("The gain is not yet confirmed in fresh processes.")
     checked = {finding.id for finding in report.findings if finding.status != SKIPPED}

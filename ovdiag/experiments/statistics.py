@@ -13,6 +13,7 @@ _BAND = math.log1p(LEAST_DIFFERENCE)
 # The fewest pairs that give a 95% interval with no assumption about the noise.
 LEAST_PAIRS = 6
 _FEWEST_FOR_EARLY_STOP = 3
+_WIDEST_LOG_INTERVAL = 0.5
 # Beyond this, the signed-rank statistic is as good as normal.
 _MOST_EXACT_PAIRS = 50
 # Walsh averages grow with the square of the count, so longer series are pooled into blocks.
@@ -55,8 +56,9 @@ def is_clear(logs: Sequence[float]) -> bool:
         return False
     low, high = bounds
     centre = (low + high) / 2
-    well_sized = high - low <= abs(centre)
-    return (high < _BAND and (low > -_BAND or high < -_BAND)) or (low > _BAND and well_sized)
+    same = low > -_BAND and high < _BAND
+    differs = low > _BAND or high < -_BAND
+    return same or (differs and high - low <= min(abs(centre), _WIDEST_LOG_INTERVAL))
 
 
 def _verdict(centre: float, low: float, high: float) -> str:

@@ -109,7 +109,7 @@ class Sidebar(QFrame):
             self._examiner.diagnose()
 
     def refresh(self) -> None:
-        monitor, settings, run = self._monitor, self._monitor.settings, self._monitor.current_run
+        monitor, settings, run = self._monitor, self._monitor.settings, self._run_in_effect()
         self.model_name.show_text(captions.model_name(settings))
         lines = [captions.model_caption(monitor.model) if monitor.model else "…"]
         self.model_caption.setText("\n".join(lines + [captions.TIMING_ONLY] * settings.is_builtin))
@@ -133,6 +133,11 @@ class Sidebar(QFrame):
         self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
         self.diagnose_button.setText("Cancel" if busy else "Diagnose")
         self.diagnose_button.setEnabled(bool(busy) or self._examiner.can_begin)
+
+    def _run_in_effect(self) -> Run | None:
+        diagnosed = self._examiner.diagnosed.runs[:1] if self._examiner.diagnosed else ()
+        same = (run for run in diagnosed if run.settings == self._monitor.full_settings)
+        return self._monitor.current_run or next(same, None)
 
     def _refresh_devices(self) -> None:
         monitor, machine = self._monitor, self._monitor.machine

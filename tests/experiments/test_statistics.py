@@ -58,7 +58,7 @@ def test_a_sure_but_small_difference_is_the_same():
 
 def test_a_plain_difference_stops_early():
     found, pairs = judged(1, 3.0, "calm", stop_early=True)
-    assert (found.verdict, pairs <= 4) == ("faster", True)
+    assert (found.verdict, pairs < 6) == ("faster", True)
 
 
 def test_too_few_pairs_give_no_verdict():
