@@ -3,10 +3,12 @@
 import argparse
 import difflib
 import io
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 from ovdiag.cli import compare, diagnose, run, terminal, window
@@ -16,6 +18,10 @@ from ovdiag.version import __version__
 
 _COMMANDS = {"run": run, "compare": compare, "diagnose": diagnose}
 MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+# One Ctrl+C can arrive twice: from the terminal, and passed on by a launcher.
+_SAME_SIGNAL_S = 1.0
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -72,11 +78,14 @@ def _refuse_mistyped_command(words: list[str]) -> None:
 
 
 def _cancel_on_signals() -> threading.Event:
-    """The first signal lets the command write what it has; a second one ends it outright."""
-    cancel = threading.Event()
+    """The first signal lets the command write what it has; a later one ends it outright."""
+    cancel, first_at = threading.Event(), math.inf
 
     def interrupt(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+        nonlocal first_at
+        if time.monotonic() - first_at > _SAME_SIGNAL_S:
+            os._exit(INTERRUPTED)
+        first_at = min(first_at, time.monotonic())
         cancel.set()
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):

@@ -88,8 +88,8 @@ def _show_lines(console: Console, lines: Sequence[tuple[str | Text, str | Text]]
 
 
 def show_error(message: str, detail: str | None = None) -> None:
-    for line in [f"ovdiag: {message}", *(detail or "").splitlines()]:
-        print(printable(line), file=sys.stderr)
+    for line in f"ovdiag: {message}\n{detail or ''}".splitlines():
+        show_remark(line)
 
 
 @contextmanager

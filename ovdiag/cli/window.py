@@ -1,27 +1,63 @@
-"""`ovdiag` with no command: the window."""
+"""`ovdiag` with no command: the window. It must never fail to open without saying why."""
 
 import argparse
+import os
+import traceback
+from typing import NoReturn
 
+from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.options import apply_options
 from ovdiag.records.settings import Settings
+from ovdiag.system import launcher
+from ovdiag.system.alarm import has_display, raise_alarm
+from ovdiag.system.qt_libraries import explain_missing
+
+_NO_DISPLAY = "there is no display (DISPLAY and WAYLAND_DISPLAY are not set). Over SSH, use ssh -X"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="a model to open")
     parser.add_argument("--start", action="store_true", help="start running at once")
+    parser.add_argument(
+        "--install-launcher", action="store_true", help="add ovdiag to your applications menu"
+    )
     add_settings(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    if arguments.install_launcher:
+        print(f"Wrote {launcher.install()}")
+        return 0
     options = [*([("model", arguments.file)] if arguments.file else []), *arguments.options]
     apply_options(Settings(), options)
+    if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
+        raise MeasureError(_cannot_open(_NO_DISPLAY))
     try:
         # Imported late: the commands work where Qt is not installed.
         from ovdiag.gui.app import run_window
+
+        return run_window(options, arguments.start, _on_qt_giving_up)
     except ImportError as error:
-        raise MeasureError(
-            f"The window cannot open: {error}. The commands work without it; see ovdiag --help."
-        ) from error
-    return run_window(options, arguments.start)
+        reason = explain_missing() or str(error)
+        raise MeasureError(_cannot_open(reason, traceback.format_exc())) from error
+    except Exception as error:
+        reason = f"ovdiag met an error of its own, {error!r}"
+        raise MeasureError(_cannot_open(reason, traceback.format_exc())) from error
+
+
+def _cannot_open(reason: str, detail: str | None = None) -> str:
+    advice = "The commands work without a window; see ovdiag --help."
+    return raise_alarm(f"The window cannot open: {reason}\n{advice}", detail)
+
+
+def _on_qt_giving_up(qt_messages: str) -> NoReturn:
+    """Qt aborts the process as soon as this returns, so it does not return."""
+    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    refused = "could not connect to display" in qt_messages
+    reason = (
+        f"the display {display} does not answer, or refuses this user" if refused else qt_messages
+    )
+    terminal.show_error(_cannot_open(explain_missing() or reason, qt_messages))
+    os._exit(1)

@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QSize, Signal
+from PySide6.QtCore import QObject, QSize, QtMsgType, Signal, qInstallMessageHandler
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -63,8 +64,25 @@ def starting_preferences(options: list[tuple[str, str]]) -> preferences.Preferen
     return replace(remembered, settings=apply_options(settings, options))
 
 
-def run_window(options: list[tuple[str, str]], start: bool) -> int:
+def _start_qt(on_giving_up: Callable[[str], object]) -> QApplication:
+    """With no usable display, Qt would abort with a misleading message."""
+    messages = []
+
+    def listen(kind: QtMsgType, context: object, text: str) -> None:
+        messages.append(text)
+        if kind == QtMsgType.QtFatalMsg:
+            on_giving_up("\n".join(messages))
+
+    qInstallMessageHandler(listen)
     application = QApplication(["ovdiag"])
+    qInstallMessageHandler(None)
+    return application
+
+
+def run_window(
+    options: list[tuple[str, str]], start: bool, on_qt_giving_up: Callable[[str], object]
+) -> int:
+    application = _start_qt(on_qt_giving_up)
     application.setDesktopFileName("ovdiag")
     application.setWindowIcon(QIcon(str(resource("ovdiag.svg"))))
     remembered = starting_preferences(options)

@@ -30,7 +30,6 @@ _ENVIRONMENT = {
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     # numpy's own thread pool would compete with the model's.
     "OPENBLAS_NUM_THREADS": "1",
-    "PYTHONUTF8": "1",
 }
 
 
@@ -147,9 +146,11 @@ class ChildLink:
 
 
 def _start_engine(environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    # A bundle's Python ignores the box's packages and writes nothing into the bundle.
+    flags = ["-I"] * sys.flags.isolated + ["-B"] * sys.flags.dont_write_bytecode
     try:
         return subprocess.Popen(
-            [sys.executable, *(["-I"] if sys.flags.isolated else []), str(_ENGINE_SCRIPT)],
+            [sys.executable, *flags, "-X", "utf8", str(_ENGINE_SCRIPT)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,0 +1,192 @@
+"""Uses the built bundles in dist/ as a user would. Run as `python -m tests.bundles.check NAME…`."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+from tests import models
+from tests.support import ROOT, wait_for
+
+DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
+NOBODY = 65534
+
+
+def run(*command, **options):
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace", **options)
+    assert done.returncode == 0, f"{words}: status {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def install(*packages):
+    run(ROOT / "packaging/install-packages", *packages)
+
+
+def built(pattern):
+    return max(DIST.glob(pattern), key=lambda path: path.stat().st_mtime)
+
+
+def write_models(folder):
+    folder.mkdir(mode=0o755, parents=True)
+    return [write(folder) for write in models.EVERY_FORMAT]
+
+
+def exercise(ovdiag, model_paths, **options):
+    for path in model_paths:
+        report = json.loads(run(*ovdiag, "run", path, "--iterations", 5, "--json", "-", **options))
+        assert report["runs"][0]["summary"]["iterations"] == 5
+    checks = ("--only", "zero-copy,cache,outputs,layers,memory,contention", "--budget", 120)
+    words = ("diagnose", "builtin:copy-bound", *checks, "--json", "-")
+    report = json.loads(run(*ovdiag, *words, **options))
+    statuses = {finding["id"]: finding["status"] for finding in report["findings"]}
+    assert statuses["zero-copy"] == "problem", report["findings"]
+    assert "skipped" not in statuses.values(), report["findings"]
+    print(f"  {len(model_paths)} formats ran; {report['diagnosis']['verdict']}", flush=True)
+
+
+@contextmanager
+def display():
+    install("xvfb", "xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1366x768x24", "-ac", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}"}
+        finally:
+            server.terminate()
+
+
+def seconds_to_window(ovdiag, environment):
+    def window_is_up():
+        assert process.poll() is None, "it ended with no window"
+        search = ["xdotool", "search", "--onlyvisible", "--name", "^ovdiag$"]
+        return subprocess.run(search, env=environment, capture_output=True).stdout
+
+    begun = time.monotonic()
+    with subprocess.Popen(list(map(str, ovdiag)), env=environment) as process:
+        try:
+            wait_for(window_is_up)
+            took_s = time.monotonic() - begun
+        finally:
+            process.terminate()
+    assert process.returncode == 0, f"it ended with status {process.returncode}"
+    return took_s
+
+
+def linux(scratch):
+    """The tar.gz and the single file, on the CPU and on the GPU plugin."""
+    place = scratch / "my tools"
+    place.mkdir()
+    run("tar", "-xzf", built("*.tar.gz"), "--strip-components=1", "-C", place)
+    single = shutil.copy(built("*-linux-x86_64"), scratch / "one file")
+    (scratch / "tmp").mkdir()
+    # A bundle must ignore the box's Python settings.
+    own = {"HOME": str(scratch), "TMPDIR": str(scratch / "tmp"), "PYTHONHOME": "/nonexistent"}
+    exercise([place / "ovdiag"], write_models(scratch / "模型 files"), env=os.environ | own)
+    for ovdiag in (place / "ovdiag", single):
+        words = ("run", "builtin:tiny", "--zero-copy", "--iterations", 5, "--json", "-")
+        report = json.loads(run(SOFTGPU, ovdiag, *words, env=os.environ | own))
+        assert report["runs"][0]["effective"]["devices"] == ["GPU.0"]
+        with display() as environment:
+            seconds_to_window([ovdiag], environment | own)
+    assert not list((scratch / "tmp").iterdir()), "temporary files were left"
+    print("  both ran on the GPU plugin and opened the window")
+
+
+def deb(scratch):
+    """In a bare Debian, as a user with no network, no root and a read-only home. Needs root."""
+    install("debootstrap")
+    root, package = scratch / "debian", built("*.deb")
+    run("debootstrap", "--variant=minbase", "bookworm", root)
+    shutil.copy(package, root / "tmp")
+    (root / "tmp/.X11-unix").mkdir()
+    portable = root / "srv/read only"
+    portable.mkdir()
+    run("tar", "-xzf", built("*.tar.gz"), "--strip-components=1", "-C", portable)
+    single = shutil.copy(built("*-linux-x86_64"), root / "srv/one file")
+    enter = (
+        'mount -t proc proc "$0/proc"; mount --rbind /sys "$0/sys"; mount --rbind /dev "$0/dev"; '
+        f'mount --bind /tmp/.X11-unix "$0/tmp/.X11-unix"; exec chroot --userspec={NOBODY}:{NOBODY} '
+        '"$0" env -i PATH=/usr/bin HOME=/srv DISPLAY="$DISPLAY" "$@"'
+    )
+    as_user = ["unshare", "--mount", "--net", "sh", "-ec", enter, root]
+    with display() as environment:
+        lacking = [*map(str, as_user), "/srv/read only/ovdiag"]
+        said = subprocess.run(lacking, env=environment, capture_output=True, text=True).stderr
+        assert "sudo apt install" in said, said
+        assert "libegl1" in said, said
+        run(*as_user, "/srv/read only/ovdiag", "run", "builtin:tiny", "--iterations", 1)
+        print("  with no desktop libraries, it ran headless and named what the window lacks")
+        apt = ("chroot", root, "apt-get", "-y", "--no-install-recommends")
+        run(*apt, "install", f"/tmp/{package.name}")
+        for ovdiag in ("ovdiag", "/srv/read only/ovdiag", f"/{Path(single).relative_to(root)}"):
+            seconds_to_window([*as_user, ovdiag], environment)
+        print("  the .deb, the tar.gz and the single file opened the window")
+    paths = [f"/{path.relative_to(root)}" for path in write_models(root / "srv/models")]
+    exercise([*as_user, "ovdiag"], paths)
+    run(*apt, "purge", "ovdiag")
+    left = [path for top in ("opt", "usr", "etc") for path in (root / top).rglob("*ovdiag*")]
+    assert not left, left
+    print("  it was removed cleanly")
+
+
+def windows(scratch):
+    """Under Wine, which can run the commands but not the window."""
+    install("wine", "wine64")
+    shutil.unpack_archive(built("*.zip"), scratch / "my tools")
+    (program,) = (scratch / "my tools").glob("*/ovdiag-cli.exe")
+    wine = {"WINEPREFIX": str(scratch / "wine"), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
+            "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml="}  # fmt: skip
+    environment = {k: v for k, v in os.environ.items() if k != "DISPLAY"} | wine
+    paths = [f"Z:{path}" for path in write_models(scratch / "模型 files")]
+    try:
+        exercise(["wine", program], paths, env=environment, stdin=subprocess.DEVNULL)
+    finally:
+        subprocess.run(["wineserver", "-k"], env=environment)
+
+
+def no_avx(scratch):
+    """From source, in one process: qemu-user does not follow exec."""
+    install("qemu-user")
+    python = ("qemu-x86_64", "-cpu", "Snowridge", sys.executable)
+    words = ("run", "builtin:tiny", "--in-process", "--iterations", 5, "--json", "-")
+    report = json.loads(run(*python, "-m", "ovdiag", *words))
+    assert "Snow" in report["machine"]["cpu"], report["machine"]
+    assert report["runs"][0]["summary"]["iterations"] == 5
+    with display() as environment:
+        own = environment | {"HOME": str(scratch)}
+        seconds_to_window([*python, "-m", "ovdiag", "--in-process"], own)
+    print(f"  it ran and opened the window on {report['machine']['cpu']}")
+
+
+def wheel(scratch):
+    """Installed from a git URL, which builds the wheel, and run outside the checkout."""
+    run(sys.executable, "-m", "venv", scratch / "venv")
+    lock = ROOT / "packaging/requirements.lock"
+    run(scratch / "venv/bin/pip", "install", "--constraint", lock, f"git+{ROOT.as_uri()}")
+    ovdiag, home = scratch / "venv/bin/ovdiag", {"HOME": str(scratch), "XDG_DATA_HOME": ""}
+    run(ovdiag, "run", "builtin:tiny", "--iterations", 1, cwd=scratch)
+    run(ovdiag, "--install-launcher", cwd=scratch, env=os.environ | home)
+    entry = (scratch / ".local/share/applications/ovdiag.desktop").read_text()
+    assert f"Exec={scratch}/venv/bin/python" in entry
+    with display() as environment:
+        seconds_to_window([ovdiag], environment | home)
+    print("  it ran, opened the window and wrote its menu entry")
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (linux, deb, windows, no_avx, wheel)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=checks)
+    for name in parser.parse_args().names:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            checks[name](Path(folder))
