@@ -9,6 +9,7 @@ from typing import Any
 from ovdiag.experiments import compare as comparing
 from ovdiag.experiments.checks import CHECKS, choose
 from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_diagnosis
+from ovdiag.export.reading import load_report
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.options import apply_options, parse_count, parse_positive
@@ -17,6 +18,7 @@ from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, with_device
 from ovdiag.runner.session import DEFAULT_RUN_S, Session
 
+__all__ = ["Report", "compare", "diagnose", "load_report", "run"]
 Model = str | os.PathLike[str]
 
 

@@ -45,11 +45,13 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     for side in (a, b):
         model_path(side, cancel)
     contest = Contest(a, b, describe_machine(shared.in_process, cancel), cancel, arguments.goal)
-    try:
-        with terminal.progress() as show:
-            contest.run(arguments.seconds, show)
-    finally:
-        outputs.deliver(contest.report())
+    with outputs.recording(contest.report) as autosave, terminal.progress() as show:
+
+        def on_progress(stage: str, detail: str) -> None:
+            show(stage, detail)
+            autosave.offer(contest.report)
+
+        contest.run(arguments.seconds, on_progress)
     return contest.report()
 
 

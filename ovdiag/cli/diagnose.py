@@ -56,15 +56,16 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     machine = describe_machine(settings.in_process, cancel)
     report = new_diagnosis(settings, machine, arguments.goal, complete=not arguments.only)
     investigation = Investigation(report, choose(arguments.only or CHECKS), cancel)
-    try:
-        with terminal.progress() as show:
-            investigation.on_progress = lambda stage, done: show(
-                stage, f"({done:.0%} of the budget)"
-            )
-            investigation.on_report = terminal.findings_as_they_arrive()
-            investigation.run(arguments.budget)
-    finally:
-        outputs.deliver(investigation.report)
+    show_new_findings = terminal.findings_as_they_arrive()
+    with outputs.recording(lambda: investigation.report) as autosave, terminal.progress() as show:
+
+        def on_report(report: Report) -> None:
+            show_new_findings(report)
+            autosave.save(report)
+
+        investigation.on_progress = lambda stage, done: show(stage, f"({done:.0%} of the budget)")
+        investigation.on_report = on_report
+        investigation.run(arguments.budget)
     _offer_to_go_on(investigation.report)
     return investigation.report
 

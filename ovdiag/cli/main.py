@@ -11,12 +11,12 @@ import threading
 import time
 from pathlib import Path
 
-from ovdiag.cli import compare, diagnose, run, terminal, window
+from ovdiag.cli import compare, diagnose, report, run, terminal, window
 from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
 from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
 
-_COMMANDS = {"run": run, "compare": compare, "diagnose": diagnose}
+_COMMANDS = {"run": run, "compare": compare, "diagnose": diagnose, "report": report}
 MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
 
 
@@ -49,10 +49,10 @@ def _run_command(name: str, words: list[str]) -> int:
     parser = argparse.ArgumentParser(f"ovdiag {name}", description=command.HELP, allow_abbrev=False)
     command.configure(parser)
     arguments = parser.parse_args(words)
-    report = command.execute(arguments, _cancel_on_signals())
+    findings = command.execute(arguments, _cancel_on_signals()).findings
     fail_on = getattr(arguments, "fail_on", None)
     failing = STATUSES[: STATUSES.index(fail_on) + 1] if fail_on else ()
-    return FOUND if any(finding.status in failing for finding in report.findings) else MEASURED
+    return FOUND if any(finding.status in failing for finding in findings) else MEASURED
 
 
 def _window_parser() -> argparse.ArgumentParser:

@@ -2,29 +2,36 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ovdiag.cli import terminal
-from ovdiag.export.csv_format import to_csv
-from ovdiag.export.json_format import to_json
+from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.export.history import Autosave
+from ovdiag.export.privacy import safe_to_post
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.options import parse_path
 from ovdiag.records.report import Report
 from ovdiag.system.folders import why_unwritable, write_atomically
+from ovdiag.system.qt_libraries import explain_missing
 
 STANDARD_OUTPUT = "-"
-_FORMATS: dict[str, Callable[[Report], bytes]] = {
-    "json": lambda report: to_json(report).encode(),
-    "csv": lambda report: to_csv(report).encode(),
+_HELP = {
+    "json": "write the report",
+    "csv": "write the times",
+    "markdown": "write it in the fields of OpenVINO's performance issue form",
+    "png": "draw the report card, which also holds the report",
 }
-_HELP = {"json": "write the report", "csv": "write the times"}
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output (- is standard output)")
     for name, text in _HELP.items():
         group.add_argument(f"--{name}", metavar="FILE", help=text)
+    group.add_argument(
+        "--hide-names", action="store_true", help="leave the model's and layers' names out of files"
+    )
     group.add_argument("--verbose", action="store_true", help="show the runtime's full error text")
 
 
@@ -46,19 +53,52 @@ class Outputs:
             taken[place] = f"--{name}"
             if target != STANDARD_OUTPUT:
                 _check_writable(name, Path(target))
+        self.hide_names: bool = arguments.hide_names
         self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
+        self._draw = _card_drawer() if "png" in self.targets else None
+
+    @contextmanager
+    def recording(self, report: Callable[[], Report]) -> Iterator[Autosave]:
+        """Saves the report as it grows, and delivers it however the measuring ends."""
+        target = Path(self.targets.get("json", STANDARD_OUTPUT))
+        is_file = target.is_absolute() and (target.is_file() or not target.exists())
+        autosave = Autosave(terminal.show_error, target if is_file else None)
+        autosave.hide_names = self.hide_names
+        try:
+            yield autosave
+        finally:
+            autosave.close(report())
+            self.deliver(report())
 
     def deliver(self, report: Report) -> None:
         """Writes every file that it can, and the summary, before raising for any that failed."""
-        failures = []
+        failures, safe = [], safe_to_post(report, self.hide_names)
         for name, target in self.targets.items():
             try:
-                _write(target, _FORMATS[name](report))
+                _write(target, self._render(name, safe))
             except OSError as error:
                 failures.append(f"{target} could not be written: {error.strerror}.")
         terminal.show_report(report, sys.stderr if self._uses_stdout else sys.stdout)
         if failures:
             raise MeasureError(" ".join(failures))
+
+    def _render(self, name: str, report: Report) -> bytes:
+        if name == "png" and self._draw:
+            return self._draw(report)
+        return TEXT_FORMATS[name](report).encode()
+
+
+def _card_drawer() -> Callable[[Report], bytes]:
+    try:
+        # Imported late: everything else works where Qt is not installed.
+        from ovdiag.gui import card
+    except ImportError as error:
+        raise MeasureError(
+            f"--png cannot draw: {explain_missing() or error}\n"
+            "Or write --json here, and draw it elsewhere with ovdiag report FILE --png."
+        ) from error
+    card.start_without_display()
+    return card.card_png
 
 
 def _write(target: str, content: bytes) -> None:

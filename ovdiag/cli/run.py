@@ -5,16 +5,19 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import STANDARD_OUTPUT, Outputs, add_outputs
 from ovdiag.export.csv_format import CallWriter
+from ovdiag.export.privacy import safe_to_post
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.options import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import STEADY
+from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.session import DEFAULT_RUN_S, Session
 from ovdiag.wording import captions, figures
@@ -47,16 +50,24 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     machine = describe_machine(settings.in_process, cancel)
     session = Session(with_device(settings, machine), cancel)
     seconds = None if arguments.iterations else arguments.seconds or DEFAULT_RUN_S
-    try:
-        with closing(session), terminal.progress() as show:
-            session.on_change = lambda: show(captions.PHASE_NAMES[session.phase], _so_far(session))
-            session.make_ready()
-            with _streaming_rows(session, rows_target):
-                session.run(seconds, arguments.iterations)
-    finally:
-        report = Report(created=now_utc(), machine=machine, runs=(session.snapshot(),))
-        outputs.deliver(report)
-    return report
+    created = now_utc()
+
+    def report() -> Report:
+        run = replace(session.snapshot(), label=captions.settings_caption(session.settings))
+        return Report(created=created, machine=machine, runs=(run,))
+
+    with outputs.recording(report) as autosave, closing(session), terminal.progress() as show:
+
+        def on_change() -> None:
+            show(captions.PHASE_NAMES[session.phase], _so_far(session))
+            autosave.offer(report)
+
+        session.on_change = on_change
+        session.make_ready()
+        safe_settings = safe_to_post(report(), outputs.hide_names).runs[0].settings
+        with _streaming_rows(session, safe_settings, rows_target):
+            session.run(seconds, arguments.iterations)
+    return report()
 
 
 def _so_far(session: Session) -> str:
@@ -67,7 +78,7 @@ def _so_far(session: Session) -> str:
 
 
 @contextmanager
-def _streaming_rows(session: Session, target: str | None) -> Iterator[None]:
+def _streaming_rows(session: Session, shown: Settings, target: str | None) -> Iterator[None]:
     if target is None:
         yield
         return
@@ -77,7 +88,7 @@ def _streaming_rows(session: Session, target: str | None) -> Iterator[None]:
             if target == STANDARD_OUTPUT
             else Path(target).open("w", encoding="utf-8", newline="")
         ) as file:
-            name, device = captions.model_name(session.settings), session.settings.device or ""
+            name, device = captions.model_name(shown), shown.device or ""
             session.on_rows = CallWriter(file, name, device).add
             yield
     except BrokenPipeError:

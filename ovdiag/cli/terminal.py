@@ -11,10 +11,12 @@ from rich.text import Text
 
 from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis
 from ovdiag.records.report import Report
-from ovdiag.wording.captions import machine_facts, stretch_letter
+from ovdiag.records.settings import Settings
+from ovdiag.wording.captions import machine_facts, named_runs
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
 from ovdiag.wording.run_summary import run_lines
+from ovdiag.wording.side_by_side import CAVEAT, SideBySide, side_by_side
 
 _PIPED_WIDTH = 100
 _STYLES = {PROBLEM: "red", WARNING: "yellow", NOTE: "blue", OK: "green", SKIPPED: "dim"}
@@ -29,16 +31,27 @@ def _console(stream: TextIO) -> Console:
 
 def show_report(report: Report, stream: TextIO) -> None:
     console = _console(stream)
-    if report.diagnosis:
-        _show_diagnosis(console, report, report.diagnosis)
-    for comparison in () if report.diagnosis else report.comparisons:
+    if report.is_side_by_side:
+        _show_side_by_side(console, side_by_side(report))
+        return
+    if report.diagnosis or report.findings:
+        _show_diagnosis(console, report, report.diagnosis or Diagnosis(Settings(), ""))
+    for comparison in report.own_comparisons:
         console.print(Text(conclusion(comparison), "bold"))
         console.print(Text(particulars(comparison)), end="\n\n")
-    runs = report.runs[:1] if report.diagnosis else report.runs
-    for index, run in enumerate(runs):
-        heading = [(stretch_letter(index), "")] if len(runs) > 1 else []
-        _show_lines(console, [*heading, *run_lines(run)])
+    runs = named_runs(report)
+    for name, run in runs:
+        _show_lines(console, [*[(name, "")] * (len(runs) > 1), *run_lines(run)])
     _show_lines(console, [("Machine    ", " · ".join(machine_facts(report.machine)))])
+
+
+def _show_side_by_side(console: Console, sides: SideBySide) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in ("", *sides.names):
+        table.add_column(Text(name), overflow="fold")
+    for cells in [*sides.differing, [""], *sides.figures]:
+        table.add_row(*map(Text, cells))
+    console.print(Text(sides.headline, "bold"), table, "", CAVEAT, sides.alike, sep="\n")
 
 
 def _show_diagnosis(console: Console, report: Report, diagnosis: Diagnosis) -> None:

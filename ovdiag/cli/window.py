@@ -3,12 +3,14 @@
 import argparse
 import os
 import traceback
+from pathlib import Path
 from typing import NoReturn
 
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings
+from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.records.errors import MeasureError
-from ovdiag.records.options import apply_options
+from ovdiag.records.options import apply_options, parse_path
 from ovdiag.records.settings import Settings
 from ovdiag.system import launcher
 from ovdiag.system.alarm import has_display, raise_alarm
@@ -18,7 +20,7 @@ _NO_DISPLAY = "there is no display (DISPLAY and WAYLAND_DISPLAY are not set). Ov
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="a model to open")
+    parser.add_argument("file", nargs="?", metavar="FILE", help="a model or a saved report to open")
     parser.add_argument("--start", action="store_true", help="start running at once")
     parser.add_argument(
         "--install-launcher", action="store_true", help="add ovdiag to your applications menu"
@@ -30,7 +32,10 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.install_launcher:
         print(f"Wrote {launcher.install()}")
         return 0
-    options = [*([("model", arguments.file)] if arguments.file else []), *arguments.options]
+    is_report = (arguments.file or "").lower().endswith(REPORT_SUFFIXES)
+    reports = [Path(parse_path(arguments.file))] if is_report else []
+    model = [("model", arguments.file)] if arguments.file and not is_report else []
+    options = [*model, *arguments.options]
     apply_options(Settings(), options)
     if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
         raise MeasureError(_cannot_open(_NO_DISPLAY))
@@ -38,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
         # Imported late: the commands work where Qt is not installed.
         from ovdiag.gui.app import run_window
 
-        return run_window(options, arguments.start, _on_qt_giving_up)
+        return run_window(options, reports, arguments.start, _on_qt_giving_up)
     except ImportError as error:
         reason = explain_missing() or str(error)
         raise MeasureError(_cannot_open(reason, traceback.format_exc())) from error

@@ -67,6 +67,9 @@ class Gain:
         grown_bytes = after_bytes - before_bytes if before_bytes and after_bytes else 0
         if grown_bytes >= thresholds.NOTABLE_MEMORY_BYTES:
             parts.append(f"it takes {figures.size(grown_bytes)} more memory")
+        more_cores = (self.after.summary.cpu_cores or 0) - (self.before.summary.cpu_cores or 0)
+        if more_cores >= thresholds.NOTABLE_CORES:
+            parts.append(f"it keeps {more_cores:.1f} more CPU cores busy")
         if self.comparison.output_difference is None:
             parts.append("outputs could not be compared")
         elif self.difference <= thresholds.SAME_DIFFERENCE:

@@ -128,6 +128,9 @@ def _overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
         against_start = report.runs[comparison.a].settings == start.settings
         if not own or not estimate.speedup or not against_start or after.settings.rate:
             continue
+        if goal == LATENCY and after.settings.batch != start.settings.batch:
+            # A call that holds more frames is no rival in latency, and would dwarf the rest.
+            continue
         power = -1 if goal == LATENCY else 1
         ends = sorted(own * end**power for end in (estimate.low, estimate.high) if end)
         low, high = ends or (None, None)

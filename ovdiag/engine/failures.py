@@ -33,4 +33,6 @@ def failing_as(what_failed: str, kind: type[OvdiagError] = MeasureError) -> Iter
     except (OvdiagError, CancelledError):
         raise
     except Exception as error:
-        raise kind(f"{what_failed}: {explain(error)}", traceback.format_exc()) from error
+        # OpenVINO raises RuntimeError. Anything else may be our own bug.
+        detail = str(error).strip() if type(error) is RuntimeError else traceback.format_exc()
+        raise kind(f"{what_failed}: {explain(error)}", detail) from error

@@ -52,6 +52,8 @@ def _digest(array: NDArray[Any], element: Any, batch: int) -> OutputDigest:
     return OutputDigest(
         size=flat.size,
         non_finite=int(flat.size - np.isfinite(flat).sum()),
-        values=tuple(np.nan_to_num(sampled, posinf=0, neginf=0).clip(-1e29, 1e29).tolist()),
+        values=tuple(
+            np.nan_to_num(sampled, posinf=0, neginf=0).clip(-1e29, 1e29).round(50).tolist()
+        ),
         continuous=element.is_real(),
     )

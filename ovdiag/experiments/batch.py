@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ovdiag.experiments.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.experiments.lab import Lab, NotApplicableError
+from ovdiag.experiments.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.errors import OvdiagError
 from ovdiag.runner.session import Session
@@ -43,7 +44,10 @@ def measure(lab: Lab) -> None:
     if len(times_ms) < 2:
         raise NotApplicableError(lab.evidence.facts["stopped"])
     lab.evidence.series.update(batches=tuple(times_ms), times_ms=tuple(times_ms.values()))
-    rates = {size: size / time_ms for size, time_ms in times_ms.items()}
+    # A slice with the user's own requests in flight, six times over, must still fit.
+    calls = LEAST_PAIRS * _CALLS * (lab.start.effective.requests or 1)
+    longest_ms = max(times_ms[2], 1000 * lab.seconds_until_cut_off / 2 / calls)
+    rates = {size: size / ms for size, ms in times_ms.items() if ms <= longest_ms or size == 1}
     best = min(size for size, rate in rates.items() if rate >= _NEAR_BEST * max(rates.values()))
     own = lab.start.effective.batch or 1
     nearest = min(rates, key=lambda size: abs(math.log(size / own)))

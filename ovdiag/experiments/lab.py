@@ -95,6 +95,10 @@ class Lab:
         return self.due - time.monotonic()
 
     @property
+    def seconds_until_cut_off(self) -> float:
+        return self.deadline.at - time.monotonic()
+
+    @property
     def plain_settings(self) -> Settings:
         """One call at a time, for questions about a single call."""
         return replace(self.settings, mode="sync", hint=None, requests=None, streams=None)

@@ -80,7 +80,10 @@ def _start_qt(on_giving_up: Callable[[str], object]) -> QApplication:
 
 
 def run_window(
-    options: list[tuple[str, str]], start: bool, on_qt_giving_up: Callable[[str], object]
+    options: list[tuple[str, str]],
+    reports: list[Path],
+    start: bool,
+    on_qt_giving_up: Callable[[str], object],
 ) -> int:
     application = _start_qt(on_qt_giving_up)
     application.setDesktopFileName("ovdiag")
@@ -94,6 +97,8 @@ def run_window(
         signal.signal(number, lambda *_: window.close())
     window.resize(_PREFERRED_SIZE.boundedTo(window.screen().availableSize()))
     window.show()
+    if reports:
+        window.open_files(reports)
     if start:
         window.monitor.start()
     status = application.exec()

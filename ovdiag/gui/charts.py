@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QFrame
 
 from ovdiag.gui import series as columns
 from ovdiag.gui import theme
+from ovdiag.gui.censor import shown
 from ovdiag.gui.series import Series, SeriesBuilder, round_up, time_ticks
 from ovdiag.records.run import Run
 
-_SHORTEST_AXIS_S = 20.0
 # Taller spikes are cut off at the top edge, or they would flatten the median.
 _MOST_WORST_OVER_MEDIAN = 4
 _HEADROOM = 1.1
@@ -47,10 +47,11 @@ class _Chart:
 class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
     """pyqtgraph draws the curves. Grid, labels and shading span all three, so we paint those."""
 
-    def __init__(self, text_px: int = 12) -> None:
+    def __init__(self, text_px: int = 12, shortest_axis_s: float = 20.0) -> None:
         # The base class resizes itself while it is being made.
         self._charts: list[_Chart] = []
-        self._text_px, self._end_s = text_px, _SHORTEST_AXIS_S
+        self._text_px, self._end_s = text_px, shortest_axis_s
+        self._shortest_axis_s = shortest_axis_s
         super().__init__(background=None)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -79,7 +80,7 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
         self.series = series = self._builder.build(runs)
         self.colours = colours
         total_s = series.stretches[-1].end_s if series.stretches else 0.0
-        self._end_s = end_s = max(_SHORTEST_AXIS_S, total_s * 1.02)
+        self._end_s = end_s = max(self._shortest_axis_s, total_s * 1.02)
         fps, latency, memory = self._charts
         fps.show(series, "Throughput, fps", series.highest(columns.FPS), end_s)
         median_ms = series.highest(columns.MEDIAN, steady_only=True)
@@ -160,7 +161,9 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
                 x += 5
             right = self.width() if stretch is stretches[-1] else self._x(stretch.end_s) - 2
             metrics, letter = painter.fontMetrics(), stretch.label.split()[0]
-            text = metrics.elidedText(stretch.label, Qt.TextElideMode.ElideRight, int(right - x))
+            text = metrics.elidedText(
+                shown(stretch.label), Qt.TextElideMode.ElideRight, int(right - x)
+            )
             if len(text) <= len(letter) + 3:
                 text = letter if metrics.horizontalAdvance(letter) <= right - x else ""
             painter.setPen(QColor(self.colours.text))

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
 from ovdiag.experiments.diagnose import budget_for_rest
 from ovdiag.gui.evidence_chart import chart_card
-from ovdiag.gui.examiner import DIAGNOSING, Examiner
 from ovdiag.gui.finding_cards import code_links, finding_cards
+from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.gui.widgets import Button, Scroller, column, empty, label, panel, row
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
@@ -21,16 +21,16 @@ _INVITATION = (
 
 
 class DiagnosisTab(QWidget):
-    apply_asked = Signal()
+    # The goal, or None, and the budget in seconds.
+    plan_chosen = Signal(object, float)
 
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._examiner = examiner
-        self._shown: Report | None = None
+        self._shown: tuple[object, ...] = ()
         self.verdict, self.detail = label("", "headline", True), label("", "muted", True)
         self.progress = QProgressBar(textVisible=False, maximum=100)
-        self.apply_button = Button("Apply and run", "primary", self.apply_asked.emit)
-        self.go_on_button = Button("", "secondary", examiner.go_on)
+        self.apply_button = Button("Apply and run", "primary")
+        self.go_on_button = Button("", "secondary")
         self._links, self._findings, self._charts = row(), column(), column()
         self._choices = self._make_choices()
         actions = row(self._choices, None, self._links, self.go_on_button, self.apply_button)
@@ -58,40 +58,34 @@ class DiagnosisTab(QWidget):
         return panel("plain", row(self.goal, self.budget))
 
     def _choose(self) -> None:
-        self._examiner.goal, self._examiner.budget_s = (
-            self.goal.currentData(),
-            self.budget.currentData(),
-        )
+        self.plan_chosen.emit(self.goal.currentData(), self.budget.currentData())
 
-    def refresh(self) -> None:
-        examiner, report = self._examiner, self._examiner.diagnosed
-        diagnosis, working = report.diagnosis if report else None, examiner.busy == DIAGNOSING
+    def show_state(self, state: State) -> None:
+        report, diagnosis, working = state.report, state.report.diagnosis, state.busy == DIAGNOSING
         self.progress.setVisible(working)
-        self.progress.setValue(round(100 * examiner.done))
-        self._choices.setVisible(not working)
-        idle = diagnosis if not examiner.busy else None
+        self.progress.setValue(round(100 * state.done))
+        self._choices.setVisible(state.can_begin)
+        idle = diagnosis if state.can_begin else None
         self.apply_button.setVisible(bool(idle and idle.advice))
-        self.go_on_button.setVisible(bool(idle and idle.pending and examiner.can_go_on))
+        self.go_on_button.setVisible(bool(idle and idle.pending))
         if diagnosis is None:
             self.verdict.setText("Why is it slow?")
             self.detail.setText(_INVITATION)
         else:
             subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
-            self.verdict.setText(f"{examiner.stage}…" if working else diagnosis.verdict)
+            self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
             self.go_on_button.setText(f"Go on (up to {elapsed(budget_for_rest(diagnosis))})")
-        if report is not self._shown:
-            self._shown = report
+        if (report.findings, diagnosis) != self._shown:
+            self._shown = (report.findings, diagnosis)
             self._rebuild(report)
 
-    def _rebuild(self, report: Report | None) -> None:
+    def _rebuild(self, report: Report) -> None:
         for layout in (self._findings, self._charts, self._links):
             empty(layout)
-        if report is None or report.diagnosis is None:
-            return
         for card in finding_cards(report.findings):
             self._findings.addWidget(card)
         for chart in report.charts():
             self._charts.addWidget(chart_card(chart))
-        if report.diagnosis.advice and report.diagnosis.finished:
+        if report.diagnosis and report.diagnosis.advice and report.diagnosis.finished:
             self._links.addWidget(panel("plain", code_links(report.diagnosis.advice, self)))

@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QWidget
 
 from ovdiag.gui import theme
+from ovdiag.gui.censor import shown
 from ovdiag.gui.series import round_up
 from ovdiag.gui.widgets import column, label, panel
 from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
@@ -75,7 +76,7 @@ class _Bars(_Drawing):
             if point.low is not None and point.high is not None:
                 end = max(end, left + min(point.high, longest) * scale)
                 painter.drawLine(QPointF(left + point.low * scale, middle), QPointF(end, middle))
-            name = metrics.elidedText(point.label, Qt.TextElideMode.ElideRight, names_px)
+            name = metrics.elidedText(shown(point.label), Qt.TextElideMode.ElideRight, names_px)
             painter.drawText(QRectF(0, top, names_px, self._row_px), _RIGHT, name)
             painter.drawText(QRectF(end + 6, top, 300, self._row_px), _LEFT, self._value(point))
 
@@ -134,6 +135,6 @@ class _Lines(_Drawing):
 def chart_card(chart: Chart, text_px: int = 12) -> QFrame:
     title = chart.title
     if chart.kind == "lines" or chart.unit != "ms":
-        title += f", {chart.unit}" + (f" by {chart.x_label}" if chart.x_label else "")
+        title += f", {chart.unit}"
     drawing = (_Lines if chart.kind == "lines" else _Bars)(chart, text_px) if chart.points else 0
     return panel("card", column(label(title, "strong", wrap=True), drawing, None), (14, 10))

@@ -15,15 +15,16 @@ from ovdiag.experiments.diagnose import (
     new_diagnosis,
 )
 from ovdiag.gui.monitor import Monitor
+from ovdiag.gui.state import COMPARING, DIAGNOSING, State
 from ovdiag.records.report import Report, joined
 from ovdiag.wording.captions import stretch_letter
-
-DIAGNOSING, COMPARING = "diagnosing", "comparing"
 
 
 class Examiner(QObject):
     changed = Signal()
     progressed = Signal()
+    # The last diagnosis is about to make way for a new one.
+    replacing = Signal()
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__()
@@ -40,16 +41,20 @@ class Examiner(QObject):
     def can_begin(self) -> bool:
         return not self.busy and bool(self._monitor.machine.devices)
 
-    @property
-    def can_go_on(self) -> bool:
-        return self.diagnosed is not None and self.diagnosed.machine == self._monitor.machine
-
-    def report(self) -> Report:
+    def state(self) -> State:
         """Everything that the window has measured."""
-        return joined([*filter(None, [self.diagnosed]), self._monitor.report(), *self.contests])
+        monitor = self._monitor
+        report = joined([*filter(None, [self.diagnosed]), monitor.report(), *self.contests])
+        can_measure = bool(monitor.machine.devices)
+        return State(report, monitor.phase, self.busy, self.stage, self.done, can_measure)
+
+    def plan(self, goal: str | None, budget_s: float) -> None:
+        self.goal, self.budget_s = goal, budget_s
 
     def diagnose(self, only: Sequence[str] = ()) -> None:
         monitor = self._monitor
+        if self.diagnosed:
+            self.replacing.emit()
         self.diagnosed = new_diagnosis(monitor.full_settings, monitor.machine, self.goal, not only)
         self._investigate(only or list(CHECKS), self.budget_s)
 

@@ -5,7 +5,8 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from ovdiag.gui.examiner import Examiner
+from ovdiag.gui.censor import shown
+from ovdiag.gui.state import State
 from ovdiag.gui.widgets import Button, column, label, row
 from ovdiag.records.finding import Layer
 from ovdiag.wording.captions import model_name
@@ -45,7 +46,7 @@ class LayerTable(QAbstractTableModel):
         value = getattr(self.layers[index.row()], field)
         if field == "share":
             return f"{value:.1%}"
-        return number(value) if field == "time_ms" else printable(value)
+        return number(value) if field == "time_ms" else printable(shown(value))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self.beginResetModel()
@@ -63,12 +64,11 @@ def _align(column: int, role: int) -> Qt.AlignmentFlag | None:
 
 
 class LayersTab(QWidget):
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._examiner = examiner
         self._shown: tuple[Layer, ...] = ()
         self.heading = label("", "muted", True)
-        self.profile_button = Button("Time the layers", action=examiner.profile)
+        self.profile_button = Button("Time the layers")
         self.model, self.table = LayerTable(), QTableView()
         self.table.setModel(self.model)
         self.table.setShowGrid(False)
@@ -87,13 +87,12 @@ class LayersTab(QWidget):
         top.setStretch(0, 1)
         self.setLayout(column(top, self.table))
 
-    def refresh(self) -> None:
-        examiner = self._examiner
-        diagnosis = examiner.diagnosed.diagnosis if examiner.diagnosed else None
+    def show_state(self, state: State) -> None:
+        diagnosis = state.report.diagnosis
         layers = diagnosis.layers if diagnosis else ()
-        self.profile_button.setEnabled(examiner.can_begin)
-        if examiner.busy:
-            self.heading.setText(f"{examiner.stage}…")
+        self.profile_button.setVisible(state.can_begin)
+        if state.busy:
+            self.heading.setText(f"{state.stage}…")
         elif diagnosis and layers:
             total = duration(sum(layer.time_ms for layer in layers))
             self.heading.setText(

@@ -1,5 +1,7 @@
 """Messages that do not interrupt: a bar above the tabs, and a window for long text."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QFrame, QPlainTextEdit, QWidget
@@ -35,9 +37,15 @@ class Notice(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.message = label(wrap=True)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.details_button = Button("Details", "link", self._show_details)
-        layout = row(self.message, self.details_button, Button("Dismiss", "link", self.hide))
+        self.offer_button = Button("", "link", self._take_offer)
+        self._offer: Callable[[], None] = self.hide
+        layout = row(
+            self.message,
+            self.offer_button,
+            self.details_button,
+            Button("Dismiss", "link", self.hide),
+        )
         layout.setStretch(0, 1)
         dress(self, "card", layout, (12, 8))
         self._detail = ""
@@ -57,9 +65,20 @@ class Notice(QFrame):
         self._show(text, "", "")
         self._timer.start()
 
+    def show_offer(self, text: str, button: str, action: Callable[[], None]) -> None:
+        self._show(text, "", "")
+        self._offer = action
+        self.offer_button.setText(button)
+        self.offer_button.show()
+
+    def _take_offer(self) -> None:
+        self.hide()
+        self._offer()
+
     def _show(self, text: str, detail: str, status: str) -> None:
         self.message.setText(text)
         self._detail = detail
+        self.offer_button.hide()
         self.details_button.setVisible(bool(detail))
         restyle(self, "status", status)
         self.show()

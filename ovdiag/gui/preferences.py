@@ -21,6 +21,7 @@ class Preferences:
     settings: Settings = field(default_factory=Settings)
     recent_models: tuple[str, ...] = ()
     theme: str = "system"
+    hide_names: bool = False
 
     def having_opened(self, model: str) -> "Preferences":
         others = (path for path in self.recent_models if path != model)

@@ -76,7 +76,7 @@ def round_up(value: float) -> float:
 
 
 def time_ticks(end_s: float) -> list[tuple[float, str]]:
-    steps = (2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 43200)
+    steps = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 43200)
     step = next((step for step in steps if end_s / step <= 8), 86400 * math.ceil(end_s / 691200))
     per, unit = (3600, "h") if step >= 3600 else (60, "min") if step >= 60 else (1, "s")
     return [(at, f"{at // per} {unit}") for at in range(0, int(end_s) + 1, step)]

@@ -28,7 +28,7 @@ from ovdiag.records.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, S
 from ovdiag.wording import captions
 from ovdiag.wording.run_summary import run_notes
 
-_WIDTH_PX = 264
+WIDTH_PX = 264
 
 
 class Toggle(QWidget):
@@ -83,7 +83,7 @@ class Sidebar(QFrame):
         actions = column(self.start_button, self.diagnose_button, gap=6)
         layout = column(label("ovdiag", "brand"), self._controls, actions, gap=10)
         dress(self, "sidebar", layout, (14, 12))
-        self.setFixedWidth(_WIDTH_PX)
+        self.setFixedWidth(WIDTH_PX)
 
     def _connect(self) -> None:
         def change(**fields: object) -> None:

@@ -82,7 +82,9 @@ class StretchCards(QScrollArea):
         bar = self.horizontalScrollBar()
         bar.rangeChanged.connect(lambda _, end: bar.setValue(end))
 
-    def show_runs(self, runs: Sequence[Run], comparisons: Sequence[Comparison]) -> None:
+    def show_runs(
+        self, runs: Sequence[Run], comparisons: Sequence[Comparison], can_compare: bool
+    ) -> None:
         self._runs = runs
         while len(self.cards) > len(runs):
             card = self.cards.pop()
@@ -95,7 +97,9 @@ class StretchCards(QScrollArea):
         compared = {c.b_name: c for c in comparisons if c.a_name == stretch_letter(baseline)}
         for index, (card, run) in enumerate(zip(self.cards, runs, strict=True)):
             card.show_run(index, run, runs[baseline], compared.get(stretch_letter(index)))
-            card.compare_button.setVisible(len(measured) > 1 and bool(run.summary.fps))
+            card.compare_button.setVisible(
+                can_compare and len(measured) > 1 and bool(run.summary.fps)
+            )
         self.setVisible(bool(runs))
 
     def _add_card(self, index: int) -> None:

@@ -1,6 +1,7 @@
 """Small building blocks. Text in them is always plain: names come from users' files."""
 
 import html
+import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -40,15 +41,29 @@ def button_text(text: str) -> str:
     return text.replace("&", "&&")
 
 
+class WrappingLabel(QLabel):
+    """Qt breaks lines only between words, and would clip a long file name."""
+
+    _LONG_WORD = re.compile(r"[^\s\u200b]{24,}")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWordWrap(True)
+        # Or a long word would widen the window.
+        self.setMinimumWidth(1)
+
+    def setText(self, text: str) -> None:
+        super().setText(self._LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text))
+
+    def text(self) -> str:
+        return super().text().replace("\u200b", "")
+
+
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    made = QLabel()
+    made = WrappingLabel() if wrap else QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setProperty("role", role)
-    if wrap:
-        made.setWordWrap(True)
-        # Or one long word would widen the window.
-        made.setMinimumWidth(1)
     return made
 
 

@@ -4,156 +4,109 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import (
-    QActionGroup,
-    QCloseEvent,
-    QDragEnterEvent,
-    QDropEvent,
-    QKeyEvent,
-    QKeySequence,
-    QShortcut,
-)
-from PySide6.QtWidgets import (
-    QApplication,
-    QFileDialog,
-    QMainWindow,
-    QMenu,
-    QStackedWidget,
-    QTabBar,
-    QWidget,
-)
+from PySide6.QtGui import QActionGroup, QCloseEvent, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QFileDialog
 
-from ovdiag.export.json_format import to_json
-from ovdiag.gui import preferences, saving, theme
-from ovdiag.gui.diagnosis_tab import DiagnosisTab
-from ovdiag.gui.examiner import DIAGNOSING, Examiner
-from ovdiag.gui.layers_tab import LayersTab
-from ovdiag.gui.live_tab import LiveTab
+from ovdiag.export.reading import REPORT_SUFFIXES
+from ovdiag.gui import preferences, theme
+from ovdiag.gui.archive import Archive
+from ovdiag.gui.examiner import Examiner
 from ovdiag.gui.monitor import Monitor
-from ovdiag.gui.notice import Notice
+from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.sidebar import Sidebar
-from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
+from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.records.errors import OvdiagError
-from ovdiag.records.settings import BUILTIN_PREFIX
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
-from ovdiag.wording import captions
 
 # Drawing takes CPU from the model.
 _REDRAW_MS = 450
 
 
-class MainWindow(QMainWindow):
+class MainWindow(ReportFrame):
     def __init__(self, remembered: preferences.Preferences) -> None:
         super().__init__()
         self._preferences = remembered
         self.monitor = Monitor(remembered.settings)
         self.examiner = Examiner(self.monitor)
         self.sidebar = Sidebar(self.monitor, self.examiner, lambda: self._preferences.recent_models)
-        self.tab_bar, self._pages = QTabBar(), QStackedWidget()
-        self.menu_button = Button("More")
-        self.save_button = Button("Save report", action=self.save_report)
-        self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
-        self.notice, self.live = Notice(), LiveTab(self.monitor, self.examiner)
-        self.diagnosis, self.layers = DiagnosisTab(self.examiner), LayersTab(self.examiner)
-        self._tabs: dict[str, LiveTab | DiagnosisTab | LayersTab] = {
-            "Live": self.live,
-            "Diagnosis": self.diagnosis,
-            "Layers": self.layers,
-        }
-        self.strip = label(role="strip", wrap=True)
+        self.archive = Archive(self)
         self.closed_cleanly = True
         self._stale = False
-        self._lay_out()
+        self.setWindowTitle("ovdiag")
+        tabs = {"Live": self.live, "Diagnosis": self.diagnosis, "Layers": self.layers}
+        self.lay_out(self.sidebar, dict(tabs))
+        self.sidebar.start_button.setFocus()
+        self._extend_menu()
         self._connect()
         self.refresh()
+        self.archive.offer_interrupted()
 
-    def _lay_out(self) -> None:
-        self.setWindowTitle("ovdiag")
-        self.setAcceptDrops(True)
-        self.tab_bar.setDrawBase(False)
-        self.tab_bar.setExpanding(False)
-        self.tab_bar.setUsesScrollButtons(False)
-        for name, tab in self._tabs.items():
-            self.tab_bar.addTab(name)
-            self._pages.addWidget(tab)
-        self.menu_button.setMenu(self._menu())
-        set_tip(self.save_button, "Ctrl+S")
-        set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
-        top = row(self.tab_bar, None, self.menu_button, self.save_button, self.screenshot_button)
-        content = column(top, self.notice, self._pages)
-        content.setStretch(2, 1)
-        body = row(self.sidebar, panel("page", content, (14, 10)), gap=0)
-        whole = column(body, self.strip, gap=0)
-        whole.setStretch(0, 1)
-        self.setCentralWidget(panel("page", whole))
-        self.setMinimumSize(900, 520)
-        self.sidebar.start_button.setFocus()
-
-    def _menu(self) -> QMenu:
-        menu = QMenu(self)
-        menu.addAction("Clear the charts", self._clear)
-        themes, group = menu.addMenu("Theme"), QActionGroup(self)
+    def _extend_menu(self) -> None:
+        self.hide_names.setChecked(self._preferences.hide_names)
+        self.hide_names.toggled.connect(
+            lambda on: self._remember(replace(self._preferences, hide_names=on))
+        )
+        self.menu.addAction("Clear the charts", self._clear)
+        themes, group = self.menu.addMenu("Theme"), QActionGroup(self)
         for name in theme.THEME_NAMES:
             action = themes.addAction(name.title())
             action.setCheckable(True)
             action.setChecked(name == self._preferences.theme)
             action.triggered.connect(lambda _=False, name=name: self.set_theme(name))
             group.addAction(action)
-        return menu
 
     def _connect(self) -> None:
-        self.monitor.changed.connect(self._on_changed)
-        self.monitor.sampled.connect(self._mark_stale)
-        self.monitor.failed.connect(self.notice.show_error)
-        self.monitor.model_opened.connect(self._on_model_opened)
+        monitor, examiner = self.monitor, self.examiner
+        monitor.changed.connect(self._on_changed)
+        monitor.sampled.connect(self._mark_stale)
+        monitor.failed.connect(self.notice.show_error)
+        monitor.model_opened.connect(self._on_model_opened)
+        examiner.changed.connect(self._on_changed)
+        examiner.progressed.connect(self.refresh)
+        examiner.replacing.connect(self.archive.begin_afresh)
+        self.archive.repeat_asked.connect(self._repeat)
+        self.live.stretches.compare_asked.connect(examiner.compare)
+        self.diagnosis.apply_button.clicked.connect(self._apply_advice)
+        self.diagnosis.go_on_button.clicked.connect(examiner.go_on)
+        self.diagnosis.plan_chosen.connect(examiner.plan)
+        self.layers.profile_button.clicked.connect(examiner.profile)
         self.sidebar.browse_asked.connect(self.browse)
-        self.examiner.changed.connect(self.refresh)
-        self.examiner.progressed.connect(self.refresh)
-        self.diagnosis.apply_asked.connect(self._apply_advice)
-        self.sidebar.start_button.clicked.connect(lambda: self._show_work(self.live))
+        self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))
         self.sidebar.diagnose_button.clicked.connect(self._show_diagnosing)
-        self.tab_bar.currentChanged.connect(self.refresh)
         for keys, action in (
             ("Ctrl+O", self.browse),
-            ("Ctrl+S", self.save_report),
             ("Ctrl+D", self.sidebar.diagnose_button.click),
-            ("Esc", self.examiner.cancel),
-            ("F12", self.take_screenshot),
-            ("Ctrl+Q", self.close),
+            ("Esc", examiner.cancel),
         ):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
         self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
         self._redraw_timer.timeout.connect(self._redraw_if_stale)
         self._redraw_timer.start()
 
+    def state(self) -> State:
+        return self.examiner.state()
+
+    def names_on_screen(self) -> list[Report]:
+        chosen = Run(self.monitor.settings, model=self.monitor.model)
+        return [self.state().report, Report(runs=(chosen,))]
+
     def refresh(self) -> None:
         self._stale = False
         self.sidebar.refresh()
-        tab = list(self._tabs.values())[self.tab_bar.currentIndex()]
-        tab.refresh()
-        self._pages.setCurrentWidget(tab)
-        self.strip.setText("  ·  ".join(captions.machine_facts(self.monitor.machine)))
-        self.save_button.setEnabled(bool(self.monitor.runs or self.examiner.diagnosed))
+        super().refresh()
 
-    def _show_work(self, tab: QWidget) -> None:
-        self.notice.hide()
-        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
-
-    def _show_diagnosing(self) -> None:
-        if self.examiner.busy == DIAGNOSING:
-            self._show_work(self.diagnosis)
-
-    def _apply_advice(self) -> None:
-        report = self.examiner.diagnosed
-        if report and report.diagnosis and report.diagnosis.advice:
-            self.monitor.change(report.diagnosis.advice.settings)
-            self.monitor.start()
-            self._show_work(self.live)
-
-    def _clear(self) -> None:
-        if not self.examiner.busy:
-            self.monitor.clear()
-            self.examiner.forget_comparisons()
+    def open_files(self, paths: list[Path]) -> None:
+        # An IR is often dropped as a pair.
+        models = [path for path in paths if path.suffix.lower() in MODEL_SUFFIXES]
+        reports = [path for path in paths if path.suffix.lower() in REPORT_SUFFIXES]
+        if reports and not models:
+            self.archive.open(reports)
+        else:
+            self.monitor.open_model(str((models or paths)[0]))
 
     def set_theme(self, name: str) -> None:
         theme.apply(name)
@@ -170,36 +123,45 @@ class MainWindow(QMainWindow):
             f"Models ({patterns});;All files (*)",
         )
         if path:
-            self.monitor.open_model(str(Path(path)))
+            self.open_files([Path(path)])
 
-    def take_screenshot(self) -> None:
-        if not self.notice.is_error:
-            self.notice.hide()
-        self.refresh()
-        image = self.grab().toImage()
-        QApplication.clipboard().setImage(image)
-        self._save(
-            saving.fresh_path(".png"), saving.png_bytes(image), " It is on the clipboard too."
-        )
+    def _show_diagnosing(self) -> None:
+        if self.examiner.busy == DIAGNOSING:
+            self.show_tab(self.diagnosis)
 
-    def save_report(self) -> None:
-        if not self.save_button.isEnabled():
+    def _run(self, settings: Settings) -> None:
+        self.monitor.change(settings)
+        self.monitor.start()
+        self.show_tab(self.live)
+
+    def _apply_advice(self) -> None:
+        diagnosis = self.state().report.diagnosis
+        if diagnosis and diagnosis.advice:
+            self._run(diagnosis.advice.settings)
+
+    def _repeat(self, settings: Settings, remark: str) -> None:
+        if self.examiner.busy:
+            self.notice.show_error(OvdiagError("Cancel the measurement in hand first."))
             return
-        suggested = str(saving.fresh_path(".json"))
-        path, _ = QFileDialog.getSaveFileName(self, "Save report", suggested, "Report (*.json)")
-        if path:
-            self._save(Path(path), to_json(self.examiner.report()).encode())
-
-    def _save(self, path: Path, content: bytes, remark: str = "") -> None:
         try:
-            saving.save(path, content)
+            if not self.monitor.listing:
+                with_device(settings, self.monitor.machine)
         except OvdiagError as error:
-            self.notice.show_error(OvdiagError(f"{error}{remark}"))
-        else:
-            self.notice.show_news(f"Saved {path}.{remark}")
+            settings = replace(settings, device=None)
+            remark += f" {error} It runs on {self.monitor.machine.best_device} instead."
+        self._run(replace(settings, in_process=self.monitor.settings.in_process))
+        if remark:
+            self.notice.show_error(OvdiagError(remark.strip()))
+
+    def _clear(self) -> None:
+        if not self.examiner.busy:
+            self.archive.begin_afresh()
+            self.monitor.clear()
+            self.examiner.forget_comparisons()
 
     def _on_changed(self) -> None:
         self._remember(replace(self._preferences, settings=self.monitor.settings))
+        self.archive.mark_changed()
         self.refresh()
 
     def _on_model_opened(self, model: str) -> None:
@@ -214,6 +176,7 @@ class MainWindow(QMainWindow):
 
     def _mark_stale(self) -> None:
         self._stale = True
+        self.archive.mark_changed()
 
     def _redraw_if_stale(self) -> None:
         if self._stale and self.isVisible() and not self.isMinimized():
@@ -225,19 +188,11 @@ class MainWindow(QMainWindow):
         else:
             super().keyPressEvent(event)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        # An IR is often dropped as a pair.
-        paths.sort(key=lambda path: path.suffix.lower() not in MODEL_SUFFIXES)
-        if paths:
-            self.monitor.open_model(str(paths[0]))
-
     def closeEvent(self, event: QCloseEvent) -> None:
         self._redraw_timer.stop()
         preferences.save(self._preferences)
         self.closed_cleanly = self.monitor.close()
+        self.archive.close()
+        for viewer in self.findChildren(ReportFrame):
+            viewer.close()
         event.accept()

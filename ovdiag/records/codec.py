@@ -47,8 +47,8 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
     if dataclasses.is_dataclass(kind) and isinstance(value, dict):
         return _decode_record(kind, value, where)
     if kind in (int, float) and type(value) in (int, kind):
-        # Far beyond any reading, and small enough that arithmetic on it cannot overflow.
-        if not abs(value) < 1e30:
+        # Wider than any reading, and narrow enough that arithmetic on it cannot overflow.
+        if value and not 1e-60 < abs(value) < 1e30:
             raise BadInputError(f"{where} is out of range.")
         return kind(value)
     if kind in (str, bool) and type(value) is kind:

@@ -1,6 +1,6 @@
 """Two runs, measured against each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 THROUGHPUT, LATENCY = GOALS = ("throughput", "latency")
 FASTER, SLOWER, SAME, INCONCLUSIVE = ("faster", "slower", "same", "inconclusive")
@@ -33,12 +33,18 @@ class Comparison:
     throughput: Estimate = field(default_factory=Estimate)
     latency: Estimate = field(default_factory=Estimate)
     pairs: int = 0
-    a_name: str = "A"
-    b_name: str = "B"
+    # The sides' letters. A diagnosis gives none.
+    a_name: str = ""
+    b_name: str = ""
     # Two engines did not fit in memory, so each slice had a new one.
     loaded_in_turn: bool = False
     # As a share of the outputs' size; see `output_difference`.
     output_difference: float | None = None
 
     def on(self, metric: str) -> Estimate:
-        return self.latency if metric == LATENCY else self.throughput
+        estimate = self.latency if metric == LATENCY else self.throughput
+        if metric != self.metric:
+            return estimate
+        return replace(
+            estimate, speedup=self.speedup, low=self.low, high=self.high, verdict=self.verdict
+        )

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
 from ovdiag.records.comparison import Comparison
+from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import Chart, Diagnosis, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
 
 FORMAT = 1
+MOST_SIDE_BY_SIDE = 8
+_MOST_CHARTS = 30
 
 
 def now_utc() -> str:
@@ -26,10 +30,39 @@ class Report:
     findings: tuple[Finding, ...] = ()
     diagnosis: Diagnosis | None = None
 
+    @property
+    def stretches(self) -> tuple[Run, ...]:
+        return tuple(run for run in self.runs if not run.trial)
+
+    @property
+    def is_side_by_side(self) -> bool:
+        return 1 < len(self.runs) <= MOST_SIDE_BY_SIDE and all(run.machine for run in self.runs)
+
+    @property
+    def main_run(self) -> Run | None:
+        """A diagnosis's start, or else the last run that has something to show."""
+        if self.diagnosis or self.is_side_by_side:
+            return self.runs[0] if self.runs else None
+        runs = self.stretches or self.runs
+        telling = [run for run in runs if run.summary.fps or run.error] or runs
+        return telling[-1] if telling else None
+
+    @property
+    def main_settings(self) -> Settings | None:
+        if self.diagnosis:
+            return self.diagnosis.settings
+        return self.main_run.settings if self.main_run else None
+
+    @property
+    def own_comparisons(self) -> list[Comparison]:
+        """Those that the user asked for, rather than a diagnosis."""
+        return [each for each in self.comparisons if each.a_name or not self.diagnosis]
+
     def charts(self) -> list[Chart]:
         """The overview, then the evidence of each finding, worst first."""
         overview = self.diagnosis.charts if self.diagnosis else ()
-        return [*overview, *(chart for finding in self.findings for chart in finding.charts)]
+        charts = [*overview, *(chart for finding in self.findings for chart in finding.charts)]
+        return charts[:_MOST_CHARTS]
 
 
 def joined(reports: Sequence[Report]) -> Report:
@@ -40,3 +73,18 @@ def joined(reports: Sequence[Report]) -> Report:
         shifted = tuple(replace(c, a=c.a + shift, b=c.b + shift) for c in part.comparisons)
         whole = replace(whole, runs=whole.runs + part.runs, comparisons=whole.comparisons + shifted)
     return whole
+
+
+def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
+    """The main run of each report, carrying its own machine."""
+    runs: list[Run] = []
+    for name, report in named:
+        if report.is_side_by_side:
+            runs += report.runs
+            continue
+        run = report.main_run or Run(Settings(model=""))
+        settings = report.main_settings or run.settings
+        runs.append(replace(run, label=name, machine=report.machine, settings=settings))
+    if len(runs) > MOST_SIDE_BY_SIDE:
+        raise BadInputError(f"At most {MOST_SIDE_BY_SIDE} reports fit side by side.")
+    return Report(created=now_utc(), machine=named[0][1].machine, runs=tuple(runs))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ovdiag.records.machine import Machine
 from ovdiag.records.settings import Settings
 
 # The phases of a run, in order. Only the last makes the headline figures.
@@ -113,6 +114,8 @@ class Run:
     label: str = ""
     # Part of a comparison or a diagnosis: it ran in slices, and is no stretch of the live charts.
     trial: bool = False
+    # Only where runs of several reports stand side by side.
+    machine: Machine | None = None
     model: ModelInfo | None = None
     effective: Effective = field(default_factory=Effective)
     summary: Summary = field(default_factory=Summary)

@@ -20,7 +20,7 @@ from ovdiag.records.run import (
     Summary,
 )
 from ovdiag.records.settings import Settings
-from ovdiag.runner.timeline import Timeline
+from ovdiag.records.timeline import Timeline
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64

@@ -20,6 +20,11 @@ def config_folder() -> Path:
     return _usable(platformdirs.user_config_path(_APP, appauthor=False), "config")
 
 
+def history_folder() -> Path:
+    folder = platformdirs.user_data_path(_APP, appauthor=False) / "history"
+    return _usable(folder, "history")
+
+
 def resource(name: str) -> Path:
     """The wheel holds resources inside the package; a checkout holds them beside it."""
     package = Path(__file__).parent.parent

@@ -3,6 +3,7 @@
 import re
 
 from ovdiag.records.machine import Device, Machine
+from ovdiag.records.report import Report
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
 from ovdiag.records.settings import ZERO_COPY, Settings, device_kind, differences
 from ovdiag.wording import figures
@@ -150,3 +151,10 @@ def machine_facts(machine: Machine) -> list[str]:
         f"ovdiag {machine.ovdiag}",
     ]
     return [figures.printable(fact) for fact in facts]
+
+
+def named_runs(report: Report) -> list[tuple[str, Run]]:
+    """What a reader wants: the diagnosis's start, the stretches, or a comparison's sides."""
+    start = [("Start", run) for run in report.runs[:1] if report.diagnosis]
+    shown = report.stretches or (() if report.diagnosis else report.runs)
+    return start + [(stretch_letter(index), run) for index, run in enumerate(shown)]

@@ -28,13 +28,14 @@ def before_and_after(comparison: Comparison, metric: str) -> str:
 
 
 def conclusion(comparison: Comparison) -> str:
-    a_name, b_name = printable(comparison.a_name), printable(comparison.b_name)
+    a_name, b_name = printable(comparison.a_name or "A"), printable(comparison.b_name or "B")
     relation = {
         FASTER: f"{b_name} is faster than {a_name}",
         SLOWER: f"{b_name} is slower than {a_name}",
         SAME: f"{b_name} and {a_name} are the same, within 3%",
     }.get(comparison.verdict, f"No clear difference between {a_name} and {b_name}")
-    return f"{relation}: {interval(comparison.on(comparison.metric))} in {comparison.metric}."
+    metric = comparison.metric
+    return f"{relation}: {interval(comparison.on(metric))} in {printable(metric)}."
 
 
 def particulars(comparison: Comparison) -> str:

@@ -1,7 +1,9 @@
 import os
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
 
 from ovdiag.gui import theme
 from ovdiag.gui.app import starting_preferences
@@ -22,6 +24,14 @@ class User:
 
     def flip(self, toggle, choice):
         self.click(getattr(self.sidebar, toggle).choices.buttons[choice])
+
+    def drop(self, *paths, onto=None):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPoint(600, 300), Qt.DropAction.CopyAction, data, *keys)
+            QApplication.sendEvent(onto or self.window, event)
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=200_000)

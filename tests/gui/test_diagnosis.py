@@ -39,7 +39,7 @@ def test_two_stretches_are_compared(open_window):
     user.click(live.stretches.cards[1].compare_button)
     user.wait(lambda: live.conclusion.text().startswith("B is faster than A"))
     assert live.stretches.cards[1].change.text().endswith(", confirmed")
-    report = user.window.examiner.report()
+    report = user.window.state().report
     assert report.runs[report.comparisons[0].b].effective.feed == "shared"
 
 

@@ -3,27 +3,14 @@ import random
 import signal
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from ovdiag.gui import preferences
 from ovdiag.gui.more_settings import MoreSettings
 from tests import models
 from tests.support import engines, posix_only
-
-
-def drop(window, *paths):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    how = (
-        Qt.DropAction.CopyAction,
-        data,
-        Qt.MouseButton.LeftButton,
-        Qt.KeyboardModifier.NoModifier,
-    )
-    QApplication.sendEvent(window, QDragEnterEvent(QPoint(600, 300), *how))
-    QApplication.sendEvent(window, QDropEvent(QPoint(600, 300), *how))
 
 
 def test_each_toggle_starts_a_labelled_stretch_and_shows_what_took_effect(gpu, open_window):
@@ -129,7 +116,7 @@ def test_in_process_starts_no_child_and_says_what_rss_includes(open_window, qtbo
 
 def test_a_dropped_model_opens_and_is_remembered_with_the_toggles(open_window, tmp_path):
     user, xml = open_window(), models.convolution(tmp_path, "R&D")
-    drop(user.window, xml.with_suffix(".bin"), xml)
+    user.drop(xml.with_suffix(".bin"), xml)
     user.wait(lambda: user.sidebar.model_name.full_text == "R&D.xml")
     user.flip("mode", "Async")
     user.window.close()

@@ -5,8 +5,8 @@ import pytest
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.settings import Settings
+from ovdiag.records.timeline import MOST_SAMPLES
 from ovdiag.runner.recorder import Recorder
-from ovdiag.runner.timeline import MOST_SAMPLES
 
 
 def bucket(latencies_ms, phase="steady", batch=1):

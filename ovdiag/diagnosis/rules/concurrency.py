@@ -46,7 +46,7 @@ def _from_sync(case: Case) -> Finding | None:
         return case.finding(OK, title, _with_requests(gain), **case.citing(gain))
     evidence = f"{_with_requests(gain)} {gain.price}"
     if case.goal == LATENCY:
-        title = f"Async requests would raise throughput ({change(gain.speedup)}), at a price."
+        title = f"Async requests would raise throughput ({change(gain.speedup)})."
         action = "Use an infer queue if throughput matters more than latency."
         return case.finding(NOTE, title, evidence, action, **case.advising(gain, TRADE))
     title = f"One request at a time leaves {percent(gain.loss)} of {case.device}'s speed unused."

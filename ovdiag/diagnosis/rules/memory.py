@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import floor, lasting_growth
-from ovdiag.records.finding import NOTE, OK, PROBLEM, WARNING, Chart, Finding, Point
+from ovdiag.records.finding import NOTE, OK, PROBLEM, Chart, Finding, Point
 from ovdiag.records.run import STEADY, Run
 from ovdiag.wording.figures import MIB, size
 
-# Healthy reloads creep by a few hundred KiB as the heap fragments. Above this it is worth a look;
-# at four times as much, a reload a minute eats a small box within a day.
+# Healthy reloads creep as the heap fragments and the driver's pools fill: ResNet-50 on an H100 rose
+# by 1.5 MiB a cycle at first, and by 0.2 after thirty. A kept model or request costs far more.
 _CREEP_BYTES = 0.5 * MIB
 _LEAK_BYTES = 2 * MIB
+_LEAK_SHARE_OF_WEIGHTS = 0.05
 # Growth while running must be this fast and this large in all, to rule out pools that fill once.
 _RUNNING_LEAK_BYTES_PER_S = 0.5 * MIB
 _RUNNING_LEAK_BYTES = 4 * MIB
@@ -51,10 +52,15 @@ def _conclude(case: Case, evidence: str, growth: float, running: float, kept: fl
         evidence = f"It rose throughout a run with no reload. {evidence}"
         action = "Watch it on the Live tab for some minutes. If it goes on, report it to OpenVINO."
         return case.finding(PROBLEM, title, evidence, action, cost=1.0)
-    if growth >= _CREEP_BYTES:
+    weight_bytes = case.start.model.weight_bytes if case.start.model else 0
+    if growth >= max(_LEAK_BYTES, _LEAK_SHARE_OF_WEIGHTS * weight_bytes):
         title = f"Every reload loses {size(growth)} for good."
         action = "Load the model once and keep it. If you must reload, release every request too."
-        return case.finding(PROBLEM if growth >= _LEAK_BYTES else WARNING, title, evidence, action)
+        return case.finding(PROBLEM, title, evidence, action)
+    if growth >= _CREEP_BYTES:
+        title = f"Memory creeps by {size(growth)} a reload, too little to call it a leak."
+        action = "If you reload often, run this check alone with more time to see if it levels off."
+        return case.finding(NOTE, title, evidence, action)
     if kept >= _KEPT_NOTE_BYTES:
         title = f"{size(kept)} stay after release, but only once: this is no leak."
         action = "Budget for it. Libraries, the driver and its kernels stay until the process ends."

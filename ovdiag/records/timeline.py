@@ -1,5 +1,7 @@
 """A run's samples in bounded memory."""
 
+from collections.abc import Sequence
+
 from ovdiag.records.run import Sample
 
 MOST_SAMPLES = 1500
@@ -19,10 +21,10 @@ class Timeline:
             self.samples = coarsen(old, _COARSE_SAMPLES) + recent
 
 
-def coarsen(samples: list[Sample], count: int) -> list[Sample]:
+def coarsen(samples: Sequence[Sample], count: int) -> list[Sample]:
     """Between `count` and twice as many samples, of like spans. Worst values survive."""
-    longest_s = samples[-1].t_s / count
-    merged = [samples[0]]
+    merged = list(samples[:1])
+    longest_s = samples[-1].t_s / max(1, count) if samples else 0.0
     for sample in samples[1:]:
         last = merged[-1]
         if last.phase == sample.phase and last.span_s + sample.span_s <= longest_s:

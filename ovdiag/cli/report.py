@@ -1,0 +1,26 @@
+"""`ovdiag report`."""
+
+import argparse
+import threading
+from pathlib import Path
+
+from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.export.reading import load_report
+from ovdiag.records.options import parse_path
+from ovdiag.records.report import Report, side_by_side
+
+HELP = "show a saved report or picture, convert it, or set several side by side"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a JSON or PNG that ovdiag saved")
+    add_outputs(parser)
+
+
+def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    paths = [parse_path(file) for file in arguments.files]
+    outputs = Outputs(arguments, paths)
+    reports = [(Path(path).name, load_report(path)) for path in paths]
+    report = side_by_side(reports) if len(reports) > 1 else reports[0][1]
+    outputs.deliver(report)
+    return report

@@ -1,0 +1,154 @@
+"""Reports saved as they grow, so that a crash or a power cut loses only seconds."""
+
+import contextlib
+import os
+import re
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import psutil
+
+from ovdiag.export.json_format import to_json
+from ovdiag.export.privacy import safe_to_post
+from ovdiag.records.report import Report
+from ovdiag.system.folders import history_folder, write_atomically
+from ovdiag.wording.captions import model_name
+
+SAVE_EVERY_S = 2.5
+MOST_REPORTS = 50
+MOST_BYTES = 100 * 2**20
+# The time, the model, and while it is being written, the process that writes it.
+_NAME = re.compile(r"(\d{8}-\d{6})-[0-9a-f]{4}-([\w-]*)(?:\.open-(\d+)-(\d+))?\.json")
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    when: datetime
+    model: str
+    in_use: bool
+    # Its writer is gone and never closed it.
+    interrupted: bool
+
+
+def entries() -> list[Entry]:
+    """Newest first."""
+    found = []
+    for path in sorted(history_folder().glob("*.json"), reverse=True):
+        if named := _NAME.fullmatch(path.name):
+            with contextlib.suppress(ValueError):
+                when = datetime.strptime(named[1], "%Y%m%d-%H%M%S")
+                in_use = bool(named[3]) and _started_at(int(named[3])) == int(named[4])
+                found.append(Entry(path, when, named[2], in_use, bool(named[3]) and not in_use))
+    return found
+
+
+def mark_seen(entry: Entry) -> Path:
+    """So that an interrupted report is offered only once."""
+    closed = _closed(entry.path)
+    try:
+        return entry.path.replace(closed)
+    except OSError:
+        return entry.path
+
+
+class Autosave:
+    """Writes on a thread of its own: a slow disk must hold up neither the window nor a run."""
+
+    def __init__(self, on_failure: Callable[[str], None], also_to: Path | None = None) -> None:
+        self.hide_names = False
+        self._on_failure, self._also_to = on_failure, also_to
+        self._path: Path | None = None
+        self._waiting: Report | None = None
+        self._changed = threading.Condition()
+        self._closing = self._failing = False
+        self._next_at = 0.0
+        self._thread = threading.Thread(target=self._write_in_turn, name="autosave", daemon=True)
+        self._thread.start()
+
+    def offer(self, report: Callable[[], Report]) -> None:
+        """Call it as often as anything changes; it saves every few seconds."""
+        if time.monotonic() >= self._next_at:
+            self.save(report())
+
+    def save(self, report: Report) -> None:
+        if any(run.summary.first_inference_ms or run.error for run in report.runs):
+            self._next_at = time.monotonic() + SAVE_EVERY_S
+            with self._changed:
+                self._waiting = report
+                self._changed.notify()
+
+    def close(self, report: Report) -> None:
+        self.save(report)
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join()
+        if self._path:
+            with contextlib.suppress(OSError):
+                self._path.replace(_closed(self._path))
+
+    def _write_in_turn(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closing)
+                report, self._waiting = self._waiting, None
+            if report is None:
+                return
+            self._write(report)
+
+    def _write(self, report: Report) -> None:
+        content = to_json(safe_to_post(report)).encode()
+        if self._also_to:
+            # A failure there is reported by the last write, which is the caller's.
+            with contextlib.suppress(OSError):
+                theirs = (
+                    to_json(safe_to_post(report, True)).encode() if self.hide_names else content
+                )
+                write_atomically(self._also_to, theirs)
+        try:
+            self._path = self._path or _new_path(report)
+            write_atomically(self._path, content)
+            _prune()
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                self._on_failure(
+                    f"The history cannot be saved: {error.strerror}. The results are still here; "
+                    "save the report somewhere else."
+                )
+            self._failing = True
+
+
+def _new_path(report: Report) -> Path:
+    settings = report.main_settings
+    model = re.sub(r"[^\w-]+", "-", model_name(settings))[:40] if settings else ""
+    owner = f"{os.getpid()}-{_started_at(os.getpid())}"
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{model}"
+    return history_folder() / f"{stem}.open-{owner}.json"
+
+
+def _closed(path: Path) -> Path:
+    return path.with_name(f"{path.name.partition('.')[0]}.json")
+
+
+def _started_at(pid: int) -> int | None:
+    """Process ids are used again, above all after a power cut."""
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else int(process.create_time())
+    except psutil.Error:
+        return None
+
+
+def _prune() -> None:
+    total_bytes = 0
+    for index, entry in enumerate(entries()):
+        with contextlib.suppress(OSError):
+            total_bytes += entry.path.stat().st_size
+            if (index >= MOST_REPORTS or total_bytes > MOST_BYTES) and not entry.in_use:
+                entry.path.unlink()

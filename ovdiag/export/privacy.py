@@ -1,0 +1,157 @@
+"""Takes out of a report whatever should not be posted."""
+
+import contextlib
+import dataclasses
+import functools
+import getpass
+import re
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
+
+T = TypeVar("T")
+# Names that identify nobody, and that blanking would turn our own sentences into nonsense.
+_COMMON_NAMES = frozenset({
+    "root", "user", "admin", "administrator", "guest", "test", "runner", "nobody", "ubuntu",
+    "debian", "linux", "localhost", "intel", "nvidia", "openvino", "ovdiag", "python", "model",
+    "cache", "device", "host", "box", "edge", "camera", "cpu", "gpu",
+})  # fmt: skip
+_SHORTEST_NAME = 3
+# Fields that hold our own keywords, or only figures.
+_UNTOUCHED = frozenset({
+    "samples", "summary", "series", "figures", "feed", "mode", "hint", "precision", "id", "status",
+    "metric", "kind", "tone", "check", "goal", "unit", "type", "capabilities", "created",
+    "openvino", "ovdiag",
+})  # fmt: skip
+_IS = r"['\"]?\s*[=:]\s*['\"]?"
+_PART = r"[^\\/\s'\":;,]+"
+_PATTERNS = (
+    (re.compile(r"(?<=://)[^/\s]*@"), ""),
+    (re.compile(rf"(?i)(pass(?:word|wd)?|pwd|token|secret)({_IS})[^\s&'\",]+"), r"\1\2…"),
+    (re.compile(r"(?i)(serial(?:[ _]?(?:number|no))?|\bs/n)(\s*[=:]\s*)[\w-]+"), r"\1\2…"),
+    (re.compile(r"(?i)\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b"), "…"),
+    (re.compile(r"(?i)\b[a-z]:[\\/]+Users[\\/]+(?:[^\\/\n'\"]+(?=[\\/])|" + _PART + ")"), "~"),
+    (re.compile(r"(?<![\w.~])(?:(?:/var)?/home|/Users)/" + _PART), "~"),
+    (re.compile(r"(/home/|(?<![\w.~])(?:/run)?/media/)" + _PART), r"\1user"),
+)  # fmt: skip
+_SECRET_KEY = re.compile(r"(?i)pass|token|secret|serial|uuid|luid")
+
+
+class Redactor:
+    """Blanks who and where. Given reports, it also hides their model, input and layer names."""
+
+    def __init__(self, hiding_names_of: Iterable[Report] = ()) -> None:
+        reports = list(hiding_names_of)
+        self._hides_names = bool(reports)
+        self._exact = _name_substitutes(reports)
+        self._patterns = [*_name_patterns(reports), *_identity_patterns()]
+        self.text: Callable[[str], str] = functools.lru_cache(4096)(self._redact)
+
+    def record(self, value: T) -> T:
+        redacted: T = self._walk(value)
+        return redacted
+
+    def _redact(self, text: str) -> str:
+        if text in self._exact:
+            return self._exact[text]
+        for pattern, replacement in self._patterns:
+            text = pattern.sub(replacement, text)
+        return text
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, tuple):
+            return tuple(map(self._walk, value))
+        if isinstance(value, dict):
+            return {
+                key: "…" if isinstance(item, str) and _SECRET_KEY.search(key) else self._walk(item)
+                for key, item in value.items()
+            }
+        if not dataclasses.is_dataclass(value) or isinstance(value, type):
+            return value
+        if isinstance(value, Run) and self._hides_names:
+            # The runtime's own words may name any layer.
+            value = dataclasses.replace(value, log=None)
+        fields = {k: self._walk(item) for k, item in vars(value).items() if k not in _UNTOUCHED}
+        return dataclasses.replace(value, **fields)
+
+
+def _identity_patterns() -> Iterator[tuple[re.Pattern[str], str]]:
+    with contextlib.suppress(RuntimeError):
+        if len(home := str(Path.home())) > 1:
+            spelled = r"[\\/]+".join(map(re.escape, re.split(r"[\\/]", home)))
+            yield re.compile(rf"(?<![\w.~]){spelled}(?![\w.-]*\w)"), "~"
+    yield from _PATTERNS
+    host = socket.gethostname()
+    names = {host: "host", host.partition(".")[0]: "host"}
+    with contextlib.suppress(KeyError, OSError):
+        names[getpass.getuser()] = "user"
+    for name, stand_in in names.items():
+        if len(name) >= _SHORTEST_NAME and name.lower() not in _COMMON_NAMES:
+            yield _word(name), stand_in
+
+
+def _word(name: str) -> re.Pattern[str]:
+    """Underscores and digits end a word here, as they do in file names."""
+    return re.compile(rf"(?<![a-z]){re.escape(name)}(?![a-z])", re.IGNORECASE)
+
+
+def _own_models(reports: list[Report]) -> dict[str, str]:
+    settings: list[Settings] = [run.settings for report in reports for run in report.runs]
+    settings += [report.diagnosis.settings for report in reports if report.diagnosis]
+    paths = dict.fromkeys(each.model for each in settings if not each.is_builtin)
+    return {
+        path: f"model{index or ''}{''.join(re.findall(r'[.][A-Za-z]+$', path))}"
+        for index, path in enumerate(paths)
+    }
+
+
+def _input_names(reports: list[Report]) -> dict[str, str]:
+    models = (run.model for report in reports for run in report.runs if run.model)
+    names = dict.fromkeys(port.name for model in models for port in model.inputs)
+    return {name: f"input{index}" for index, name in enumerate(names)}
+
+
+def _layer_names(reports: list[Report]) -> dict[str, str]:
+    layers = (layer for r in reports if r.diagnosis for layer in r.diagnosis.layers)
+    return {layer.name: f"layer{index}" for index, layer in enumerate(layers)}
+
+
+def _name_substitutes(reports: list[Report]) -> dict[str, str]:
+    found = _layer_names(reports) | _input_names(reports) | _own_models(reports)
+    return {name: stand_in for name, stand_in in found.items() if name}
+
+
+def _name_patterns(reports: list[Report]) -> Iterator[tuple[re.Pattern[str], str]]:
+    if not reports:
+        return
+    # What follows the colon is the runtime's own text.
+    yield (
+        re.compile(r"((?:failed|does not compile for \S+|cannot (?:read|take) [^:]+)): .*"),
+        r"\1.",
+    )
+    yield re.compile(r"(layers is ).+?( \(\w+\), with)"), r"\1layer0\2"
+    yield re.compile(r" (?:Its inputs are:|The nearest name there is) .*"), ""
+    for path, stand_in in _own_models(reports).items():
+        name = re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+        stem = name.rpartition(".")[0] or name
+        yield re.compile(re.escape(path)), stand_in
+        if stem:
+            suffix = r"(?=\.[A-Za-z]{2,9}\b)" if stem != name else r"(?!\w)"
+            yield re.compile(rf"(?<!\w){re.escape(stem)}{suffix}"), stand_in.partition(".")[0]
+    for name, stand_in in _input_names(reports).items():
+        if name:
+            yield (
+                re.compile(rf"(?<!\w){re.escape(name)}(?=\[)|(?<='){re.escape(name)}(?=')"),
+                stand_in,
+            )
+
+
+def safe_to_post(report: Report, hide_names: bool = False) -> Report:
+    return Redactor([report] if hide_names else []).record(report)

@@ -1,0 +1,158 @@
+"""The report card: one picture that is enough for someone who has never seen the box."""
+
+import sys
+
+from PySide6.QtCore import QLoggingCategory, Qt
+from PySide6.QtGui import QFontDatabase, QImage
+from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
+
+from ovdiag.gui import theme
+from ovdiag.gui.charts import LiveCharts
+from ovdiag.gui.evidence_chart import chart_card
+from ovdiag.gui.finding_cards import marked
+from ovdiag.gui.saving import png_with_report
+from ovdiag.gui.tables import side_by_side_view, text_grid
+from ovdiag.gui.tiles import Tiles
+from ovdiag.gui.widgets import column, label, panel, row
+from ovdiag.records.errors import MeasureError
+from ovdiag.records.finding import OK, SKIPPED, Finding
+from ovdiag.records.report import Report
+from ovdiag.wording import captions, figures
+from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording.headline import date, headline
+from ovdiag.wording.run_summary import run_lines
+
+# Laid out at the width to which chats shrink a picture, and drawn larger.
+WIDTH_PX = 1000
+_SCALE = 1.6
+_TEXT_PX = 13
+_MOST_FINDINGS = 4
+_MOST_STRETCHES = 6
+_LOG_LINES = 8
+_LONGEST_CHARS = 600
+
+
+def start_without_display() -> None:
+    """For the command line. Qt's offscreen platform has no fonts on Windows."""
+    if QApplication.instance() is None:
+        # The offscreen platform warns of each thing that it cannot do.
+        QLoggingCategory.setFilterRules("default.warning=false")
+        QApplication(["ovdiag", *([] if sys.platform == "win32" else ["-platform", "offscreen"])])
+        theme.apply("dark")
+    if not QFontDatabase.families():
+        raise MeasureError("A picture needs a font: sudo apt install fonts-dejavu-core")
+
+
+def card_png(report: Report) -> bytes:
+    card = build_card(report)
+    image = QImage(card.size() * _SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_SCALE)
+    card.render(image)
+    card.deleteLater()
+    return png_with_report(image, report)
+
+
+def build_card(report: Report) -> QWidget:
+    parts = [_heading(report)]
+    if report.is_side_by_side:
+        parts.append(side_by_side_view(report))
+    else:
+        parts += [*_findings(report), *_measurements(report), *_facts(report)]
+    card = panel("page", column(*parts), (14, 12))
+    card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    card.setFixedWidth(WIDTH_PX)
+    card.show()
+    card.setFixedHeight(card.heightForWidth(WIDTH_PX))
+    card.hide()
+    return card
+
+
+def _text(text: str, role: str = "") -> QWidget:
+    cut = text if len(text) <= _LONGEST_CHARS else text[:_LONGEST_CHARS] + "…"
+    return label(cut, role, wrap=True)
+
+
+def _boxed(layout: QBoxLayout) -> QWidget:
+    return panel("card", layout, (14, 10))
+
+
+def _heading(report: Report) -> QWidget:
+    top = row(label("ovdiag report", "muted"), None, label(date(report), "muted"))
+    body = column(top, _text(headline(report), "headline"), gap=4)
+    if report.diagnosis and report.diagnosis.detail:
+        body.addWidget(_text(report.diagnosis.detail, "muted"))
+    for comparison in report.own_comparisons[-1:]:
+        said = "" if conclusion(comparison) == headline(report) else conclusion(comparison)
+        body.addWidget(_text(f"{said} {particulars(comparison)}".strip(), "muted"))
+    return _boxed(body)
+
+
+def _finding(finding: Finding) -> QWidget:
+    texts = (
+        _text(finding.title, "strong"),
+        _text(finding.evidence, "muted"),
+        _text(finding.action),
+    )
+    return _boxed(marked(finding.status, column(*texts, None, gap=3)))
+
+
+def _findings(report: Report) -> list[QWidget]:
+    if not report.findings:
+        return []
+    raised = [finding for finding in report.findings if finding.status not in (OK, SKIPPED)]
+    left = column(*map(_finding, raised[:_MOST_FINDINGS]))
+    rest = column(gap=4)
+    for finding in raised[_MOST_FINDINGS : 3 * _MOST_FINDINGS]:
+        rest.addLayout(marked(finding.status, column(_text(finding.title))))
+    for status, words in ((OK, "Passed"), (SKIPPED, "Not checked")):
+        if names := dict.fromkeys(f.id for f in report.findings if f.status == status):
+            rest.addLayout(marked(status, column(_text(f"{words}: {', '.join(names)}", "muted"))))
+    if rest.count():
+        rest.addStretch(1)
+        left.addWidget(_boxed(rest))
+    both = row(left)
+    both.setStretch(0, 4)
+    if charts := report.charts()[: max(2, min(3, len(raised)))]:
+        both.addLayout(column(*(chart_card(chart, _TEXT_PX) for chart in charts)), 3)
+    return [panel("plain", both)]
+
+
+def _measurements(report: Report) -> list[QWidget]:
+    run, stretches = report.main_run, report.stretches
+    parts: list[QWidget] = []
+    if run and run.summary.first_inference_ms and (stretches or report.diagnosis):
+        parts.append(tiles := Tiles())
+        tiles.show_run(run, None)
+    if any(stretch.summary.first_inference_ms for stretch in stretches):
+        charts = LiveCharts(_TEXT_PX, shortest_axis_s=1)
+        charts.show_runs(stretches, theme.current())
+        charts.setFixedHeight(340)
+        parts.append(panel("card", column(charts), (4, 8)))
+    named = captions.named_runs(report)[-_MOST_STRETCHES:]
+    if len(named) > 1:
+        rows = [
+            [name, captions.settings_caption(each.settings), captions.device_caption(each),
+             "failed" if each.error else figures.fps(each.summary.fps),
+             figures.duration(each.summary.latency_ms.p50), figures.size(each.summary.rss_bytes)]
+            for name, each in named
+        ]  # fmt: skip
+        head = ["", "Settings", "Took effect", "Throughput", "Latency", "RSS"]
+        parts.append(panel("card", text_grid(rows, head, (3, 2, 1, 1, 1)), (14, 10)))
+    return parts
+
+
+def _facts(report: Report) -> list[QWidget]:
+    run, settings = report.main_run, report.main_settings
+    lines = dict(run_lines(run)) if run else {}
+    if settings:
+        lines["Asked"] = captions.settings_caption(settings)
+    rows = [
+        [key, text] for key, text in lines.items() if key not in ("Throughput", "Latency", "Memory")
+    ]
+    rows.append(["Machine", " · ".join(captions.machine_facts(report.machine))])
+    if report.machine.no_gpu_reason:
+        rows.append(["No GPU", report.machine.no_gpu_reason])
+    if run and run.log:
+        tail = run.log.strip().splitlines()[-_LOG_LINES:]
+        rows.append(["Log", "\n".join(figures.printable(line)[:200] for line in tail)])
+    return [panel("card", text_grid([[key, text[:1700]] for key, text in rows]), (14, 10))]

@@ -1,0 +1,157 @@
+"""What the main window and a saved report's window share: tabs, saving, and dropped files."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QMainWindow,
+    QMenu,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
+
+from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.export.privacy import Redactor
+from ovdiag.gui import saving
+from ovdiag.gui.card import card_png
+from ovdiag.gui.censor import censoring
+from ovdiag.gui.diagnosis_tab import DiagnosisTab
+from ovdiag.gui.layers_tab import LayersTab
+from ovdiag.gui.live_tab import LiveTab
+from ovdiag.gui.notice import Notice
+from ovdiag.gui.state import State
+from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
+from ovdiag.records.errors import OvdiagError
+from ovdiag.records.report import Report
+from ovdiag.wording import captions
+
+_FILE_TYPES = {
+    ".png": "Report card with its data (*.png)",
+    ".json": "JSON (*.json)",
+    ".md": "Markdown (*.md)",
+    ".csv": "CSV (*.csv)",
+}
+_FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv"}
+
+
+class ReportFrame(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tab_bar, self._pages = QTabBar(), QStackedWidget()
+        self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
+        self.notice, self.strip = Notice(), label(role="strip", wrap=True)
+        self.menu, self.menu_button = QMenu(self), Button("More")
+        self.menu_button.setMenu(self.menu)
+        self.hide_names = self.menu.addAction("Hide model and layer names when saving")
+        self.hide_names.setCheckable(True)
+        self.markdown_button = Button("Copy Markdown", action=self.copy_markdown)
+        self.save_button = Button("Save report", action=self.save_report)
+        self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
+        set_tip(self.markdown_button, "In the fields of OpenVINO's performance issue form (Ctrl+M)")
+        set_tip(self.save_button, "As a report card, JSON, Markdown or CSV (Ctrl+S)")
+        set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
+        self.tab_bar.setDrawBase(False)
+        self.tab_bar.setExpanding(False)
+        self.tab_bar.setUsesScrollButtons(False)
+        self.setAcceptDrops(True)
+        self.setMinimumSize(960, 520)
+        for keys, action in (
+            ("Ctrl+M", self.markdown_button.click),
+            ("Ctrl+S", self.save_button.click),
+            ("F12", self.take_screenshot),
+            ("Ctrl+Q", self.close),
+        ):
+            QShortcut(QKeySequence(keys), self).activated.connect(action)
+
+    def state(self) -> State:
+        raise NotImplementedError
+
+    def open_files(self, paths: list[Path]) -> None:
+        raise NotImplementedError
+
+    def lay_out(self, sidebar: QWidget, tabs: dict[str, QWidget]) -> None:
+        for name, tab in tabs.items():
+            self.tab_bar.addTab(name)
+            self._pages.addWidget(tab)
+        self.tab_bar.currentChanged.connect(self.refresh)
+        buttons = (self.menu_button, self.markdown_button, self.save_button, self.screenshot_button)
+        content = column(row(self.tab_bar, None, *buttons, gap=6), self.notice, self._pages)
+        content.setStretch(2, 1)
+        whole = column(row(sidebar, panel("page", content, (14, 10)), gap=0), self.strip, gap=0)
+        whole.setStretch(0, 1)
+        self.setCentralWidget(panel("page", whole))
+
+    def refresh(self) -> None:
+        state, tab = self.state(), self._pages.widget(self.tab_bar.currentIndex())
+        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab):
+            tab.show_state(state)
+        self._pages.setCurrentIndex(self.tab_bar.currentIndex())
+        self.strip.setText("  ·  ".join(captions.machine_facts(state.report.machine)))
+        self.strip.setVisible(not state.report.is_side_by_side)
+        for button in (self.save_button, self.markdown_button):
+            button.setEnabled(bool(state.report.runs or state.report.findings))
+
+    def show_tab(self, tab: QWidget) -> None:
+        self.notice.hide()
+        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
+
+    def names_on_screen(self) -> list[Report]:
+        return [self.state().report]
+
+    def copy_markdown(self) -> None:
+        QApplication.clipboard().setText(TEXT_FORMATS["markdown"](self._safe_report()))
+        self.notice.show_news("Copied. Paste it into an issue or a message.")
+
+    def take_screenshot(self) -> None:
+        if not self.notice.is_error:
+            self.notice.hide()
+        self.refresh()
+        with censoring(self, self._redactor().text):
+            image = self.grab().toImage()
+        png, data = saving.png_with_report(image, self._safe_report()), QMimeData()
+        data.setImageData(image)
+        QApplication.clipboard().setMimeData(data)
+        remark = " The picture is on the clipboard too; only the file carries the data."
+        self._save(saving.fresh_path(".png"), png, remark)
+
+    def save_report(self) -> None:
+        suggested, types = saving.fresh_path(".png"), ";;".join(_FILE_TYPES.values())
+        name, chosen = QFileDialog.getSaveFileName(self, "Save report", str(suggested), types)
+        if not name:
+            return
+        path = Path(name)
+        suffix = next((key for key, text in _FILE_TYPES.items() if text == chosen), ".png")
+        # Some dialogs leave the name alone when another type is chosen.
+        if path.name == suggested.name or path.suffix.lower() not in _FILE_TYPES:
+            path = saving.unused(path.with_name(path.name.removesuffix(".png") + suffix))
+        report, text_format = self._safe_report(), _FORMAT_BY_SUFFIX.get(path.suffix.lower())
+        self._save(
+            path, TEXT_FORMATS[text_format](report).encode() if text_format else card_png(report)
+        )
+
+    def _redactor(self) -> Redactor:
+        return Redactor(self.names_on_screen() if self.hide_names.isChecked() else [])
+
+    def _safe_report(self) -> Report:
+        return self._redactor().record(self.state().report)
+
+    def _save(self, path: Path, content: bytes, remark: str = "") -> None:
+        try:
+            saving.save(path, content)
+        except OvdiagError as error:
+            self.notice.show_error(error)
+        else:
+            self.notice.show_news(f"Saved {path}.{remark}")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        if paths := [Path(url.toLocalFile()) for url in urls if url.isLocalFile()]:
+            self.open_files(paths)

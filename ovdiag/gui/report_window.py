@@ -1,0 +1,100 @@
+"""Saved reports, in a window of their own, so that they never mix with this box's results."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ovdiag.gui.report_frame import ReportFrame
+from ovdiag.gui.sidebar import WIDTH_PX
+from ovdiag.gui.state import State
+from ovdiag.gui.tables import side_by_side_view, text_grid
+from ovdiag.gui.widgets import Button, Scroller, column, label, panel
+from ovdiag.records.report import Report, side_by_side
+from ovdiag.wording import captions
+from ovdiag.wording.headline import date, headline
+from ovdiag.wording.run_summary import run_lines
+
+REPORT_FILES = "Reports (*.png *.json);;All files (*)"
+_MOST_LISTED_RUNS = 20
+
+
+class ReportWindow(ReportFrame):
+    # The settings, and the folder in which the report lay.
+    repeat_asked = Signal(object, object)
+    open_asked = Signal(list)
+
+    def __init__(self, opened: list[tuple[Path, Report]], parent: QWidget) -> None:
+        super().__init__()
+        self.setParent(parent, Qt.WindowType.Window)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._paths = [path for path, _ in opened]
+        named = [(path.name, report) for path, report in opened]
+        self.report = side_by_side(named) if len(named) > 1 else named[0][1]
+        self.setWindowTitle(f"{', '.join(name for name, _ in named)} – ovdiag")
+        self.repeat_button = Button("Run this here", "primary", self._repeat)
+        self.repeat_button.setEnabled(self.report.main_settings is not None)
+        self.lay_out(self._sidebar(), self._tabs())
+        self.resize(parent.size())
+        self.refresh()
+
+    def state(self) -> State:
+        return State(self.report)
+
+    def open_files(self, paths: list[Path]) -> None:
+        self.open_asked.emit([*self._paths, *paths])
+
+    def _tabs(self) -> dict[str, QWidget]:
+        report = self.report
+        if report.is_side_by_side:
+            heading = label(headline(report), "headline", True)
+            return {"Side by side": Scroller(column(heading, side_by_side_view(report), None))}
+        tabs: dict[str, QWidget] = {}
+        if report.findings or report.diagnosis:
+            tabs["Diagnosis"] = self.diagnosis
+        if report.stretches:
+            tabs["Live"] = self.live
+        if report.diagnosis and report.diagnosis.layers:
+            tabs["Layers"] = self.layers
+        cards = [
+            panel("card", text_grid([[name, ""], *run_lines(run)]), (14, 10))
+            for name, run in captions.named_runs(report)[-_MOST_LISTED_RUNS:]
+        ]
+        heading = label(headline(report), "headline", True)
+        return tabs | {"Figures": Scroller(column(heading, *cards, None))}
+
+    def _sidebar(self) -> QWidget:
+        report, facts = self.report, column(gap=3)
+        lines = dict(run_lines(report.main_run)) if report.main_run else {}
+        if report.main_settings:
+            lines["Asked"] = captions.settings_caption(report.main_settings)
+        for key in ("Model", "Asked", "Took effect", "Failed"):
+            if key in lines:
+                facts.addWidget(label(key, "muted"))
+                facts.addWidget(label(lines[key].replace(" · ", "\n"), wrap=True))
+                facts.addSpacing(8)
+        facts.addStretch(1)
+        what = (
+            f"Run this here repeats {report.runs[0].label}"
+            if report.is_side_by_side
+            else date(report)
+        )
+        layout = column(
+            label("Saved report", "brand"),
+            label(what, "muted", True),
+            Scroller(facts),
+            self.repeat_button,
+            Button("Set beside another…", "secondary", self._choose_another),
+        )
+        sidebar = panel("sidebar", layout, (14, 12))
+        sidebar.setFixedWidth(WIDTH_PX)
+        return sidebar
+
+    def _repeat(self) -> None:
+        self.repeat_asked.emit(self.report.main_settings, self._paths[0].parent)
+
+    def _choose_another(self) -> None:
+        folder = str(self._paths[0].parent)
+        names, _ = QFileDialog.getOpenFileNames(self, "Set beside", folder, REPORT_FILES)
+        if names:
+            self.open_files([Path(name) for name in names])

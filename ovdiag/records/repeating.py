@@ -1,0 +1,45 @@
+"""Settings from someone else's report, made safe to run: a report is data, never instructions."""
+
+import re
+from dataclasses import replace
+
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.options import revalidate
+from ovdiag.records.settings import Settings
+
+# OpenVINO takes any other device name for the path of a plugin, and loads it.
+_REAL = r"-?(CPU|GPU|NPU)(\.\d{1,3})?(\(\d{1,4}\))?"
+_DEVICE = re.compile(rf"{_REAL}|(AUTO|MULTI|HETERO|BATCH)(:{_REAL}(,{_REAL})*)?")
+# Properties that only tune. Others can name a library to load or a place to write.
+_TUNING = frozenset({
+    "ALLOW_AUTO_BATCHING", "AUTO_BATCH_TIMEOUT", "CACHE_MODE", "CPU_DENORMALS_OPTIMIZATION",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE", "ENABLE_CPU_PINNING", "ENABLE_CPU_RESERVATION",
+    "ENABLE_HYPER_THREADING", "ENABLE_RUNTIME_FALLBACK", "ENABLE_STARTUP_FALLBACK",
+    "EXECUTION_MODE_HINT", "GPU_DISABLE_WINOGRAD_CONVOLUTION", "GPU_ENABLE_LOOP_UNROLLING",
+    "GPU_ENABLE_SDPA_OPTIMIZATION", "GPU_HOST_TASK_PRIORITY", "GPU_QUEUE_PRIORITY",
+    "GPU_QUEUE_THROTTLE", "INFERENCE_NUM_THREADS", "INFERENCE_PRECISION_HINT", "KV_CACHE_PRECISION",
+    "MODEL_PRIORITY", "NPU_TURBO", "NUM_STREAMS", "PERFORMANCE_HINT",
+    "PERFORMANCE_HINT_NUM_REQUESTS", "PERF_COUNT", "SCHEDULING_CORE_TYPE",
+})  # fmt: skip
+
+
+def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
+    """What may be repeated, and the names of what was left out. The model is not checked."""
+    properties = {
+        key: value
+        for key, value in settings.properties.items()
+        if key in _TUNING and re.fullmatch(r"\w{1,40}", value, re.ASCII)
+    }
+    left_out = [f"property {key}" for key in settings.properties if key not in properties]
+    left_out += ["cache folder"] * bool(settings.cache_dir) + ["in-process"] * settings.in_process
+    safe = Settings(cache=settings.cache, properties=properties)
+    for name, value in vars(settings).items():
+        if name in ("model", "cache", "cache_dir", "in_process", "properties") or value is None:
+            continue
+        try:
+            if name == "device" and not _DEVICE.fullmatch(value):
+                raise BadInputError("not a plain device")
+            safe = revalidate(replace(safe, **{name: value}))
+        except BadInputError:
+            left_out.append(name.replace("_", " "))
+    return replace(safe, model=settings.model), left_out

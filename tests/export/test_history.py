@@ -1,0 +1,59 @@
+import errno
+import os
+import subprocess
+import time
+
+import pytest
+
+import ovdiag
+from ovdiag.export import history
+from ovdiag.system.folders import write_atomically
+from tests import reports
+from tests.support import OVDIAG, ROOT, wait_for
+
+
+def test_a_killed_run_leaves_its_report_and_is_offered_once(tmp_path):
+    target = tmp_path / "r.json"
+    command = [*OVDIAG, "run", "builtin:tiny", "--seconds", "200", "--json", target]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: target.exists() and ovdiag.load_report(target).runs[0].duration_s > 4)
+        assert wait_for(history.entries)[0].in_use
+        process.kill()
+    (entry,) = history.entries()
+    assert (entry.interrupted, entry.model) == (True, "builtin-tiny")
+    assert ovdiag.load_report(history.mark_seen(entry)).runs[0].summary.fps > 0
+    assert not history.entries()[0].interrupted
+
+
+def test_an_offer_is_saved_within_five_seconds_of_the_last(monkeypatch):
+    now, report, saved_at = [0.0], reports.stored("format-1"), []
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    autosave = history.Autosave(pytest.fail)
+    for quarter in range(80):
+        now[0] = quarter / 4
+        autosave.offer(lambda: saved_at.append(now[0]) or report)
+    autosave.close(report)
+    assert saved_at == [2.5 * step for step in range(8)]
+
+
+def test_the_history_stays_within_its_size(monkeypatch):
+    monkeypatch.setattr(history, "MOST_REPORTS", 2)
+    for _ in range(5):
+        history.Autosave(pytest.fail).close(reports.stored("format-1"))
+    assert 2 <= len(history.entries()) <= 3
+
+
+def test_a_full_disk_is_said_once_and_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    earlier, said = tmp_path / "r.json", []
+    earlier.write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        write_atomically(earlier, b"later")
+    autosave = history.Autosave(said.append, earlier)
+    autosave.save(reports.stored("format-1"))
+    autosave.close(reports.stored("format-1"))
+    assert (earlier.read_text(), list(tmp_path.iterdir())) == ("earlier", [earlier])
+    assert [text[:50] for text in said] == ["The history cannot be saved: No space left on devi"]

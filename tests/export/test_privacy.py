@@ -1,0 +1,91 @@
+import csv
+import getpass
+import re
+import shlex
+import socket
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+import ovdiag
+from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.records.repeating import safe_to_repeat
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run, Sample
+from ovdiag.records.settings import Settings
+from tests import models, reports
+
+
+@pytest.fixture(autouse=True)
+def identity(monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: "fielduser")
+    monkeypatch.setattr(socket, "gethostname", lambda: "line7-box.plant.example")
+
+
+@pytest.mark.parametrize(
+    ("private", "posted"),
+    [
+        ("/home/someone/models/m.xml", "~/models/m.xml"),
+        (r"C:\Users\Some One\m.xml", r"~\m.xml"),
+        ("/mnt/nas/home/someone/m.xml", "/mnt/nas/home/user/m.xml"),
+        ("/media/someone/STICK/m.xml", "/media/user/STICK/m.xml"),
+        ("/data/FieldUser_v2.onnx", "/data/user_v2.onnx"),
+        ("failed on line7-box", "failed on host"),
+        ("rtsp://admin:p@ss@camera/1?password=x1&c=2", "rtsp://camera/1?password=…&c=2"),
+        ("Serial Number: AB-123", "Serial Number: …"),
+        ("GPU-8680a556-0500-0000-0a00-000000000000 is lost", "GPU-… is lost"),
+        ("/opt/models/m.xml", "/opt/models/m.xml"),
+    ],
+)
+def test_private_text_is_blanked(private, posted):
+    assert Redactor().text(private) == posted
+
+
+def test_our_own_words_survive_any_user_name(monkeypatch):
+    report = reports.stored("h100-squeezenet")
+    assert safe_to_post(report) == report
+    monkeypatch.setattr(getpass, "getuser", lambda: "sync")
+    assert safe_to_post(report).diagnosis.settings.mode == "sync"
+
+
+def test_no_export_names_the_home_and_hiding_removes_every_name(home):
+    folder = home / "acme"
+    folder.mkdir()
+    model = models.convolution(folder, "gizmo_net", shape=(1, 3, -1, -1))
+    model.write_text(model.read_text().replace("image", "wafer").replace("Convolution_", "probe_"))
+    report = ovdiag.diagnose(model, only="layers,per-call,dynamic-shape", budget=12)
+    failed = ovdiag.run(models.fails_when_inferring(folder))
+    report = replace(report, runs=report.runs + failed.runs)
+    names = ("gizmo", "wafer", "probe_", "acme", "Reshape_")
+    assert all(name in TEXT_FORMATS["json"](safe_to_post(report)) for name in names)
+    for write in TEXT_FORMATS.values():
+        assert home.name not in write(safe_to_post(report))
+        hidden = write(safe_to_post(report, hide_names=True))
+        assert not [name for name in names if name in hidden]
+
+
+def test_names_stay_text_in_markdown_csv_and_the_command():
+    name = "=cmd|' <img src=x> [a](b) **c** ``` @team $(reboot)\n# d.xml"
+    run = Run(Settings(f"/m/{name}"), name, samples=(Sample(1, "steady"),), error=name, log=name)
+    markdown = TEXT_FORMATS["markdown"](Report(runs=(run,)))
+    page = MarkdownIt("commonmark").enable("table").render(markdown)
+    assert not re.search("<(img|a|h1|em)[ >]|<strong>c", page)
+    assert re.findall("<h3>(.*)</h3>", page)[0::10] == [
+        "OpenVINO Version",
+        "Step-by-step reproduction",
+    ]
+    command = next(line for line in markdown.splitlines() if line.startswith("ovdiag run"))
+    assert shlex.split(command)[2:] == ["./" + name.replace("\n", "\ufffd")]
+    (row,) = csv.DictReader(TEXT_FORMATS["csv"](Report(runs=(run,))).splitlines())
+    assert (row["model"][:2], row["label"][:2]) == ("'=", "'=")
+
+
+@pytest.mark.parametrize("device", ["/tmp/plugin.so", "AUTO:/tmp/plugin.so", "HETERO:GPU,evil"])
+def test_repeating_never_loads_or_writes_what_a_report_names(device):
+    properties = {"CACHE_DIR": "/etc", "CONFIG_FILE": "x", "NUM_STREAMS": "2", "PERF_COUNT": "/x"}
+    theirs = Settings("m.xml", device, True, "/etc", batch=-4, mode="async", properties=properties)
+    safe, left_out = safe_to_repeat(theirs)
+    assert safe == Settings("m.xml", cache=True, mode="async", properties={"NUM_STREAMS": "2"})
+    assert {"device", "batch", "cache folder", "property CACHE_DIR"} < set(left_out)

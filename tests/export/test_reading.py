@@ -1,0 +1,146 @@
+import io
+import json
+import struct
+import zlib
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import ovdiag
+from ovdiag.cli import terminal
+from ovdiag.export import png_format
+from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.export.json_format import MOST_BYTES, from_json, to_json
+from ovdiag.export.privacy import safe_to_post
+from ovdiag.records.codec import encode
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.report import side_by_side
+from tests import reports
+
+thorough = settings(max_examples=60, suppress_health_check=list(HealthCheck))
+
+
+def chunk(body):
+    return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+
+ONE_PIXEL = (
+    png_format.SIGNATURE
+    + chunk(b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
+    + chunk(b"IDAT" + zlib.compress(b"\0\0"))
+    + chunk(b"IEND")
+)
+
+
+def opened(folder, content):
+    (folder / "file").write_bytes(content)
+    return ovdiag.load_report(folder / "file")
+
+
+def show_every_way(report):
+    for each in (report, safe_to_post(report, True), side_by_side([("a", report), ("b", report)])):
+        screen = io.StringIO()
+        terminal.show_report(each, screen)
+        assert "\x1b" not in screen.getvalue()
+        assert all(write(each).encode() for write in TEXT_FORMATS.values())
+
+
+@thorough
+@given(reports.any_report)
+def test_any_report_survives_json_and_png_and_can_be_shown(tmp_path, report):
+    assert opened(tmp_path, to_json(report).encode()) == report
+    assert opened(tmp_path, png_format.embed(ONE_PIXEL, to_json(report))) == report
+    show_every_way(report)
+
+
+@thorough
+@given(
+    st.booleans(), st.lists(st.tuples(st.integers(0, 10**6), st.binary(max_size=3))), st.integers()
+)
+def test_damaged_bytes_are_refused_plainly_or_read(tmp_path, as_png, edits, cut):
+    text = reports.stored_bytes("format-1")
+    content = bytearray(png_format.embed(ONE_PIXEL, text.decode()) if as_png else text)
+    for at, replacement in edits:
+        content[at % len(content) : at % len(content) + 1] = replacement
+    try:
+        report = opened(tmp_path, content if edits else content[: cut % len(content)])
+    except BadInputError:
+        return
+    show_every_way(report)
+
+
+def places(value):
+    keys = (
+        value
+        if isinstance(value, dict)
+        else range(len(value[:2]))
+        if isinstance(value, list)
+        else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+@settings(thorough, max_examples=150)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([None, -1, 0, 1e300, 10**400, "\x1b\ud800", [], {}, True]),
+)
+def test_a_wrong_value_anywhere_is_refused_plainly_or_read(position, value):
+    document = json.loads(reports.stored_bytes("format-1"))
+    every = list(places(document))
+    holder, key = every[position % len(every)]
+    holder[key] = value
+    try:
+        report = from_json(json.dumps(document).encode())
+    except BadInputError:
+        return
+    show_every_way(report)
+
+
+def assert_holds(found, stored, where="report"):
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(found[key], value, f"{where}.{key}")
+    elif isinstance(stored, list):
+        for index, pair in enumerate(zip(found, stored, strict=True)):
+            assert_holds(*pair, f"{where}[{index}]")
+    else:
+        assert found == stored, where
+
+
+def test_format_1_opens_whole():
+    """Every later release must pass this, with these files unchanged."""
+    assert_holds(encode(reports.stored("format-1")), json.loads(reports.stored_bytes("format-1")))
+    picture = (reports.FIXTURES / "format-1.png").read_bytes()
+    inside = json.loads(png_format.extract(picture, MOST_BYTES))
+    assert_holds(encode(ovdiag.load_report(reports.FIXTURES / "format-1.png")), inside)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_windows_saves_it_with_keys_we_do_not_know(tmp_path, encoding):
+    text = json.dumps({"format": 1, "new": [1], "runs": [{"settings": {"model": "模型.xml"}}]},
+                      ensure_ascii=False, indent=1)  # fmt: skip
+    report = opened(tmp_path, text.replace("\n", "\r\n").encode(encoding))
+    assert report.runs[0].settings.model == "模型.xml"
+
+
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (lambda: b"", "it is empty"),
+        (lambda: b'{"format": 2, "runs": 7}', "format 2.*newer ovdiag"),
+        (lambda: b'{"name": "x"}', "not an ovdiag report"),
+        (lambda: b'{"a":' + b"[" * 100_000, "nested deeper than the 32"),
+        (lambda: b" " * (MOST_BYTES + 1), "more than the 32 MiB"),
+        (lambda: png_format.embed(ONE_PIXEL, " " * 4 * MOST_BYTES), "more than the 32 MiB"),
+        (lambda: ONE_PIXEL, "holds no report.*Ask for the PNG"),
+        (lambda: b"\xff\xd8\xff\xe0", "holds no report"),
+        (lambda: b'{"format":1,"runs":[],"comparisons":[{"a":0,"b":1,"metric":""}]}', "not there"),
+    ],
+)
+def test_a_refusal_names_its_cause(tmp_path, make, complaint):
+    with pytest.raises(BadInputError, match=complaint):
+        opened(tmp_path, make())

@@ -1,0 +1,135 @@
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
+
+import ovdiag
+from ovdiag.export import history
+from ovdiag.export.json_format import to_json
+from ovdiag.gui import theme
+from ovdiag.gui.card import WIDTH_PX, build_card, card_png
+from ovdiag.gui.report_window import ReportWindow
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
+from tests import models, reports
+from tests.support import OVDIAG, ROOT, wait_for
+
+
+def texts(widget):
+    return [label.text() for label in widget.findChildren(QLabel) if label.isVisibleTo(widget)]
+
+
+def viewer(user, count=1):
+    user.wait(lambda: len(user.window.findChildren(ReportWindow)) == count)
+    return user.window.findChildren(ReportWindow)[-1]
+
+
+def test_the_card_names_the_verdict_model_device_driver_versions_and_date(qapp):
+    theme.apply("dark")
+    report = reports.stored("h100-copy-bound")
+    card = build_card(report)
+    said = " ".join(texts(card))
+    for fact in (report.diagnosis.verdict, report.findings[1].title, "builtin:copy-bound", "GPU.0",
+                 report.machine.gpus[0].driver, "OpenVINO 2026", report.created[:10]):  # fmt: skip
+        assert fact in said
+    wrapped = [label for label in card.findChildren(QLabel) if label.wordWrap()]
+    assert all(label.height() >= label.heightForWidth(label.width()) for label in wrapped)
+    assert card.width() == WIDTH_PX
+
+
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@given(reports.any_report)
+def test_any_report_can_be_drawn(qapp, tmp_path, report):
+    (tmp_path / "card.png").write_bytes(card_png(report))
+    assert ovdiag.load_report(tmp_path / "card.png") == report
+    assert QImage(str(tmp_path / "card.png")).width() > WIDTH_PX
+
+
+def test_a_screenshot_brings_back_its_charts_and_can_be_repeated(open_window, home):
+    user = open_window(mode="async")
+    user.start()
+    user.click(user.window.screenshot_button)
+    user.flip("mode", "Sync")
+    user.drop(*home.rglob("ovdiag-*.png"))
+    saved = viewer(user)
+    assert [s.label for s in saved.live.charts.series.stretches] == ["A  CPU, async, copy"]
+    user.click(saved.repeat_button)
+    assert user.wait_until_measuring().settings.mode == "async"
+
+
+def test_repeating_leaves_out_what_is_unsafe_and_finds_the_model_beside(open_window, tmp_path):
+    user, model, trap = open_window(), models.convolution(tmp_path), tmp_path / "trap"
+    theirs = Settings(r"C:\x\conv.xml", "GPU", True, str(trap), properties={"CACHE_DIR": str(trap)})
+    (tmp_path / "r.json").write_text(to_json(Report(runs=(Run(theirs),))))
+    user.drop(tmp_path / "r.json")
+    user.click(viewer(user).repeat_button)
+    assert user.wait_until_measuring().settings.model == str(model)
+    assert not trap.exists()
+    assert "cache folder" in user.error()
+    assert "It runs on CPU instead" in user.error()
+
+
+def test_a_diagnosis_from_another_box_opens_and_takes_a_second_beside_it(open_window, tmp_path):
+    user = open_window()
+    (tmp_path / "lab.json").write_bytes(reports.stored_bytes("h100-resnet50"))
+    user.drop(tmp_path / "lab.json")
+    saved = viewer(user)
+    assert "H100" in saved.strip.text()
+    assert saved.diagnosis.verdict.text() == saved.report.diagnosis.verdict
+    assert not saved.diagnosis.apply_button.isVisible()
+    user.drop(reports.FIXTURES / "format-1.png", onto=saved)
+    assert any(text.startswith("Not measured together") for text in texts(viewer(user, 2)))
+
+
+def test_a_picture_without_its_data_says_what_to_ask_for(open_window, tmp_path):
+    user = open_window()
+    user.window.grab().save(str(tmp_path / "pasted.png"))
+    user.drop(tmp_path / "pasted.png")
+    assert "Ask for the PNG that ovdiag saved" in user.error()
+
+
+def test_a_screenshot_blanks_private_text_only_while_it_is_taken(open_window, home, monkeypatch):
+    user, seen = open_window(models.convolution(home, "gizmo_net")), []
+    window, grab = user.window, user.window.grab
+    user.start()
+    user.drop(home / "lost.xml")
+    assert str(home) in user.error()
+    window.hide_names.setChecked(True)
+    monkeypatch.setattr(window, "grab", lambda: seen.extend(texts(window)) or grab())
+    user.click(window.screenshot_button)
+    user.click(window.markdown_button)
+    (picture,) = home.rglob("ovdiag-*.png")
+    posted = " ".join(
+        [*seen, to_json(ovdiag.load_report(picture)), QApplication.clipboard().text()]
+    )
+    assert ("model.xml" in seen, home.name in posted, "gizmo" in posted) == (True, False, False)
+    assert "gizmo_net.xml" in texts(window)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("r.md", b"### "), ("r.csv", b"run,"), ("r", b"\x89PNG")]
+)
+def test_save_report_writes_the_type_that_is_named(open_window, tmp_path, monkeypatch, name, start):
+    user = open_window()
+    user.start()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
+    user.click(user.window.save_button)
+    assert next(tmp_path.iterdir()).read_bytes().startswith(start)
+
+
+def test_a_killed_window_is_offered_at_the_next_start_and_stays_in_the_history(open_window):
+    with subprocess.Popen([*OVDIAG, "builtin:tiny", "--start"], cwd=ROOT) as process:
+        wait_for(
+            lambda: any(ovdiag.load_report(e.path).runs[0].summary.fps for e in history.entries())
+        )
+        process.kill()
+    user = open_window()
+    user.click(user.window.notice.offer_button)
+    assert viewer(user).report.runs[0].summary.fps > 0
+    menu = user.window.archive.history_menu
+    menu.aboutToShow.emit()
+    menu.actions()[0].trigger()
+    assert viewer(user, 2).report.runs[0].settings.model == "builtin:tiny"

@@ -1,0 +1,55 @@
+"""Reports for tests: the stored ones, and any that the format allows."""
+
+import dataclasses
+import gzip
+import types
+import typing
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from ovdiag.export.json_format import from_json
+from ovdiag.records.finding import STATUSES
+from ovdiag.records.report import Report
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def stored_bytes(name):
+    return gzip.decompress((FIXTURES / f"{name}.json.gz").read_bytes())
+
+
+def stored(name):
+    return from_json(stored_bytes(name))
+
+
+def _values(kind):
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return st.none() | _values(arguments[0])
+    if origin is tuple:
+        return st.lists(_values(arguments[0]), max_size=2).map(tuple)
+    if origin is dict:
+        return st.dictionaries(st.text(max_size=4), _values(arguments[1]), max_size=2)
+    if dataclasses.is_dataclass(kind):
+        return st.builds(kind, **{k: _values(v) for k, v in typing.get_type_hints(kind).items()})
+    return {
+        str: st.text(max_size=8),
+        bool: st.booleans(),
+        int: st.integers(-5, 10**12),
+        float: st.floats(-1e15, 1e15, width=64).map(lambda value: round(value, 40)),
+    }[kind]
+
+
+def _made_valid(report):
+    replace = dataclasses.replace
+    comparisons = tuple(replace(c, a=0, b=len(report.runs) - 1) for c in report.comparisons)
+    return replace(
+        report,
+        format=1,
+        comparisons=comparisons if report.runs else (),
+        findings=tuple(replace(f, status=STATUSES[len(f.id) % 5]) for f in report.findings),
+    )
+
+
+any_report = _values(Report).map(_made_valid)
