@@ -14,7 +14,7 @@ WEATHER = {
     "spikes": lambda chance, tick: 2.0 if chance.random() < 0.05 else 1.0,
     "step": lambda chance, tick: 1.4 if tick > 12 else 1.0,
 }
-TRIALS = 400
+TRIALS = 2000
 
 
 def judged(seed, speedup, weather, pairs=14, noise=0.03, stop_early=False):
@@ -46,7 +46,7 @@ def test_a_tenth_is_found_and_never_the_wrong_way(weather):
     assert (found["faster"] >= 0.85 * TRIALS, found["slower"]) == (True, 0)
 
 
-@pytest.mark.parametrize("pairs", [6, 14, 80])
+@pytest.mark.parametrize("pairs", [6, 14, 52])
 def test_the_interval_holds_the_truth_95_times_in_100(pairs):
     found = [judged(seed, 1.3, "spikes", pairs)[0] for seed in range(TRIALS)]
     assert 0.93 <= sum(each.low <= 1.3 <= each.high for each in found) / TRIALS < 1
