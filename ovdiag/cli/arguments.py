@@ -6,6 +6,7 @@ from typing import Any
 
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.errors import BadInputError
+from ovdiag.records.finding import PROBLEM, WARNING
 from ovdiag.records.options import OPTIONS, apply_options
 from ovdiag.records.settings import BUILTIN_MODELS, Settings
 
@@ -63,4 +64,13 @@ def add_goal(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=GOALS,
         help="what to judge by (default: latency when sync, else throughput)",
+    )
+
+
+def add_fail_on(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fail-on",
+        type=str.lower,
+        choices=(PROBLEM, WARNING),
+        help="exit with status 3 on a finding this bad or worse",
     )

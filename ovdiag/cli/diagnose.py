@@ -5,7 +5,14 @@ import math
 import threading
 
 from ovdiag.cli import terminal
-from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
+from ovdiag.cli.arguments import (
+    add_fail_on,
+    add_goal,
+    add_model,
+    add_settings,
+    checked,
+    settings_from,
+)
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.experiments.checks import CHECKS, choose
 from ovdiag.experiments.diagnose import (
@@ -14,7 +21,6 @@ from ovdiag.experiments.diagnose import (
     budget_for_rest,
     new_diagnosis,
 )
-from ovdiag.records.finding import PROBLEM, WARNING
 from ovdiag.records.options import parse_positive
 from ovdiag.records.report import Report
 from ovdiag.runner.catalog import describe_machine, model_path
@@ -39,12 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",
     )
     add_goal(parser)
-    parser.add_argument(
-        "--fail-on",
-        type=str.lower,
-        choices=(PROBLEM, WARNING),
-        help="exit with status 3 on a finding this bad or worse",
-    )
+    add_fail_on(parser)
     add_settings(parser)
     add_outputs(parser)
 

@@ -11,12 +11,18 @@ import threading
 import time
 from pathlib import Path
 
-from ovdiag.cli import compare, diagnose, report, run, terminal, window
+from ovdiag.cli import compare, diagnose, doctor, report, run, terminal, window
 from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
 from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
 
-_COMMANDS = {"run": run, "compare": compare, "diagnose": diagnose, "report": report}
+_COMMANDS = {
+    "run": run,
+    "compare": compare,
+    "diagnose": diagnose,
+    "doctor": doctor,
+    "report": report,
+}
 MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
 
 

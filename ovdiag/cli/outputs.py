@@ -32,7 +32,11 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--hide-names", action="store_true", help="leave the model's and layers' names out of files"
     )
-    group.add_argument("--verbose", action="store_true", help="show the runtime's full error text")
+    group.add_argument(
+        "--verbose",
+        action="store_true",
+        help="show the runtime's full error text, and device properties",
+    )
 
 
 class Outputs:
@@ -52,8 +56,9 @@ class Outputs:
                 raise BadInputError(f"--{name} {given[name]} would overwrite {taken[place]}.")
             taken[place] = f"--{name}"
             if target != STANDARD_OUTPUT:
-                _check_writable(name, Path(target))
+                check_writable(name, Path(target))
         self.hide_names: bool = arguments.hide_names
+        self._verbose = arguments.verbose
         self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
         self._draw = _card_drawer() if "png" in self.targets else None
 
@@ -78,7 +83,7 @@ class Outputs:
                 _write(target, self._render(name, safe))
             except OSError as error:
                 failures.append(f"{target} could not be written: {error.strerror}.")
-        terminal.show_report(report, sys.stderr if self._uses_stdout else sys.stdout)
+        terminal.show_report(report, sys.stderr if self._uses_stdout else sys.stdout, self._verbose)
         if failures:
             raise MeasureError(" ".join(failures))
 
@@ -109,7 +114,7 @@ def _write(target: str, content: bytes) -> None:
         write_atomically(Path(target), content)
 
 
-def _check_writable(name: str, path: Path) -> None:
+def check_writable(name: str, path: Path) -> None:
     if path.is_dir():
         raise BadInputError(f"--{name}: {path} is a folder. Give a file's name.")
     if not path.parent.is_dir():

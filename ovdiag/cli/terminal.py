@@ -9,16 +9,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis
+from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis, Finding
 from ovdiag.records.report import Report
-from ovdiag.records.settings import Settings
 from ovdiag.wording.captions import machine_facts, named_runs
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
+from ovdiag.wording.inventory import box_verdict, device_properties, inventory
 from ovdiag.wording.run_summary import run_lines
 from ovdiag.wording.side_by_side import CAVEAT, SideBySide, side_by_side
 
 _PIPED_WIDTH = 100
+_MARKS = {OK: "ok", PROBLEM: "BROKEN", WARNING: "doubt"}
 _STYLES = {PROBLEM: "red", WARNING: "yellow", NOTE: "blue", OK: "green", SKIPPED: "dim"}
 # Takes the stage, and detail that only a live terminal shows.
 ShowProgress = Callable[[str, str], None]
@@ -29,13 +30,20 @@ def _console(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, highlight=False, emoji=False, width=width)
 
 
-def show_report(report: Report, stream: TextIO) -> None:
+def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     console = _console(stream)
+    if verbose:
+        console.print("\n".join(device_properties(report)), end="\n\n")
+    if report.is_about_box:
+        _show_box(console, report)
+        return
     if report.is_side_by_side:
         _show_side_by_side(console, side_by_side(report))
         return
-    if report.diagnosis or report.findings:
-        _show_diagnosis(console, report, report.diagnosis or Diagnosis(Settings(), ""))
+    if report.diagnosis:
+        _show_diagnosis(console, report, report.diagnosis)
+    elif report.findings:
+        _show_findings(console, report.findings)
     for comparison in report.own_comparisons:
         console.print(Text(conclusion(comparison), "bold"))
         console.print(Text(particulars(comparison)), end="\n\n")
@@ -54,23 +62,46 @@ def _show_side_by_side(console: Console, sides: SideBySide) -> None:
     console.print(Text(sides.headline, "bold"), table, "", CAVEAT, sides.alike, sep="\n")
 
 
+def _show_box(console: Console, report: Report) -> None:
+    console.print(Text(box_verdict(report), "bold"), end="\n\n")
+    broken = next((link for link in report.chain if link.status == PROBLEM), None)
+    links = [
+        (
+            Text(
+                printable(f"{_MARKS.get(link.status, '-'):8}{link.name}"),
+                _STYLES.get(link.status, ""),
+            ),
+            printable(link.text) + "   ← mend this first" * (link is broken),
+        )
+        for link in report.chain
+    ]
+    _show_lines(console, [*links, ("", "")])
+    _show_findings(console, report.findings)
+    _show_lines(console, inventory(report))
+
+
 def _show_diagnosis(console: Console, report: Report, diagnosis: Diagnosis) -> None:
     console.print(Text(printable(diagnosis.verdict), "bold"))
     console.print(Text(printable(diagnosis.detail)), end="\n\n")
+    _show_findings(console, report.findings)
+    if diagnosis.advice:
+        for line in [*diagnosis.advice.python.splitlines(), "", diagnosis.advice.benchmark_app, ""]:
+            print(f"    {printable(line)}".rstrip(), file=console.file)
+
+
+def _show_findings(console: Console, findings: Sequence[Finding]) -> None:
     rows: list[tuple[str | Text, str | Text]] = []
-    for finding in report.findings:
+    for finding in findings:
         mark = Text(f"{finding.status:8}{printable(finding.id)}", _STYLES.get(finding.status, ""))
         title, evidence = printable(finding.title), printable(finding.evidence)
         if finding.status in (OK, SKIPPED):
             rows.append((mark, f"{title} {evidence}" if finding.status == OK else evidence))
         else:
             action = printable(finding.action)
-            rows += [(mark, Text(title, "bold")), ("", evidence), ("", f"→ {action}"), ("", "")]
+            rows += [(mark, Text(title, "bold")), ("", evidence), ("", f"→ {action}")]
+            rows += [*(("", f"  {printable(line)}") for line in finding.commands), ("", "")]
     _show_lines(console, rows)
     console.print()
-    if diagnosis.advice:
-        for line in [*diagnosis.advice.python.splitlines(), "", diagnosis.advice.benchmark_app, ""]:
-            print(f"    {printable(line)}".rstrip(), file=console.file)
 
 
 def findings_as_they_arrive() -> Callable[[Report], None]:

@@ -30,10 +30,6 @@ _MOST_BARS = 9
 def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
     diagnosis = report.diagnosis
     assert diagnosis
-    if not report.runs[0].summary.fps:
-        error = report.runs[0].error
-        verdict = f"The model does not run. {error}" if error else "Nothing was measured."
-        return replace(report, diagnosis=replace(diagnosis, verdict=verdict))
     findings = [
         finding
         for evidence in diagnosis.evidence
@@ -41,6 +37,10 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
         for finding in _judge(Case(report, evidence), rules[evidence.check])
     ]
     report = replace(report, findings=_ranked(findings))
+    if not report.runs[0].summary.fps:
+        error = report.runs[0].error
+        verdict = f"The model does not run. {error}" if error else "Nothing was measured."
+        return replace(report, diagnosis=replace(diagnosis, verdict=verdict))
     done = (e for e in diagnosis.evidence if e.check == advice.CONFIRMATION and e.comparisons)
     confirmation = next(done, None)
     gain, fix = None, advice.broken_output_fix(report)

@@ -21,6 +21,14 @@ def as_word(value: Any) -> str | None:
     return str(getattr(value, "name", value)).lower()
 
 
+def as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{as_text(key)}: {as_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(as_text, value))
+    return value if isinstance(value, str) else as_word(value) or ""
+
+
 def as_count(value: Any) -> int | None:
     try:
         count = int(value.to_integer() if hasattr(value, "to_integer") else value)
@@ -35,3 +43,10 @@ def as_names(value: Any) -> tuple[str, ...]:
 
 def capabilities(core: Any, device: str) -> tuple[str, ...]:
     return as_names(read(core, device, "OPTIMIZATION_CAPABILITIES"))
+
+
+def pci_address(core: Any, device: str) -> str | None:
+    """As Linux spells it. Drivers that do not know it give zeros."""
+    info = read(core, device, "DEVICE_PCI_INFO")
+    parts = [getattr(info, name, 0) for name in ("domain", "bus", "device", "function")]
+    return "{:04x}:{:02x}:{:02x}.{:x}".format(*parts) if any(parts) else None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ovdiag.engine.feeds import Feed
-from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, read
+from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, pci_address, read
 from ovdiag.records.run import Effective
 from ovdiag.records.settings import Settings, device_kind
 
@@ -45,6 +45,7 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
         copies_frames=not on_cpu if copies is None and feed.name == "shared" else copies,
         streams=as_count(value("NUM_STREAMS")),
         threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
+        pci_address=None if on_cpu else pci_address(core, first),
         hint=as_word(value("PERFORMANCE_HINT")),
     )
 

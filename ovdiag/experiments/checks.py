@@ -7,6 +7,7 @@ from typing import Protocol, cast
 from ovdiag.diagnosis.case import Rule
 from ovdiag.experiments.lab import Lab
 from ovdiag.records.errors import BadInputError
+from ovdiag.records.finding import BOX_CHECKS
 
 
 class Experiment(Protocol):
@@ -19,6 +20,7 @@ class Experiment(Protocol):
 
 # Each id with the name of its module, in both `experiments` and `diagnosis.rules`.
 _MODULES = {
+    **dict.fromkeys(BOX_CHECKS, "box"),
     "warm-up": "warm_up",
     "device": "device",
     "fallback": "fallback",
@@ -33,9 +35,11 @@ _MODULES = {
     "layers": "layers",
     "busy-wait": "busy_wait",
     "memory": "memory",
+    "throttling": "throttling",
     "per-call": "per_call",
     "idle-gaps": "idle_gaps",
     "batch": "batch",
+    "gpu-hang": "gpu_hang",
 }
 CHECKS = {
     check: cast(Experiment, import_module(f"ovdiag.experiments.{module}"))

@@ -14,7 +14,7 @@ def seconds(lab: Lab) -> float:
 
 def measure(lab: Lab) -> None:
     lab.base.make_ready()
-    meter = LoadMeter(lab.base.pid or 0)
+    meter = LoadMeter(lab.base.pid or 0, lab.start.effective.pci_address)
     lab.base.run(_WATCH_S)
     load = meter.read()
     lab.evidence.figures.update(
@@ -23,6 +23,11 @@ def measure(lab: Lab) -> None:
         stolen_share=load.stolen_share,
         swapped_in_bytes_per_s=load.swapped_in_bytes_per_s,
     )
+    if load.gpu_users:
+        lab.evidence.figures["other_gpu_share"] = min(
+            1.0, sum(share for _, share in load.gpu_users)
+        )
+        lab.evidence.facts["gpu_users"] = ", ".join(name for name, _ in load.gpu_users[:3])
     lab.evidence.facts["busiest"] = ", ".join(
         f"{name} ({cores:.1f})" for name, cores in load.busiest if cores >= _NAMED_FROM_CORES
     )

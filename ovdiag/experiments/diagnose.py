@@ -12,10 +12,11 @@ from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.experiments import confirmation
 from ovdiag.experiments.checks import CHECKS, RULES
+from ovdiag.experiments.doctor import examine_here
 from ovdiag.experiments.lab import Lab, NotApplicableError, Pace
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.errors import CancelledError, OvdiagError
-from ovdiag.records.finding import Diagnosis, Evidence
+from ovdiag.records.finding import BOX_CHECKS, Diagnosis, Evidence
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings
@@ -23,7 +24,7 @@ from ovdiag.runner.catalog import with_device
 from ovdiag.wording.captions import PHASE_NAMES
 
 DEFAULT_BUDGET_S = 60.0
-_STARTING_RUN_S = 1.0
+_STARTING_RUN_S = 1.2
 # Kept back for starting ovdiag and writing the result.
 _MARGIN_S = 2.0
 # Estimates run a little short, so only this share of spare time is handed out.
@@ -65,6 +66,7 @@ class Investigation:
         self._end = self._begun + budget_s - min(_MARGIN_S, budget_s / 10)
         try:
             with closing(self._lab):
+                self._examine_box()
                 self._measure_start()
                 self._publish()
                 while self._checks:
@@ -75,14 +77,27 @@ class Investigation:
                 self._postpone(check, "The diagnosis was cancelled first.")
             self._publish(finished=True)
 
+    def _examine_box(self) -> None:
+        lab = self._lab
+        lab.examined = examine_here(lab.settings.in_process, self._cancel, lab.machine)
+        self.report = replace(self.report, box=lab.examined.box, chain=lab.examined.chain)
+
     def _measure_start(self) -> None:
         """It has no deadline: without it there is nothing to say."""
         lab = self._lab
         lab.base.on_change = lambda: self.on_progress(PHASE_NAMES[lab.base.phase], 0.0)
-        lab.base.make_ready()
-        engine_s = time.monotonic() - self._begun
-        lab.base.on_change = lambda: None
-        lab.base.run(_STARTING_RUN_S)
+        begun = time.monotonic()
+        try:
+            lab.base.make_ready()
+            engine_s = time.monotonic() - begun
+            lab.base.on_change = lambda: None
+            lab.base.run(_STARTING_RUN_S)
+        except OvdiagError:
+            # These need no run, and may say why there is none.
+            for check in (*BOX_CHECKS, "gpu-hang"):
+                if check in self._checks:
+                    self._attempt(check, partial(CHECKS[check].measure, lab), 0, math.inf)
+            raise
         lab.start = start = lab.base.snapshot()
         call_s = (start.summary.seconds or 0) / start.summary.iterations
         compile_s = ((start.summary.read_ms or 0) + (start.summary.compile_ms or 0)) / 1000

@@ -17,7 +17,7 @@ from ovdiag.experiments.alternation import (
 )
 from ovdiag.experiments.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import Comparison
-from ovdiag.records.finding import Evidence
+from ovdiag.records.finding import Evidence, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings, device_kind, differences
@@ -79,6 +79,7 @@ class Lab:
         # When the experiment in hand should be done. It may go on for the pairs that it needs.
         self.due = math.inf
         self.pace = Pace(0, 0, 0, 0)
+        self.examined = Report()
         self._earlier_runs = earlier.runs
         self._sessions: list[Session] = []
         self._memo: dict[str, Any] = {}
@@ -183,6 +184,9 @@ class Lab:
         for part in ("runs", "comparisons", "series", "figures", "facts"):
             getattr(self.evidence, part).update(getattr(shared, part))
         return result
+
+    def box_findings(self, check: str) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.examined.findings if finding.id == check)
 
     def has_measured(self, name: str) -> bool:
         return name in self._memo

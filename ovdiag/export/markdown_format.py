@@ -14,6 +14,7 @@ from ovdiag.wording import captions, side_by_side
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import DASH, printable
 from ovdiag.wording.headline import date, headline
+from ovdiag.wording.inventory import device_properties, inventory
 from ovdiag.wording.run_summary import run_lines
 
 _MOST_RUNS = 12
@@ -74,7 +75,16 @@ def _platform(report: Report) -> str:
     ]
     devices = _table(("Device", "Name", "Type", "Driver", "Capabilities"), rows)
     no_gpu = f"\n\nNo GPU: {_text(machine.no_gpu_reason)}" if machine.no_gpu_reason else ""
-    return f"{_text(captions.machine_facts(machine)[0])}\n\n{devices}{no_gpu}"
+    facts = (
+        _table(("Box", ""), inventory(report))
+        if report.box
+        else _text(captions.machine_facts(machine)[0])
+    )
+    listed = device_properties(report)
+    properties = (
+        f"\n\n<details><summary>Device properties</summary>\n\n{_code(listed)}\n\n</details>"
+    )
+    return f"{facts}\n\n{devices}{no_gpu}{properties * bool(listed)}"
 
 
 def _description(report: Report) -> list[str]:
@@ -91,6 +101,8 @@ def _description(report: Report) -> list[str]:
         for f in report.findings
         if f.status not in (OK, SKIPPED)
     ]
+    if commands := [command for finding in report.findings for command in finding.commands]:
+        parts.append(_code(commands, "sh"))
     if rest := [f for f in report.findings if f.status in (OK, SKIPPED)]:
         rows = [[f.id, f.status, f"{f.title} {f.evidence}"] for f in rest]
         parts.append(_table(("Check", "Status", "Evidence"), rows))
@@ -105,7 +117,7 @@ def _description(report: Report) -> list[str]:
 def _reproduction(report: Report) -> list[str]:
     settings = report.main_settings
     if settings is None:
-        return ["Nothing was run."]
+        return [_code(["ovdiag doctor"], "sh") if report.box else "Nothing was run."]
     safe, left_out = safe_to_repeat(settings)
     if report.diagnosis:
         words = ["diagnose", *_words(safe), "--goal", report.diagnosis.goal]

@@ -25,7 +25,7 @@ _SHORTEST_NAME = 3
 # Fields that hold our own keywords, or only figures.
 _UNTOUCHED = frozenset({
     "samples", "summary", "series", "figures", "feed", "mode", "hint", "precision", "id", "status",
-    "metric", "kind", "tone", "check", "goal", "unit", "type", "capabilities", "created",
+    "metric", "kind", "tone", "check", "goal", "unit", "type", "capabilities", "created", "access",
     "openvino", "ovdiag",
 })  # fmt: skip
 _IS = r"['\"]?\s*[=:]\s*['\"]?"

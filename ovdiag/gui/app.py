@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QSize, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtCore import QObject, QSize, QTimer, QtMsgType, Signal, qInstallMessageHandler
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -92,9 +92,9 @@ def run_window(
     theme.apply(remembered.theme)
     window = MainWindow(remembered)
     sys.excepthook = BugReporter(window).report
-    # Python sees a signal at the window's next redraw tick.
+    # Python sees a signal whenever it next runs, which may be in the middle of a paint.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: window.close())
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     window.resize(_PREFERRED_SIZE.boundedTo(window.screen().availableSize()))
     window.show()
     if reports:

@@ -7,9 +7,10 @@ from PySide6.QtGui import QFontDatabase, QImage
 from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
 
 from ovdiag.gui import theme
+from ovdiag.gui.box_tab import chain_view
 from ovdiag.gui.charts import LiveCharts
 from ovdiag.gui.evidence_chart import chart_card
-from ovdiag.gui.finding_cards import marked
+from ovdiag.gui.finding_cards import command_line, marked
 from ovdiag.gui.saving import png_with_report
 from ovdiag.gui.tables import side_by_side_view, text_grid
 from ovdiag.gui.tiles import Tiles
@@ -20,6 +21,7 @@ from ovdiag.records.report import Report
 from ovdiag.wording import captions, figures
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.headline import date, headline
+from ovdiag.wording.inventory import inventory
 from ovdiag.wording.run_summary import run_lines
 
 # Laid out at the width to which chats shrink a picture, and drawn larger.
@@ -56,6 +58,11 @@ def build_card(report: Report) -> QWidget:
     parts = [_heading(report)]
     if report.is_side_by_side:
         parts.append(side_by_side_view(report))
+    elif report.is_about_box:
+        facts = panel(
+            "card", text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]), (14, 10)
+        )
+        parts += [chain_view(report.chain), *_findings(report), facts]
     else:
         parts += [*_findings(report), *_measurements(report), *_facts(report)]
     card = panel("page", column(*parts), (14, 12))
@@ -88,18 +95,20 @@ def _heading(report: Report) -> QWidget:
 
 
 def _finding(finding: Finding) -> QWidget:
+    commands = [command_line(line[:_LONGEST_CHARS], False) for line in finding.commands[:3]]
     texts = (
         _text(finding.title, "strong"),
         _text(finding.evidence, "muted"),
         _text(finding.action),
     )
-    return _boxed(marked(finding.status, column(*texts, None, gap=3)))
+    return _boxed(marked(finding.status, column(*texts, *commands, None, gap=3)))
 
 
 def _findings(report: Report) -> list[QWidget]:
-    if not report.findings:
-        return []
     raised = [finding for finding in report.findings if finding.status not in (OK, SKIPPED)]
+    # A live run on a sound box has nothing to say here.
+    if not report.findings or not (raised or report.diagnosis or report.is_about_box):
+        return []
     left = column(*map(_finding, raised[:_MOST_FINDINGS]))
     rest = column(gap=4)
     for finding in raised[_MOST_FINDINGS : 3 * _MOST_FINDINGS]:
@@ -126,7 +135,7 @@ def _measurements(report: Report) -> list[QWidget]:
     if any(stretch.summary.first_inference_ms for stretch in stretches):
         charts = LiveCharts(_TEXT_PX, shortest_axis_s=1)
         charts.show_runs(stretches, theme.current())
-        charts.setFixedHeight(340)
+        charts.setFixedHeight(400)
         parts.append(panel("card", column(charts), (4, 8)))
     named = captions.named_runs(report)[-_MOST_STRETCHES:]
     if len(named) > 1:

@@ -45,7 +45,7 @@ class _Chart:
 
 
 class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
-    """pyqtgraph draws the curves. Grid, labels and shading span all three, so we paint those."""
+    """pyqtgraph draws the curves. Grid, labels and shading span them all, so we paint those."""
 
     def __init__(self, text_px: int = 12, shortest_axis_s: float = 20.0) -> None:
         # The base class resizes itself while it is being made.
@@ -70,10 +70,12 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
             ("fps", columns.FPS, None),
             ("latency", columns.MEDIAN, columns.WORST),
             ("memory", columns.RSS, columns.GPU_MEMORY),
+            ("device", columns.BUSY, None),
         ):
             box = pg.ViewBox(enableMouse=False, enableMenu=False)
             self.addItem(box)
             self._charts.append(_Chart(box, hue, main, faint))
+        self._busy = self._charts[-1]
         self.show_runs([], self.colours)
 
     def show_runs(self, runs: Sequence[Run], colours: theme.Theme) -> None:
@@ -81,7 +83,8 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
         self.colours = colours
         total_s = series.stretches[-1].end_s if series.stretches else 0.0
         self._end_s = end_s = max(self._shortest_axis_s, total_s * 1.02)
-        fps, latency, memory = self._charts
+        fps, latency, memory = self._charts[:3]
+        self._show_busy(series, end_s)
         fps.show(series, "Throughput, fps", series.highest(columns.FPS), end_s)
         median_ms = series.highest(columns.MEDIAN, steady_only=True)
         worst_ms = min(series.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
@@ -93,11 +96,25 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
             chart.recolour(colours, 2)
         self.viewport().update()
 
+    def _show_busy(self, series: Series, end_s: float) -> None:
+        """This chart is there only when the device has counters."""
+        throttled = series.throttled_spans()
+        wanted = bool(throttled or np.isfinite(series.table[:, columns.BUSY]).any())
+        title = "Device busy, %" + " (amber: throttled)" * bool(throttled)
+        self._busy.show(series, title, 99 / _HEADROOM, end_s)
+        self._busy.plot.setVisible(wanted)
+        if wanted != (self._busy in self._charts):
+            self._charts[3:] = [self._busy] * wanted
+            self._place_charts()
+
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)
+        self._place_charts()
+
+    def _place_charts(self) -> None:
         line = self._text_px + 8
         left, top, bottom = 5 * self._text_px, line, line + 2
-        each = (self.height() - top - bottom) / 3
+        each = (self.height() - top - bottom) / max(1, len(self._charts))
         for index, chart in enumerate(self._charts):
             head = line + 6
             width = self.width() - left - self._text_px
@@ -131,6 +148,11 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
         for stretch in self.series.stretches:
             left, right = self._x(stretch.start_s), self._x(stretch.steady_s)
             painter.fillRect(QRectF(left, area.top(), right - left, area.height()), shade)
+        shade = QColor(self.colours.warning)
+        shade.setAlpha(70)
+        for begin_s, end_s in self.series.throttled_spans() if chart is self._busy else ():
+            left, right = self._x(begin_s), self._x(end_s)
+            painter.fillRect(QRectF(left, area.top(), max(1, right - left), area.height()), shade)
         painter.setFont(theme.font(self._text_px))
         for share in (0, 0.5, 1):
             y = area.bottom() - share * area.height()

@@ -83,7 +83,8 @@ class DiagnosisTab(QWidget):
     def _rebuild(self, report: Report) -> None:
         for layout in (self._findings, self._charts, self._links):
             empty(layout)
-        for card in finding_cards(report.findings):
+        # The box's findings have a tab of their own until there is a diagnosis.
+        for card in finding_cards(report.findings if report.diagnosis or not report.box else ()):
             self._findings.addWidget(card)
         for chart in report.charts():
             self._charts.addWidget(chart_card(chart))

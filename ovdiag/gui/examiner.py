@@ -46,7 +46,9 @@ class Examiner(QObject):
         monitor = self._monitor
         report = joined([*filter(None, [self.diagnosed]), monitor.report(), *self.contests])
         can_measure = bool(monitor.machine.devices)
-        return State(report, monitor.phase, self.busy, self.stage, self.done, can_measure)
+        return State(
+            report, monitor.phase, self.busy, self.stage, self.done, can_measure, is_here=True
+        )
 
     def plan(self, goal: str | None, budget_s: float) -> None:
         self.goal, self.budget_s = goal, budget_s

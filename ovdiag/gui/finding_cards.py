@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.notice import TextDialog
-from ovdiag.gui.widgets import Button, column, dress, label, row
+from ovdiag.gui.widgets import Button, column, dress, label, panel, row
 from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Finding, Fix
 
 _SHAPES = {
@@ -66,6 +66,14 @@ def code_links(fix: Fix, parent: QWidget) -> QBoxLayout:
     )
 
 
+def command_line(command: str, copyable: bool = True) -> QFrame:
+    line = row(label(command, "code", True))
+    line.setStretch(0, 1)
+    if copyable:
+        line.addWidget(Button("Copy", "link", lambda: QApplication.clipboard().setText(command)))
+    return panel("well", line, (8, 5))
+
+
 class FindingCard(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
@@ -76,6 +84,8 @@ class FindingCard(QFrame):
             label(finding.action, wrap=True),
             gap=4,
         )
+        for command in finding.commands:
+            body.addWidget(command_line(command))
         if finding.fix:
             body.addLayout(code_links(finding.fix, self))
         dress(self, "card", marked(finding.status, body), (14, 10))

@@ -1,6 +1,5 @@
 """The window's state, and the work that changes it. It holds no widgets."""
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,6 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ovdiag.experiments.doctor import examine_here
 from ovdiag.gui.worker import Worker
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.machine import Machine
@@ -34,7 +34,7 @@ class Monitor(QObject):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        self.machine: Machine = host_facts()
+        self._examined = Report(machine=host_facts())
         self.model: ModelInfo | None = None
         self.runs: list[Run] = []
         self.running = False
@@ -49,7 +49,11 @@ class Monitor(QObject):
         )
         for worker in self._workers:
             worker.failed.connect(self.failed)
-        self._list_devices()
+        self.examine_box()
+
+    @property
+    def machine(self) -> Machine:
+        return self._examined.machine
 
     @property
     def device(self) -> str:
@@ -65,7 +69,7 @@ class Monitor(QObject):
         return self.runs[-1] if self.runs and self.runs[-1].settings == self.full_settings else None
 
     def report(self) -> Report:
-        return Report(created=now_utc(), machine=self.machine, runs=tuple(self.runs))
+        return replace(self._examined, created=now_utc(), runs=tuple(self.runs))
 
     def change(self, settings: Settings) -> None:
         before, self.settings = self.settings, settings
@@ -118,21 +122,18 @@ class Monitor(QObject):
             self._inspect(settings, partial(self._on_inspected, settings))
         self.changed.emit()
 
-    def _list_devices(self) -> None:
-        in_process, fallback = self.settings.in_process, self.machine
+    def examine_box(self) -> None:
+        in_process = self.settings.in_process
+        self.listing = True
+        self._lister.submit(
+            lambda cancel: self._lister.post(
+                partial(self._on_examined, examine_here(in_process, cancel))
+            )
+        )
+        self.changed.emit()
 
-        def job(cancel: threading.Event) -> None:
-            machine = fallback
-            try:
-                machine = catalog.describe_machine(in_process, cancel)
-            finally:
-                if not cancel.is_set():
-                    self._lister.post(partial(self._on_listed, machine))
-
-        self._lister.submit(job)
-
-    def _on_listed(self, machine: Machine) -> None:
-        self.machine, self.listing = machine, False
+    def _on_examined(self, report: Report) -> None:
+        self._examined, self.listing, machine = report, False, report.machine
         try:
             catalog.with_device(self.settings, machine)
         except OvdiagError as error:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
 from ovdiag.gui import saving
+from ovdiag.gui.box_tab import BoxTab
 from ovdiag.gui.card import card_png
 from ovdiag.gui.censor import censoring
 from ovdiag.gui.diagnosis_tab import DiagnosisTab
@@ -43,15 +44,16 @@ class ReportFrame(QMainWindow):
         super().__init__()
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
+        self.box = BoxTab()
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self.menu, self.menu_button = QMenu(self), Button("More")
         self.menu_button.setMenu(self.menu)
         self.hide_names = self.menu.addAction("Hide model and layer names when saving")
         self.hide_names.setCheckable(True)
-        self.markdown_button = Button("Copy Markdown", action=self.copy_markdown)
+        self.markdown_button = Button("Markdown", action=self.copy_markdown)
         self.save_button = Button("Save report", action=self.save_report)
         self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
-        set_tip(self.markdown_button, "In the fields of OpenVINO's performance issue form (Ctrl+M)")
+        set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
         set_tip(self.save_button, "As a report card, JSON, Markdown or CSV (Ctrl+S)")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
         self.tab_bar.setDrawBase(False)
@@ -87,7 +89,7 @@ class ReportFrame(QMainWindow):
 
     def refresh(self) -> None:
         state, tab = self.state(), self._pages.widget(self.tab_bar.currentIndex())
-        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab):
+        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | BoxTab):
             tab.show_state(state)
         self._pages.setCurrentIndex(self.tab_bar.currentIndex())
         self.strip.setText("  ·  ".join(captions.machine_facts(state.report.machine)))

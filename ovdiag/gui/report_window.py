@@ -50,7 +50,9 @@ class ReportWindow(ReportFrame):
             heading = label(headline(report), "headline", True)
             return {"Side by side": Scroller(column(heading, side_by_side_view(report), None))}
         tabs: dict[str, QWidget] = {}
-        if report.findings or report.diagnosis:
+        if report.is_about_box:
+            return {"This box": self.box}
+        if report.diagnosis or (report.findings and not report.box):
             tabs["Diagnosis"] = self.diagnosis
         if report.stretches:
             tabs["Live"] = self.live
@@ -61,7 +63,8 @@ class ReportWindow(ReportFrame):
             for name, run in captions.named_runs(report)[-_MOST_LISTED_RUNS:]
         ]
         heading = label(headline(report), "headline", True)
-        return tabs | {"Figures": Scroller(column(heading, *cards, None))}
+        tabs["Figures"] = Scroller(column(heading, *cards, None))
+        return tabs | ({"This box": self.box} if report.box else {})
 
     def _sidebar(self) -> QWidget:
         report, facts = self.report, column(gap=3)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ovdiag.records.run import STEADY, Run
+from ovdiag.records.run import STEADY, Counters, Run, Sample
 from ovdiag.wording.captions import stretch_letter
 from ovdiag.wording.figures import MIB
 
+_NO_COUNTERS = Counters()
 # Columns of `Series.table`.
-TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY = range(7)
+_COLUMNS = 9
+TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, THROTTLED = range(_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Series:
     # NaN marks what was not measured, and the break between two runs.
     table: NDArray[np.float64]
 
+    def throttled_spans(self) -> list[tuple[float, float]]:
+        """A sample covers the time since the one before it."""
+        edges = np.flatnonzero(np.diff(self.table[:, THROTTLED] == 1, prepend=False, append=False))
+        times = self.table[:, TIME]
+        return [(times[max(0, a - 1)], times[b - 1]) for a, b in edges.reshape(-1, 2)]
+
     def highest(self, column: int, steady_only: bool = False) -> float:
         values = self.table[:, column]
         if steady_only and np.any(self.table[:, IS_STEADY] == 1):
@@ -45,7 +53,7 @@ class SeriesBuilder:
 
     def build(self, runs: Sequence[Run]) -> Series:
         self._tables = {id(run): self._tables.get(id(run)) or (run, _table(run)) for run in runs}
-        stretches, tables, start_s = [], [np.empty((0, 7))], 0.0
+        stretches, tables, start_s = [], [np.empty((0, _COLUMNS))], 0.0
         for index, run in enumerate(runs):
             table = self._tables[id(run)][1].copy()
             table[:, TIME] += start_s
@@ -58,13 +66,26 @@ class SeriesBuilder:
 
 
 def _table(run: Run) -> NDArray[np.float64]:
-    rows: list[tuple[float | None, ...]] = [
-        (s.t_s, s.phase == STEADY, s.fps, s.p50_ms, s.max_ms, s.rss_bytes, s.gpu_bytes)
-        for s in run.samples
-    ]
-    table = np.array([*rows, (run.duration_s, *[None] * 6)], dtype=np.float64)
-    table[:, RSS:] /= MIB
+    ending = (run.duration_s, *[None] * (_COLUMNS - 1))
+    table = np.array([*map(_row, run.samples), ending], dtype=np.float64)
+    table[:, [RSS, GPU_MEMORY]] /= MIB
+    table[:, BUSY] *= 100
     return table
+
+
+def _row(sample: Sample) -> tuple[float | None, ...]:
+    counters = sample.counters or _NO_COUNTERS
+    return (
+        sample.t_s,
+        sample.phase == STEADY,
+        sample.fps,
+        sample.p50_ms,
+        sample.max_ms,
+        sample.rss_bytes,
+        sample.gpu_bytes,
+        counters.busy_share,
+        bool(counters.throttled_by),
+    )
 
 
 def round_up(value: float) -> float:

@@ -23,6 +23,7 @@ from ovdiag.gui.widgets import (
     row,
     set_tip,
 )
+from ovdiag.records.finding import PROBLEM
 from ovdiag.records.run import Run
 from ovdiag.records.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
 from ovdiag.wording import captions
@@ -153,7 +154,8 @@ class Sidebar(QFrame):
             device, missing = machine.device(name), name == "GPU" and not machine.gpus
             button.setEnabled(not missing)
             set_tip(button, device.full_name if device else (machine.no_gpu_reason or "") * missing)
-        self.no_gpu.setText(f"No GPU. {machine.no_gpu_reason}")
+        faults = (f.title for f in monitor.report().findings if f.status == PROBLEM)
+        self.no_gpu.setText(f"No GPU. {next(faults, machine.no_gpu_reason)}")
         self.no_gpu.setVisible(bool(machine.no_gpu_reason))
 
     def _fill_model_menu(self) -> None:

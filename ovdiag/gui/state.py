@@ -17,6 +17,7 @@ class State:
     done: float = 0.0
     # False for a saved report, and until the devices are known.
     can_measure: bool = False
+    is_here: bool = False
 
     @property
     def can_begin(self) -> bool:

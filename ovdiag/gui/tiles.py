@@ -4,8 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ovdiag.gui.widgets import column, dress, label, restyle, row
-from ovdiag.records.run import COMPILE, STEADY, Run, Summary
+from ovdiag.records.run import COMPILE, STEADY, Counters, Run, Summary
+from ovdiag.records.settings import device_kind
 from ovdiag.wording import captions, figures
+from ovdiag.wording.counters import readings
 from ovdiag.wording.figures import number
 
 
@@ -15,12 +17,11 @@ class Tile(QFrame):
         self.figure, self.caption = label(figures.DASH, "figure"), label("", "caption", True)
         restyle(self.figure, "status", hue)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.name = label(name, "muted")
         unit_label = label(unit, "muted")
         unit_label.setContentsMargins(0, 9, 0, 0)
         reading = row(self.figure, unit_label, None, gap=5)
-        dress(
-            self, "card", column(label(name, "muted"), reading, self.caption, None, gap=0), (12, 8)
-        )
+        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (12, 8))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def show_figure(self, figure: str, caption: str) -> None:
@@ -35,7 +36,8 @@ class Tiles(QWidget):
         self.latency = Tile("Latency, median", "ms", "latency")
         self.first = Tile("First inference", "ms", "latency")
         self.memory = Tile("Memory (RSS)", "MiB", "memory")
-        self.setLayout(row(self.fps, self.latency, self.first, self.memory))
+        self.busy = Tile("GPU busy", "%", "device")
+        self.setLayout(row(self.fps, self.latency, self.first, self.memory, self.busy))
 
     def show_run(self, run: Run | None, phase: str | None) -> None:
         summary = run.summary if run else Summary()
@@ -53,6 +55,20 @@ class Tiles(QWidget):
         if run and run.settings.in_process:
             caption = "includes the window"
         self.memory.show_figure(figures.mebibytes(rss_bytes), caption)
+        self._show_counters(run, phase)
+
+    def _show_counters(self, run: Run | None, phase: str | None) -> None:
+        kinds = {device_kind(name) for name in run.effective.devices} - {"CPU"} if run else set()
+        self.busy.setVisible(bool(kinds))
+        if run and kinds:
+            self.busy.name.setText(f"{min(kinds)} busy")
+            latest = run.samples[-1].counters if phase and run.samples else None
+            counters = latest or run.summary.counters or Counters()
+            busy = (
+                figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"
+            )
+            reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
+            self.busy.show_figure(busy, " · ".join(filter(None, [*reason, *readings(counters)])))
 
 
 def _progress(run: Run, phase: str | None) -> str:

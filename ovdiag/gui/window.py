@@ -37,7 +37,12 @@ class MainWindow(ReportFrame):
         self.closed_cleanly = True
         self._stale = False
         self.setWindowTitle("ovdiag")
-        tabs = {"Live": self.live, "Diagnosis": self.diagnosis, "Layers": self.layers}
+        tabs = {
+            "Live": self.live,
+            "Diagnosis": self.diagnosis,
+            "Layers": self.layers,
+            "This box": self.box,
+        }
         self.lay_out(self.sidebar, dict(tabs))
         self.sidebar.start_button.setFocus()
         self._extend_menu()
@@ -73,6 +78,7 @@ class MainWindow(ReportFrame):
         self.diagnosis.apply_button.clicked.connect(self._apply_advice)
         self.diagnosis.go_on_button.clicked.connect(examiner.go_on)
         self.diagnosis.plan_chosen.connect(examiner.plan)
+        self.box.again_button.clicked.connect(monitor.examine_box)
         self.layers.profile_button.clicked.connect(examiner.profile)
         self.sidebar.browse_asked.connect(self.browse)
         self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))

@@ -6,6 +6,7 @@ from ovdiag.records.settings import Settings
 
 # Worst first.
 PROBLEM, WARNING, NOTE, OK, SKIPPED = STATUSES = ("problem", "warning", "note", "ok", "skipped")
+BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie", "cpu-quota")
 # A fix serves the goal, or mends something broken, or has a price that the user must choose.
 SPEED, REPAIR, TRADE = ("speed", "repair", "trade")
 
@@ -57,6 +58,8 @@ class Finding:
     # Indexes the report's comparisons: the one that the fix rests on.
     comparison: int | None = None
     fix: Fix | None = None
+    # For a shell, or flags for a container. ovdiag never runs them.
+    commands: tuple[str, ...] = ()
     charts: tuple[Chart, ...] = ()
 
 
@@ -82,6 +85,8 @@ class Evidence:
     figures: dict[str, float | None] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
     layers: tuple[Layer, ...] = ()
+    # What the doctor found for this check.
+    findings: tuple[Finding, ...] = ()
     # Why it could not run, as a sentence.
     skipped: str | None = None
     # Set when only time was lacking.

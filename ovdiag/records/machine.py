@@ -1,8 +1,10 @@
 """Facts about the box and its OpenVINO devices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ovdiag.records.settings import device_kind
+
+NO_LOADER = "The OpenCL loader is not installed."
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Device:
     capabilities: tuple[str, ...] = ()
     execution_units: int | None = None
     memory_bytes: int | None = None
+    pci_address: str | None = None
+    properties: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Machine:
     openvino: str | None = None
     devices: tuple[Device, ...] = ()
     no_gpu_reason: str | None = None
+    # Set when a driver crashed or hung, so that only the CPU was listed.
+    listing_error: str | None = None
 
     @property
     def gpus(self) -> tuple[Device, ...]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
+from ovdiag.records.box import Box, ChainLink
 from ovdiag.records.comparison import Comparison
 from ovdiag.records.errors import BadInputError
-from ovdiag.records.finding import Chart, Diagnosis, Finding
+from ovdiag.records.finding import BOX_CHECKS, STATUSES, Chart, Diagnosis, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings
@@ -29,6 +30,18 @@ class Report:
     comparisons: tuple[Comparison, ...] = ()
     findings: tuple[Finding, ...] = ()
     diagnosis: Diagnosis | None = None
+    box: Box | None = None
+    chain: tuple[ChainLink, ...] = ()
+
+    @property
+    def is_about_box(self) -> bool:
+        return self.box is not None and not self.runs and not self.diagnosis
+
+    @property
+    def box_findings(self) -> list[Finding]:
+        """`throttling` is also measured, and a finding that was has a chart."""
+        checks = (*BOX_CHECKS, "throttling")
+        return [f for f in self.findings if f.id in checks and not f.charts]
 
     @property
     def stretches(self) -> tuple[Run, ...]:
@@ -71,7 +84,16 @@ def joined(reports: Sequence[Report]) -> Report:
     for part in reports[1:]:
         shift = len(whole.runs)
         shifted = tuple(replace(c, a=c.a + shift, b=c.b + shift) for c in part.comparisons)
-        whole = replace(whole, runs=whole.runs + part.runs, comparisons=whole.comparisons + shifted)
+        known = {finding.id for finding in whole.findings}
+        findings = [*whole.findings, *(f for f in part.findings if f.id not in known)]
+        whole = replace(
+            whole,
+            runs=whole.runs + part.runs,
+            comparisons=whole.comparisons + shifted,
+            findings=tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status))),
+            box=whole.box or part.box,
+            chain=whole.chain or part.chain,
+        )
     return whole
 
 

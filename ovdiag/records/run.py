@@ -11,6 +11,22 @@ START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
 )  # fmt: skip
 
 
+# In the error of a run whose frames stopped coming.
+HUNG = "nothing finished for"
+
+
+@dataclass(frozen=True)
+class Counters:
+    """From the kernel, for the GPU or NPU. On a GPU, the first two are the engine's own."""
+
+    busy_share: float | None = None
+    resident_bytes: int | None = None
+    clock_mhz: float | None = None
+    temperature_c: float | None = None
+    power_w: float | None = None
+    throttled_by: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class ModelInput:
     name: str
@@ -51,6 +67,7 @@ class Effective:
     threads: int | None = None
     hint: str | None = None
     batch: int | None = None
+    pci_address: str | None = None
     # Why nothing can be cached, although the cache is on.
     cache_fault: str | None = None
     # Whatever was replaced or ignored, in sentences.
@@ -88,6 +105,9 @@ class Summary:
     rss_bytes: int | None = None
     rss_peak_bytes: int | None = None
     gpu_bytes: int | None = None
+    # Means over the steady state, with every throttle reason that was seen.
+    counters: Counters | None = None
+    no_counters_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +122,8 @@ class Sample:
     rss_bytes: int | None = None
     gpu_bytes: int | None = None
     span_s: float = 0.0
+    cpu_cores: float | None = None
+    counters: Counters | None = None
 
     @property
     def fps(self) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ovdiag.records.run import Sample
+from ovdiag.records.run import Counters, Sample
 
 MOST_SAMPLES = 1500
 # The last minute or so stays as it was measured.
@@ -36,6 +36,7 @@ def coarsen(samples: Sequence[Sample], count: int) -> list[Sample]:
 
 def _merge(first: Sample, second: Sample) -> Sample:
     frames = first.frames + second.frames
+    share = second.span_s / ((first.span_s + second.span_s) or 1)
     weighted_ms = sum((sample.p50_ms or 0) * sample.frames for sample in (first, second))
     return Sample(
         t_s=second.t_s,
@@ -46,4 +47,26 @@ def _merge(first: Sample, second: Sample) -> Sample:
         rss_bytes=max(first.rss_bytes or 0, second.rss_bytes or 0) or None,
         gpu_bytes=max(first.gpu_bytes or 0, second.gpu_bytes or 0) or None,
         span_s=first.span_s + second.span_s,
+        cpu_cores=_mean(first.cpu_cores, second.cpu_cores, share),
+        counters=blend(first.counters, second.counters, share),
     )
+
+
+def blend(first: Counters | None, second: Counters | None, share: float) -> Counters | None:
+    """`share` is the second's part of the time."""
+    if first is None or second is None:
+        return first or second
+    return Counters(
+        busy_share=_mean(first.busy_share, second.busy_share, share),
+        resident_bytes=max(first.resident_bytes or 0, second.resident_bytes or 0) or None,
+        clock_mhz=_mean(first.clock_mhz, second.clock_mhz, share),
+        temperature_c=_mean(first.temperature_c, second.temperature_c, share),
+        power_w=_mean(first.power_w, second.power_w, share),
+        throttled_by=tuple(dict.fromkeys(first.throttled_by + second.throttled_by)),
+    )
+
+
+def _mean(first: float | None, second: float | None, share: float) -> float | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return round(first + (second - first) * share, 6)

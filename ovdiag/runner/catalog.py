@@ -1,6 +1,7 @@
 """Questions answered by short-lived helper engines, whose memory counts for nothing."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -18,19 +19,31 @@ from ovdiag.system.folders import cache_folder
 
 # Raise it when a built-in model changes, or old files would stand in for it.
 _BUILTIN_REVISION = 1
-_LISTING_PATIENCE_S = 20.0
+# A cold start from a slow disk takes some seconds; beyond this a driver has hung.
+LISTING_PATIENCE_S = 20.0
 _RETIRED_DEVICES = ("MYRIAD", "HDDL", "GNA", "VPU", "VPUX", "FPGA")
 
 
-def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
-    def list_devices(cpu_only: bool) -> Machine:
-        arguments = {"cpu_only": cpu_only}
-        return decode(Machine, _ask(in_process, cancel, "devices", arguments, _LISTING_PATIENCE_S))
+def list_devices(
+    in_process: bool,
+    cancel: threading.Event,
+    cpu_only: bool = False,
+    environment: Mapping[str, str] | None = None,
+) -> Machine:
+    with closing(open_link(in_process, cancel, environment)) as link:
+        listed = link.call("devices", {"cpu_only": cpu_only}, patience_s=lambda: LISTING_PATIENCE_S)
+    return decode(Machine, listed)
 
+
+def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
     try:
-        listed = list_devices(cpu_only=False)
+        listed = list_devices(in_process, cancel)
     except MeasureError as error:
-        listed = replace(list_devices(True), no_gpu_reason=f"Listing the GPUs failed. {error}")
+        listed = replace(
+            list_devices(in_process, cancel, cpu_only=True),
+            no_gpu_reason=f"Listing the GPUs failed. {error}",
+            listing_error=str(error),
+        )
     host, cpu = host_facts(), listed.device("CPU")
     return replace(
         host,
@@ -38,6 +51,7 @@ def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
         openvino=listed.openvino,
         devices=listed.devices,
         no_gpu_reason=listed.no_gpu_reason,
+        listing_error=listed.listing_error,
     )
 
 
@@ -49,7 +63,8 @@ def with_device(settings: Settings, machine: Machine) -> Settings:
         return replace(settings, device=name)
     present = f"This box has {', '.join(device.name for device in machine.devices)}."
     if kind == "GPU" and not machine.gpus:
-        raise MeasureError(f"OpenVINO sees no GPU. {machine.no_gpu_reason} {present}")
+        reason = f"{machine.no_gpu_reason} ovdiag doctor says more."
+        raise MeasureError(f"OpenVINO sees no GPU. {reason} {present}")
     if kind in ("GPU", "NPU"):
         raise MeasureError(f"OpenVINO sees no {name}. {present}")
     if kind in _RETIRED_DEVICES:
@@ -74,12 +89,6 @@ def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:
     return decode(ModelInfo, _ask(settings.in_process, cancel, "inspect", arguments))
 
 
-def _ask(
-    in_process: bool,
-    cancel: threading.Event,
-    command: str,
-    arguments: dict[str, Any],
-    patience_s: float | None = None,
-) -> Any:
+def _ask(in_process: bool, cancel: threading.Event, command: str, arguments: dict[str, Any]) -> Any:
     with closing(open_link(in_process, cancel)) as link:
-        return link.call(command, arguments, patience_s=lambda: patience_s)
+        return link.call(command, arguments)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from ovdiag.records.codec import encode
-from ovdiag.records.errors import CancelledError
+from ovdiag.records.errors import CancelledError, MeasureError
 from ovdiag.runner.child import ChildLink
 
 OnEvent = Callable[[dict[str, Any]], None]
@@ -38,7 +38,10 @@ class InProcessLink:
 
     def __init__(self, cancel: threading.Event) -> None:
         # Imported late, so that only this mode loads OpenVINO into the window's process.
-        from ovdiag.engine.commands import Commands
+        try:
+            from ovdiag.engine.commands import Commands
+        except ImportError as error:
+            raise MeasureError(f"OpenVINO could not be loaded: {error}") from error
 
         self.pid, self._cancel = os.getpid(), cancel
         self._on_event: OnEvent | None = None

@@ -12,6 +12,7 @@ from ovdiag.records.run import (
     START,
     STEADY,
     WARM_UP,
+    Counters,
     Effective,
     Latency,
     ModelInfo,
@@ -20,7 +21,7 @@ from ovdiag.records.run import (
     Summary,
 )
 from ovdiag.records.settings import Settings
-from ovdiag.records.timeline import Timeline
+from ovdiag.records.timeline import Timeline, blend
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64
@@ -36,21 +37,23 @@ class Recorder:
         self._timeline, self._histogram = Timeline(), Histogram()
         self._summary = Summary()
         self._frames = 0
-        self._seconds = self._cpu_s = self._max_ms = 0.0
+        self._seconds = self._counted_s = self._cpu_s = self._max_ms = 0.0
         self._part_sums_ms = [0.0, 0.0, 0.0]
         self.phase = START
         self.effective = Effective()
         self.slowest_ms = 0.0
         self.cache_fault: str | None = None
 
-    def on_event(self, event: dict[str, Any], rss_bytes: int | None) -> None:
+    def on_event(
+        self, event: dict[str, Any], rss_bytes: int | None, counters: Counters | None = None
+    ) -> None:
         kind = event["event"]
         if kind == "model":
             self._run = replace(self._run, model=decode(ModelInfo, event["model"]))
         elif kind == "effective":
             self.effective = decode(Effective, event["effective"])
         elif kind == "bucket":
-            self._add_bucket(event, rss_bytes)
+            self._add_bucket(event, rss_bytes, counters)
         elif self.phase not in (WARM_UP, STEADY):
             # No frames mark time yet, and memory is what moves.
             self._add_sample(Sample(0, self.phase, rss_bytes=rss_bytes))
@@ -82,7 +85,9 @@ class Recorder:
         span_s = sample.span_s or t_s - previous_s
         self._timeline.add(replace(sample, t_s=round(t_s, 4), span_s=round(span_s, 7)))
 
-    def _add_bucket(self, bucket: dict[str, Any], rss_bytes: int | None) -> None:
+    def _add_bucket(
+        self, bucket: dict[str, Any], rss_bytes: int | None, counters: Counters | None
+    ) -> None:
         self._add_sample(
             Sample(
                 t_s=0,
@@ -93,11 +98,17 @@ class Recorder:
                 rss_bytes=rss_bytes,
                 gpu_bytes=bucket["gpu_bytes"],
                 span_s=bucket["span_s"],
+                cpu_cores=round(bucket["cpu_s"] / bucket["span_s"], 3),
+                counters=counters,
             )
         )
         self.slowest_ms = max(self.slowest_ms, bucket["max_ms"])
         if rss_bytes:
             self.note(rss_bytes=rss_bytes, gpu_bytes=bucket["gpu_bytes"])
+        if counters:
+            self._counted_s += bucket["span_s"]
+            share = bucket["span_s"] / self._counted_s
+            self.note(counters=blend(self._summary.counters, counters, share))
         if bucket["phase"] == FIRST:
             self.note(first_inference_ms=bucket["max_ms"])
         elif bucket["phase"] == STEADY:

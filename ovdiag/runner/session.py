@@ -12,12 +12,13 @@ from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import STEADY, WARM_UP, Run
-from ovdiag.records.settings import Settings
+from ovdiag.records.settings import Settings, device_kind
 from ovdiag.runner import model_cache
 from ovdiag.runner.catalog import model_path
 from ovdiag.runner.link import Link, open_link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.system import memory
+from ovdiag.system.counters import CounterMeter
 from ovdiag.system.folders import why_unwritable
 
 DEFAULT_RUN_S = 10.0
@@ -64,6 +65,7 @@ class Session:
         self._recorder = Recorder(settings, label)
         self._link: Link | None = None
         self._owns_memory = False
+        self._meter: CounterMeter | None = None
         self._entries_before: set[Path] | None = None
 
     @property
@@ -104,7 +106,17 @@ class Session:
 
     def run(self, seconds: float | None = None, iterations: int | None = None) -> None:
         """With neither limit, it runs until cancelled."""
-        self.call("run", seconds=seconds, iterations=iterations, rows=self.on_rows is not None)
+        # Only here: between slices the device idles, which would read as starving.
+        self._meter = self._counter_meter()
+        try:
+            self.call("run", seconds=seconds, iterations=iterations, rows=self.on_rows is not None)
+        finally:
+            self._meter = None
+
+    def _counter_meter(self) -> CounterMeter | None:
+        effective = self._recorder.effective
+        kind = next((k for k in map(device_kind, effective.devices) if k in ("GPU", "NPU")), None)
+        return CounterMeter(kind, effective.pci_address, self.pid) if kind and self.pid else None
 
     def slice(self, least_s: float, rounds: int) -> Slice:
         """At least `least_s`, and `rounds` completions for each request."""
@@ -167,7 +179,13 @@ class Session:
         if event["event"] == "tick" and self.phase in (WARM_UP, STEADY):
             return
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
-        self._recorder.on_event(event, rss_bytes)
+        counters = self._meter.latest() if self._meter and event["event"] == "bucket" else None
+        self._recorder.on_event(event, rss_bytes, counters)
+        if self._meter:
+            has_busy = counters is not None and counters.busy_share is not None
+            self._recorder.note(
+                no_counters_reason=None if has_busy else self._meter.why_no_busy_share
+            )
         self._note_peak()
         if self.on_rows and event.get("rows_ns"):
             self.on_rows(event["rows_ns"], event["frames"] // event["calls"])

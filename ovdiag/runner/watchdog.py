@@ -6,6 +6,7 @@ from collections.abc import Callable
 import psutil
 
 from ovdiag.records.errors import MeasureError
+from ovdiag.records.run import HUNG
 
 # The engine beats once a second, unless a native call holds Python's lock; then it still uses the
 # CPU or the disk. With neither for this long, it is not coming back.
@@ -37,7 +38,7 @@ class Watchdog:
             self._check_signs_of_life(pid, now)
         if patience_s is not None and now - self._progress_at > patience_s:
             raise MeasureError(
-                f"The engine stopped answering: nothing finished for {patience_s:.0f} s. "
+                f"The engine stopped answering: {HUNG} {patience_s:.0f} s. "
                 "The device or its driver may have hung."
             )
 

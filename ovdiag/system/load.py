@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from ovdiag.system import fdinfo
 from ovdiag.system.facts import read_text
 
 
@@ -19,14 +20,20 @@ class Load:
     swapped_in_bytes_per_s: float
     # Of the time that the engine wanted a core, the share that it waited for one.
     waiting_share: float | None
+    # Other programs that we may see, with their share of a GPU's time.
+    gpu_users: list[tuple[str, float]]
 
 
 class LoadMeter:
-    def __init__(self, engine_pid: int) -> None:
-        self._engine_pid = engine_pid
+    def __init__(self, engine_pid: int, gpu_address: str | None = None, proc: Path = Path("/proc")):
+        self._engine_pid, self._gpu_address, self._proc = engine_pid, gpu_address, proc
         self._processes = _cpu_seconds_by_process()
+        self._gpu_meters = {
+            process: fdinfo.BusyMeter() for process in self._processes if gpu_address
+        }
+        self._gpu_users()
         self._begun, self._box = time.monotonic(), psutil.cpu_times()._asdict()
-        self._own_s, self._swapped_in = _own_cpu_seconds(), psutil.swap_memory().sin
+        self._own_s, self._swapped_in = _own_cpu_seconds(), _swapped_in_bytes()
         self._scheduled = _running_and_waiting_ns(engine_pid)
 
     def read(self) -> Load:
@@ -43,9 +50,24 @@ class LoadMeter:
             other_cores=max(0.0, busy_s - own_s) / span_s,
             busiest=sorted(others, key=lambda other: -other[1])[:3],
             stolen_share=box.get("steal", 0) / max(busy_s + box.get("steal", 0), 1e-9),
-            swapped_in_bytes_per_s=(psutil.swap_memory().sin - self._swapped_in) / span_s,
+            swapped_in_bytes_per_s=(_swapped_in_bytes() - self._swapped_in) / span_s,
             waiting_share=waiting_ns / (running_ns + waiting_ns) if running_ns > 0 else None,
+            gpu_users=self._gpu_users(),
         )
+
+    def _gpu_users(self) -> list[tuple[str, float]]:
+        users = []
+        for (pid, name), meter in self._gpu_meters.items():
+            clients = fdinfo.read_clients(self._proc / str(pid))
+            on_ours = [client for client in clients if client.address == self._gpu_address]
+            if share := meter.read(on_ours, time.monotonic_ns()):
+                users.append((name, share))
+        return sorted(users, key=lambda user: -user[1])
+
+
+def _swapped_in_bytes() -> int:
+    """Windows does not count it."""
+    return psutil.swap_memory().sin if psutil.LINUX else 0
 
 
 def _own_processes() -> list[psutil.Process]:

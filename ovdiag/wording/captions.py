@@ -144,7 +144,7 @@ def machine_facts(machine: Machine) -> list[str]:
     cores = figures.count(machine.cores, "core") if machine.cores else figures.DASH
     no_gpu = ["no GPU"] if machine.devices else []
     facts = [
-        f"{short_name(machine.cpu)}, {cores}, {memory}",
+        f"{short_name(machine.cpu) or figures.DASH}, {cores}, {memory}",
         *([gpu_caption(gpu) for gpu in machine.gpus] or no_gpu),
         f"OpenVINO {(machine.openvino or figures.DASH).partition('-')[0]}",
         f"{machine.os.replace(' GNU/Linux', '')}, kernel {machine.kernel}",

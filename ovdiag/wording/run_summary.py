@@ -2,6 +2,7 @@
 
 from ovdiag.records.run import Run
 from ovdiag.wording import captions
+from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, duration, fps, number, printable, size
 
 
@@ -71,4 +72,10 @@ def _figures(run: Run) -> list[tuple[str, str]]:
         ),
         ("Start", start),
         ("Memory", memory),
+        (
+            "Counters",
+            counters_line(summary.counters)
+            if summary.counters
+            else summary.no_counters_reason or "",
+        ),
     ]

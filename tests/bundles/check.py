@@ -48,8 +48,9 @@ def exercise(ovdiag, model_paths, **options):
     words = ("diagnose", "builtin:copy-bound", *checks, "--json", "-")
     report = json.loads(run(*ovdiag, *words, **options))
     statuses = {finding["id"]: finding["status"] for finding in report["findings"]}
-    assert statuses["zero-copy"] == "problem", report["findings"]
-    assert "skipped" not in statuses.values(), report["findings"]
+    assert statuses["zero-copy"] == "problem", statuses
+    skipped = [f["evidence"] for f in report["findings"] if f["status"] == "skipped"]
+    assert not skipped, skipped
     print(f"  {len(model_paths)} formats ran; {report['diagnosis']['verdict']}", flush=True)
 
 

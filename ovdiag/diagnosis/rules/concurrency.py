@@ -1,10 +1,13 @@
 """Does the device wait between frames? Requests, streams, threads and the hint."""
 
+from dataclasses import replace
+
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
 from ovdiag.wording.captions import changes
+from ovdiag.wording.counters import load_sentence
 from ovdiag.wording.figures import change, percent
 
 # A GPU's optimal requests multiply the latency, so they must beat four requests by this much.
@@ -12,6 +15,11 @@ _MANY_REQUESTS_MARGIN = 1.15
 
 
 def judge(case: Case) -> list[Finding]:
+    (finding,) = _conclude(case)
+    return [replace(finding, evidence=f"{finding.evidence} {load_sentence(case.start)}".strip())]
+
+
+def _conclude(case: Case) -> list[Finding]:
     if not case.evidence.comparisons:
         return [case.failed()]
     untuned = case.gain("untuned")

@@ -13,6 +13,8 @@ _WAITING_SHARE = 0.1
 # Where waiting cannot be read, others must hold this share of all the cores.
 _BOX_SHARE = 0.25
 _STOLEN_SHARE = 0.1
+# A desktop's compositor takes a few percent of the GPU.
+_OTHER_GPU_SHARE = 0.15
 # Stray pages come in now and then; a megabyte a second is a working set that does not fit.
 _SWAP_BYTES_PER_S = MIB
 
@@ -33,6 +35,11 @@ def _conclude(case: Case) -> Finding:
         return case.finding(
             WARNING, "The box is swapping.", evidence, "Free some memory.", cost=0.5
         )
+    if (gpu_share := case.figure("other_gpu_share")) >= _OTHER_GPU_SHARE:
+        users = printable(case.evidence.facts["gpu_users"])
+        evidence = f"{users} kept it busy {percent(gpu_share)} of the time. {evidence}"
+        title, action = "Other programs are using the GPU.", "Stop them, then diagnose again."
+        return case.finding(WARNING, title, evidence, action, cost=gpu_share)
     share = others / cores if waiting is None else waiting
     if others >= _OTHER_CORES and share >= (_BOX_SHARE if waiting is None else _WAITING_SHARE):
         title = "Other programs are taking CPU time from the model."

@@ -27,8 +27,8 @@ def judge(case: Case) -> list[Finding]:
         case.finding(
             NOTE,
             f"Compiling for every call would take {times(compiled_ms / reused_ms)} as long.",
-            f"A call takes {duration(reused_ms)}. A new request for each {request}, and a new "
-            f"compile adds {duration(compiled_ms - reused_ms)}.",
+            f"A plain infer() takes {duration(reused_ms)}. A new request for each {request}, "
+            f"and a new compile adds {duration(compiled_ms - reused_ms)}.",
             "If your application is slower than this, check that it makes both only once.",
             figures={
                 "reused_ms": reused_ms,

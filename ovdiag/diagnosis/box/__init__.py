@@ -1,0 +1,1 @@
+"""Rules for the box itself: why a GPU is missing or held back."""

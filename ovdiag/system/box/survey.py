@@ -1,0 +1,121 @@
+"""Everything that the files of a box say."""
+
+import functools
+import re
+from pathlib import PurePosixPath
+
+import tomllib
+
+from ovdiag.records.box import Box, DeviceTable
+from ovdiag.records.codec import decode
+from ovdiag.records.machine import Machine
+from ovdiag.system.box import software
+from ovdiag.system.box.cards import read_cards, user_ids
+from ovdiag.system.box.tree import Tree
+from ovdiag.system.folders import resource
+from ovdiag.version import __version__
+
+_INSTRUCTION_SETS = ("sse4_2", "avx", "avx2", "avx_vnni", "avx512f", "avx512_vnni", "avx512_bf16",
+                     "avx512_fp16", "amx_int8", "amx_bf16")  # fmt: skip
+_CPU_LINES = r"^(processor|model name|flags)\s*:.*"
+
+
+@functools.cache
+def device_table() -> DeviceTable:
+    return decode(DeviceTable, tomllib.loads(resource("intel_devices.toml").read_text("utf-8")))
+
+
+def survey(tree: Tree, live: bool) -> Box:
+    flags = _field(tree.text("/proc/cpuinfo", _CPU_LINES), "flags").split()
+    packages, user = software.read_packages(tree), user_ids(tree)
+    groups = re.findall(
+        r"^(\w+):[^:]*:(\d+)", tree.text("/etc/group", r"^(render|video):[^:]*:\d+"), re.MULTILINE
+    )
+    quota_cores, throttled_share = _cpu_quota(tree)
+    return Box(
+        live=live,
+        instruction_sets=tuple(name for name in _INSTRUCTION_SETS if name in flags),
+        container=_container(tree),
+        virtual_machine=_virtual_machine(tree, flags),
+        governor=tree.text("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor") or None,
+        cards=read_cards(tree, device_table(), live),
+        has_dxg=tree.exists("/dev/dxg"),
+        user_groups=user[1] if user else None,
+        group_names={number: name for name, number in groups},
+        has_loader=software.has_loader(tree, packages),
+        icds=software.read_icds(tree, live),
+        packages=packages,
+        quota_cores=quota_cores,
+        throttled_share=throttled_share,
+    )
+
+
+def machine_of(tree: Tree) -> Machine:
+    cpu = tree.text("/proc/cpuinfo", _CPU_LINES)
+    kib = re.search(r"\d{1,15}", tree.text("/proc/meminfo", r"^MemTotal:.*"))
+    name = re.search(r'="?([^"\n]*)', tree.text("/etc/os-release", r"^PRETTY_NAME=.*"))
+    return Machine(
+        cpu=_field(cpu, "model name"),
+        cores=len(re.findall(r"^processor", cpu, re.MULTILINE)) or None,
+        memory_bytes=int(kib[0]) * 1024 if kib else None,
+        os=name[1] if name else "",
+        kernel=_kernel(tree),
+        ovdiag=__version__,
+    )
+
+
+def _field(text: str, name: str) -> str:
+    found = re.search(rf"^{name}\s*:\s*(.*)", text, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _kernel(tree: Tree) -> str:
+    release = tree.text("/proc/sys/kernel/osrelease")
+    return release or tree.text("/proc/version", r"^Linux version \S+").rpartition(" ")[2]
+
+
+def _container(tree: Tree) -> str | None:
+    if tree.exists("/.dockerenv"):
+        return "Docker"
+    if tree.exists("/run/.containerenv"):
+        return "Podman"
+    named = tree.text("/proc/1/cgroup", "docker|kubepods|libpod|lxc").partition("\n")[0]
+    named = named or tree.text("/proc/self/cgroup", r"(?s).+").partition("kubepods")[1]
+    kinds = {"docker": "Docker", "kubepods": "Kubernetes", "libpod": "Podman", "lxc": "LXC"}
+    return kinds.get(named) or tree.text("/run/systemd/container") or None
+
+
+def _virtual_machine(tree: Tree, flags: list[str]) -> str | None:
+    if "microsoft" in _kernel(tree).lower():
+        return "WSL2"
+    if "hypervisor" in flags:
+        return tree.text("/sys/class/dmi/id/sys_vendor") or "an unnamed hypervisor"
+    return None
+
+
+def _cpu_quota(tree: Tree) -> tuple[float | None, float | None]:
+    """The tightest quota on this process's cgroup or any above it, in v2 or v1."""
+    if not tree.exists("/sys/fs/cgroup"):
+        return None, None
+    folders = ["/sys/fs/cgroup", "/sys/fs/cgroup/cpu", "/sys/fs/cgroup/cpu,cpuacct"]
+    for controllers, path in re.findall(
+        r"^\d+:([^:]*):(/.*)", tree.text("/proc/self/cgroup"), re.MULTILINE
+    ):
+        if not controllers or "cpu" in controllers.split(","):
+            own = PurePosixPath(path)
+            folders += [f"/sys/fs/cgroup/{controllers}{each}" for each in (own, *own.parents)]
+    quotas = [(cores, folder) for folder in folders if (cores := _quota_cores(tree, folder))]
+    if not quotas:
+        return 0.0, None
+    cores, folder = min(quotas)
+    counts = dict(
+        re.findall(r"^(nr_\w+) (\d{1,20})", tree.text(f"{folder}/cpu.stat"), re.MULTILINE)
+    )
+    periods = int(counts.get("nr_periods", 0))
+    return cores, int(counts.get("nr_throttled", 0)) / periods if periods else None
+
+
+def _quota_cores(tree: Tree, folder: str) -> float | None:
+    v1 = " ".join(tree.text(f"{folder}/cpu.cfs_{name}_us") for name in ("quota", "period"))
+    both = re.fullmatch(r"(\d{1,15}) ([1-9]\d{0,15})", tree.text(f"{folder}/cpu.max") or v1)
+    return int(both[1]) / int(both[2]) if both else None

@@ -1,0 +1,91 @@
+"""A process's GPU use, from the DRM keys in /proc/PID/fdinfo (i915 and xe)."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ovdiag.system.facts import read_text
+
+_UNITS = {"": 1, "ns": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+# Inference runs on one or the other, depending on the GPU.
+_INFERENCE_ENGINES = ("render", "compute", "rcs", "ccs")
+# Longer prefixes first.
+_KEY = re.compile(r"drm-(engine-capacity|engine|total-cycles|cycles|resident|memory)-(.+)")
+
+
+@dataclass
+class Client:
+    address: str
+    id: str
+    # By kind of key and then by engine or region.
+    values: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def of(self, kind: str) -> dict[str, int]:
+        return self.values.get(kind, {})
+
+    @property
+    def resident_bytes(self) -> int | None:
+        # `memory` is the older name.
+        regions = self.of("memory") | self.of("resident")
+        return sum(regions.values()) if regions else None
+
+
+def parse(text: str) -> Client | None:
+    lines = {
+        key: value.strip() for key, _, value in (line.partition(":") for line in text.splitlines())
+    }
+    if not lines.get("drm-client-id"):
+        return None
+    client = Client(lines.get("drm-pdev", ""), lines["drm-client-id"])
+    for key, value in lines.items():
+        named, amount = _KEY.fullmatch(key), re.fullmatch(r"([0-9]{1,20})\s*(\w*)", value)
+        if named and amount and amount[2] in _UNITS:
+            client.values.setdefault(named[1], {})[named[2]] = int(amount[1]) * _UNITS[amount[2]]
+    return client
+
+
+def read_clients(process: Path) -> list[Client]:
+    """`process` is /proc/PID. Duplicated descriptors repeat a client, which counts once."""
+    try:
+        descriptors = list((process / "fd").iterdir())
+    except OSError:
+        return []
+    texts = (read_text(process / "fdinfo" / fd.name) for fd in descriptors if _is_gpu(fd))
+    return list({(c.address, c.id): c for c in map(parse, texts) if c}.values())
+
+
+def _is_gpu(descriptor: Path) -> bool:
+    try:
+        return str(descriptor.readlink()).startswith("/dev/dri/")
+    except OSError:
+        return False
+
+
+class BusyMeter:
+    """The busy share of the busier of the render and compute engines.
+
+    It is not divided by the engines' capacity: one full engine of four would read as 25%.
+    """
+
+    def __init__(self) -> None:
+        self._highest: dict[tuple[str, str, str], tuple[int, int]] = {}
+
+    def read(self, clients: Iterable[Client], now_ns: int) -> float | None:
+        shares: defaultdict[str, float] = defaultdict(float)
+        for client in clients:
+            for engine in _INFERENCE_ENGINES:
+                if engine in client.of("engine"):
+                    busy, clock = client.of("engine")[engine], now_ns
+                elif engine in client.of("cycles") and engine in client.of("total-cycles"):
+                    busy, clock = client.of("cycles")[engine], client.of("total-cycles")[engine]
+                else:
+                    continue
+                key = (client.address, client.id, engine)
+                before = self._highest.get(key)
+                # A counter may step back; the higher value holds until it catches up.
+                self._highest[key] = (max(busy, before[0]) if before else busy, clock)
+                if before and clock > before[1]:
+                    shares[engine] += max(0, busy - before[0]) / (clock - before[1])
+        return min(1.0, max(shares.values())) if shares else None

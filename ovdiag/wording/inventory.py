@@ -1,0 +1,58 @@
+"""The box as labelled lines, and in one sentence."""
+
+from ovdiag.records.box import Box, Card
+from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.report import Report
+from ovdiag.wording.captions import gpu_caption, machine_facts
+from ovdiag.wording.figures import DASH, printable
+
+
+def box_verdict(report: Report) -> str:
+    raised = [finding for finding in report.box_findings if finding.status in (PROBLEM, WARNING)]
+    if raised:
+        return printable(raised[0].title)
+    box = report.box or Box()
+    if report.machine.gpus:
+        return printable(
+            f"OpenVINO sees {gpu_caption(report.machine.gpus[0])}, and nothing is in its way."
+        )
+    if not box.live:
+        return "Nothing is wrong in what was copied."
+    if not box.linux:
+        return "OpenVINO sees no GPU. If there is one, install its graphics driver."
+    return "This box has no Intel GPU, and nothing is wrong with it."
+
+
+def inventory(report: Report) -> list[tuple[str, str]]:
+    machine, box = report.machine, report.box or Box()
+    inside = [f"a {box.container} container"] * bool(box.container)
+    inside += [f"a virtual machine ({box.virtual_machine})"] * bool(box.virtual_machine)
+    lines = [
+        ("CPU", machine_facts(machine)[0]),
+        ("Instructions", " ".join(box.instruction_sets) or DASH),
+        ("System", f"{machine.os or DASH}, kernel {machine.kernel or DASH}"),
+        ("Runs in", ", ".join(inside) or "no container or virtual machine that we can see"),
+        ("Governor", box.governor or DASH),
+        *((card.kind, _card(card)) for card in box.cards or ()),
+        ("Packages", ", ".join(f"{n} {v}" for n, v in (box.packages or {}).items()) or DASH),
+        ("OpenVINO", machine.openvino or DASH),
+        *(
+            (f"Device {d.name}", d.full_name + (f", driver {d.driver}" if d.driver else ""))
+            for d in machine.devices
+        ),
+    ]
+    return [(printable(label), printable(text)) for label, text in lines]
+
+
+def device_properties(report: Report) -> list[str]:
+    return [
+        printable(f"{device.name}  {name} = {value}")
+        for device in report.machine.devices
+        for name, value in device.properties.items()
+    ]
+
+
+def _card(card: Card) -> str:
+    clock = f", up to {card.most_mhz} MHz" if card.most_mhz else ""
+    name = card.name.removeprefix(f"{card.kind} ")
+    return f"{name} at {card.address or DASH}, driver {card.driver or 'none'}{clock}"
