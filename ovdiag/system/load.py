@@ -1,5 +1,6 @@
 """What else used the box while something ran."""
 
+import contextlib
 import os
 import time
 from dataclasses import dataclass
@@ -88,11 +89,13 @@ def _own_cpu_seconds() -> float:
 def _cpu_seconds_by_process() -> dict[tuple[int, str], float]:
     # Windows lists idle time as process 0.
     ours = {0, *(process.pid for process in _own_processes())}
-    return {
-        (process.pid, process.info["name"] or "?"): sum(process.info["cpu_times"][:2])
-        for process in psutil.process_iter(["name", "cpu_times"])
-        if process.pid not in ours and process.info["cpu_times"]
-    }
+    seconds = {}
+    for process in psutil.process_iter():
+        # Some processes refuse even their name, and not always with psutil's own errors.
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.pid not in ours:
+                seconds[process.pid, process.name()] = sum(process.cpu_times()[:2])
+    return seconds
 
 
 def _running_and_waiting_ns(pid: int) -> tuple[int, int]:

@@ -7,6 +7,10 @@ import pytest
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.experiments.checks import RULES
 from ovdiag.records.comparison import Estimate
+from ovdiag.diagnosis.case import Case
+from ovdiag.records.finding import Evidence
+from ovdiag.records.run import HUNG, Counters, Effective, Run, Sample, Summary
+from ovdiag.records.settings import Settings
 from tests.reports import stored
 
 MODELS = ("squeezenet", "copy-bound", "resnet50")
@@ -120,3 +124,46 @@ def test_the_creep_of_a_healthy_driver_is_no_leak_even_over_few_cycles():
     assert judged(with_evidence(report, "memory", series=few))[1]["memory"].status == "note"
     on_gpu = {"gpu_bytes": tuple(cycle * 2.0**27 for cycle in range(8))}
     assert judged(with_evidence(report, "memory", series=on_gpu))[1]["memory"].status == "problem"
+
+
+def judged_alone(check, run, **evidence):
+    report = stored("h100-squeezenet")
+    case = Case(replace(report, runs=(*report.runs, run)), Evidence(check, {"sustained": len(report.runs)}, **evidence))
+    return RULES[check](case)[0]
+
+
+@pytest.mark.parametrize(
+    ("late_frames", "reasons", "status", "words"),
+    [
+        (100, (), "ok", "holds"),
+        (70, (), "note", "no throttling reported"),
+        (70, ("thermal", "prochot"), "warning", "held back by heat."),
+        (100, ("pl1",), "note", "its power limit"),
+    ],
+)
+def test_throttling_needs_the_gpus_own_word(late_frames, reasons, status, words):
+    samples = tuple(
+        Sample(t, "steady", 100 if t < 6 else late_frames, span_s=1,
+               counters=Counters(0.5, throttled_by=reasons * (t >= 6)))
+        for t in range(1, 13)
+    )  # fmt: skip
+    run = Run(Settings(), summary=Summary(seconds=12, counters=Counters(0.5)), samples=samples)
+    finding = judged_alone("throttling", run)
+    assert (finding.status, words in finding.title) == (status, True)
+    assert "busy 50% of the time, so it waits for work" in finding.evidence
+
+
+@pytest.mark.parametrize(
+    ("error", "logged", "status"),
+    [(None, None, "ok"), (None, 2, "warning"), (f"It stopped: {HUNG} 30 s.", 0, "problem")],
+)
+def test_gpu_hang(error, logged, status):
+    run = Run(Settings(), effective=Effective(("GPU.0",)), error=error)
+    evidence = {"figures": {"kernel_hangs": logged}, "facts": {"last": "GPU HANG"}}
+    assert judged_alone("gpu-hang", run, **evidence).status == status
+
+
+def test_another_program_on_the_gpu_is_named():
+    other = {"figures": {"other_gpu_share": 0.6}, "facts": {"gpu_users": "ffmpeg"}}
+    finding = judged(with_evidence(stored("h100-squeezenet"), "contention", **other))[1]["contention"]
+    assert (finding.status, finding.evidence.startswith("ffmpeg")) == ("warning", True)
