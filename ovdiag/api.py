@@ -80,7 +80,9 @@ def diagnose(
 
 def _settings(keywords: dict[str, Any]) -> Settings:
     properties = keywords.pop("properties", None) or {}
+    data = keywords.pop("input", None) or []
     pairs = [(key, str(value)) for key, value in keywords.items() if value is not None]
+    pairs += [("input", str(each)) for each in (data if isinstance(data, list | tuple) else [data])]
     pairs += [("property", f"{key}={value}") for key, value in properties.items()]
     return apply_options(Settings(), pairs)
 

@@ -23,7 +23,8 @@ def packages(**versions):
 def uevent(folder, pci_id, driver, pci_class="30000"):
     bound = f"DRIVER={driver}\n" if driver else ""
     address = folder.rpartition("/")[2]
-    return {f"{folder}/uevent": f"{bound}PCI_CLASS={pci_class}\nPCI_ID={pci_id}\nPCI_SLOT_NAME={address}\n"}
+    text = f"{bound}PCI_CLASS={pci_class}\nPCI_ID={pci_id}\nPCI_SLOT_NAME={address}\n"
+    return {f"{folder}/uevent": text}
 
 
 def access(state, group=109):
@@ -73,7 +74,11 @@ N5105 = (
     _SOFTWARE
     | _gpu(INTEGRATED, "8086:4E61", "i915")
     | packages(intel_opencl_icd="22.14.22890-1")
-    | {f"{CARD}/gt_max_freq_mhz": 800, f"{CARD}/gt_RP0_freq_mhz": 800, f"{CARD}/gt_act_freq_mhz": 750}
+    | {
+        f"{CARD}/gt_max_freq_mhz": 800,
+        f"{CARD}/gt_RP0_freq_mhz": 800,
+        f"{CARD}/gt_act_freq_mhz": 750,
+    }
 )
 A380 = (
     _SOFTWARE

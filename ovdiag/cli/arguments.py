@@ -4,9 +4,11 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ovdiag.cli import terminal
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.like import parse_benchmark_app
 from ovdiag.records.options import OPTIONS, apply_options
 from ovdiag.records.settings import BUILTIN_MODELS, Settings
 
@@ -25,13 +27,41 @@ class _AddOption(argparse.Action):
         namespace.options = [*namespace.options, (self.option_strings[0], text)]
 
 
+class _AddPasted(argparse.Action):
+    """Its settings go first, so that flags given beside it win wherever they stand."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: str | Sequence[Any] | None,
+        option_string: str | None = None,
+    ) -> None:
+        try:
+            namespace.pasted = parse_benchmark_app(str(values))
+        except BadInputError as error:
+            raise argparse.ArgumentError(self, str(error)) from None
+        namespace.options = [*namespace.pasted.options, *namespace.options]
+        if namespace.pasted.remark:
+            terminal.show_remark(namespace.pasted.remark)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     builtins = ", ".join(f"builtin:{name}" for name in BUILTIN_MODELS)
-    parser.add_argument("model", metavar="MODEL", help=f"a model's file, or one of {builtins}")
+    parser.add_argument(
+        "model", nargs="?", metavar="MODEL", help=f"a model's file, or one of {builtins}"
+    )
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
+    group.add_argument(
+        "--like",
+        dest="pasted",
+        action=_AddPasted,
+        metavar="COMMAND",
+        help="set up as this benchmark_app command",
+    )
     for option in OPTIONS:
         group.add_argument(
             f"--{option.key}",
@@ -45,7 +75,10 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    return apply_options(Settings(), [("model", arguments.model), *arguments.options])
+    options = [*arguments.options, *[("model", arguments.model)] * (arguments.model is not None)]
+    if "model" not in dict(options):
+        raise BadInputError("Name a model: a file, or builtin:squeezenet for instance.")
+    return apply_options(Settings(), options)
 
 
 def checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:

@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from ovdiag.cli import compare, diagnose, doctor, report, run, terminal, window
+from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, window
 from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
 from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
@@ -20,6 +20,7 @@ _COMMANDS = {
     "run": run,
     "compare": compare,
     "diagnose": diagnose,
+    "matrix": matrix,
     "doctor": doctor,
     "report": report,
 }

@@ -3,18 +3,23 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ovdiag.cli import terminal
+from ovdiag.export.csv_format import CallWriter
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.history import Autosave
-from ovdiag.export.privacy import safe_to_post
+from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.options import parse_path
 from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings
+from ovdiag.runner.session import OnRows
 from ovdiag.system.folders import why_unwritable, write_atomically
 from ovdiag.system.qt_libraries import explain_missing
+from ovdiag.wording.captions import model_name
 
 STANDARD_OUTPUT = "-"
 _HELP = {
@@ -42,7 +47,9 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 class Outputs:
     """Checked before measuring, so that a mistyped folder costs no run."""
 
-    def __init__(self, arguments: argparse.Namespace, inputs: list[str]) -> None:
+    def __init__(
+        self, arguments: argparse.Namespace, inputs: list[str], streams_calls: bool = False
+    ) -> None:
         given = {name: getattr(arguments, name) for name in _HELP}
         self.targets = {
             name: text if text == STANDARD_OUTPUT else parse_path(text)
@@ -60,6 +67,10 @@ class Outputs:
         self.hide_names: bool = arguments.hide_names
         self._verbose = arguments.verbose
         self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
+        # A row for each call can only be streamed.
+        self._calls_target = self.targets.pop("csv", None) if streams_calls else None
+        hidden = [Report(runs=tuple(Run(Settings(model)) for model in inputs))] * self.hide_names
+        self._redactor = Redactor(hidden)
         self._draw = _card_drawer() if "png" in self.targets else None
 
     @contextmanager
@@ -74,6 +85,31 @@ class Outputs:
         finally:
             autosave.close(report())
             self.deliver(report())
+
+    @contextmanager
+    def calls(self) -> Iterator[Callable[[Settings, str, int], OnRows] | None]:
+        """Gives what makes a receiver of times, from the settings, a model's name and the round."""
+        target = self._calls_target
+        if target is None:
+            yield None
+            return
+
+        def rows_for(settings: Settings, name: str, number: int) -> OnRows:
+            safe = self._redactor.record(settings)
+            shown = model_name(safe) if self.hide_names else self._redactor.text(name)
+            return writer.rows_for(shown, safe.device or "", number)
+
+        try:
+            with ExitStack() as stack:
+                file = sys.stdout
+                if target != STANDARD_OUTPUT:
+                    file = stack.enter_context(Path(target).open("w", encoding="utf-8", newline=""))
+                writer = CallWriter(file)
+                yield rows_for
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise MeasureError(f"{target} could not be written: {error.strerror}.") from error
 
     def deliver(self, report: Report) -> None:
         """Writes every file that it can, and the summary, before raising for any that failed."""

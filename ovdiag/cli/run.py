@@ -1,23 +1,16 @@
 """`ovdiag run`."""
 
 import argparse
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
-from ovdiag.cli.outputs import STANDARD_OUTPUT, Outputs, add_outputs
-from ovdiag.export.csv_format import CallWriter
-from ovdiag.export.privacy import safe_to_post
-from ovdiag.records.errors import MeasureError
+from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.records.options import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import STEADY
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.session import DEFAULT_RUN_S, Session
 from ovdiag.wording import captions, figures
@@ -43,12 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
-    outputs = Outputs(arguments, [settings.model])
-    # Here the CSV has a row for each call, which only a stream can hold.
-    rows_target = outputs.targets.pop("csv", None)
+    outputs = Outputs(arguments, [settings.model], streams_calls=True)
     model_path(settings, cancel)
     machine = describe_machine(settings.in_process, cancel)
     session = Session(with_device(settings, machine), cancel)
+    if arguments.pasted and not (arguments.seconds or arguments.iterations):
+        pasted = arguments.pasted
+        arguments.seconds = pasted.seconds and parse_positive(pasted.seconds)
+        arguments.iterations = pasted.iterations and parse_count(pasted.iterations)
     seconds = None if arguments.iterations else arguments.seconds or DEFAULT_RUN_S
     created = now_utc()
 
@@ -64,8 +59,9 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
 
         session.on_change = on_change
         session.make_ready()
-        safe_settings = safe_to_post(report(), outputs.hide_names).runs[0].settings
-        with _streaming_rows(session, safe_settings, rows_target):
+        with outputs.calls() as rows_for:
+            if rows_for:
+                session.on_rows = rows_for(session.settings, captions.model_name(settings), 1)
             session.run(seconds, arguments.iterations)
     return report()
 
@@ -75,23 +71,3 @@ def _so_far(session: Session) -> str:
     if session.phase != STEADY:
         return figures.elapsed(run.duration_s)
     return f"{figures.elapsed(run.summary.seconds or 0)} · {figures.fps(run.summary.fps)}"
-
-
-@contextmanager
-def _streaming_rows(session: Session, shown: Settings, target: str | None) -> Iterator[None]:
-    if target is None:
-        yield
-        return
-    try:
-        with (
-            nullcontext(sys.stdout)
-            if target == STANDARD_OUTPUT
-            else Path(target).open("w", encoding="utf-8", newline="")
-        ) as file:
-            name, device = captions.model_name(shown), shown.device or ""
-            session.on_rows = CallWriter(file, name, device).add
-            yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise MeasureError(f"{target} could not be written: {error.strerror}.") from error

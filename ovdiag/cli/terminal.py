@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis, Finding
+from ovdiag.records.matrix import Cell
 from ovdiag.records.report import Report
+from ovdiag.wording import matrix
 from ovdiag.wording.captions import machine_facts, named_runs
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
@@ -47,6 +49,8 @@ def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     for comparison in report.own_comparisons:
         console.print(Text(conclusion(comparison), "bold"))
         console.print(Text(particulars(comparison)), end="\n\n")
+    if report.matrix:
+        _show_matrix(console, report.matrix)
     runs = named_runs(report)
     for name, run in runs:
         _show_lines(console, [*[(name, "")] * (len(runs) > 1), *run_lines(run)])
@@ -60,6 +64,17 @@ def _show_side_by_side(console: Console, sides: SideBySide) -> None:
     for cells in [*sides.differing, [""], *sides.figures]:
         table.add_row(*map(Text, cells))
     console.print(Text(sides.headline, "bold"), table, "", CAVEAT, sides.alike, sep="\n")
+
+
+def _show_matrix(console: Console, cells: Sequence[Cell]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in matrix.COLUMNS:
+        table.add_column(name, overflow="fold", no_wrap=name != "Model")
+    for texts in matrix.rows(cells):
+        table.add_row(*map(Text, texts), style="green" if texts[1].endswith("(best)") else "")
+    console.print(
+        Text(matrix.matrix_verdict(cells), "bold"), table, *matrix.failures(cells), "", sep="\n"
+    )
 
 
 def _show_box(console: Console, report: Report) -> None:

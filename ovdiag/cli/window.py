@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
     is_report = (arguments.file or "").lower().endswith(REPORT_SUFFIXES)
     reports = [Path(parse_path(arguments.file))] if is_report else []
     model = [("model", arguments.file)] if arguments.file and not is_report else []
-    options = [*model, *arguments.options]
+    options = [*arguments.options, *model]
     apply_options(Settings(), options)
     if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
         raise MeasureError(_cannot_open(_NO_DISPLAY))

@@ -47,7 +47,7 @@ class Commands:
 
     def inspect(self, settings: dict[str, Any], path: str) -> ModelInfo:
         asked = decode(Settings, settings)
-        return describe(read_model(ov.Core(), path, asked), asked)
+        return describe(read_model(ov.Core(), path, asked), path, asked)
 
     def load(
         self, slot: int, settings: dict[str, Any], path: str, free_bytes: int

@@ -14,12 +14,23 @@ _OUT_OF_MEMORY = re.compile(
     r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate|Exceeded max size of memory"
     r"|CL_OUT_OF_HOST_MEMORY|CL_MEM_OBJECT_ALLOCATION_FAILURE"
 )
+_UNSUPPORTED = re.compile(
+    r"(?:No translator found for|No conversion rule found for operations?:|No creator found for"
+    r"|Cannot create) ([\w.:-]+(?:, [\w.:-]+)*)(?: node| layer|\s*$)",
+    re.MULTILINE,
+)
+_EXTERNAL_DATA = re.compile(r"(?i)external.?data.*?(?:path|location): ?([^,\n]+)", re.DOTALL)
 _LONGEST_CHARS = 300
 
 
 def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
         return "there is not enough memory. Try a smaller batch, shape or number of requests."
+    if unsupported := _UNSUPPORTED.search(str(error)):
+        return f"it uses the operation {unsupported[1].strip()}, which OpenVINO does not support."
+    if external := _EXTERNAL_DATA.search(str(error)):
+        name = re.split(r"[\\/]", external[1])[-1]
+        return f"its weights file {name} is missing or cut short; it must lie beside the model."
     text = " ".join(_SOURCE_PLACE.sub("", str(error)).split()) or type(error).__name__
     if len(text) > _LONGEST_CHARS:
         return text[:_LONGEST_CHARS] + "…"

@@ -7,8 +7,10 @@ import numpy as np
 import openvino as ov
 from numpy.typing import NDArray
 
+from ovdiag.engine.input_files import read_frame
 from ovdiag.records.errors import BadInputError
-from ovdiag.records.run import ModelInfo
+from ovdiag.records.inputs import LENGTH_OF, ONES, RANDOM, RANGE, ZEROS, is_rule
+from ovdiag.records.run import ModelInfo, ModelInput
 
 # One array for each of the model's inputs.
 Frame = list[NDArray[Any]]
@@ -39,14 +41,7 @@ def shape_cycle(info: ModelInfo) -> int:
 def make_ring(info: ModelInfo) -> list[Frame]:
     """Seeded by frame and input, so every engine sees the same data, whatever its batch."""
     return [
-        [
-            _values(
-                np.random.default_rng([frame, index]),
-                port.data_shapes[frame % len(port.data_shapes)],
-                _element_type(port.name, port.type),
-            )
-            for index, port in enumerate(info.inputs)
-        ]
+        [_array(info, index, frame) for index in range(len(info.inputs))]
         for frame in range(ring_length(info))
     ]
 
@@ -58,15 +53,44 @@ def _element_type(name: str, type_name: str) -> Any:
     return element
 
 
-def _values(random: np.random.Generator, shape: tuple[int, ...], element: Any) -> NDArray[Any]:
-    dtype: np.dtype[Any] = element.to_dtype()
+def _shape(port: ModelInput, frame: int) -> tuple[int, ...]:
+    return port.data_shapes[frame % len(port.data_shapes)]
+
+
+def _array(info: ModelInfo, index: int, frame: int) -> NDArray[Any]:
+    port = info.inputs[index]
+    shape, element = _shape(port, frame), _element_type(port.name, port.type)
+    dtype = np.dtype(np.float32 if element == ov.Type.bf16 else element.to_dtype())
+    if not is_rule(port.values):
+        array = read_frame(port, index, frame, shape, dtype)
+    elif port.values.startswith(LENGTH_OF):
+        other = next(p for p in info.inputs if p.name == port.values.removeprefix(LENGTH_OF))
+        array = np.full(shape, _length(other, frame), dtype)
+    else:
+        array = _by_rule(port.values, np.random.default_rng([frame, index]), shape, dtype)
     if element == ov.Type.bf16:
         # numpy has no bf16; OpenVINO shows its bits as float16.
-        bits = random.random(shape, np.float32).view(np.uint32) >> 16
-        return np.asarray(bits, np.uint16).view(dtype)
-    if element.is_real():
-        return np.asarray(random.random(shape, np.float32), dtype)
-    if element in (ov.Type.u8, ov.Type.i8):
-        return np.asarray(random.integers(0, 256, shape, np.uint8)).view(dtype)
-    # Wider integers are ids, masks or lengths, and 1 is valid as any of them.
-    return np.ones(shape, dtype)
+        return np.asarray(array.view(np.uint32) >> 16, np.uint16).view(np.float16)
+    return np.require(array, dtype, ["C", "W", "E"])
+
+
+def _length(port: ModelInput, frame: int) -> int:
+    """Of its free dimensions if it has any, else of all but the batch, the longest."""
+    shape, words = _shape(port, frame), port.shape.strip("[]").split(",")
+    free = [size for size, word in zip(shape, words, strict=False) if not word.isdigit()]
+    return max(free) if max(free, default=1) > 1 else (shape[1:] or shape or (1,))[0]
+
+
+def _by_rule(
+    rule: str, random: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    ends = RANGE.fullmatch(rule)
+    if rule != RANDOM and not ends:
+        return np.full(shape, float({ZEROS: "0", ONES: "1"}.get(rule, rule))).astype(dtype)
+    usual = (0.0, 255.0 if dtype.itemsize == 1 and dtype.kind != "b" else 1.0)
+    low, high = sorted(map(float, ends.groups())) if ends else usual
+    if dtype.kind != "f":
+        narrow = np.uint8 if low >= 0 and high < 256 else np.int64
+        return np.asarray(random.integers(int(low), int(high), shape, narrow, True)).astype(dtype)
+    values = np.asarray(random.random(shape, np.float32))
+    return np.asarray(values * (high - low) + low if ends else values, dtype)

@@ -11,19 +11,29 @@ import openvino as ov
 import openvino.opset13 as ops
 
 from ovdiag.engine.failures import failing_as
-from ovdiag.engine.shapes import batch_axis, data_shapes, shapes_by_port
+from ovdiag.engine.inputs import batch_axis, by_port, plan_inputs, shapes_by_port
 from ovdiag.records.errors import BadInputError
-from ovdiag.records.run import ModelInfo, ModelInput
+from ovdiag.records.inputs import parse_by_input
+from ovdiag.records.run import ModelInfo
 from ovdiag.records.settings import Settings
 
 
 def read_model(core: Any, path: str, settings: Settings) -> Any:
     with failing_as(f"OpenVINO cannot read {Path(path).name}", BadInputError):
+        if is_blob(path):
+            return _outline(import_blob(core, path, settings))
         model = _read_file(core, Path(path))
     for index, port in enumerate(model.inputs):
         # A remote tensor can be set only by name.
         if not port.get_names():
             port.get_tensor().set_names({f"input_{index}"})
+    if settings.layout:
+        with failing_as(f"The model cannot take the layout {settings.layout}", BadInputError):
+            for index, layout in by_port(model, parse_by_input(settings.layout)).items():
+                model.inputs[index].get_node().set_layout(
+                    ov.Layout(layout.replace(",", "").upper())
+                )
+            model.validate_nodes_and_infer_types()
     if settings.shape:
         wanted = shapes_by_port(model, settings.shape)
         with failing_as(f"The model cannot take the shape {settings.shape}", BadInputError):
@@ -31,7 +41,49 @@ def read_model(core: Any, path: str, settings: Settings) -> Any:
     if settings.batch:
         with failing_as(f"The model cannot take a batch of {settings.batch}", BadInputError):
             _set_batch(model, settings.batch)
+    if settings.input_type:
+        with failing_as(f"The model cannot take the type {settings.input_type}", BadInputError):
+            steps = ov.preprocess.PrePostProcessor(model)
+            for index, name in by_port(model, parse_by_input(settings.input_type)).items():
+                steps.input(index).tensor().set_element_type(getattr(ov.Type, name))
+            model = steps.build()
     return model
+
+
+def is_blob(path: str) -> bool:
+    return path.lower().endswith(".blob")
+
+
+def import_blob(core: Any, path: str, settings: Settings) -> Any:
+    try:
+        return core.import_model(
+            Path(path).read_bytes(), settings.device or "CPU", settings.properties
+        )
+    except RuntimeError as error:
+        raise BadInputError(
+            f"{Path(path).name} does not import on {settings.device or 'CPU'}. A blob works only "
+            "on the device and OpenVINO version that exported it, and a cache entry is no blob.",
+            str(error),
+        ) from error
+
+
+def _outline(compiled: Any) -> Any:
+    """A model with a blob's inputs and nothing else, which is all that a blob tells."""
+    inputs = [
+        ops.parameter(port.get_partial_shape(), port.get_element_type()) for port in compiled.inputs
+    ]
+    for index, (parameter, port) in enumerate(zip(inputs, compiled.inputs, strict=True)):
+        parameter.output(0).get_tensor().set_names(port.get_names() or {f"input_{index}"})
+    return ov.Model([ops.shape_of(parameter) for parameter in inputs], inputs)
+
+
+def largest_tensor_bytes(model: Any) -> int:
+    """Of those computed in a call, where their shapes are known."""
+    nodes = (node for node in model.get_ops() if node.get_type_name() != "Constant")
+    static = (out for node in nodes for out in node.outputs() if out.get_partial_shape().is_static)
+    return max(
+        (math.prod(out.get_shape()) * out.get_element_type().size for out in static), default=0
+    )
 
 
 def _read_file(core: Any, path: Path) -> Any:
@@ -58,24 +110,11 @@ def _set_batch(model: Any, batch: int) -> None:
     model.reshape(shapes)
 
 
-def describe(model: Any, settings: Settings) -> ModelInfo:
+def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
     nodes = model.get_ops()
     constants = [node for node in nodes if node.get_type_name() == "Constant"]
-    fed = data_shapes(model, settings.data_shape)
-    given = shapes_by_port(model, settings.data_shape) if settings.data_shape else {}
-    inputs = tuple(
-        ModelInput(
-            name=port.get_any_name(),
-            type=port.get_element_type().get_type_name(),
-            shape=str(port.get_partial_shape()),
-            data_shapes=tuple(fed[index]),
-            dynamic=port.get_partial_shape().is_dynamic,
-            guessed=port.get_partial_shape().is_dynamic and index not in given,
-        )
-        for index, port in enumerate(model.inputs)
-    )
     return ModelInfo(
-        inputs=inputs,
+        inputs=plan_inputs(model, path, settings),
         weights=sum(math.prod(node.get_output_shape(0)) for node in constants),
         weight_bytes=sum(node.get_byte_size() for node in constants),
         quantized=any(node.get_type_name() == "FakeQuantize" for node in nodes),

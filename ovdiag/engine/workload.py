@@ -8,10 +8,17 @@ from typing import Any
 from ovdiag.engine import frames, readback
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.feeds import Feeds
+from ovdiag.engine.inputs import batch_axis
 from ovdiag.engine.loops import AsyncLoop, Loop, SyncLoop, now
-from ovdiag.engine.model import describe, read_model, widen_fp16_weights
+from ovdiag.engine.model import (
+    describe,
+    import_blob,
+    is_blob,
+    largest_tensor_bytes,
+    read_model,
+    widen_fp16_weights,
+)
 from ovdiag.engine.properties import as_count, capabilities, read
-from ovdiag.engine.shapes import batch_axis
 from ovdiag.records.codec import encode
 from ovdiag.records.compile_config import compile_config
 from ovdiag.records.errors import BadInputError
@@ -19,6 +26,12 @@ from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.settings import VIRTUAL_DEVICES, Settings, device_kind
 
 Emit = Callable[[dict[str, Any]], None]
+
+
+_BLOB_NOTE = (
+    "A blob is already compiled, so hint, streams, threads, precision, batch, shape, input type "
+    "and cache no longer apply."
+)
 
 
 class Workload:
@@ -31,17 +44,19 @@ class Workload:
         begun = now()
         model = read_model(self.core, path, settings)
         self.read_ms = (now() - begun) * 1000
-        self.info = describe(model, settings)
+        self.info = describe(model, path, settings)
         emit({"event": "model", "model": encode(self.info)})
-        self._refuse_if_too_large(free_bytes)
+        self._refuse_if_too_large(largest_tensor_bytes(model), free_bytes)
         self.batch = self._frames_per_call(model)
+
+        # Before the compile, so that a bad input file is named at once.
+        self.ring = frames.make_ring(self.info)
 
         emit({"event": "phase", "phase": COMPILE})
         begun = now()
         with failing_as(f"The model does not compile for {self.device}"):
             self.compiled = self.compile(model)
         self.compile_ms = (now() - begun) * 1000
-        self.ring = frames.make_ring(self.info)
         self.bind()
 
     def fed_differently(self, settings: Settings) -> "Workload":
@@ -52,6 +67,9 @@ class Workload:
         return twin
 
     def compile(self, model: Any) -> Any:
+        if is_blob(self.path):
+            self._notes.append(_BLOB_NOTE)
+            return import_blob(self.core, self.path, self.settings)
         targets = self._targets()
         gpus = [name for name in targets if device_kind(name) == "GPU"]
         lacks_fp16 = any("FP16" not in capabilities(self.core, name) for name in gpus)
@@ -115,11 +133,12 @@ class Workload:
                 return sizes.pop() if len(sizes) == 1 else 1
         return 1
 
-    def _refuse_if_too_large(self, free_bytes: int) -> None:
+    def _refuse_if_too_large(self, largest_bytes: int, free_bytes: int) -> None:
         requests = (self.settings.requests or 2) if self.settings.mode == "async" else 1
         needed = frames.frame_bytes(self.info) * (frames.ring_length(self.info) + requests)
+        needed += largest_bytes
         if needed > free_bytes:
             raise BadInputError(
-                f"The inputs alone would need {needed / 2**30:,.1f} GiB, and "
+                f"This would need at least {needed / 2**30:,.1f} GiB, and "
                 f"{free_bytes / 2**30:,.1f} GiB are free. Use a smaller batch or shape."
             )

@@ -8,6 +8,7 @@ from ovdiag.experiments.lab import Lab
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.run import ModelInput
+from ovdiag.records.shapes import spell_shapes
 from ovdiag.system.memory import rss_bytes
 
 # Made-up shapes stay multiples of this where they can, since strided networks need that.
@@ -36,14 +37,14 @@ def measure(lab: Lab) -> None:
     padded = {port.name: [tuple(map(max, zip(*port.data_shapes, strict=True)))] for port in ports}
     # A median over unlike shapes says little, so changing ones are compared by throughput.
     metric = THROUGHPUT if changing else lab.goal
-    lab.trial({"static": {"shape": _spell(padded), "data_shape": None}}, metric)
+    lab.trial({"static": {"shape": spell_shapes(padded), "data_shape": None}}, metric)
 
 
 def _time_changing_shapes(lab: Lab, ports: list[ModelInput], changing: bool) -> None:
     shapes = {port.name: list(port.data_shapes) if changing else _smaller(port) for port in ports}
     if all(len(set(each)) == 1 for each in shapes.values()):
         return
-    session = lab.alone("changing", replace(lab.plain_settings, data_shape=_spell(shapes)))
+    session = lab.alone("changing", replace(lab.plain_settings, data_shape=spell_shapes(shapes)))
     before_bytes = rss_bytes(session.pid or 0) or 0
     times = session.call("shape_costs")
     lab.evidence.series.update({name: tuple(values) for name, values in times.items()})
@@ -65,10 +66,3 @@ def _smaller(port: ModelInput) -> list[tuple[int, ...]]:
         )
         for factor in _SHRINKS
     ]
-
-
-def _spell(shapes: dict[str, list[tuple[int, ...]]]) -> str:
-    return ",".join(
-        name + "".join(f"[{','.join(map(str, shape))}]" for shape in each)
-        for name, each in shapes.items()
-    )

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+from collections.abc import Callable
 from typing import TextIO
 
 from ovdiag.records.report import Report
@@ -10,8 +12,8 @@ from ovdiag.wording.figures import printable
 
 _SAMPLE_COLUMNS = ("run", "model", "device", "label", "phase", "t_s", "span_s", "frames", "fps",
                    "p50_ms", "max_ms", "rss_bytes", "gpu_bytes")  # fmt: skip
-_CALL_COLUMNS = ("model", "device", "iteration", "frames", "latency_ms", "feed_ms", "infer_ms",
-                 "readout_ms")  # fmt: skip
+_CALL_COLUMNS = ("model", "device", "round", "iteration", "frames", "latency_ms", "feed_ms",
+                 "infer_ms", "readout_ms")  # fmt: skip
 
 
 def as_text(cell: str) -> str:
@@ -23,19 +25,24 @@ def as_text(cell: str) -> str:
 class CallWriter:
     """A row for each inference, written as they arrive."""
 
-    def __init__(self, file: TextIO, model: str, device: str) -> None:
+    def __init__(self, file: TextIO) -> None:
         self._file, self._writer = file, csv.writer(file, lineterminator="\n")
-        self._names = (as_text(model), as_text(device))
-        self._calls = 0
         self._writer.writerow(_CALL_COLUMNS)
 
-    def add(self, rows_ns: list[list[int]], frames: int) -> None:
-        self._writer.writerows(
-            (*self._names, call, frames, *(f"{ns / 1e6:.6f}" for ns in (sum(parts), *parts)))
-            for call, parts in enumerate(rows_ns, self._calls + 1)
-        )
-        self._calls += len(rows_ns)
-        self._file.flush()
+    def rows_for(
+        self, model: str, device: str, number: int
+    ) -> Callable[[list[list[int]], int], None]:
+        """What receives one round's times, in nanoseconds, and the frames in each call."""
+        names, calls = (as_text(model), as_text(device), number), itertools.count(1)
+
+        def add(rows_ns: list[list[int]], frames: int) -> None:
+            self._writer.writerows(
+                (*names, next(calls), frames, *(f"{ns / 1e6:.6f}" for ns in (sum(parts), *parts)))
+                for parts in rows_ns
+            )
+            self._file.flush()
+
+        return add
 
 
 def to_csv(report: Report) -> str:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ovdiag.records.finding import OK, SKIPPED
 from ovdiag.records.options import as_options
@@ -10,7 +11,7 @@ from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings, differences
-from ovdiag.wording import captions, side_by_side
+from ovdiag.wording import captions, matrix, side_by_side
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import DASH, printable
 from ovdiag.wording.headline import date, headline
@@ -107,6 +108,9 @@ def _description(report: Report) -> list[str]:
         rows = [[f.id, f.status, f"{f.title} {f.evidence}"] for f in rest]
         parts.append(_table(("Check", "Status", "Evidence"), rows))
     parts += [_text(f"{conclusion(each)} {particulars(each)}") for each in report.own_comparisons]
+    if report.matrix:
+        parts.append(_table(matrix.COLUMNS, matrix.rows(report.matrix)))
+        parts += map(_text, matrix.failures(report.matrix))
     for name, run in captions.named_runs(report)[-_MOST_RUNS:]:
         parts.append(_table((name, ""), run_lines(run)))
         if run.log:
@@ -121,6 +125,11 @@ def _reproduction(report: Report) -> list[str]:
     safe, left_out = safe_to_repeat(settings)
     if report.diagnosis:
         words = ["diagnose", *_words(safe), "--goal", report.diagnosis.goal]
+    elif report.is_about_matrix:
+        runs = [safe_to_repeat(run.settings)[0] for run in report.runs]
+        devices = " ".join(dict.fromkeys(each.device for each in runs if each.device))
+        flags = _words(replace(safe, device=None))[1:]
+        words = ["matrix", *dict.fromkeys(map(_model, runs)), *flags, f"--devices={devices}"]
     elif report.own_comparisons:
         last = report.own_comparisons[-1]
         a, b = (safe_to_repeat(report.runs[index].settings)[0] for index in (last.a, last.b))

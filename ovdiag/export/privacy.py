@@ -77,7 +77,8 @@ class Redactor:
             return value
         if isinstance(value, Run) and self._hides_names:
             # The runtime's own words may name any layer.
-            value = dataclasses.replace(value, log=None)
+            in_matrix = value.trial and " on " in value.label
+            value = dataclasses.replace(value, log=None, label="" if in_matrix else value.label)
         fields = {k: self._walk(item) for k, item in vars(value).items() if k not in _UNTOUCHED}
         return dataclasses.replace(value, **fields)
 
@@ -124,7 +125,9 @@ def _layer_names(reports: list[Report]) -> dict[str, str]:
 
 
 def _name_substitutes(reports: list[Report]) -> dict[str, str]:
-    found = _layer_names(reports) | _input_names(reports) | _own_models(reports)
+    cells = dict.fromkeys(cell.model for report in reports for cell in report.matrix)
+    found = {name: f"model{i}" for i, name in enumerate(cells) if not Settings(name).is_builtin}
+    found |= _layer_names(reports) | _input_names(reports) | _own_models(reports)
     return {name: stand_in for name, stand_in in found.items() if name}
 
 
@@ -146,9 +149,10 @@ def _name_patterns(reports: list[Report]) -> Iterator[tuple[re.Pattern[str], str
             suffix = r"(?=\.[A-Za-z]{2,9}\b)" if stem != name else r"(?!\w)"
             yield re.compile(rf"(?<!\w){re.escape(stem)}{suffix}"), stand_in.partition(".")[0]
     for name, stand_in in _input_names(reports).items():
-        if name:
+        if word := re.escape(name):
+            places = rf"(?<!\w){word}(?=[\[=])|(?<=length of ){word}$|(?<='){word}(?=')"
             yield (
-                re.compile(rf"(?<!\w){re.escape(name)}(?=\[)|(?<='){re.escape(name)}(?=')"),
+                re.compile(places),
                 stand_in,
             )
 

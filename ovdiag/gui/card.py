@@ -1,6 +1,7 @@
 """The report card: one picture that is enough for someone who has never seen the box."""
 
 import sys
+from dataclasses import replace
 
 from PySide6.QtCore import QLoggingCategory, Qt
 from PySide6.QtGui import QFontDatabase, QImage
@@ -11,6 +12,7 @@ from ovdiag.gui.box_tab import chain_view
 from ovdiag.gui.charts import LiveCharts
 from ovdiag.gui.evidence_chart import chart_card
 from ovdiag.gui.finding_cards import command_line, marked
+from ovdiag.gui.matrix_tab import matrix_view
 from ovdiag.gui.saving import png_with_report
 from ovdiag.gui.tables import side_by_side_view, text_grid
 from ovdiag.gui.tiles import Tiles
@@ -18,6 +20,7 @@ from ovdiag.gui.widgets import column, label, panel, row
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.finding import OK, SKIPPED, Finding
 from ovdiag.records.report import Report
+from ovdiag.records.settings import Settings
 from ovdiag.wording import captions, figures
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.headline import date, headline
@@ -30,6 +33,7 @@ _SCALE = 1.6
 _TEXT_PX = 13
 _MOST_FINDINGS = 4
 _MOST_STRETCHES = 6
+_MOST_MODELS = 30
 _LOG_LINES = 8
 _LONGEST_CHARS = 600
 
@@ -58,13 +62,24 @@ def build_card(report: Report) -> QWidget:
     parts = [_heading(report)]
     if report.is_side_by_side:
         parts.append(side_by_side_view(report))
+    elif report.is_about_matrix:
+        settings = replace(report.main_settings or Settings(), device="Each device")
+        rows = [
+            ("Settings", captions.settings_caption(settings)),
+            ("Machine", " · ".join(captions.machine_facts(report.machine))),
+        ]
+        parts += [
+            matrix_view(report.matrix, _MOST_MODELS),
+            panel("card", text_grid(rows), (14, 10)),
+        ]
     elif report.is_about_box:
         facts = panel(
             "card", text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]), (14, 10)
         )
         parts += [chain_view(report.chain), *_findings(report), facts]
     else:
-        parts += [*_findings(report), *_measurements(report), *_facts(report)]
+        table = [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
+        parts += [*_findings(report), *_measurements(report), *table, *_facts(report)]
     card = panel("page", column(*parts), (14, 12))
     card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     card.setFixedWidth(WIDTH_PX)

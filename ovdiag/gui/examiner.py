@@ -1,4 +1,4 @@
-"""Diagnoses and comparisons for the window. They take the monitor's worker, one at a time."""
+"""Diagnoses, comparisons and matrices. They take the monitor's worker, one at a time."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -14,9 +14,12 @@ from ovdiag.experiments.diagnose import (
     budget_for_rest,
     new_diagnosis,
 )
+from ovdiag.experiments.matrix import Matrix
 from ovdiag.gui.monitor import Monitor
-from ovdiag.gui.state import COMPARING, DIAGNOSING, State
+from ovdiag.gui.state import COMPARING, DIAGNOSING, TABULATING, State
+from ovdiag.records.options import for_model
 from ovdiag.records.report import Report, joined
+from ovdiag.runner.model_files import expand_folders
 from ovdiag.wording.captions import stretch_letter
 
 
@@ -30,6 +33,7 @@ class Examiner(QObject):
         super().__init__()
         self._monitor, self._worker = monitor, monitor.measurer
         self.diagnosed: Report | None = None
+        self.tabulated: Report | None = None
         self.contests: list[Report] = []
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
@@ -44,7 +48,8 @@ class Examiner(QObject):
     def state(self) -> State:
         """Everything that the window has measured."""
         monitor = self._monitor
-        report = joined([*filter(None, [self.diagnosed]), monitor.report(), *self.contests])
+        parts = [self.diagnosed, monitor.report(), *self.contests, self.tabulated]
+        report = joined([part for part in parts if part])
         can_measure = bool(monitor.machine.devices)
         return State(
             report, monitor.phase, self.busy, self.stage, self.done, can_measure, is_here=True
@@ -87,6 +92,26 @@ class Examiner(QObject):
                 self._worker.post(partial(self.contests.append, contest.report()))
 
         self._begin(COMPARING, job)
+
+    def tabulate(self, models: list[str], devices: list[str], rounds: int, iterations: int) -> None:
+        settings, machine = for_model(self._monitor.settings, ""), self._monitor.machine
+        if self.tabulated:
+            self.replacing.emit()
+
+        def job(cancel: threading.Event) -> None:
+            matrix = Matrix(settings, expand_folders(models), devices, machine, cancel)
+            matrix.on_progress = self._post_progress
+            matrix.on_change = lambda: self._worker.post(
+                partial(self._show_matrix, matrix.report())
+            )
+            matrix.on_change()
+            matrix.run(rounds, iterations)
+
+        self._begin(TABULATING, job)
+
+    def _show_matrix(self, report: Report) -> None:
+        self.tabulated = report
+        self.changed.emit()
 
     def cancel(self) -> None:
         if self.busy:

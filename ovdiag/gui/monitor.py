@@ -11,10 +11,10 @@ from ovdiag.experiments.doctor import examine_here
 from ovdiag.gui.worker import Worker
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.machine import Machine
-from ovdiag.records.options import for_model
+from ovdiag.records.options import INPUT_FIELDS, for_model
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
-from ovdiag.records.settings import Settings
+from ovdiag.records.settings import Settings, differences
 from ovdiag.runner import catalog
 from ovdiag.runner.live import LiveState, run_stretch
 from ovdiag.system.facts import host_facts
@@ -75,8 +75,7 @@ class Monitor(QObject):
         before, self.settings = self.settings, settings
         if settings == before:
             return
-        shaping = ("model", "shape", "data_shape", "batch")
-        if any(getattr(before, name) != getattr(settings, name) for name in shaping):
+        if differences(before, settings).keys() & {"model", *INPUT_FIELDS}:
             self.model = None
         self._resume()
 
@@ -89,7 +88,7 @@ class Monitor(QObject):
             self.model_opened.emit(model)
             self.changed.emit()
 
-        self._inspect(for_model(self.settings, model), adopt)
+        self._inspect(for_model(self.full_settings, model), adopt)
 
     def start(self) -> None:
         self.running = True
@@ -119,7 +118,7 @@ class Monitor(QObject):
             self._start_stretch()
         elif self.model is None and not self.listing:
             settings = self.settings
-            self._inspect(settings, partial(self._on_inspected, settings))
+            self._inspect(self.full_settings, partial(self._on_inspected, settings))
         self.changed.emit()
 
     def examine_box(self) -> None:

@@ -65,8 +65,12 @@ class Notice(QFrame):
         self._show(text, "", "")
         self._timer.start()
 
-    def show_offer(self, text: str, button: str, action: Callable[[], None]) -> None:
+    def show_lasting(self, text: str) -> None:
         self._show(text, "", "")
+        self._timer.stop()
+
+    def show_offer(self, text: str, button: str, action: Callable[[], None]) -> None:
+        self.show_lasting(text)
         self._offer = action
         self.offer_button.setText(button)
         self.offer_button.show()

@@ -23,6 +23,7 @@ from ovdiag.gui.censor import censoring
 from ovdiag.gui.diagnosis_tab import DiagnosisTab
 from ovdiag.gui.layers_tab import LayersTab
 from ovdiag.gui.live_tab import LiveTab
+from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.notice import Notice
 from ovdiag.gui.state import State
 from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
@@ -44,14 +45,14 @@ class ReportFrame(QMainWindow):
         super().__init__()
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
-        self.box = BoxTab()
+        self.matrix, self.box = MatrixTab(), BoxTab()
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self.menu, self.menu_button = QMenu(self), Button("More")
         self.menu_button.setMenu(self.menu)
         self.hide_names = self.menu.addAction("Hide model and layer names when saving")
         self.hide_names.setCheckable(True)
         self.markdown_button = Button("Markdown", action=self.copy_markdown)
-        self.save_button = Button("Save report", action=self.save_report)
+        self.save_button = Button("Save…", action=self.save_report)
         self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
         set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
         set_tip(self.save_button, "As a report card, JSON, Markdown or CSV (Ctrl+S)")
@@ -60,7 +61,7 @@ class ReportFrame(QMainWindow):
         self.tab_bar.setExpanding(False)
         self.tab_bar.setUsesScrollButtons(False)
         self.setAcceptDrops(True)
-        self.setMinimumSize(960, 520)
+        self.setMinimumSize(1000, 520)
         for keys, action in (
             ("Ctrl+M", self.markdown_button.click),
             ("Ctrl+S", self.save_button.click),
@@ -89,7 +90,7 @@ class ReportFrame(QMainWindow):
 
     def refresh(self) -> None:
         state, tab = self.state(), self._pages.widget(self.tab_bar.currentIndex())
-        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | BoxTab):
+        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | MatrixTab | BoxTab):
             tab.show_state(state)
         self._pages.setCurrentIndex(self.tab_bar.currentIndex())
         self.strip.setText("  ·  ".join(captions.machine_facts(state.report.machine)))

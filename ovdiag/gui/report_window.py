@@ -54,6 +54,8 @@ class ReportWindow(ReportFrame):
             return {"This box": self.box}
         if report.diagnosis or (report.findings and not report.box):
             tabs["Diagnosis"] = self.diagnosis
+        if report.matrix:
+            tabs["Matrix"] = self.matrix
         if report.stretches:
             tabs["Live"] = self.live
         if report.diagnosis and report.diagnosis.layers:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from ovdiag.gui.examiner import Examiner
+from ovdiag.gui.inputs_dialog import InputsDialog
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.more_settings import MoreSettings, further_settings
 from ovdiag.gui.widgets import (
@@ -24,7 +25,7 @@ from ovdiag.gui.widgets import (
     set_tip,
 )
 from ovdiag.records.finding import PROBLEM
-from ovdiag.records.run import Run
+from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
 from ovdiag.wording import captions
 from ovdiag.wording.run_summary import run_notes
@@ -42,6 +43,7 @@ class Toggle(QWidget):
 
 class Sidebar(QFrame):
     browse_asked = Signal()
+    paste_asked = Signal()
 
     def __init__(
         self, monitor: Monitor, examiner: Examiner, recent_models: Callable[[], tuple[str, ...]]
@@ -62,6 +64,7 @@ class Sidebar(QFrame):
         self.no_gpu, self.notes = label("", "caption", True), label("", "caption", True)
         restyle(self.notes, "status", "warning")
         self.more_button = Button("More settings…", "link", self._open_more_settings)
+        self.inputs_button = Button("Inputs…", "link", self._open_inputs)
         self.further = label("", "caption", True)
         self.start_button = Button("", "primary", self.start_or_stop)
         self.diagnose_button = Button("", "secondary", self._diagnose_or_cancel)
@@ -76,7 +79,7 @@ class Sidebar(QFrame):
             column(label("Model", "muted"), model_card, gap=3),
             column(self.device, self.no_gpu, gap=0),
             *self._toggles[1:],
-            column(row(self.more_button, None), self.further, gap=2),
+            column(row(self.more_button, None, self.inputs_button), self.further, gap=2),
             self.notes,
             None,
         )
@@ -162,12 +165,19 @@ class Sidebar(QFrame):
         menu = self.model_menu
         menu.clear()
         menu.addAction("Choose a file…\tCtrl+O", self.browse_asked.emit)
+        menu.addAction("Paste a benchmark_app command…", self.paste_asked.emit)
         builtins = [BUILTIN_PREFIX + name for name in BUILTIN_MODELS]
         for models in (self._recent_models(), builtins):
             menu.addSeparator()
             for model in models:
                 action = menu.addAction(button_text(captions.model_name(Settings(model))))
                 action.triggered.connect(lambda _=False, m=model: self._monitor.open_model(m))
+
+    def _open_inputs(self) -> None:
+        # Settings that the model refuses leave nothing to show but the way back.
+        dialog = InputsDialog(self._monitor.settings, self._monitor.model or ModelInfo(), self)
+        dialog.applied.connect(self._monitor.change)
+        dialog.open()
 
     def _open_more_settings(self) -> None:
         dialog = MoreSettings(self._monitor.settings, self)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ovdiag.records.report import Report
 
-DIAGNOSING, COMPARING = "diagnosing", "comparing"
+DIAGNOSING, COMPARING, TABULATING = "diagnosing", "comparing", "tabulating"
 
 
 @dataclass(frozen=True)

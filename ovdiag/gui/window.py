@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.gui import preferences, theme
@@ -16,6 +16,8 @@ from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.sidebar import Sidebar
 from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.records.errors import OvdiagError
+from ovdiag.records.like import parse_benchmark_app
+from ovdiag.records.options import apply_options
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import BUILTIN_PREFIX, Settings
@@ -41,6 +43,7 @@ class MainWindow(ReportFrame):
             "Live": self.live,
             "Diagnosis": self.diagnosis,
             "Layers": self.layers,
+            "Matrix": self.matrix,
             "This box": self.box,
         }
         self.lay_out(self.sidebar, dict(tabs))
@@ -78,6 +81,8 @@ class MainWindow(ReportFrame):
         self.diagnosis.apply_button.clicked.connect(self._apply_advice)
         self.diagnosis.go_on_button.clicked.connect(examiner.go_on)
         self.diagnosis.plan_chosen.connect(examiner.plan)
+        self.matrix.run_asked.connect(examiner.tabulate)
+        self.sidebar.paste_asked.connect(self.paste_command)
         self.box.again_button.clicked.connect(monitor.examine_box)
         self.layers.profile_button.clicked.connect(examiner.profile)
         self.sidebar.browse_asked.connect(self.browse)
@@ -111,6 +116,8 @@ class MainWindow(ReportFrame):
         reports = [path for path in paths if path.suffix.lower() in REPORT_SUFFIXES]
         if reports and not models:
             self.archive.open(reports)
+        elif self.matrix.isVisible():
+            self.matrix.add([str(path) for path in paths if path in models or path.is_dir()])
         else:
             self.monitor.open_model(str((models or paths)[0]))
 
@@ -130,6 +137,22 @@ class MainWindow(ReportFrame):
         )
         if path:
             self.open_files([Path(path)])
+
+    def paste_command(self) -> None:
+        title, clipboard = "Paste a benchmark_app command", QApplication.clipboard().text()
+        suggested = clipboard if "benchmark" in clipboard else ""
+        command, accepted = QInputDialog.getMultiLineText(self, title, title, suggested)
+        if not accepted:
+            return
+        own = self.monitor.settings
+        try:
+            pasted = parse_benchmark_app(command)
+            settings = apply_options(Settings(own.model, in_process=own.in_process), pasted.options)
+            self.monitor.change(with_device(settings, self.monitor.machine))
+        except OvdiagError as error:
+            self.notice.show_error(error)
+        else:
+            self.notice.show_lasting(f"Set up as in the command. {pasted.remark}")
 
     def _show_diagnosing(self) -> None:
         if self.examiner.busy == DIAGNOSING:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ovdiag.records.errors import BadInputError
+from ovdiag.records.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input
 from ovdiag.records.settings import (
     BUILTIN_MODELS,
     BUILTIN_PREFIX,
@@ -22,6 +23,7 @@ from ovdiag.records.settings import (
 )
 from ovdiag.records.shapes import is_fixed, parse_shapes
 
+INPUT_FIELDS = ("shape", "data_shape", "batch", "layout", "input_type", "inputs")
 _UNSET_WORDS = ("", "auto", "default")
 _SYNONYMS = {"fp32": "f32", "fp16": "f16", "tput": "throughput", "ctput": "cumulative_throughput"}
 
@@ -118,6 +120,45 @@ def _property(text: str) -> tuple[str, str]:
     return key.upper(), value
 
 
+def parse_devices(text: str) -> list[str]:
+    """`AUTO:GPU,CPU` is one device, so it takes the rest of the list; a space ends it."""
+    names = re.findall(r"[^\s,:;]+:[^\s;]+|[^\s,;]+", text)
+    if not names:
+        raise BadInputError("no device was named.")
+    return list(dict.fromkeys(_device(name.rstrip(",")) or "" for name in names))
+
+
+def _layout(text: str) -> str:
+    for layout in parse_by_input(text).values():
+        if not re.fullmatch(r"[A-Za-z?,.]{1,24}", layout):
+            raise BadInputError(f"'{layout}' is not a layout, such as NCHW.")
+    return text
+
+
+def _input_type(text: str) -> str:
+    types = {name: _choice(INPUT_TYPES)(word) for name, word in parse_by_input(text).items()}
+    return ",".join(f"{name}[{word}]" if name else word for name, word in types.items())
+
+
+def _inputs(text: str) -> tuple[str, ...]:
+    """`file`, `name=values`, and benchmark_app's `name:file,name:file`."""
+    whole_file = os.path.lexists(parse_path(text))
+    parts = [text] if whole_file or "=" in text else text.split(",")
+    entries = []
+    for part in (part.strip() for part in parts):
+        # A colon before a slash may be a Windows drive's; a name may hold colons of its own.
+        named = re.fullmatch(
+            r"([^=/\\]*?)\s*=\s*(.+)|([^/\\]*?[^/\\:](?::\d+)?):((?:[A-Za-z]:[/\\])?[^:]+)", part
+        )
+        if not named or whole_file or re.match(r"[A-Za-z]:[/\\]", part):
+            name, values = "", part
+        else:
+            name, values = named[1] or named[3] or "", (named[2] or named[4]).strip()
+        rule = values if values.startswith(LENGTH_OF) else values.lower()
+        entries.append(f"{name}={rule if is_rule(rule) else parse_path(values)}")
+    return tuple(entries)
+
+
 def _rate(text: str) -> float:
     return parse_positive(text.lower().removesuffix("fps"))
 
@@ -140,6 +181,11 @@ OPTIONS = (
     Option("shape", "reshape the model: 1x3x224x224 or name[1,?]", "SHAPE", _optional(_shape)),
     Option("data-shape", "what a dynamic model is fed; [1,8][1,16] alternates", "SHAPE",
            _optional(_data_shape)),
+    Option("layout", "NCHW, or name[NHWC]", "LAYOUT", _optional(_layout)),
+    Option("input-type", "convert inside the model, from u8 for instance", "TYPE",
+           _optional(_input_type)),
+    Option("input", ".npy, .npz, .bin, a picture or a folder; or name=FILE, name=0..99", "DATA",
+           _inputs),
     Option("rate", "pace frames like a camera", "FPS", _optional(_rate)),
     Option("property", "any OpenVINO property; may be repeated", "KEY=VALUE", _property),
     Option("in-process", "run the model inside ovdiag's own process", None, _switch),
@@ -170,6 +216,8 @@ def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
         return {"cache_dir": value, "cache": settings.cache or value is not None}
     if key == "zero-copy":
         return {"feed": ZERO_COPY if value else "copy"}
+    if key == "input":
+        return {"inputs": (*settings.inputs, *value)}
     if key == "property":
         return {"properties": settings.properties | dict([value])}
     return {key.replace("-", "_"): value}
@@ -180,7 +228,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
     pairs, defaults = [], Settings()
     for option in OPTIONS:
         name = option.key.replace("-", "_")
-        if name in ("no_cache", "zero_copy", "property") or (
+        if name in ("no_cache", "zero_copy", "property", "input") or (
             name == "cache_dir" and not settings.cache
         ):
             continue
@@ -188,6 +236,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
         if value != getattr(defaults, name):
             text = f"{value:.12g}" if isinstance(value, float) else str(value)
             pairs.append((option.key, "" if value is True else text))
+    pairs += [("input", entry.removeprefix("=")) for entry in settings.inputs]
     return pairs + [("property", f"{key}={text}") for key, text in settings.properties.items()]
 
 
@@ -198,7 +247,9 @@ def revalidate(settings: Settings) -> Settings:
 
 
 def for_model(settings: Settings, model: str) -> Settings:
-    """Shapes and batch belong to the model that they were set for."""
+    """What is said of the inputs belongs to the model that it was set for."""
     if model == settings.model:
         return settings
-    return replace(settings, model=model, shape=None, data_shape=None, batch=None)
+    return replace(
+        settings, model=model, **{name: getattr(Settings, name) for name in INPUT_FIELDS}
+    )

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from ovdiag.records.errors import BadInputError
+from ovdiag.records.inputs import is_rule, split_entry
 from ovdiag.records.options import revalidate
 from ovdiag.records.settings import Settings
 
@@ -32,6 +33,10 @@ def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     }
     left_out = [f"property {key}" for key in settings.properties if key not in properties]
     left_out += ["cache folder"] * bool(settings.cache_dir) + ["in-process"] * settings.in_process
+    # A file's path may be a network share's, and its data is not in the report anyway.
+    rules = tuple(entry for entry in settings.inputs if is_rule(split_entry(entry)[1]))
+    left_out += ["input files"] * (rules != settings.inputs)
+    settings = replace(settings, inputs=rules)
     safe = Settings(cache=settings.cache, properties=properties)
     for name, value in vars(settings).items():
         if name in ("model", "cache", "cache_dir", "in_process", "properties") or value is None:

@@ -9,6 +9,7 @@ from ovdiag.records.comparison import Comparison
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import BOX_CHECKS, STATUSES, Chart, Diagnosis, Finding
 from ovdiag.records.machine import Machine
+from ovdiag.records.matrix import Cell
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings
 
@@ -32,10 +33,15 @@ class Report:
     diagnosis: Diagnosis | None = None
     box: Box | None = None
     chain: tuple[ChainLink, ...] = ()
+    matrix: tuple[Cell, ...] = ()
+
+    @property
+    def is_about_matrix(self) -> bool:
+        return bool(self.matrix) and not self.stretches and not self.diagnosis
 
     @property
     def is_about_box(self) -> bool:
-        return self.box is not None and not self.runs and not self.diagnosis
+        return self.box is not None and not (self.runs or self.diagnosis or self.matrix)
 
     @property
     def box_findings(self) -> list[Finding]:
@@ -92,6 +98,7 @@ def joined(reports: Sequence[Report]) -> Report:
             comparisons=whole.comparisons + shifted,
             findings=tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status))),
             box=whole.box or part.box,
+            matrix=whole.matrix or part.matrix,
             chain=whole.chain or part.chain,
         )
     return whole

@@ -36,7 +36,12 @@ class ModelInput:
     # What is fed; several are fed in turn.
     data_shapes: tuple[tuple[int, ...], ...] = ()
     dynamic: bool = False
+    # Whether the shape is.
     guessed: bool = False
+    layout: str | None = None
+    # A rule of `records.inputs`, or a file's path.
+    values: str = "random"
+    values_guessed: bool = False
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,10 @@ class Settings:
     batch: int | None = None
     shape: str | None = None
     data_shape: str | None = None
+    layout: str | None = None
+    input_type: str | None = None
+    # Each is "name=values", or "=values" where the input was not named.
+    inputs: tuple[str, ...] = ()
     rate: float | None = None
     properties: dict[str, str] = field(default_factory=dict)
     in_process: bool = False

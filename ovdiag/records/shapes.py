@@ -1,6 +1,7 @@
 """Input shapes as people type them: `1x3x224x224`, `[1, 3, ?, ?]`, `ids[1,128],mask[1,128]`."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from ovdiag.records.errors import BadInputError
 
@@ -27,7 +28,16 @@ def parse_shapes(text: str) -> dict[str, list[Shape]]:
         bodies = re.findall(r"\[([^\]]*)\]", group[2])
         shapes.setdefault(group[1], []).extend(_dimensions(body, text) for body in bodies)
         position = group.end()
+    if any(shape and set(shape) == {"0"} for each in shapes.values() for shape in each):
+        raise BadInputError(f"The shape '{text}' holds nothing.")
     return shapes
+
+
+def spell_shapes(shapes: Mapping[str, Sequence[Sequence[object]]]) -> str:
+    return ",".join(
+        name + "".join(f"[{','.join(map(str, shape))}]" for shape in each)
+        for name, each in shapes.items()
+    )
 
 
 def is_fixed(shape: Shape) -> bool:
@@ -41,11 +51,11 @@ def _dimensions(body: str, text: str) -> Shape:
 def _dimension(word: str, text: str) -> str:
     if word.lower() in ("?", "-1", "none"):
         return "?"
-    if re.fullmatch(r"[0-9]{1,9}", word) and int(word) > 0:
+    if re.fullmatch(r"[0-9]{1,9}", word):
         return str(int(word))
     bounds = _RANGE.fullmatch(word)
     if bounds and not (bounds[1] and bounds[2] and int(bounds[1]) > int(bounds[2])):
         return word
     raise BadInputError(
-        f"'{word}' in the shape '{text}' is not a size. Use a number above 0, ? or a range (1..8)."
+        f"'{word}' in the shape '{text}' is not a size. Use a number, ? or a range (1..8)."
     )

@@ -8,8 +8,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from ovdiag.records.errors import BadInputError
+from ovdiag.records.settings import BUILTIN_PREFIX
 
-MODEL_SUFFIXES = (".xml", ".onnx", ".pdmodel", ".tflite", ".pb")
+MODEL_SUFFIXES = (".xml", ".onnx", ".pdmodel", ".tflite", ".pb", ".blob")
 _DESCRIBED_BY = {".bin": ".xml", ".pdiparams": ".pdmodel"}
 _NEEDS_CONVERTING = (".pt", ".pth", ".safetensors", ".ckpt", ".h5", ".keras", ".caffemodel")
 _NOT_MODELS = (
@@ -18,6 +19,9 @@ _NOT_MODELS = (
     (b"<html", "a saved web page, not a model. Download the raw file"),
     (b"pk\x03\x04", "a zip archive. Unpack it first"),
     (b"\x1f\x8b", "a gzip archive. Unpack it first"),
+    (b"7z\xbc\xaf", "a 7z archive. Unpack it first"),
+    (b"\xfd7zxz", "an xz archive. Unpack it first"),
+    (b"rar!", "a RAR archive. Unpack it first"),
 )
 _OLDEST_IR = 10
 
@@ -52,7 +56,7 @@ def _find(path: Path) -> Path:
 
 
 def _only_model_in(folder: Path) -> Path:
-    models = sorted(path for path in folder.iterdir() if path.suffix.lower() in MODEL_SUFFIXES)
+    models = sorted(path for path in folder.iterdir() if _is_model_file(path))
     if not models:
         raise BadInputError(f"The folder {folder.name} holds no model.")
     if len(models) > 1:
@@ -87,7 +91,9 @@ def _check_content(path: Path) -> None:
             "openvino.convert_model, where the framework is installed."
         )
     with path.open("rb") as file:
-        head = file.read(256)
+        head = file.read(512)
+    if head[257:262] == b"ustar":
+        raise BadInputError(f"{path.name} is a tar archive. Unpack it first.")
     if not head:
         raise BadInputError(f"{path.name} is empty.")
     for start, what in _NOT_MODELS:
@@ -124,3 +130,30 @@ def _check_ir(path: Path) -> None:
                 f"{weights.name} is cut short: it has {found:,} bytes and the model needs "
                 f"{needed:,}. Copy it again."
             )
+
+
+def expand_folders(models: list[str]) -> list[str]:
+    """Every model in or below each folder. A SavedModel's folder is one model."""
+    found = []
+    for model in models:
+        if model.startswith(BUILTIN_PREFIX) or not Path(model).is_dir():
+            found.append(model)
+            continue
+        inside = [
+            str(path.parent if path.name == "saved_model.pb" else path)
+            for path in sorted(Path(model).rglob("*"))
+            if _is_model_file(path)
+        ]
+        if not inside:
+            raise BadInputError(f"The folder {Path(model).name} holds no model.")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def _is_model_file(path: Path) -> bool:
+    """Leaves out a SavedModel's other files, and the ._ files that macOS leaves on a stick."""
+    part_of_saved_model = (
+        path.name != "saved_model.pb" and (path.parent / "saved_model.pb").exists()
+    )
+    is_named_so = path.suffix.lower() in MODEL_SUFFIXES and not path.name.startswith(".")
+    return is_named_so and path.is_file() and not part_of_saved_model

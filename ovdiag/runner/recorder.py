@@ -39,6 +39,8 @@ class Recorder:
         self._frames = 0
         self._seconds = self._counted_s = self._cpu_s = self._max_ms = 0.0
         self._part_sums_ms = [0.0, 0.0, 0.0]
+        # The owner may replace this, to see a part of the run on its own.
+        self.latest = Histogram()
         self.phase = START
         self.effective = Effective()
         self.slowest_ms = 0.0
@@ -113,6 +115,7 @@ class Recorder:
             self.note(first_inference_ms=bucket["max_ms"])
         elif bucket["phase"] == STEADY:
             self._histogram.add(bucket["bins"], bucket["counts"])
+            self.latest.add(bucket["bins"], bucket["counts"])
             self._frames += bucket["frames"]
             self._seconds += bucket["span_s"]
             self._cpu_s += bucket["cpu_s"]

@@ -10,6 +10,7 @@ from typing import Any
 
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import CancelledError, OvdiagError
+from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import STEADY, WARM_UP, Run
 from ovdiag.records.settings import Settings, device_kind
@@ -104,14 +105,16 @@ class Session:
             self.load()
             self.warm_up()
 
-    def run(self, seconds: float | None = None, iterations: int | None = None) -> None:
-        """With neither limit, it runs until cancelled."""
+    def run(self, seconds: float | None = None, iterations: int | None = None) -> float | None:
+        """With neither limit, it runs until cancelled. Returns these calls' median, in ms."""
+        self._recorder.latest = Histogram()
         # Only here: between slices the device idles, which would read as starving.
         self._meter = self._counter_meter()
         try:
             self.call("run", seconds=seconds, iterations=iterations, rows=self.on_rows is not None)
         finally:
             self._meter = None
+        return self._recorder.latest.percentile_ms(50)
 
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective

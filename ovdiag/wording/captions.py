@@ -31,7 +31,9 @@ def model_caption(info: ModelInfo) -> str:
     port = info.inputs[0]
     shape = "×".join(map(str, port.data_shapes[0])) if port.data_shapes else port.shape
     more = f" +{len(info.inputs) - 1}" if len(info.inputs) > 1 else ""
-    guessed = " (guessed)" if any(port.guessed for port in info.inputs) else ""
+    guessed = (
+        " (guessed)" if any(port.guessed or port.values_guessed for port in info.inputs) else ""
+    )
     return f"{shape or 'scalar'} {port.type}{more}{guessed} · {weights}"
 
 
@@ -116,6 +118,8 @@ def _change(name: str, before: Settings, after: Settings) -> str:
         return "own cache folder" if value else "default cache folder"
     if name == "properties":
         return ", ".join(f"{key}={text}" for key, text in value.items()) or "no properties"
+    if name == "inputs":
+        return "own inputs" if value else "guessed inputs"
     if name == "rate":
         return f"paced at {value:g} fps" if value else "unpaced"
     if isinstance(value, bool):
@@ -156,5 +160,5 @@ def machine_facts(machine: Machine) -> list[str]:
 def named_runs(report: Report) -> list[tuple[str, Run]]:
     """What a reader wants: the diagnosis's start, the stretches, or a comparison's sides."""
     start = [("Start", run) for run in report.runs[:1] if report.diagnosis]
-    shown = report.stretches or (() if report.diagnosis else report.runs)
+    shown = report.stretches or (() if report.diagnosis or report.matrix else report.runs)
     return start + [(stretch_letter(index), run) for index, run in enumerate(shown)]

@@ -5,6 +5,7 @@ from ovdiag.wording import captions
 from ovdiag.wording.comparisons import conclusion
 from ovdiag.wording.figures import duration, fps, printable
 from ovdiag.wording.inventory import box_verdict
+from ovdiag.wording.matrix import matrix_verdict
 from ovdiag.wording.side_by_side import side_by_side
 
 
@@ -14,6 +15,8 @@ def headline(report: Report) -> str:
         return side_by_side(report).headline
     if report.diagnosis and report.diagnosis.verdict:
         return printable(report.diagnosis.verdict)
+    if report.is_about_matrix:
+        return matrix_verdict(report.matrix)
     if report.is_about_box:
         return box_verdict(report)
     if run is None:

@@ -1,14 +1,19 @@
 """A run as labelled lines, for the terminal and for Markdown."""
 
+from ovdiag.records.inputs import RANDOM
 from ovdiag.records.run import Run
+from ovdiag.records.shapes import spell_shapes
 from ovdiag.wording import captions
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, duration, fps, number, printable, size
+
+_MOST_INPUTS = 6
 
 
 def run_lines(run: Run) -> list[tuple[str, str]]:
     lines = [
         ("Model", _model(run)),
+        ("Inputs", _inputs(run)),
         ("Asked", captions.settings_caption(run.settings)),
         ("Took effect", effective_line(run)),
         *_figures(run),
@@ -40,6 +45,20 @@ def _model(run: Run) -> str:
     if run.settings.is_builtin:
         parts.append(captions.TIMING_ONLY)
     return " · ".join(parts)
+
+
+def _inputs(run: Run) -> str:
+    """Only where there is more to say than the model's line does."""
+    ports = run.model.inputs if run.model else ()
+    if all(not port.dynamic and port.values == RANDOM for port in ports):
+        return ""
+    texts = [
+        f"{spell_shapes({port.name: port.data_shapes})}{'?' * port.guessed} "
+        f"{port.values}{'?' * port.values_guessed}"
+        for port in ports[:_MOST_INPUTS]
+    ]
+    guessed = any(port.guessed or port.values_guessed for port in ports)
+    return " · ".join(texts + ["…"] * (len(ports) > _MOST_INPUTS)) + "  (? marks a guess)" * guessed
 
 
 def _figures(run: Run) -> list[tuple[str, str]]:

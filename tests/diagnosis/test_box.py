@@ -18,38 +18,134 @@ GEMINI_LAKE = N5105 | uevent(INTEGRATED, "8086:3185", "i915")
 KERNEL_6_8 = TIGER_LAKE | {"proc/sys/kernel/osrelease": "6.8.0-31-generic"}
 NO_ICD = {"etc/OpenCL/vendors/intel.icd": None}
 NPU = "sys/bus/pci/devices/0000:00:0b.0"
-V1_QUOTA = {"sys/fs/cgroup/cpu/cpu.cfs_quota_us": 50000, "sys/fs/cgroup/cpu/cpu.cfs_period_us": 100000}
+V1_QUOTA = {
+    "sys/fs/cgroup/cpu/cpu.cfs_quota_us": 50000,
+    "sys/fs/cgroup/cpu/cpu.cfs_period_us": 100000,
+}
 # The box, then the check, its status, the first broken link, and words of its fix.
 BROKEN = {
-    "no driver": (N5105 | uevent(INTEGRATED, "8086:4E61", None), "gpu-driver", "problem", "Kernel driver", "modprobe"),
-    "passed through": (N5105 | uevent(INTEGRATED, "8086:4E61", "vfio-pci"), "gpu-driver", "problem", "Kernel driver", "vfio"),
-    "NPU with no driver": (N5105 | uevent(NPU, "8086:7D1D", None, "120000"), "gpu-driver", "problem", None, "intel_vpu"),
-    "outside render": (N5105 | access("denied"), "gpu-access", "problem", "Permission", "usermod -aG render"),
-    "container's group": (N5105 | DOCKER | access("denied", 992), "gpu-access", "problem", "Permission", "--group-add 992"),
-    "container without dri": (N5105 | DOCKER | {"dev/dri/renderD128": None}, "gpu-access", "problem", "Render node", "--device /dev/dri"),
-    "no loader": (N5105 | {"var/lib/dpkg/status": "Package: bash\n"}, "opencl", "problem", "OpenCL loader", "ocl-icd-libopencl1"),
+    "no driver": (
+        N5105 | uevent(INTEGRATED, "8086:4E61", None),
+        "gpu-driver",
+        "problem",
+        "Kernel driver",
+        "modprobe",
+    ),
+    "passed through": (
+        N5105 | uevent(INTEGRATED, "8086:4E61", "vfio-pci"),
+        "gpu-driver",
+        "problem",
+        "Kernel driver",
+        "vfio",
+    ),
+    "NPU with no driver": (
+        N5105 | uevent(NPU, "8086:7D1D", None, "120000"),
+        "gpu-driver",
+        "problem",
+        None,
+        "intel_vpu",
+    ),
+    "outside render": (
+        N5105 | access("denied"),
+        "gpu-access",
+        "problem",
+        "Permission",
+        "usermod -aG render",
+    ),
+    "container's group": (
+        N5105 | DOCKER | access("denied", 992),
+        "gpu-access",
+        "problem",
+        "Permission",
+        "--group-add 992",
+    ),
+    "container without dri": (
+        N5105 | DOCKER | {"dev/dri/renderD128": None},
+        "gpu-access",
+        "problem",
+        "Render node",
+        "--device /dev/dri",
+    ),
+    "no loader": (
+        N5105 | {"var/lib/dpkg/status": "Package: bash\n"},
+        "opencl",
+        "problem",
+        "OpenCL loader",
+        "ocl-icd-libopencl1",
+    ),
     "no ICD": (N5105 | NO_ICD, "opencl", "problem", "ICD", "intel-opencl-icd"),
-    "another's ICD": (N5105 | NO_ICD | {"etc/OpenCL/vendors/pocl.icd": "libpocl.so"}, "opencl", "problem", "ICD", "intel-opencl-icd"),
-    "library gone": (N5105 | {boxes.LIBRARY: None, "usr/bin/sh": ""}, "opencl", "problem", "ICD", "--reinstall"),
-    "runtime too new": (N5105 | TOO_NEW, "runtime-version", "problem", "Runtime version", "intel-opencl-icd-legacy1"),
-    "legacy only": (TIGER_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.36"), "runtime-version", "problem", "Runtime version", "install intel-opencl-icd"),
-    "old legacy": (GEMINI_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.22"), "runtime-version", "warning", None, "30872.36"),
-    "24.05 on 6.8": (KERNEL_6_8 | packages(intel_opencl_icd="24.05.28454.6"), "runtime-version", "problem", "Runtime version", "OverrideGpuAddressSpace=48"),
+    "another's ICD": (
+        N5105 | NO_ICD | {"etc/OpenCL/vendors/pocl.icd": "libpocl.so"},
+        "opencl",
+        "problem",
+        "ICD",
+        "intel-opencl-icd",
+    ),
+    "library gone": (
+        N5105 | {boxes.LIBRARY: None, "usr/bin/sh": ""},
+        "opencl",
+        "problem",
+        "ICD",
+        "--reinstall",
+    ),
+    "runtime too new": (
+        N5105 | TOO_NEW,
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "intel-opencl-icd-legacy1",
+    ),
+    "legacy only": (
+        TIGER_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.36"),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "install intel-opencl-icd",
+    ),
+    "old legacy": (
+        GEMINI_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.22"),
+        "runtime-version",
+        "warning",
+        None,
+        "30872.36",
+    ),
+    "24.05 on 6.8": (
+        KERNEL_6_8 | packages(intel_opencl_icd="24.05.28454.6"),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "OverrideGpuAddressSpace=48",
+    ),
     "small BAR": (A380 | boxes.bar2(256 * 2**20), "rebar", "problem", None, "Above 4G Decoding"),
     "riser": (A380 | boxes.link(OUTER, 1, 8), "pcie", "problem", None, "x16 slot"),
-    "capped": (N5105 | {f"{CARD}/gt_max_freq_mhz": 400}, "throttling", "problem", None, "echo 800 | sudo tee /sys/class/drm/card0/gt_max"),
-    "quota above": (N5105 | {"sys/fs/cgroup/a/cpu.max": "200000 100000"}, "cpu-quota", "warning", None, "THREADS to 2"),
+    "capped": (
+        N5105 | {f"{CARD}/gt_max_freq_mhz": 400},
+        "throttling",
+        "problem",
+        None,
+        "echo 800 | sudo tee /sys/class/drm/card0/gt_max",
+    ),
+    "quota above": (
+        N5105 | {"sys/fs/cgroup/a/cpu.max": "200000 100000"},
+        "cpu-quota",
+        "warning",
+        None,
+        "THREADS to 2",
+    ),
     "quota v1": (N5105 | V1_QUOTA, "cpu-quota", "warning", None, "THREADS to 1"),
 }
 HEALTHY = {
     "N5105": N5105,
-    "N5105 with both runtimes": N5105 | packages(intel_opencl_icd="25.1", intel_opencl_icd_legacy1="24.35.30872.36"),
+    "N5105 with both runtimes": N5105
+    | packages(intel_opencl_icd="25.1", intel_opencl_icd_legacy1="24.35.30872.36"),
     "Gemini Lake": GEMINI_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.36"),
     "Tiger Lake, whose id is near a legacy one": TIGER_LAKE | TOO_NEW,
     "24.13 on 6.8": KERNEL_6_8 | packages(intel_opencl_icd="24.13.29138.7"),
     "container with dri": N5105 | DOCKER | {"sys/fs/cgroup/a/cpu.max": "400000 100000"},
     "Arc with an idle link": A380,
-    "no GPU": {name: text for name, text in (N5105 | NO_ICD).items() if "pci" not in name + str(text)}
+    "no GPU": {
+        name: text for name, text in (N5105 | NO_ICD).items() if "pci" not in name + str(text)
+    }
     | uevent("sys/bus/pci/devices/0000:00:01.0", "1A03:2000", "ast"),
 }
 
@@ -75,19 +171,31 @@ def test_a_healthy_box_passes_every_check(tmp_path, name):
     assert "problem" not in {link.status for link in report.chain}
 
 
-@pytest.mark.parametrize(("groups", "status"), [("27", "problem"), (f"27 {os.getegid()}", "ok")] if os.name == "posix" else [])
+@pytest.mark.parametrize(
+    ("groups", "status"),
+    [("27", "problem"), (f"27 {os.getegid()}", "ok")] if os.name == "posix" else [],
+)
 def test_in_a_plain_copy_the_nodes_group_decides(tmp_path, groups, status):
-    user = {"proc/self/status": f"Uid: 54321\nGid: 54321\nGroups: {groups}\n", "dev/ovdiag-access.json": None}
+    user = {
+        "proc/self/status": f"Uid: 54321\nGid: 54321\nGroups: {groups}\n",
+        "dev/ovdiag-access.json": None,
+    }
     boxes.write(tmp_path, N5105 | user).joinpath("dev/dri/renderD128").chmod(0o660)
-    assert [f.status for f in examine_copy(Tree(tmp_path)).findings if f.id == "gpu-access"] == [status]
+    assert [f.status for f in examine_copy(Tree(tmp_path)).findings if f.id == "gpu-access"] == [
+        status
+    ]
 
 
 def test_a_partial_copy_skips_what_it_lacks_and_never_reads_this_box(tmp_path):
     arc_only = {name: text for name, text in A380.items() if name.startswith(boxes.ARC)}
-    files = {name.replace(boxes.ARC, "sys/class/drm/card1/device"): t for name, t in arc_only.items()}
+    files = {
+        name.replace(boxes.ARC, "sys/class/drm/card1/device"): t for name, t in arc_only.items()
+    }
     report = examined(tmp_path, files | {"etc": "->/etc", "proc": "->../../../../../../proc"})
     statuses = {finding.id: finding.status for finding in report.findings}
-    assert {statuses[check] for check in ("gpu-access", "opencl", "pcie", "cpu-quota")} == {"skipped"}
+    assert {statuses[check] for check in ("gpu-access", "opencl", "pcie", "cpu-quota")} == {
+        "skipped"
+    }
     assert (statuses["gpu-driver"], report.machine.cpu, report.machine.os) == ("ok", "", "")
 
 
@@ -107,11 +215,18 @@ def test_real_captures_read_correctly_and_raise_nothing(name, facts):
     assert {finding.status for finding in report.findings} == {"ok", "skipped"}
 
 
-@pytest.mark.parametrize("name", ["outside render", "riser", "runtime too new", "container without dri"])
+@pytest.mark.parametrize(
+    "name", ["outside render", "riser", "runtime too new", "container without dri"]
+)
 def test_a_capture_gives_the_same_findings_and_holds_no_names(tmp_path, name):
     box, capture = boxes.write(tmp_path / "box", BROKEN[name][0]), tmp_path / "box.tar.gz"
-    first, again = report_of("doctor", "--root", box, "--capture", capture), report_of("doctor", "--root", capture)
-    assert [again[key] for key in ("findings", "box", "machine")] == [first[key] for key in ("findings", "box", "machine")]
+    first, again = (
+        report_of("doctor", "--root", box, "--capture", capture),
+        report_of("doctor", "--root", capture),
+    )
+    assert [again[key] for key in ("findings", "box", "machine")] == [
+        first[key] for key in ("findings", "box", "machine")
+    ]
     with tarfile.open(capture) as archive:
         text = b"".join(archive.extractfile(each).read() for each in archive if each.isfile())
     assert (b"someone" in text, b"123456" in text, b"bash" in text) == (False, False, False)
@@ -119,6 +234,9 @@ def test_a_capture_gives_the_same_findings_and_holds_no_names(tmp_path, name):
 
 def test_a_wrong_root_is_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("no archive")
-    for root, complaint in ((tmp_path, "none of the folders"), (tmp_path / "notes.txt", "neither a folder")):
+    for root, complaint in (
+        (tmp_path, "none of the folders"),
+        (tmp_path / "notes.txt", "neither a folder"),
+    ):
         done = ovdiag("doctor", "--root", root)
         assert (done.returncode, complaint in done.stderr) == (2, True)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.experiments.checks import RULES
 from ovdiag.records.comparison import Estimate
-from ovdiag.diagnosis.case import Case
 from ovdiag.records.finding import Evidence
 from ovdiag.records.run import HUNG, Counters, Effective, Run, Sample, Summary
 from ovdiag.records.settings import Settings
@@ -128,7 +128,10 @@ def test_the_creep_of_a_healthy_driver_is_no_leak_even_over_few_cycles():
 
 def judged_alone(check, run, **evidence):
     report = stored("h100-squeezenet")
-    case = Case(replace(report, runs=(*report.runs, run)), Evidence(check, {"sustained": len(report.runs)}, **evidence))
+    case = Case(
+        replace(report, runs=(*report.runs, run)),
+        Evidence(check, {"sustained": len(report.runs)}, **evidence),
+    )
     return RULES[check](case)[0]
 
 
@@ -165,5 +168,7 @@ def test_gpu_hang(error, logged, status):
 
 def test_another_program_on_the_gpu_is_named():
     other = {"figures": {"other_gpu_share": 0.6}, "facts": {"gpu_users": "ffmpeg"}}
-    finding = judged(with_evidence(stored("h100-squeezenet"), "contention", **other))[1]["contention"]
+    finding = judged(with_evidence(stored("h100-squeezenet"), "contention", **other))[1][
+        "contention"
+    ]
     assert (finding.status, finding.evidence.startswith("ffmpeg")) == ("warning", True)

@@ -37,7 +37,7 @@ def test_a_dynamic_model_stays_dynamic_unless_reshaped(tmp_path):
         ({"shape": "picture[1,3,8,8]"}, "no input 'picture'. Its inputs are: image"),
         ({"shape": "1x5x8x8"}, "cannot take the shape 1x5x8x8"),
         ({"data_shape": "1x3x8x8"}, "does not fit the input 'image'"),
-        ({"batch": 1_000_000, "shape": "1x3x999x999"}, "GiB are free"),
+        ({"batch": 1_000_000, "shape": "1x3x999x999"}, "at least .* GiB are free"),
         ({"properties": {"NO_SUCH": "1"}}, "does not accept the property NO_SUCH=1"),
     ],
 )

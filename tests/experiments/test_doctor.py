@@ -24,7 +24,9 @@ def register(library):
 
 def register_driver(folder, statement):
     require(shutil.which("gcc"), "needs gcc")
-    source = f"#include <unistd.h>\nvoid *clGetExtensionFunctionAddress(const char *n) {{ {statement} }}"
+    source = (
+        f"#include <unistd.h>\nvoid *clGetExtensionFunctionAddress(const char *n) {{ {statement} }}"
+    )
     command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "libbad.so"]
     subprocess.run(command, input=source, text=True, check=True)
     register(folder / "libbad.so")
@@ -52,7 +54,10 @@ def test_no_icd_is_a_problem_only_beside_a_gpu(tmp_path, cancel):
 def test_an_icd_that_names_a_missing_library(library):
     register(library)
     finding = opencl_finding(report_of("doctor"))
-    assert (finding["status"], finding["title"]) == ("problem", "An OpenCL driver's library is missing.")
+    assert (finding["status"], finding["title"]) == (
+        "problem",
+        "An OpenCL driver's library is missing.",
+    )
     assert library in finding["evidence"]
 
 

@@ -17,7 +17,7 @@ def test_a_fault_is_shown_with_a_fix_to_copy_and_is_gone_once_mended(open_window
     icd.write_text("/opt/gone.so")
     user = open_window()
     tab, bar = user.window.box, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(3).center())
+    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(4).center())
     assert tab.verdict.text() == "An OpenCL driver's library is missing."
     assert tab.verdict.text() in user.sidebar.no_gpu.text()
     user.wait(tab.findChild(FindingCard).isVisible)
@@ -34,7 +34,9 @@ def test_counters_get_a_tile_and_a_chart_and_without_them_a_dash(gpu, open_windo
     user.start()
     user.wait(lambda: live.tiles.busy.caption.text() == "this driver has no counters")
     assert (live.tiles.busy.figure.text(), live.charts.series.throttled_spans()) == ("–", [])
-    monkeypatch.setattr(CounterMeter, "latest", lambda _: Counters(0.99, None, 800, 91, None, ("thermal",)))
+    monkeypatch.setattr(
+        CounterMeter, "latest", lambda _: Counters(0.99, None, 800, 91, None, ("thermal",))
+    )
     user.wait(lambda: live.tiles.busy.figure.text() == "99")
     assert live.tiles.busy.caption.text() == "800 MHz · 91 °C · held back by heat"
     assert len(live.charts.series.throttled_spans()) == 1

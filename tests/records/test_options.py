@@ -71,6 +71,35 @@ def test_named_and_changing_shapes():
     }
 
 
+dimensions = st.lists(st.integers(1, 9999), min_size=1, max_size=5)
+names = st.from_regex(r"[a-z_][a-z0-9_./]{0,6}(:0)?", fullmatch=True)
+
+
+@given(st.dictionaries(names, dimensions, min_size=1), st.sampled_from(["x", ",", ", ", " × "]))
+def test_any_shapes_read_back_in_any_spelling(shapes, between):
+    text = ", ".join(f"{name}[{between.join(map(str, shape))}]" for name, shape in shapes.items())
+    assert parse_shapes(text) == {name: [tuple(map(str, shape))] for name, shape in shapes.items()}
+
+
+@given(st.from_regex(r"[A-Za-z_]{1,9}", fullmatch=True), st.from_regex(r"[!-~]+", fullmatch=True))
+def test_a_property_keeps_its_value_whole(key, value):
+    assert parsed(property=f" {key} = {value}").properties == {key.upper(): value}
+
+
+@pytest.mark.parametrize(
+    ("text", "entries"),
+    [
+        ("a.npy", [("", "a.npy")]),
+        ("ids=0..99", [("ids", "0..99")]),
+        ("x:0:a.bin,mask:b.bin", [("x:0", "a.bin"), ("mask", "b.bin")]),
+        ("x = Ones", [("x", "ones")]),
+    ],
+)
+def test_spellings_of_an_input(text, entries):
+    found = (entry.split("=") for entry in parsed(input=text).inputs)
+    assert [(name, Path(values).name) for name, values in found] == entries
+
+
 @given(st.sampled_from([option.key for option in OPTIONS]), st.text() | st.text("[]1x,.?a= "))
 def test_any_text_is_refused_plainly_or_survives_a_round_trip(key, text):
     try:

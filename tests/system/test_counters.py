@@ -39,8 +39,9 @@ def i915(busy_ns, resident_bytes=0, client=7):
 
 def xe(cycles, total_cycles):
     return (
-        f"drm-pdev: {ADDRESS}\ndrm-client-id: 3\ndrm-cycles-rcs: 0\ndrm-total-cycles-rcs: {total_cycles}\n"
-        f"drm-cycles-ccs: {cycles}\ndrm-total-cycles-ccs: {total_cycles}\ndrm-engine-capacity-ccs: 4\n"
+        f"drm-pdev: {ADDRESS}\ndrm-client-id: 3\ndrm-engine-capacity-ccs: 4\n"
+        f"drm-cycles-rcs: 0\ndrm-total-cycles-rcs: {total_cycles}\n"
+        f"drm-cycles-ccs: {cycles}\ndrm-total-cycles-ccs: {total_cycles}\n"
     )
 
 
@@ -93,19 +94,26 @@ def test_repeated_clients_count_once_and_a_process_may_end_mid_read(tmp_path_fac
 @pytest.mark.parametrize("address", [ADDRESS, None])
 def test_a_meter_joins_the_engine_to_its_card(tmp_path, address):
     sensors, now = f"{boxes.INTEGRATED}/hwmon/hwmon3", [0.0]
-    flags = {f"{boxes.CARD}/gt/gt0/throttle_reason_{n}": int(n != "pl1") for n in ("pl1", "status", "thermal")}
+    flags = {
+        f"{boxes.CARD}/gt/gt0/throttle_reason_{n}": int(n != "pl1")
+        for n in ("pl1", "status", "thermal")
+    }
     before = {f"{sensors}/temp1_input": 91000, f"{sensors}/energy1_input": 10**6}
     boxes.write(tmp_path, boxes.N5105 | flags | before | process(9, i915(0)))
     meter = CounterMeter("GPU", address, 9, Tree(tmp_path), lambda: now[0])
     assert meter.latest() is None
     now[0] = 2.0
-    boxes.write(tmp_path, {f"{sensors}/energy1_input": 13 * 10**6} | process(9, i915(15 * 10**8, 2**20)))
+    boxes.write(
+        tmp_path, {f"{sensors}/energy1_input": 13 * 10**6} | process(9, i915(15 * 10**8, 2**20))
+    )
     assert meter.latest() == Counters(0.75, 2**20, 750, 91, 6, ("thermal",))
 
 
 def test_an_npu_is_read_from_sysfs(tmp_path):
     folder, now = "sys/bus/pci/devices/npu", [0.0]
-    boxes.write(tmp_path, boxes.uevent(folder, "8086:7D1D", "intel_vpu") | {f"{folder}/npu_busy_time_us": 5})
+    boxes.write(
+        tmp_path, boxes.uevent(folder, "8086:7D1D", "intel_vpu") | {f"{folder}/npu_busy_time_us": 5}
+    )
     meter = CounterMeter("NPU", None, 9, Tree(tmp_path), lambda: now[0])
     now[0] = 1.0
     boxes.write(tmp_path, {f"{folder}/npu_busy_time_us": 400_005})
@@ -138,4 +146,6 @@ def test_another_programs_gpu_use_is_seen(tmp_path):
 
 def test_hangs_are_picked_out_of_the_kernel_log():
     hang = "i915 0000:00:02.0: [drm] GPU HANG: ecode 11:1:85dffffb"
-    assert hang_lines([f"6,9,1,-;{hang}\n DEVICE=+pci", "6,10,2,-;usb 1-1: Resetting port"]) == [hang]
+    assert hang_lines([f"6,9,1,-;{hang}\n DEVICE=+pci", "6,10,2,-;usb 1-1: Resetting port"]) == [
+        hang
+    ]

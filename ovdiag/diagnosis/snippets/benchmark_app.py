@@ -3,18 +3,14 @@
 import shlex
 
 from ovdiag.diagnosis.snippets.recipe import CACHE_FOLDER, Recipe
-
-_INPUT_TYPES = ("f32", "f16", "u8", "i8", "i32", "i64")
+from ovdiag.records.inputs import INPUT_TYPES
+from ovdiag.records.shapes import spell_shapes
 
 
 def benchmark_app_command(recipe: Recipe) -> str:
     settings, inputs = recipe.settings, recipe.inputs
     types = {port.type for port in inputs}
-    data_shapes = ",".join(
-        port.name + "".join(f"[{','.join(map(str, shape))}]" for shape in port.data_shapes)
-        for port in inputs
-        if port.dynamic
-    )
+    data_shapes = spell_shapes({port.name: port.data_shapes for port in inputs if port.dynamic})
     flags = {
         # Or a name that begins with a dash would be taken for a flag.
         "-m": f"./{recipe.file}",
@@ -29,7 +25,7 @@ def benchmark_app_command(recipe: Recipe) -> str:
         "-shape": recipe.reshapes and ",".join(port.name + port.shape for port in inputs),
         "-data_shape": data_shapes,
         # Left alone, it feeds u8 to image models, which is less work.
-        "-ip": types.pop() if len(types) == 1 and types <= set(_INPUT_TYPES) else None,
+        "-ip": types.pop() if len(types) == 1 and types <= set(INPUT_TYPES) else None,
         "-cdir": settings.cache and CACHE_FOLDER,
         "-t": 10,
     }

@@ -1,0 +1,70 @@
+"""A matrix's cells in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ovdiag.records.matrix import Cell
+from ovdiag.wording.figures import DASH, count, duration, number, printable, size
+
+COLUMNS = ("Model", "Device", "Median", "Rounds", "First", "Compile", "Peak RSS", "Feeding")
+# Cells are timed one after another, so a lead under this much may be the box's drift.
+_LEAD = 1.03
+
+
+def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    rows: dict[str, list[Cell]] = {}
+    for cell in cells:
+        rows.setdefault(cell.model, []).append(cell)
+    return rows
+
+
+def best_of(row: Sequence[Cell]) -> Cell | None:
+    """None for a tie, or when there is nothing to choose from."""
+    timed = sorted((c for c in row if c.median_ms and not c.error), key=lambda c: c.median_ms or 0)
+    if len(row) < 2 or not timed:
+        return None
+    leads = len(timed) == 1 or (timed[1].median_ms or 0) >= _LEAD * (timed[0].median_ms or 0)
+    return timed[0] if leads else None
+
+
+def spread(cell: Cell) -> str:
+    return f"{number(cell.low_ms)}–{duration(cell.high_ms)}" if cell.rounds > 1 else DASH
+
+
+def feeding(cell: Cell) -> str:
+    """A negative cost is noise around a small one."""
+    cost_ms = cell.feed_cost_ms
+    return "unclear" if cost_ms is not None and cost_ms <= 0 else duration(cost_ms)
+
+
+def rows(cells: Sequence[Cell]) -> list[list[str]]:
+    return [
+        [
+            printable(cell.model),
+            printable(cell.device) + " (best)" * (cell is best_of(row)),
+            "failed" if cell.error and not cell.rounds else duration(cell.median_ms),
+            spread(cell),
+            duration(cell.first_inference_ms),
+            duration(cell.compile_ms),
+            size(cell.rss_peak_bytes),
+            feeding(cell),
+        ]
+        for row in by_model(cells).values()
+        for cell in row
+    ]
+
+
+def failures(cells: Sequence[Cell]) -> list[str]:
+    return [printable(f"{c.model} on {c.device}: {c.error}") for c in cells if c.error]
+
+
+def matrix_verdict(cells: Sequence[Cell]) -> str:
+    models = by_model(cells)
+    wins = Counter(best.device for row in models.values() if (best := best_of(row)))
+    parts = [f"{device} is fastest on {number}" for device, number in wins.most_common()]
+    if failed := sum(bool(cell.error) for cell in cells):
+        parts.append(f"{count(failed, 'cell')} failed")
+    devices = count(len({cell.device for cell in cells}), "device")
+    return printable(
+        f"{count(len(models), 'model')} on {devices}{': ' * bool(parts)}{', '.join(parts)}."
+    )
