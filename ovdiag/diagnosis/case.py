@@ -6,10 +6,11 @@ from typing import Any
 
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.records.finding import SKIPPED, Evidence, Finding, Fix
+from ovdiag.records.finding import NOTE, SKIPPED, Evidence, Finding, Fix
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import differences
+from ovdiag.wording.figures import percent
 
 NO_ACTION = "Nothing to do."
 
@@ -58,6 +59,11 @@ class Case:
         estimate = gain.estimate
         figures = {"speedup": estimate.speedup, "low": estimate.low, "high": estimate.high}
         return {"comparison": gain.index, "figures": figures}
+
+    def faster_but_different(self, what: str, gain: Gain, evidence: str) -> Finding:
+        title = f"{what} is faster, but the outputs differ by {percent(gain.difference)}."
+        action = "Check the outputs with real inputs before you switch."
+        return self.finding(NOTE, title, evidence, action, **self.citing(gain))
 
     def failed(self) -> Finding:
         """For an experiment none of whose variants ran."""

@@ -95,8 +95,8 @@ def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
         return top.title
     summary, goal = report.runs[0].summary, diagnosis.goal
     speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
-    asked = {evidence.check for evidence in diagnosis.evidence}
-    if diagnosis.pending or not diagnosis.complete or not diagnosis.finished or not asked:
+    broke = any(each.failed for each in diagnosis.evidence) or any(run.error for run in report.runs)
+    if broke or diagnosis.pending or not diagnosis.complete or not diagnosis.finished:
         return f"The checks that ran found nothing wrong; the model runs at {speed}."
     return f"Nothing is wrong: {speed} is what this hardware does with this model."
 

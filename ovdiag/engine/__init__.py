@@ -7,6 +7,6 @@ import os
 import sys
 
 # `import openvino` reports to an analytics service. Older releases ignore the variable, and fall
-# back to a stub when the package is missing. The converter, which holds the call, is not used.
+# back to a stub when the package is missing.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

@@ -18,6 +18,8 @@ def _import_own_package() -> None:
 
 if __name__ == "__main__":
     _import_own_package()
+    # OpenVINO imports its model converter if it can, which costs every engine time and memory.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     from ovdiag.engine.server import serve
 
     serve()

@@ -115,6 +115,7 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
     constants = [node for node in nodes if node.get_type_name() == "Constant"]
     return ModelInfo(
         inputs=plan_inputs(model, path, settings),
+        file=Path(path).name,
         weights=sum(math.prod(node.get_output_shape(0)) for node in constants),
         weight_bytes=sum(node.get_byte_size() for node in constants),
         quantized=any(node.get_type_name() == "FakeQuantize" for node in nodes),

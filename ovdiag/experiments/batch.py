@@ -52,7 +52,11 @@ def measure(lab: Lab) -> None:
     own = lab.start.effective.batch or 1
     nearest = min(rates, key=lambda size: abs(math.log(size / own)))
     if rates[best] >= _WORTH_A_TRIAL * rates[nearest] and best != own:
-        lab.trial({"best": {"batch": best}}, THROUGHPUT)
+        lab.evidence.facts["stopped"] = f"Batch {best} looked faster, but could not be compared."
+        with lab.optional():
+            lab.trial({"best": {"batch": best}}, THROUGHPUT)
+        if lab.comparison("best"):
+            del lab.evidence.facts["stopped"]
 
 
 def _sweep(lab: Lab, host: Session) -> dict[int, float]:

@@ -35,7 +35,8 @@ def measure(lab: Lab) -> None:
     # Overlap can only raise throughput, whatever the goal; dropping it can only lower latency.
     lab.trial(candidates, THROUGHPUT if lab.settings.mode == "sync" else lab.goal)
     if lab.goal == THROUGHPUT and lab.seconds_left > 0:
-        _try_more_requests(lab)
+        with lab.optional():
+            _try_more_requests(lab)
 
 
 def _try_more_requests(lab: Lab) -> None:

@@ -1,5 +1,6 @@
 """Is this the best device? Every other one gets the same work."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from ovdiag.experiments.lab import Lab
@@ -21,7 +22,8 @@ def measure(lab: Lab) -> None:
     def try_each() -> None:
         # One at a time: a device that turns out to be slow must not hold the others' results up.
         for name in other_devices(lab):
-            lab.trial({name: _moved_to(lab, name)})
+            with lab.optional() if lab.evidence.comparisons else nullcontext():
+                lab.trial({name: _moved_to(lab, name)})
 
     lab.once(_SHARED, try_each)
 

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -46,6 +47,10 @@ def budget_for_rest(diagnosis: Diagnosis) -> float:
     return math.ceil((2 * diagnosis.pending_s + diagnosis.seconds / 4 + 10) / 10) * 10
 
 
+def _fingerprint(combinations: dict[str, Settings]) -> str:
+    return f"{zlib.crc32(repr(combinations).encode(errors='replace')):08x}"
+
+
 class Investigation:
     """Adds checks to a report, new or unfinished. `report` is whole at any moment."""
 
@@ -54,11 +59,9 @@ class Investigation:
         self.report, self._earlier, self._checks = report, report.diagnosis, list(checks)
         self.on_progress: OnProgress = lambda stage, done: None
         self.on_report: Callable[[Report], None] = lambda report: None
-        self._cancel = cancel
+        self._cancel, self._unconfirmed = cancel, Report()
         self._lab = Lab(self._earlier.settings, self._earlier.goal, report, cancel)
         self._evidence = {each.check: each for each in self._earlier.evidence}
-        # New findings may change what there is to confirm.
-        self._evidence.pop(advice.CONFIRMATION, None)
         self._begun = self._end = time.monotonic()
 
     def run(self, budget_s: float) -> None:
@@ -75,6 +78,12 @@ class Investigation:
         finally:
             for check in self._checks if self._lab.pace.engine_s else ():
                 self._postpone(check, "The diagnosis was cancelled first.")
+            if self._cancel.is_set() and self._to_confirm():
+                self._evidence[advice.CONFIRMATION] = Evidence(
+                    advice.CONFIRMATION,
+                    skipped="Cancelled.",
+                    needs_s=confirmation.seconds(self._lab),
+                )
             self._publish(finished=True)
 
     def _examine_box(self) -> None:
@@ -106,7 +115,7 @@ class Investigation:
     def _run_next_check(self) -> None:
         check = self._checks[0]
         needs = [CHECKS[each].seconds(self._lab) for each in self._checks]
-        reserve_s = confirmation.seconds(self._lab) if advice.combinations(self.report) else 0.0
+        reserve_s = confirmation.seconds(self._lab) if self._to_confirm() else 0.0
         left_s = self._end - time.monotonic() - reserve_s
         # A check that was asked for by name is tried even when it looks too long.
         if needs[0] > max(0.0, left_s) and (self._earlier.complete or left_s <= 0):
@@ -122,14 +131,27 @@ class Investigation:
         self._checks.pop(0)
         self._publish()
 
+    def _to_confirm(self) -> dict[str, Settings]:
+        """An earlier confirmation stands until new findings change what there is to confirm."""
+        wanted, earlier = (
+            advice.combinations(self._unconfirmed),
+            self._evidence.get(advice.CONFIRMATION),
+        )
+        if earlier and earlier.comparisons and earlier.facts.get("of") == _fingerprint(wanted):
+            return {}
+        return wanted
+
     def _confirm(self) -> None:
+        wanted = self._to_confirm()
+
         def try_in_turn() -> None:
-            for role, settings in advice.combinations(self.report).items():
+            self._lab.evidence.facts["of"] = _fingerprint(wanted)
+            for role, settings in wanted.items():
                 confirmation.measure(self._lab, role, settings)
-                if advice.holds(self.report, self._lab.comparison(role)):
+                if advice.holds(self._unconfirmed, self._lab.comparison(role)):
                     return
 
-        if advice.combinations(self.report):
+        if wanted:
             left_s = self._end - time.monotonic()
             planned_s = min(left_s / 2, 1.5 * confirmation.seconds(self._lab))
             self._attempt(advice.CONFIRMATION, try_in_turn, planned_s, left_s)
@@ -151,9 +173,12 @@ class Investigation:
             needs_s = max(planned_s, 2 * (time.monotonic() - begun))
             self._evidence[check] = Evidence(check, skipped="It ran out of time.", needs_s=needs_s)
         except (NotApplicableError, OvdiagError) as error:
-            self._evidence[check] = replace(lab.evidence, skipped=str(error))
+            failed = isinstance(error, OvdiagError)
+            self._evidence[check] = replace(lab.evidence, skipped=str(error), failed=failed)
         except Exception as error:
-            self._evidence[check] = Evidence(check, skipped=f"ovdiag itself failed: {error!r}.")
+            self._evidence[check] = Evidence(
+                check, skipped=f"ovdiag itself failed: {error!r}.", failed=True
+            )
         finally:
             lab.deadline.at = math.inf
             lab.tidy()
@@ -171,5 +196,13 @@ class Investigation:
         )
         runs, comparisons = self._lab.runs(), tuple(self._lab.comparisons)
         measured = replace(self.report, runs=runs, comparisons=comparisons, diagnosis=diagnosis)
-        self.report = conclude(measured, RULES)
+        checks = tuple(each for each in diagnosis.evidence if each.check in CHECKS)
+        self._unconfirmed = conclude(
+            replace(measured, diagnosis=replace(diagnosis, evidence=checks)), RULES
+        )
+        # A confirmation of other changes says nothing about the present ones.
+        stale = (
+            self._to_confirm() and self._evidence.get(advice.CONFIRMATION, Evidence("")).comparisons
+        )
+        self.report = self._unconfirmed if stale else conclude(measured, RULES)
         self.on_report(self.report)

@@ -4,7 +4,8 @@ import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from ovdiag.experiments.alternation import (
 )
 from ovdiag.experiments.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import Comparison
+from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.finding import Evidence, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -184,6 +186,17 @@ class Lab:
         for part in ("runs", "comparisons", "series", "figures", "facts"):
             getattr(self.evidence, part).update(getattr(shared, part))
         return result
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """For a step whose failure, or running out of time, must not cost what is already known."""
+        try:
+            yield
+        except OvdiagError:
+            return
+        except CancelledError:
+            if self.deadline.cancel.is_set():
+                raise
 
     def box_findings(self, check: str) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.examined.findings if finding.id == check)

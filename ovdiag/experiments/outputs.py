@@ -35,9 +35,10 @@ def measure(lab: Lab) -> None:
         reference_non_finite=_non_finite(expected),
     )
     if difference > ROUNDING_DIFFERENCE and lab.start.effective.precision != "f32":
-        widened = lab.alone("f32", replace(lab.settings, precision="f32"))
-        figures["f32_difference"] = output_difference(expected, widened.outputs(frames))
-        lab.alternate(lab.base, {"f32": widened}, lab.goal)
+        with lab.optional():
+            widened = lab.alone("f32", replace(lab.settings, precision="f32"))
+            figures["f32_difference"] = output_difference(expected, widened.outputs(frames))
+            lab.alternate(lab.base, {"f32": widened}, lab.goal)
 
 
 def _non_finite(frames: list[FrameOutputs]) -> int:

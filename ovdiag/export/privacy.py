@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ovdiag.records.inputs import split_entry
 from ovdiag.records.report import Report
-from ovdiag.records.run import Run
+from ovdiag.records.run import Run, Summary
 from ovdiag.records.settings import Settings
 
 T = TypeVar("T")
@@ -24,11 +25,12 @@ _COMMON_NAMES = frozenset({
 _SHORTEST_NAME = 3
 # Fields that hold our own keywords, or only figures.
 _UNTOUCHED = frozenset({
-    "samples", "summary", "series", "figures", "feed", "mode", "hint", "precision", "id", "status",
+    "samples", "series", "figures", "feed", "mode", "hint", "precision", "id", "status",
     "metric", "kind", "tone", "check", "goal", "unit", "type", "capabilities", "created", "access",
     "openvino", "ovdiag",
 })  # fmt: skip
 _IS = r"['\"]?\s*[=:]\s*['\"]?"
+_MODEL_FILE = "onnx|pdmodel|tflite|pb|bin|xml|blob"
 _PART = r"[^\\/\s'\":;,]+"
 _PATTERNS = (
     (re.compile(r"(?<=://)[^/\s]*@"), ""),
@@ -73,7 +75,7 @@ class Redactor:
                 key: "…" if isinstance(item, str) and _SECRET_KEY.search(key) else self._walk(item)
                 for key, item in value.items()
             }
-        if not dataclasses.is_dataclass(value) or isinstance(value, type):
+        if not dataclasses.is_dataclass(value) or isinstance(value, type | Summary):
             return value
         if isinstance(value, Run) and self._hides_names:
             # The runtime's own words may name any layer.
@@ -103,9 +105,13 @@ def _word(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z]){re.escape(name)}(?![a-z])", re.IGNORECASE)
 
 
+def _all_settings(reports: list[Report]) -> list[Settings]:
+    settings = [run.settings for report in reports for run in report.runs]
+    return settings + [report.diagnosis.settings for report in reports if report.diagnosis]
+
+
 def _own_models(reports: list[Report]) -> dict[str, str]:
-    settings: list[Settings] = [run.settings for report in reports for run in report.runs]
-    settings += [report.diagnosis.settings for report in reports if report.diagnosis]
+    settings = _all_settings(reports)
     paths = dict.fromkeys(each.model for each in settings if not each.is_builtin)
     return {
         path: f"model{index or ''}{''.join(re.findall(r'[.][A-Za-z]+$', path))}"
@@ -116,6 +122,11 @@ def _own_models(reports: list[Report]) -> dict[str, str]:
 def _input_names(reports: list[Report]) -> dict[str, str]:
     models = (run.model for report in reports for run in report.runs if run.model)
     names = dict.fromkeys(port.name for model in models for port in model.inputs)
+    # A model that did not load is known only by what was asked of it.
+    for each in _all_settings(reports):
+        texts = (each.shape, each.data_shape, each.layout, each.input_type)
+        names |= dict.fromkeys(re.findall(r"([^\s,\[\]]+)\[", ",".join(filter(None, texts))))
+        names |= dict.fromkeys(split_entry(entry)[0] for entry in each.inputs)
     return {name: f"input{index}" for index, name in enumerate(names)}
 
 
@@ -148,6 +159,10 @@ def _name_patterns(reports: list[Report]) -> Iterator[tuple[re.Pattern[str], str
         if stem:
             suffix = r"(?=\.[A-Za-z]{2,9}\b)" if stem != name else r"(?!\w)"
             yield re.compile(rf"(?<!\w){re.escape(stem)}{suffix}"), stand_in.partition(".")[0]
+    # A model that was given as a folder is known to errors and snippets by its file.
+    yield re.compile(rf"(?<![^\s'\"])(?!model\d*\.)[^\s'\"/\\]+(\.(?:{_MODEL_FILE}))\b"), r"model\1"
+    for file in {run.model.file for report in reports for run in report.runs if run.model} - {""}:
+        yield re.compile(rf"(?<![^/'\"]){re.escape(file)}(?![^\s'\"])"), f"model{Path(file).suffix}"
     for name, stand_in in _input_names(reports).items():
         if word := re.escape(name):
             places = rf"(?<!\w){word}(?=[\[=])|(?<=length of ){word}$|(?<='){word}(?=')"

@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, QSize, QTimer, QtMsgType, Signal, qInstallMe
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from ovdiag.export.privacy import Redactor
 from ovdiag.gui import preferences, theme
 from ovdiag.gui.notice import TextDialog
 from ovdiag.gui.window import MainWindow
@@ -46,7 +47,7 @@ class BugReporter(QObject):
         self._showing = True
         text = "\n".join([*machine_facts(self._window.monitor.machine), "", trace])
         lead = "ovdiag met an error of its own. Your results are kept. Please send us this text."
-        dialog = TextDialog(self._window, "Unexpected error", lead, text)
+        dialog = TextDialog(self._window, "Unexpected error", lead, Redactor().text(text))
         dialog.finished.connect(lambda: setattr(self, "_showing", False))
         dialog.open()
 

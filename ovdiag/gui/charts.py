@@ -70,7 +70,7 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
             ("fps", columns.FPS, None),
             ("latency", columns.MEDIAN, columns.WORST),
             ("memory", columns.RSS, columns.GPU_MEMORY),
-            ("device", columns.BUSY, None),
+            ("device", columns.BUSY, columns.CPU),
         ):
             box = pg.ViewBox(enableMouse=False, enableMenu=False)
             self.addItem(box)
@@ -100,7 +100,9 @@ class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
         """This chart is there only when the device has counters."""
         throttled = series.throttled_spans()
         wanted = bool(throttled or np.isfinite(series.table[:, columns.BUSY]).any())
-        title = "Device busy, %" + " (amber: throttled)" * bool(throttled)
+        title = "Busy, %: device and one CPU core (faint)" + "; amber is throttled" * bool(
+            throttled
+        )
         self._busy.show(series, title, 99 / _HEADROOM, end_s)
         self._busy.plot.setVisible(wanted)
         if wanted != (self._busy in self._charts):

@@ -17,8 +17,9 @@ from ovdiag.experiments.diagnose import (
 from ovdiag.experiments.matrix import Matrix
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.state import COMPARING, DIAGNOSING, TABULATING, State
+from ovdiag.records.box import Box
 from ovdiag.records.options import for_model
-from ovdiag.records.report import Report, joined
+from ovdiag.records.report import Report, joined, with_box_of
 from ovdiag.runner.model_files import expand_folders
 from ovdiag.wording.captions import stretch_letter
 
@@ -33,6 +34,7 @@ class Examiner(QObject):
         super().__init__()
         self._monitor, self._worker = monitor, monitor.measurer
         self.diagnosed: Report | None = None
+        self._box_when_diagnosed: Box | None = None
         self.tabulated: Report | None = None
         self.contests: list[Report] = []
         self.busy: str | None = None
@@ -48,8 +50,11 @@ class Examiner(QObject):
     def state(self) -> State:
         """Everything that the window has measured."""
         monitor = self._monitor
-        parts = [self.diagnosed, monitor.report(), *self.contests, self.tabulated]
+        here = monitor.report()
+        parts = [self.diagnosed, here, *self.contests, self.tabulated]
         report = joined([part for part in parts if part])
+        if self.diagnosed and here.box is not self._box_when_diagnosed:
+            report = with_box_of(report, here)
         can_measure = bool(monitor.machine.devices)
         return State(
             report, monitor.phase, self.busy, self.stage, self.done, can_measure, is_here=True
@@ -62,6 +67,7 @@ class Examiner(QObject):
         monitor = self._monitor
         if self.diagnosed:
             self.replacing.emit()
+        self._box_when_diagnosed = monitor.report().box
         self.diagnosed = new_diagnosis(monitor.full_settings, monitor.machine, self.goal, not only)
         self._investigate(only or list(CHECKS), self.budget_s)
 

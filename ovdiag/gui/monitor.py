@@ -42,11 +42,9 @@ class Monitor(QObject):
         self.phase: str | None = None
         self.listing = True
         self._wanted_stretch = self._shown_stretch = 0
-        self.measurer, self._lister, self._inspector = self._workers = (
-            Worker(),
-            Worker(),
-            Worker(),
-        )
+        # Apart, since a worker's new job cancels its last.
+        self._workers = [Worker() for _ in range(4)]
+        self.measurer, self._lister, self._inspector, self._opener = self._workers
         for worker in self._workers:
             worker.failed.connect(self.failed)
         self.examine_box()
@@ -88,7 +86,7 @@ class Monitor(QObject):
             self.model_opened.emit(model)
             self.changed.emit()
 
-        self._inspect(for_model(self.full_settings, model), adopt)
+        self._inspect(self._opener, for_model(self.full_settings, model), adopt)
 
     def start(self) -> None:
         self.running = True
@@ -118,7 +116,9 @@ class Monitor(QObject):
             self._start_stretch()
         elif self.model is None and not self.listing:
             settings = self.settings
-            self._inspect(self.full_settings, partial(self._on_inspected, settings))
+            self._inspect(
+                self._inspector, self.full_settings, partial(self._on_inspected, settings)
+            )
         self.changed.emit()
 
     def examine_box(self) -> None:
@@ -142,11 +142,11 @@ class Monitor(QObject):
                 self.failed.emit(error)
         self._resume()
 
-    def _inspect(self, settings: Settings, then: Callable[[ModelInfo], None]) -> None:
-        self._inspector.submit(
-            lambda cancel: self._inspector.post(
-                partial(then, catalog.inspect_model(settings, cancel))
-            )
+    def _inspect(
+        self, worker: Worker, settings: Settings, then: Callable[[ModelInfo], None]
+    ) -> None:
+        worker.submit(
+            lambda cancel: worker.post(partial(then, catalog.inspect_model(settings, cancel)))
         )
 
     def _on_inspected(self, settings: Settings, info: ModelInfo) -> None:

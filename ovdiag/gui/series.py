@@ -13,8 +13,8 @@ from ovdiag.wording.figures import MIB
 
 _NO_COUNTERS = Counters()
 # Columns of `Series.table`.
-_COLUMNS = 9
-TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, THROTTLED = range(_COLUMNS)
+_COLUMNS = 10
+TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, CPU, THROTTLED = range(_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _table(run: Run) -> NDArray[np.float64]:
     ending = (run.duration_s, *[None] * (_COLUMNS - 1))
     table = np.array([*map(_row, run.samples), ending], dtype=np.float64)
     table[:, [RSS, GPU_MEMORY]] /= MIB
-    table[:, BUSY] *= 100
+    table[:, [BUSY, CPU]] *= 100
     return table
 
 
@@ -84,6 +84,7 @@ def _row(sample: Sample) -> tuple[float | None, ...]:
         sample.rss_bytes,
         sample.gpu_bytes,
         counters.busy_share,
+        sample.cpu_cores,
         bool(counters.throttled_by),
     )
 

@@ -103,7 +103,8 @@ class MainWindow(ReportFrame):
 
     def names_on_screen(self) -> list[Report]:
         chosen = Run(self.monitor.settings, model=self.monitor.model)
-        return [self.state().report, Report(runs=(chosen,))]
+        listed = (Run(Settings(model)) for model in self.matrix.models)
+        return [self.state().report, Report(runs=(chosen, *listed))]
 
     def refresh(self) -> None:
         self._stale = False

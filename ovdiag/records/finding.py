@@ -89,6 +89,8 @@ class Evidence:
     findings: tuple[Finding, ...] = ()
     # Why it could not run, as a sentence.
     skipped: str | None = None
+    # It should have run, and broke.
+    failed: bool = False
     # Set when only time was lacking.
     needs_s: float | None = None
 

@@ -104,6 +104,15 @@ def joined(reports: Sequence[Report]) -> Report:
     return whole
 
 
+def with_box_of(report: Report, later: Report) -> Report:
+    """The box was examined again, perhaps after a fix, so its earlier findings no longer stand."""
+    findings = [f for f in report.findings if f not in report.box_findings] + later.box_findings
+    findings.sort(key=lambda finding: STATUSES.index(finding.status))
+    return replace(
+        report, machine=later.machine, box=later.box, chain=later.chain, findings=tuple(findings)
+    )
+
+
 def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
     """The main run of each report, carrying its own machine."""
     runs: list[Run] = []

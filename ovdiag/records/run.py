@@ -47,6 +47,8 @@ class ModelInput:
 @dataclass(frozen=True)
 class ModelInfo:
     inputs: tuple[ModelInput, ...] = ()
+    # The file, or the SavedModel's folder, that OpenVINO read.
+    file: str = ""
     weights: int = 0
     weight_bytes: int = 0
     quantized: bool = False

@@ -19,9 +19,9 @@ def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
 
 
 def best_of(row: Sequence[Cell]) -> Cell | None:
-    """None for a tie, or when there is nothing to choose from."""
+    """None for a tie, or until every device has had its turn."""
     timed = sorted((c for c in row if c.median_ms and not c.error), key=lambda c: c.median_ms or 0)
-    if len(row) < 2 or not timed:
+    if len(row) < 2 or not timed or any(not cell.rounds and not cell.error for cell in row):
         return None
     leads = len(timed) == 1 or (timed[1].median_ms or 0) >= _LEAD * (timed[0].median_ms or 0)
     return timed[0] if leads else None

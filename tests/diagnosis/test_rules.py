@@ -89,6 +89,27 @@ def test_a_change_that_alters_the_outputs_is_not_advised():
     assert (found["device"].status, found["device"].fix) == ("note", None)
 
 
+@pytest.mark.parametrize("check", ["async", "batch", "zero-copy"])
+def test_a_gain_with_other_outputs_is_not_called_no_gain(check):
+    twice = Estimate(2, 1.9, 2.1, "faster", 5, 10)
+    report = with_comparisons(stored("h100-squeezenet"), check, twice, output_difference=0.4)
+    finding = judged(report)[1][check]
+    assert ("is faster, but the outputs differ by 40%" in finding.title, finding.fix) == (
+        True,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("failed", "opening"), [(False, "Nothing is wrong"), (True, "The checks that ran")]
+)
+def test_a_check_that_broke_rules_out_the_all_clear(failed, opening):
+    report = stored("h100-squeezenet")
+    only = (Evidence("memory", skipped="It did not run.", failed=failed),)
+    report = judged(replace(report, diagnosis=replace(report.diagnosis, evidence=only)))[0]
+    assert report.diagnosis.verdict.startswith(opening)
+
+
 def test_a_gain_that_fresh_processes_refute_is_withdrawn():
     no_gain = Estimate(1.0, 0.98, 1.02, "same", 8, 8)
     report, found = judged(with_comparisons(stored("h100-copy-bound"), "confirmation", no_gain))

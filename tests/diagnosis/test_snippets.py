@@ -20,7 +20,7 @@ CASES = {
     "host on a GPU, cached": {"device": "GPU", "feed": "host", "cache": True,
                               "properties": {"GPU_QUEUE_THROTTLE": "LOW"}},
     "tuned AUTO, dynamic": {"device": "AUTO:CPU", "precision": "f32", "shape": "1,3,?,?"},
-    "threads": {"threads": 1},
+    "threads, u8": {"threads": 1, "input_type": "u8"},
 }  # fmt: skip
 
 
@@ -28,7 +28,7 @@ CASES = {
 def fix(request, gpu, tmp_path):
     name = "-it's $(a) 模型" if os.name == "posix" else "m"
     path = models.convolution(tmp_path, name)
-    with loaded(path, **CASES[request.param]) as session:
+    with loaded(path.with_suffix(".bin"), **CASES[request.param]) as session:
         return make_fix("speed", Settings(str(path), "CPU"), session.settings, session.snapshot())
 
 

@@ -26,7 +26,7 @@ def diagnose(plant, only, budget=15):
     return {finding["id"]: finding for finding in json.loads(done.stdout)["findings"]}
 
 
-def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes():
+def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(cancel):
     report = ovdiag.diagnose("builtin:copy-bound", only="zero-copy", budget=40)
     (finding,), diagnosis = report.findings, report.diagnosis
     assert (finding.status, finding.figures["feed_share"] > 0.5) == ("problem", True)
@@ -34,10 +34,14 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes()
     assert "share_inputs=True" in diagnosis.advice.python
     assert "confirmed in fresh processes" in diagnosis.detail
     assert report.comparisons[-1].output_difference == 0
+    more = Investigation(report, ["warm-up"], cancel)
+    more.run(30)
+    assert more.report.comparisons == report.comparisons
+    assert "confirmed in fresh processes" in more.report.diagnosis.detail
 
 
 def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
-    (finding,) = ovdiag.diagnose("builtin:resnet50", only="zero-copy", budget=25).findings
+    (finding,) = ovdiag.diagnose("builtin:resnet50", only="zero-copy", budget=20).findings
     assert finding.status != "problem"
     assert finding.figures["feed_share"] < 0.2
     assert finding.charts[0].points[0].label == "Infer"
@@ -74,7 +78,7 @@ def test_case_5_cold_and_cached_loads_leave_the_users_caches_alone(gpu, tmp_path
 
 
 def test_case_5_memory_that_the_gpu_plugin_keeps_once_is_no_leak(gpu, tmp_path):
-    finding = diagnose(faults.Plant([models.convolution(tmp_path)]), "memory", 30)["memory"]
+    finding = diagnose(faults.Plant([models.convolution(tmp_path)]), "memory", 20)["memory"]
     assert finding["status"] in ("ok", "note")
     assert finding["figures"]["kept_bytes"] > 20 * 2**20
 
@@ -112,7 +116,7 @@ def test_changing_shapes_are_timed_three_ways(tmp_path):
 
 
 def test_the_gpu_checks_run_on_the_gpu_plugin(gpu):
-    checks = ["layers", "busy-wait", "outputs", "precision", "idle-gaps"]
+    checks = ["layers", "busy-wait", "outputs", "precision", "idle-gaps", "throttling", "gpu-hang"]
     report = ovdiag.diagnose("builtin:tiny", only=checks, budget=40)
     found = {finding.id: finding for finding in report.findings}
     assert not [finding for finding in report.findings if finding.status == "skipped"]

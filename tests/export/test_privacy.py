@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 import ovdiag
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.records.finding import Finding, Fix
 from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Sample
@@ -64,6 +65,16 @@ def test_no_export_names_the_home_and_hiding_removes_every_name(home):
         assert home.name not in write(safe_to_post(report))
         hidden = write(safe_to_post(report, hide_names=True))
         assert not [name for name in names if name in hidden]
+
+
+def test_hiding_covers_a_fixs_summary_and_a_model_that_never_loaded():
+    settings = Settings("/data/zoo", shape="wafer[1,8]")
+    fix = Fix("speed", settings, "shape wafer[1,8], KEY=/home/someone/x")
+    run = Run(settings, error="gizmo.onnx is empty.")
+    report = Report(runs=(run,), findings=(Finding("a", "note", "", "", "", fix=fix),))
+    assert not re.search(
+        "wafer|gizmo|someone|zoo", TEXT_FORMATS["json"](safe_to_post(report, True))
+    )
 
 
 def test_names_stay_text_in_markdown_csv_and_the_command():

@@ -29,6 +29,17 @@ def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_wi
     assert user.window.live.isVisible()
 
 
+def test_looking_again_after_a_diagnosis_shows_a_gpu_that_has_appeared(open_window, request):
+    user = open_window()
+    user.window.examiner.diagnose(["opencl"])
+    user.wait(lambda: not user.window.examiner.busy)
+    request.getfixturevalue("gpu")
+    user.monitor.examine_box()
+    user.wait(lambda: not user.monitor.listing)
+    assert "no GPU" not in user.window.strip.text()
+    assert "OpenCL works." in [finding.title for finding in user.window.state().report.findings]
+
+
 def test_two_stretches_are_compared(open_window):
     user = open_window("builtin:copy-bound")
     live, user.window.examiner.compare_s = user.window.live, 1

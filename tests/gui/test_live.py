@@ -1,6 +1,7 @@
 import json
 import random
 import signal
+import sys
 
 import pytest
 from PySide6.QtCore import Qt
@@ -8,7 +9,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from ovdiag.gui import preferences
+from ovdiag.gui.app import BugReporter
 from ovdiag.gui.more_settings import MoreSettings
+from ovdiag.gui.notice import TextDialog
 from tests import models
 from tests.support import engines, posix_only
 
@@ -167,3 +170,16 @@ def test_unreadable_preferences_are_set_aside(text):
     path.write_text(text)
     assert preferences.load() == preferences.Preferences()
     assert path.with_suffix(".unreadable").read_text() == text
+
+
+def test_an_unexpected_error_on_the_worker_gives_a_report_to_copy(open_window, monkeypatch, home):
+    def fail(cancel):
+        raise KeyError(str(home))
+
+    user = open_window()
+    monkeypatch.setattr(sys, "excepthook", BugReporter(user.window).report)
+    user.monitor.measurer.submit(fail)
+    user.wait(lambda: user.window.findChild(TextDialog))
+    user.click(user.window.findChild(TextDialog).copy_button)
+    assert "KeyError: '~'" in QApplication.clipboard().text()
+    assert user.start().summary.fps > 0

@@ -27,6 +27,9 @@ def judge(case: Case) -> list[Finding]:
             "Batch frames if you have several at once and can afford the latency.",
             **case.advising(gain, TRADE),
         )
+    elif gain and gain.is_faster:
+        what = f"A batch of {gain.after.settings.batch}"
+        finding = case.faster_but_different(what, gain, f"{evidence} {what}: {gain.measured}.")
     else:
         tried = f" Batch {gain.after.settings.batch}: {gain.measured}. {gain.price}" if gain else ""
         stopped = case.evidence.facts.get("stopped", "")

@@ -49,6 +49,8 @@ def _from_sync(case: Case) -> Finding | None:
         return None
     if many and many.is_advisable and many.speedup >= _MANY_REQUESTS_MARGIN * gain.speedup:
         gain = many
+    if gain.is_faster and not gain.is_advisable:
+        return case.faster_but_different("Async", gain, _with_requests(gain))
     if not gain.is_advisable:
         title = "Async requests bring no clear gain."
         return case.finding(OK, title, _with_requests(gain), **case.citing(gain))
@@ -74,6 +76,8 @@ def _from_async(case: Case) -> Finding | None:
         return case.finding(
             more.status_at_a_price, title, evidence, action, **case.advising(more, TRADE)
         )
+    if sync.is_faster and not sync.is_advisable:
+        return case.faster_but_different("Sync", sync, one_at_a_time)
     if not sync.is_advisable:
         title = f"The {case.start.effective.requests} async requests lose nothing."
         evidence = f"{one_at_a_time} {_with_requests(more) if more else ''}".strip()

@@ -10,7 +10,7 @@ from ovdiag.records.finding import NOTE, OK, SKIPPED, SPEED, Finding
 from ovdiag.records.run import Run
 from ovdiag.records.settings import device_kind
 from ovdiag.wording.comparisons import reading, times
-from ovdiag.wording.figures import count, duration, percent
+from ovdiag.wording.figures import count, duration
 
 
 def judge(case: Case) -> list[Finding]:
@@ -28,8 +28,13 @@ def judge(case: Case) -> list[Finding]:
 def _judge_one(case: Case, name: str) -> Finding:
     gain, run = case.gain(name), case.run(name)
     if gain is None:
-        reason = (run.error if run else None) or "Nothing was measured."
-        return case.finding(SKIPPED, f"The model does not run on {name}.", reason)
+        if run and run.error:
+            return case.finding(
+                NOTE, f"The model does not run on {name}.", run.error, "Use another device."
+            )
+        return case.finding(
+            SKIPPED, f"{name} was not measured.", f"Time ran out before {name} was ready."
+        )
     evidence = f"On {name}: {gain.measured}. {_start_and_cpu(gain, case.device, name)}"
     if gain.is_advisable:
         title = f"{case.device} is slower than {name} on this model."
@@ -38,9 +43,7 @@ def _judge_one(case: Case, name: str) -> Finding:
             gain.status, title, f"{evidence} {gain.price}", action, **case.advising(gain, SPEED)
         )
     if gain.is_faster:
-        title = f"{name} is faster, but its outputs differ by {percent(gain.difference)}."
-        action = "Find out with real inputs which device is right before you switch."
-        return case.finding(NOTE, title, evidence, action, **case.citing(gain))
+        return case.faster_but_different(name, gain, evidence)
     title = f"{name} is not clearly faster than {case.device}."
     if gain.estimate.verdict == SLOWER:
         title = f"{case.device} is {times(1 / gain.speedup)} as fast as {name}."

@@ -39,5 +39,8 @@ def _left_on_cpu(case: Case, asked: str, evidence: str) -> Finding:
         # It explains the `device` finding of the same cost, so it goes first.
         more["cost"] += 1e-6
         return case.finding(best.status, title, evidence, f"Name {name} instead.", **more)
-    action = f"That costs no speed. Name {name} if you want the CPU freed."
+    if best.is_faster:
+        action = f"Check the outputs before you name {name}. {best.price}"
+        return case.finding(WARNING, title, evidence, action, **case.citing(best))
+    action = f"That costs no clear speed. Name {name} if you want the CPU freed."
     return case.finding(WARNING, title, evidence, action, **case.citing(best))

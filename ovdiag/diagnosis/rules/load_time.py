@@ -3,7 +3,7 @@
 from typing import Any
 
 from ovdiag.diagnosis.case import Case
-from ovdiag.diagnosis.thresholds import SAME_DIFFERENCE
+from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.records.finding import NOTE, OK, REPAIR, WARNING, Chart, Finding, Point
 from ovdiag.records.run import Run
 from ovdiag.wording.figures import duration
@@ -38,9 +38,11 @@ def judge(case: Case) -> list[Finding]:
     }
     if case.settings.cache:
         return [case.finding(OK, f"A cached start takes {duration(cached_ms)}.", evidence, **more)]
-    works = hit and case.figure("cached_difference") <= SAME_DIFFERENCE
+    if not hit or case.figure("cached_difference") > ROUNDING_DIFFERENCE:
+        title = f"A start takes {duration(uncached_ms)}, and the model cache cannot be relied on."
+        return [case.finding(NOTE, title, evidence, "See the cache check.", **more)]
     saving_ms = starts["cold"] - cached_ms
-    if not works or saving_ms < _NOTE_SAVING_MS or starts["cold"] < _LEAST_RATIO * cached_ms:
+    if saving_ms < _NOTE_SAVING_MS or starts["cold"] < _LEAST_RATIO * cached_ms:
         title = f"A start takes {duration(uncached_ms)}, and the model cache saves little."
         return [case.finding(OK, title, evidence, **more)]
     every_time = uncached_ms - cached_ms >= _NOTE_SAVING_MS

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE, WRONG_DIFFERENCE
 from ovdiag.records.finding import OK, PROBLEM, REPAIR, SKIPPED, WARNING, Finding
+from ovdiag.records.inputs import is_rule, split_entry
 from ovdiag.wording.figures import count, percent
 
 
@@ -14,11 +15,14 @@ def judge(case: Case) -> list[Finding]:
 
 def _conclude(case: Case) -> Finding:
     difference, non_finite = case.figure("difference"), int(case.figure("non_finite"))
-    frames = count(int(case.figure("frames")), "random frame")
+    own_inputs = any(not is_rule(split_entry(entry)[1]) for entry in case.settings.inputs)
+    frames = count(int(case.figure("frames")), "given frame" if own_inputs else "random frame")
     if reference_non_finite := int(case.figure("reference_non_finite")):
         title = "The outputs hold NaN or infinity, even on the CPU at f32."
         evidence = f"{count(reference_non_finite, 'value')} of {frames} are not finite."
         action = "Random inputs may not suit this model. Check it with real ones."
+        if own_inputs:
+            action = "Check the inputs' range and layout, and then the model itself."
         return case.finding(WARNING, title, evidence, action)
     if case.figure("self_difference") > SAME_DIFFERENCE:
         evidence = "The model gives different outputs each time for the same input."

@@ -64,6 +64,8 @@ def _no_gain(case: Case, best: Gain, ceiling: Gain, share: float, frame_ms: floa
         title = f"The {case.settings.feed} feed leaves out the cost of real frames."
         action = "Use another feed to see what an application would get."
         return case.finding(NOTE, title, tried, action, **more)
+    if best.is_faster:
+        return case.faster_but_different(f"The {best.after.settings.feed} feed", best, evidence)
     if share >= PROBLEM_LOSS and ceiling.after.settings.feed == "device":
         title = f"Moving frames to {case.device} takes {percent(share)} of the time."
         evidence += f" With frames already on the device: {ceiling.measured}."

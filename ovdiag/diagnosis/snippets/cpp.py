@@ -20,18 +20,15 @@ def cpp_program(recipe: Recipe) -> str:
     )
     body = [
         "ov::Core core;",
-        f"auto model = core.read_model({_literal(recipe.file)});",
-        *([_reshape(recipe)] if recipe.reshapes else []),
-        f"ov::AnyMap config{_literal(recipe.config).removeprefix('ov::AnyMap')};",
-        f"auto compiled = core.compile_model(model, {_literal(recipe.device)}, config);  // once",
+        *_compile(recipe),
         f"const std::vector<ov::Shape> shapes{{{shapes}}};",
         "",
         *_slots(recipe),
         "",
         *_loop(recipe),
     ]
-    head = [f"// {recipe.heading}", "#include <cstring>", "#include <iostream>",
-            "#include <openvino/openvino.hpp>", "", "int main() {"]  # fmt: skip
+    headers = ("cstring", "fstream", "iostream", "openvino/openvino.hpp")
+    head = [f"// {recipe.heading}", *(f"#include <{name}>" for name in headers), "", "int main() {"]
     return "\n".join([*head, *(f"    {line}".rstrip() for line in body), "}"]) + "\n"
 
 
@@ -40,6 +37,26 @@ def _literal(value: Any) -> str:
         entries = ", ".join(f"{{{_literal(key)}, {_literal(item)}}}" for key, item in value.items())
         return f"ov::AnyMap{{{entries}}}"
     return json.dumps(value, ensure_ascii=False)
+
+
+def _compile(recipe: Recipe) -> list[str]:
+    file, device = _literal(recipe.file), _literal(recipe.device)
+    if recipe.is_blob:
+        opening = f"std::ifstream blob({file}, std::ios::binary);"
+        return [opening, f"auto compiled = core.import_model(blob, {device});  // once"]
+    lines = [f"auto model = core.read_model({file});", *[_reshape(recipe)] * recipe.reshapes]
+    if recipe.settings.input_type:
+        lines.append("ov::preprocess::PrePostProcessor steps(model);")
+        lines += [
+            f"steps.input(size_t{{{index}}}).tensor().set_element_type(ov::element::{port.type});"
+            for index, port in enumerate(recipe.inputs)
+        ]
+        lines.append("model = steps.build();")
+    return [
+        *lines,
+        f"ov::AnyMap config{_literal(recipe.config).removeprefix('ov::AnyMap')};",
+        f"auto compiled = core.compile_model(model, {device}, config);  // once",
+    ]
 
 
 def _reshape(recipe: Recipe) -> str:

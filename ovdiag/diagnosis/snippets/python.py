@@ -4,17 +4,13 @@ from ovdiag.diagnosis.snippets.recipe import Recipe
 
 
 def python_program(recipe: Recipe) -> str:
-    shapes = {index: port.shape for index, port in enumerate(recipe.inputs)}
     lines = [
         f"# {recipe.heading}",
         "import numpy as np",
         "import openvino as ov",
         "",
         "core = ov.Core()",
-        f"model = core.read_model({recipe.file!r})",
-        *([f"model.reshape({shapes!r})"] if recipe.reshapes else []),
-        f"config = {recipe.config!r}",
-        f"compiled = core.compile_model(model, {recipe.device!r}, config)  # once, at start",
+        *_compile(recipe),
         f"shapes = {[list(port.data_shapes[0]) for port in recipe.inputs]!r}",
         "types = [port.get_element_type() for port in compiled.inputs]",
         "",
@@ -23,6 +19,27 @@ def python_program(recipe: Recipe) -> str:
         *_loop(recipe),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _compile(recipe: Recipe) -> list[str]:
+    if recipe.is_blob:
+        blob = f"open({recipe.file!r}, 'rb').read()"
+        return [f"compiled = core.import_model({blob}, {recipe.device!r})  # once, at start"]
+    lines = [f"model = core.read_model({recipe.file!r})"]
+    if recipe.reshapes:
+        lines.append(f"model.reshape({dict(enumerate(port.shape for port in recipe.inputs))!r})")
+    if recipe.settings.input_type:
+        lines.append("steps = ov.preprocess.PrePostProcessor(model)")
+        lines += [
+            f"steps.input({index}).tensor().set_element_type(ov.Type.{port.type})"
+            for index, port in enumerate(recipe.inputs)
+        ]
+        lines.append("model = steps.build()")
+    return [
+        *lines,
+        f"config = {recipe.config!r}",
+        f"compiled = core.compile_model(model, {recipe.device!r}, config)  # once, at start",
+    ]
 
 
 def _frames(recipe: Recipe) -> list[str]:

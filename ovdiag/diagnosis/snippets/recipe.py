@@ -5,7 +5,7 @@ from typing import Any
 
 from ovdiag.records.compile_config import compile_config
 from ovdiag.records.run import ModelInput, Run
-from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.records.settings import Settings
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 
@@ -26,14 +26,19 @@ class Recipe:
     feed: str
     requests: int
 
+    @property
+    def is_blob(self) -> bool:
+        return self.file.lower().endswith(".blob")
+
     @classmethod
     def of(cls, settings: Settings, run: Run, summary: str) -> "Recipe":
         name, feed = model_name(settings), run.effective.feed or "copy"
+        name = printable(run.model.file) if run.model and run.model.file else name
         targets = [device.strip("()").removesuffix(".0") for device in run.effective.devices]
         return cls(
             settings=settings,
             heading=printable(f"The change: {summary}."),
-            file=name.removeprefix(BUILTIN_PREFIX) + ".xml" if settings.is_builtin else name,
+            file=name,
             device=settings.device or "CPU",
             config=compile_config(replace(settings, cache_dir=CACHE_FOLDER), targets or ["CPU"]),
             inputs=run.model.inputs if run.model else (),
