@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+# Hundreds of engines start here, and each would compile ovdiag's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if os.name == "posix" and not os.environ.get("DISPLAY"):
     # Lets Qt start, so that tests that need a display can skip.
     os.environ["QT_QPA_PLATFORM"] = "offscreen"

@@ -5,16 +5,20 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from ovdiag.experiments.alternation import Alternation
+from ovdiag.experiments.alternation import SLICE_S, Alternation
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings, differences
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.session import Session
+from ovdiag.system.box.survey import has_cpu_quota
 from ovdiag.wording.captions import PHASE_NAMES, settings_caption
 
 DEFAULT_SECONDS = 10.0
+# A virtual machine's speed swings within a tenth of a second, and shorter slices cancel more of it.
+# A CPU quota is handed out by the tenth, so under one a slice must last that long to feel it.
+_SHORT_SLICE_S = 0.02
 
 
 def natural_metric(a: Settings, b: Settings) -> str:
@@ -38,6 +42,7 @@ class Contest:
         sides = (with_device(a, machine), with_device(b, machine))
         self._a, self._b = (Session(side, cancel, settings_caption(side)) for side in sides)
         self._alternation = Alternation(self._a, [self._b], goal or natural_metric(a, b))
+        self._alternation.slice_s = SLICE_S if has_cpu_quota() else _SHORT_SLICE_S
         self._a_name, self._b_name = names
         self._empty = Report(created=now_utc(), machine=machine)
 

@@ -7,7 +7,6 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from tests import models
 from tests.benchmarks.common import in_turn, report_of
 
 
@@ -25,6 +24,9 @@ def identical():
 
 
 def tenth():
+    # Imported here: the other parts run where onnx is not installed.
+    from tests import models
+
     with tempfile.TemporaryDirectory() as folder:
         a, b = (models.stack(Path(folder), layers) for layers in (20, 22))
         tally("10% more layers", 50, a, "--b", f"model={b}")

@@ -64,6 +64,10 @@ def machine_of(tree: Tree) -> Machine:
     )
 
 
+def has_cpu_quota() -> bool:
+    return bool(_cpu_quota(Tree())[0])
+
+
 def _field(text: str, name: str) -> str:
     found = re.search(rf"^{name}\s*:\s*(.*)", text, re.MULTILINE)
     return found[1] if found else ""
