@@ -19,7 +19,7 @@ _UNSUPPORTED = re.compile(
     r"|Cannot create) ([\w.:-]+(?:, [\w.:-]+)*)(?: node| layer|\s*$)",
     re.MULTILINE,
 )
-_EXTERNAL_DATA = re.compile(r"(?i)external.?data.*?(?:path|location): ?([^,\n]+)", re.DOTALL)
+_EXTERNAL_DATA = re.compile(r"externally stored data in file \((.+?), offset")
 _LONGEST_CHARS = 300
 
 

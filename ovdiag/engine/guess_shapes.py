@@ -62,7 +62,7 @@ def guess_shapes(
     }
     deadline, tried = time.monotonic() + _SEARCH_S, []
     for ports, sizes in _candidates(model, [i for i in shapes if i not in fixed], given, names):
-        guess = {port.index: _filled(port, sizes, linked) for port in ports}
+        guess = {port.index: _filled(port, _within(ports, sizes), linked) for port in ports}
         if guess not in tried:
             tried.append(guess)
             if _fits(model, given | guess):
@@ -104,7 +104,7 @@ def _candidates(
         yield ports, typical
     for ports in readings:
         # Any one input may be state, whose batch need not come first.
-        for port in ports[1:]:
+        for port in (p for p in ports[1:] if model.inputs[p.index].get_element_type().is_real()):
             batched = replace(port, roles=tuple(None if r is None else _BATCH for r in port.roles))
             yield [batched if each is port else each for each in ports], typical
     for change, ports in itertools.product(_changes(model), readings):
@@ -129,6 +129,8 @@ def _port(model: Any, index: int, rank_if_unknown: int, names: tuple[str, ...]) 
     if shape.rank.is_dynamic:
         shape = ov.PartialShape([-1] * rank_if_unknown)
     roles = _usual_roles(model, index, shape)
+    if any("batch" in name.lower() for name in names):
+        roles = [_LENGTH if role == _BATCH else role for role in roles]
     for axis, name in enumerate(names[: len(roles)]):
         if "batch" in name.lower():
             roles[axis] = _BATCH
@@ -160,20 +162,41 @@ def _usual_roles(model: Any, index: int, shape: Any) -> list[int]:
     return [_BATCH, *[_SAMPLES if is_real and rank == 2 and not index else _LENGTH] * rank][:rank]
 
 
+def _within(ports: list[_Port], sizes: dict[int, int]) -> dict[int, int]:
+    """One input's bounds hold for every dimension with the same role."""
+    bounded = dict(sizes)
+    for port in ports:
+        for role, size in zip(port.roles, port.shape, strict=True):
+            if role is not None:
+                bounded[role] = _clamped(bounded[role], size)
+    return bounded
+
+
+def _clamped(wanted: int, size: Any) -> int:
+    most = size.get_max_length()
+    return int(max(size.get_min_length(), wanted if most < 0 else min(wanted, most)))
+
+
 def _filled(port: _Port, sizes: dict[int, int], linked: dict[str, int]) -> Shape:
     shape = []
     for role, size, name in itertools.zip_longest(
         port.roles, port.shape, port.names[: len(port.roles)]
     ):
         wanted = size.get_length() if role is None else linked.get(name, sizes[role])
-        most = size.get_max_length()
-        shape.append(max(size.get_min_length(), wanted if most < 0 else min(wanted, most)))
+        shape.append(_clamped(wanted, size))
     return tuple(shape)
 
 
 def _fits(model: Any, shapes: dict[int, Shape]) -> bool:
+    trial = model.clone()
+    outputs = [output for node in trial.get_ops() for output in node.outputs()]
+    ranks = [output.get_partial_shape().rank for output in outputs]
     try:
-        model.clone().reshape({i: ov.PartialShape(list(shape)) for i, shape in shapes.items()})
+        trial.reshape({i: ov.PartialShape(list(shape)) for i, shape in shapes.items()})
     except RuntimeError:
         return False
-    return True
+    # Squeeze quietly keeps a dimension that is not 1 here, and then fails when it runs.
+    return all(
+        rank.compatible(output.get_partial_shape().rank)
+        for rank, output in zip(ranks, outputs, strict=True)
+    )

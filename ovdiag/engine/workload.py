@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import openvino as ov
+
 from ovdiag.engine import frames, readback
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.feeds import Feeds
@@ -70,6 +72,14 @@ class Workload:
         if is_blob(self.path):
             self._notes.append(_BLOB_NOTE)
             return import_blob(self.core, self.path, self.settings)
+        # A plugin takes free sizes, but not a free number of dimensions.
+        unranked = {
+            index: ov.PartialShape([-1] * len(self.info.inputs[index].data_shapes[0]))
+            for index, port in enumerate(model.inputs)
+            if port.get_partial_shape().rank.is_dynamic
+        }
+        if unranked:
+            model.reshape(unranked)
         targets = self._targets()
         gpus = [name for name in targets if device_kind(name) == "GPU"]
         lacks_fp16 = any("FP16" not in capabilities(self.core, name) for name in gpus)

@@ -46,7 +46,7 @@ def line_reader():
 
 def recurrent():
     x, state = port("x", [-1, 8]), port("h", [2, -1, 8])
-    return [ops.concat([ops.unsqueeze(x, 0), state], 0)], [x, state]
+    return [state + ops.unsqueeze(x, 0)], [x, state]
 
 
 def features():

@@ -55,12 +55,13 @@ def test_no_export_names_the_home_and_hiding_removes_every_name(home):
     folder = home / "acme"
     folder.mkdir()
     model = models.convolution(folder, "gizmo_net", shape=(1, 3, -1, -1))
-    model.write_text(model.read_text().replace("image", "wafer").replace("Convolution_", "probe_"))
+    renamed = re.sub(r'name="(Convolution|Relu)_', r'name="probe_\1', model.read_text())
+    model.write_text(renamed.replace("image", "wafer"))
     report = ovdiag.diagnose(model, only="layers,per-call,dynamic-shape", budget=12)
     failed = ovdiag.run(models.fails_when_inferring(folder))
     report = replace(report, runs=report.runs + failed.runs)
     names = ("gizmo", "wafer", "probe_", "acme", "Reshape_")
-    assert all(name in TEXT_FORMATS["json"](safe_to_post(report)) for name in names)
+    assert [name for name in names if name not in TEXT_FORMATS["json"](safe_to_post(report))] == []
     for write in TEXT_FORMATS.values():
         assert home.name not in write(safe_to_post(report))
         hidden = write(safe_to_post(report, hide_names=True))

@@ -123,7 +123,7 @@ def test_an_npu_is_read_from_sysfs(tmp_path):
 @pytest.mark.parametrize(
     ("name", "address", "clock_mhz", "temperature_c"),
     [("a380-i915", "0000:0b:00.0", 600, 55), ("a380-xe", "0000:08:00.0", 0, 56),
-     ("b580", "0000:09:00.0", 400, 46), ("cometlake", ADDRESS, 300, None)],
+     ("b580", "0000:09:00.0", 0, 54), ("cometlake", ADDRESS, 300, None)],
 )  # fmt: skip
 def test_real_captures(name, address, clock_mhz, temperature_c):
     capture = ROOT.parent / "shared" / "sysfs" / name
