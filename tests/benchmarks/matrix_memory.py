@@ -30,7 +30,9 @@ def peak_mib(models, iterations):
         with suppress(psutil.Error):
             family = [process, *process.children()]
             # A child that has not yet started its own program shows its parent's memory.
-            own = [each for each in family if each is process or "engine" in each.cmdline()[-1]]
+            own = [
+                each for each in family if each is process or "engine" in "".join(each.cmdline())
+            ]
             peak = max(peak, sum(each.memory_info().rss for each in own))
         time.sleep(0.02)
     assert process.returncode == 0

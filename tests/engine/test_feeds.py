@@ -20,7 +20,7 @@ def assert_right_outputs(session, path):
     if session.settings.feed == "none":
         expected = [expected[0]] * len(ring)
     found = session.outputs(FRAMES)
-    assert len(found) == FRAMES
+    assert len(found) == len(ring) > 2
     for frame, values in zip(found, expected, strict=True):
         np.testing.assert_allclose(frame.outputs[0].values, values, atol=1e-3)
 

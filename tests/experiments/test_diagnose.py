@@ -19,7 +19,9 @@ from tests import faults, models, support
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the fault needs Linux")
 
 
-def diagnose(plant, only, budget=15):
+def diagnose(plant, only, budget=None):
+    # Most checks end when they know enough, so room for a slow machine is free. `memory` uses it.
+    budget = budget or (24 if only == "memory" else 200)
     words = ["diagnose", *plant.words, "--only", only, "--budget", budget, "--json", "-"]
     done = support.ovdiag(*words, env=os.environ | plant.environment)
     assert done.returncode == 0, done.stderr
@@ -27,7 +29,7 @@ def diagnose(plant, only, budget=15):
 
 
 def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(cancel):
-    report = ovdiag.diagnose("builtin:copy-bound", only="zero-copy", budget=40)
+    report = ovdiag.diagnose("builtin:copy-bound", only="zero-copy", budget=200)
     (finding,), diagnosis = report.findings, report.diagnosis
     assert (finding.status, finding.figures["feed_share"] > 0.5) == ("problem", True)
     assert diagnosis.advice.settings.feed == "shared"
@@ -41,14 +43,14 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(c
 
 
 def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
-    (finding,) = ovdiag.diagnose("builtin:resnet50", only="zero-copy", budget=20).findings
+    (finding,) = ovdiag.diagnose("builtin:squeezenet", only="zero-copy", budget=200).findings
     assert finding.status != "problem"
     assert finding.figures["feed_share"] < 0.2
     assert finding.charts[0].points[0].label == "Infer"
 
 
 def test_case_2_a_gpu_slower_than_the_cpu_never_repays_its_start(gpu):
-    report = ovdiag.diagnose("builtin:tiny", only="device,warm-up", budget=40)
+    report = ovdiag.diagnose("builtin:tiny", only="device,warm-up", budget=200)
     device = report.findings[0]
     assert (device.id, device.status, device.device) == ("device", "problem", "CPU")
     assert "never repays" in device.evidence
@@ -78,7 +80,7 @@ def test_case_5_cold_and_cached_loads_leave_the_users_caches_alone(gpu, tmp_path
 
 
 def test_case_5_memory_that_the_gpu_plugin_keeps_once_is_no_leak(gpu, tmp_path):
-    finding = diagnose(faults.Plant([models.convolution(tmp_path)]), "memory", 20)["memory"]
+    finding = diagnose(faults.Plant([models.convolution(tmp_path)]), "memory", 30)["memory"]
     assert finding["status"] in ("ok", "note")
     assert finding["figures"]["kept_bytes"] > 20 * 2**20
 

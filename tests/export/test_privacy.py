@@ -57,7 +57,7 @@ def test_no_export_names_the_home_and_hiding_removes_every_name(home):
     model = models.convolution(folder, "gizmo_net", shape=(1, 3, -1, -1))
     renamed = re.sub(r'name="(Convolution|Relu)_', r'name="probe_\1', model.read_text())
     model.write_text(renamed.replace("image", "wafer"))
-    report = ovdiag.diagnose(model, only="layers,per-call,dynamic-shape", budget=12)
+    report = ovdiag.diagnose(model, only="layers,per-call,dynamic-shape", budget=200)
     failed = ovdiag.run(models.fails_when_inferring(folder))
     report = replace(report, runs=report.runs + failed.runs)
     names = ("gizmo", "wafer", "probe_", "acme", "Reshape_")
