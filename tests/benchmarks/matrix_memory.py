@@ -43,6 +43,8 @@ if __name__ == "__main__":
     from tests.models import convolution
 
     with tempfile.TemporaryDirectory() as folder:
+        # Or the peak is that of listing the GPU drivers, which is brief and hides the matrix's own.
+        os.environ["OCL_ICD_VENDORS"] = folder
         paths = [convolution(Path(folder), f"m{index}", (1, 3, 64, 64)) for index in range(20)]
         for name, large in (("iterations", (paths[:2], 30_000)), ("models", (paths, 3000))):
             small_mib, large_mib = peak_mib(paths[:2], 3000), peak_mib(*large)
