@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from ovdiag.experiments.doctor import examine_here
 from ovdiag.gui.worker import Worker
@@ -47,7 +47,8 @@ class Monitor(QObject):
         self.measurer, self._lister, self._inspector, self._opener = self._workers
         for worker in self._workers:
             worker.failed.connect(self.failed)
-        self.examine_box()
+        # Once the window is up: on two cores, a helper engine would hold it back.
+        QTimer.singleShot(0, self, self.examine_box)
 
     @property
     def machine(self) -> Machine:

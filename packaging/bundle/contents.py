@@ -46,6 +46,8 @@ def install_wheels(site: Path, *platforms: str) -> None:
     remove(
         site, "bin", "openvino_telemetry*", "openvino/tools", "openvino/include", "openvino/cmake",
         "numpy/**/tests", "numpy/f2py", "numpy/_core/include", "pyqtgraph/examples",
+        # Parts of rich that ovdiag does not use need these, and each file slows the unpacking.
+        "pygments*", "markdown_it*", "mdurl*",
         "*.dist-info/direct_url.json", "*.dist-info/RECORD", "**/*.pyi", "**/*.lib",
     )  # fmt: skip
     _trim_qt(site / "PySide6")

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -30,7 +30,7 @@ class User:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
         for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPoint(600, 300), Qt.DropAction.CopyAction, data, *keys)
+            event = kind(QPointF(600, 300), Qt.DropAction.CopyAction, data, *keys)
             QApplication.sendEvent(onto or self.window, event)
 
     def wait(self, condition):
