@@ -12,13 +12,13 @@ from ovdiag.records.finding import (
     PROBLEM,
     SKIPPED,
     SPEED,
-    STATUSES,
     WARNING,
     Chart,
     Diagnosis,
     Evidence,
     Finding,
     Point,
+    worst_first,
 )
 from ovdiag.records.report import Report
 from ovdiag.wording.comparisons import before_and_after, interval, reading
@@ -70,7 +70,7 @@ def _judge(case: Case, rule: Rule) -> list[Finding]:
 
 
 def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda f: (STATUSES.index(f.status), -f.cost)))
+    return worst_first(sorted(findings, key=lambda finding: -finding.cost))
 
 
 def _doubted(finding: Finding, refuted: Gain) -> Finding:

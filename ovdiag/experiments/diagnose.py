@@ -133,10 +133,8 @@ class Investigation:
 
     def _to_confirm(self) -> dict[str, Settings]:
         """An earlier confirmation stands until new findings change what there is to confirm."""
-        wanted, earlier = (
-            advice.combinations(self._unconfirmed),
-            self._evidence.get(advice.CONFIRMATION),
-        )
+        wanted = advice.combinations(self._unconfirmed)
+        earlier = self._evidence.get(advice.CONFIRMATION)
         if earlier and earlier.comparisons and earlier.facts.get("of") == _fingerprint(wanted):
             return {}
         return wanted
@@ -200,9 +198,8 @@ class Investigation:
         self._unconfirmed = conclude(
             replace(measured, diagnosis=replace(diagnosis, evidence=checks)), RULES
         )
+        earlier = self._evidence.get(advice.CONFIRMATION)
         # A confirmation of other changes says nothing about the present ones.
-        stale = (
-            self._to_confirm() and self._evidence.get(advice.CONFIRMATION, Evidence("")).comparisons
-        )
-        self.report = self._unconfirmed if stale else conclude(measured, RULES)
+        stands = earlier and not (earlier.comparisons and self._to_confirm())
+        self.report = conclude(measured, RULES) if stands else self._unconfirmed
         self.on_report(self.report)

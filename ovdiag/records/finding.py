@@ -1,5 +1,6 @@
 """What a diagnosis measured, and what it concluded."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ovdiag.records.settings import Settings
@@ -61,6 +62,11 @@ class Finding:
     # For a shell, or flags for a container. ovdiag never runs them.
     commands: tuple[str, ...] = ()
     charts: tuple[Chart, ...] = ()
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """By status alone, so findings of one status keep their order."""
+    return tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status)))
 
 
 @dataclass(frozen=True)

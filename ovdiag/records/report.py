@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from ovdiag.records.box import Box, ChainLink
 from ovdiag.records.comparison import Comparison
 from ovdiag.records.errors import BadInputError
-from ovdiag.records.finding import BOX_CHECKS, STATUSES, Chart, Diagnosis, Finding
+from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.run import Run
@@ -96,7 +96,7 @@ def joined(reports: Sequence[Report]) -> Report:
             whole,
             runs=whole.runs + part.runs,
             comparisons=whole.comparisons + shifted,
-            findings=tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status))),
+            findings=worst_first(findings),
             box=whole.box or part.box,
             matrix=whole.matrix or part.matrix,
             chain=whole.chain or part.chain,
@@ -107,9 +107,12 @@ def joined(reports: Sequence[Report]) -> Report:
 def with_box_of(report: Report, later: Report) -> Report:
     """The box was examined again, perhaps after a fix, so its earlier findings no longer stand."""
     findings = [f for f in report.findings if f not in report.box_findings] + later.box_findings
-    findings.sort(key=lambda finding: STATUSES.index(finding.status))
     return replace(
-        report, machine=later.machine, box=later.box, chain=later.chain, findings=tuple(findings)
+        report,
+        machine=later.machine,
+        box=later.box,
+        chain=later.chain,
+        findings=worst_first(findings),
     )
 
 

@@ -34,8 +34,7 @@ def run_stretch(
     session.on_change()
     try:
         with closing(session), suppress(CancelledError, OvdiagError):
-            session.load()
-            session.warm_up()
+            session.make_ready()
             session.run()
     finally:
         publish(LiveState(session.snapshot(), None))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.diagnosis.box import hardware, runtime
 from ovdiag.diagnosis.box.findings import fault
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card, ChainLink, DeviceTable
-from ovdiag.records.finding import OK, PROBLEM, SKIPPED, STATUSES, Finding
+from ovdiag.records.finding import OK, PROBLEM, SKIPPED, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 
@@ -28,7 +28,7 @@ def examined(report: Report, box: Box, table: DeviceTable) -> Report:
     lost = box.live and box.intel_gpus and not machine.gpus
     if lost and not any(finding.status == PROBLEM for finding in findings):
         findings = [f for f in findings if f.id != "opencl"] + [_unexplained(machine)]
-    findings.sort(key=lambda finding: STATUSES.index(finding.status))
+    findings = list(worst_first(findings))
     return replace(report, box=box, chain=_chain(box, machine, findings), findings=tuple(findings))
 
 
