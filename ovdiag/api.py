@@ -31,7 +31,7 @@ def run(
     calls = None if iterations is None else parse_count(str(iterations))
     length_s = None if calls else parse_positive(str(DEFAULT_RUN_S if seconds is None else seconds))
     asked, cancel = _settings({"model": model, **settings}), threading.Event()
-    machine = describe_machine(asked.in_process, cancel)
+    machine = describe_machine(asked, cancel)
     with closing(Session(with_device(asked, machine), cancel)) as session, suppress(MeasureError):
         session.make_ready()
         session.run(length_s, calls)
@@ -50,7 +50,7 @@ def compare(
     """Sets side `b` against side `a`. Both start from `settings`."""
     sides = [_settings({"model": model, **settings, **side}) for side in (a, b)]
     length_s, cancel = parse_positive(str(seconds)), threading.Event()
-    machine = describe_machine(sides[0].in_process, cancel)
+    machine = describe_machine(sides[0], cancel)
     contest = comparing.Contest(sides[0], sides[1], machine, cancel, _goal(goal))
     with suppress(MeasureError):
         contest.run(length_s, lambda stage, detail: None)
@@ -69,7 +69,7 @@ def diagnose(
     checks = choose(only.split(",") if isinstance(only, str) else CHECKS if only is None else only)
     budget_s, cancel = parse_positive(str(budget)), threading.Event()
     asked = _settings({"model": model, **settings})
-    machine = describe_machine(asked.in_process, cancel)
+    machine = describe_machine(asked, cancel)
     investigation = Investigation(
         new_diagnosis(asked, machine, _goal(goal), only is None), checks, cancel
     )

@@ -44,7 +44,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     outputs = Outputs(arguments, [a.model, b.model])
     for side in (a, b):
         model_path(side, cancel)
-    contest = Contest(a, b, describe_machine(shared.in_process, cancel), cancel, arguments.goal)
+    contest = Contest(a, b, describe_machine(a, cancel), cancel, arguments.goal)
     with outputs.recording(contest.report) as autosave, terminal.progress() as show:
 
         def on_progress(stage: str, detail: str) -> None:

@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
     outputs = Outputs(arguments, [settings.model])
     model_path(settings, cancel)
-    machine = describe_machine(settings.in_process, cancel)
+    machine = describe_machine(settings, cancel)
     report = new_diagnosis(settings, machine, arguments.goal, complete=not arguments.only)
     investigation = Investigation(report, choose(arguments.only or CHECKS), cancel)
     show_new_findings = terminal.findings_as_they_arrive()

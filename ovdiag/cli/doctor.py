@@ -12,6 +12,7 @@ from ovdiag.experiments.doctor import examine_copy, examine_here
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.options import parse_path
 from ovdiag.records.report import Report
+from ovdiag.records.settings import Settings
 from ovdiag.system.box import capture
 from ovdiag.system.box.survey import machine_of
 from ovdiag.system.box.tree import Tree
@@ -43,7 +44,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
         report = (
             examine_copy(tree)
             if arguments.root
-            else examine_here(arguments.in_process, cancel, tree=tree)
+            else examine_here(Settings(in_process=arguments.in_process), cancel, tree=tree)
         )
         try:
             if arguments.capture:

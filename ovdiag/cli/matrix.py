@@ -41,7 +41,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = apply_options(Settings(), arguments.options)
     models = expand_folders([parse_model(text) for text in arguments.models])
     outputs = Outputs(arguments, models, streams_calls=True)
-    machine = describe_machine(settings.in_process, cancel)
+    machine = describe_machine(settings, cancel)
     every_device = [settings.device] if settings.device else [d.name for d in machine.devices]
     matrix = Matrix(settings, models, arguments.devices or every_device, machine, cancel)
     with (

@@ -38,7 +38,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
     outputs = Outputs(arguments, [settings.model], streams_calls=True)
     model_path(settings, cancel)
-    machine = describe_machine(settings.in_process, cancel)
+    machine = describe_machine(settings, cancel)
     session = Session(with_device(settings, machine), cancel)
     if arguments.pasted and not (arguments.seconds or arguments.iterations):
         pasted = arguments.pasted

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as ops
+
+from ovdiag.engine.opset import ops
 
 _SEED = 2026
 

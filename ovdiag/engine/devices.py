@@ -1,5 +1,6 @@
 """Listing devices. It loads every driver, so it never runs in an engine that is measured."""
 
+import platform
 from typing import Any
 
 import openvino as ov
@@ -21,6 +22,7 @@ def list_devices(cpu_only: bool) -> Machine:
     has_gpu = any(device_kind(name) == "GPU" for name in names)
     drivers = opencl.driver_versions() if has_gpu else {}
     return Machine(
+        python=platform.python_version(),
         openvino=ov.get_version(),
         devices=tuple(_describe(core, name, drivers) for name in names),
         no_gpu_reason=None if has_gpu or cpu_only else _why_no_gpu(core),

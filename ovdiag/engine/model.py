@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as ops
 
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.inputs import batch_axis, by_port, plan_inputs, shapes_by_port
+from ovdiag.engine.opset import ops
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import parse_by_input
 from ovdiag.records.run import ModelInfo

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import openvino as ov
+
 from ovdiag.engine.feeds import Feed
 from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, pci_address, read
 from ovdiag.records.run import Effective
 from ovdiag.records.settings import Settings, device_kind
+from ovdiag.records.sources import HOST, SERIAL
 
 
 def execution_devices(compiled: Any) -> tuple[str, ...]:
@@ -47,6 +50,7 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
         threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
         pci_address=None if on_cpu else pci_address(core, first),
         hint=as_word(value("PERFORMANCE_HINT")),
+        openvino=ov.get_version(),
     )
 
 
@@ -64,4 +68,6 @@ def substitutions(settings: Settings, effective: Effective) -> list[str]:
         notes.append("Threads apply only to the CPU.")
     if settings.mode == "sync" and (settings.requests or 1) > 1:
         notes.append("Requests apply only in async mode.")
+    if not settings.source and (settings.prepare, settings.decode) != (HOST, SERIAL):
+        notes.append("Prepare and decode apply only with a source.")
     return notes

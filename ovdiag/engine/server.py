@@ -16,6 +16,7 @@ from ovdiag.records.codec import encode
 from ovdiag.records.errors import BadInputError
 
 HEARTBEAT_S = 1.0
+_OLDEST_OPENVINO = (2024, 6)
 _PR_SET_PDEATHSIG = 1
 
 
@@ -58,11 +59,11 @@ def serve() -> None:
     try:
         # Imported late: a broken OpenVINO must be reported over the channel. On Windows, a thread
         # that is blocked on a pipe can stall the loading of a DLL, so listening starts after it.
+        _refuse_old_openvino()
         from ovdiag.engine.commands import Commands
     except Exception as error:
-        channel.send(
-            {"event": "error", "message": f"OpenVINO could not be loaded: {explain(error)}"}
-        )
+        message = f"OpenVINO could not be loaded by {sys.executable}: {explain(error)}"
+        channel.send({"event": "error", "message": message})
         channel.listen()
     threading.Thread(target=channel.listen, daemon=True).start()
     commands = Commands(channel.send)
@@ -80,6 +81,14 @@ def serve() -> None:
                     "bad_input": isinstance(error, BadInputError),
                 }
             )
+
+
+def _refuse_old_openvino() -> None:
+    import openvino
+
+    version = getattr(openvino, "__version__", "older than 2023.1").partition("-")[0]
+    if version.startswith("older") or tuple(map(int, version.split(".")[:2])) < _OLDEST_OPENVINO:
+        raise RuntimeError(f"it is {version}, and ovdiag needs 2024.6 or later")
 
 
 def _be_the_first_to_go() -> None:

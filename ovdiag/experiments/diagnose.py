@@ -88,7 +88,7 @@ class Investigation:
 
     def _examine_box(self) -> None:
         lab = self._lab
-        lab.examined = examine_here(lab.settings.in_process, self._cancel, lab.machine)
+        lab.examined = examine_here(lab.settings, self._cancel, lab.machine)
         self.report = replace(self.report, box=lab.examined.box, chain=lab.examined.chain)
 
     def _measure_start(self) -> None:

@@ -10,6 +10,7 @@ from ovdiag.records.box import Box
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.machine import NO_LOADER, Machine
 from ovdiag.records.report import Report, now_utc
+from ovdiag.records.settings import Settings
 from ovdiag.runner import catalog
 from ovdiag.system.box.software import load_error
 from ovdiag.system.box.survey import device_table, machine_of, survey
@@ -23,26 +24,26 @@ def examine_copy(tree: Tree) -> Report:
 
 
 def examine_here(
-    in_process: bool,
+    settings: Settings,
     cancel: threading.Event,
     machine: Machine | None = None,
     tree: Tree | None = None,
 ) -> Report:
     box = survey(tree or Tree(), live=True) if sys.platform == "linux" else Box(linux=False)
     try:
-        machine = machine or catalog.describe_machine(in_process, cancel)
-        box = _probed(box, machine, in_process, cancel)
+        machine = machine or catalog.describe_machine(settings, cancel)
+        box = _probed(box, machine, settings, cancel)
     except MeasureError as error:
         machine, box = host_facts(), replace(box, openvino_error=str(error))
     return examined(Report(created=now_utc(), machine=machine), box, device_table())
 
 
-def _probed(box: Box, machine: Machine, in_process: bool, cancel: threading.Event) -> Box:
+def _probed(box: Box, machine: Machine, settings: Settings, cancel: threading.Event) -> Box:
     """Loading a driver can crash, so other processes do it, and only when a GPU is missing."""
     box = replace(box, listing_error=machine.listing_error)
     if not machine.listing_error:
         box = replace(box, has_loader=machine.no_gpu_reason != NO_LOADER)
-    if machine.gpus or machine.listing_error or in_process:
+    if machine.gpus or machine.listing_error or settings.in_process:
         return box
     with suppress(MeasureError):
         if box.icds:
@@ -50,6 +51,6 @@ def _probed(box: Box, machine: Machine, in_process: bool, cancel: threading.Even
             box = replace(box, icds=tuple(tried))
         if box.icds and box.intel_gpus:
             variables = device_table().address_space_fault.variables
-            found = catalog.list_devices(False, cancel, environment=variables).gpus
+            found = catalog.list_devices(settings, cancel, environment=variables).gpus
             box = replace(box, found_with_workaround=bool(found))
     return box

@@ -123,11 +123,11 @@ class Monitor(QObject):
         self.changed.emit()
 
     def examine_box(self) -> None:
-        in_process = self.settings.in_process
+        settings = self.settings
         self.listing = True
         self._lister.submit(
             lambda cancel: self._lister.post(
-                partial(self._on_examined, examine_here(in_process, cancel))
+                partial(self._on_examined, examine_here(settings, cancel))
             )
         )
         self.changed.emit()

@@ -4,12 +4,13 @@ import re
 
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.shapes import EVERY_INPUT
+from ovdiag.records.sources import PICTURE_SUFFIXES
 
 INPUT_TYPES = ("f32", "f16", "u8", "i8", "i32", "i64")
 RANDOM, ZEROS, ONES = ("random", "zeros", "ones")
 # The input holds the length of the one that is named after this.
 LENGTH_OF = "length of "
-FILE_SUFFIXES = (".npy", ".npz", ".bin", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+FILE_SUFFIXES = (".npy", ".npz", ".bin", *PICTURE_SUFFIXES)
 _NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{1,12})?"
 # Both ends are included.
 RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})")

@@ -4,10 +4,12 @@ import difflib
 import math
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input
@@ -22,6 +24,7 @@ from ovdiag.records.settings import (
     Settings,
 )
 from ovdiag.records.shapes import is_fixed, parse_shapes
+from ovdiag.records.sources import CLIP, DECODING, PREPARING, split_also
 
 INPUT_FIELDS = ("shape", "data_shape", "batch", "layout", "input_type", "inputs")
 _UNSET_WORDS = ("", "auto", "default")
@@ -163,6 +166,34 @@ def _rate(text: str) -> float:
     return parse_positive(text.lower().removesuffix("fps"))
 
 
+def _source(text: str) -> str:
+    text = text.strip("'\"")
+    scheme, is_address, rest = text.partition("://")
+    if is_address and scheme.lower() == "rtsp" and rest.isprintable() and rest[:1] not in ("", "/"):
+        return f"rtsp://{rest}"
+    if is_address and scheme.lower() != "file":
+        raise BadInputError("of addresses, only rtsp://HOST/PATH is opened.")
+    if text.lower().startswith(BUILTIN_PREFIX):
+        return _choice((CLIP,))(text)
+    if re.fullmatch(r"[0-9]{1,2}", text) and not os.path.lexists(text):
+        # A camera's number, as OpenCV takes it.
+        return f"/dev/video{int(text)}"
+    return parse_path(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(rest)) if is_address else text)
+
+
+def _also(text: str) -> str:
+    model, device = split_also(text)
+    if device is None or os.path.lexists(parse_path(text)):
+        return parse_model(text)
+    return f"{parse_model(model)}@{_device(device)}"
+
+
+def _python(text: str) -> str:
+    """Its symlink is what makes a virtual environment one, so it stays."""
+    is_bare_name = not re.search(r"[\\/]", text) and not os.path.lexists(text)
+    return parse_path((is_bare_name and shutil.which(text)) or text)
+
+
 OPTIONS = (
     Option("device", "CPU, GPU, GPU.1, NPU, AUTO… (default: the first GPU)", "NAME", _device),
     Option("cache", "use OpenVINO's model cache", None, _switch),
@@ -188,6 +219,14 @@ OPTIONS = (
            _inputs),
     Option("rate", "pace frames like a camera", "FPS", _optional(_rate)),
     Option("property", "any OpenVINO property; may be repeated", "KEY=VALUE", _property),
+    Option("source", f"a video, a folder of pictures, /dev/videoN, rtsp://… or {CLIP}", "SOURCE",
+           _optional(_source)),
+    Option("prepare", "resize frames on the host (default), or hand NV12 to the device", "WHERE",
+           _choice(PREPARING)),
+    Option("decode", "serial (default), or overlapped with inference", "HOW", _choice(DECODING)),
+    Option("also", "another model that sees each frame; may be repeated", "MODEL@DEVICE", _also),
+    Option("python", "measure the OpenVINO of this interpreter or environment", "PATH",
+           _optional(_python)),
     Option("in-process", "run the model inside ovdiag's own process", None, _switch),
 )  # fmt: skip
 _PARSERS = {"model": parse_model} | {option.key: option.parse for option in OPTIONS}
@@ -218,6 +257,8 @@ def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
         return {"feed": ZERO_COPY if value else "copy"}
     if key == "input":
         return {"inputs": (*settings.inputs, *value)}
+    if key == "also":
+        return {"also": (*settings.also, value)}
     if key == "property":
         return {"properties": settings.properties | dict([value])}
     return {key.replace("-", "_"): value}
@@ -228,7 +269,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
     pairs, defaults = [], Settings()
     for option in OPTIONS:
         name = option.key.replace("-", "_")
-        if name in ("no_cache", "zero_copy", "property", "input") or (
+        if name in ("no_cache", "zero_copy", "property", "input", "also") or (
             name == "cache_dir" and not settings.cache
         ):
             continue
@@ -237,6 +278,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
             text = f"{value:.12g}" if isinstance(value, float) else str(value)
             pairs.append((option.key, "" if value is True else text))
     pairs += [("input", entry.removeprefix("=")) for entry in settings.inputs]
+    pairs += [("also", entry) for entry in settings.also]
     return pairs + [("property", f"{key}={text}") for key, text in settings.properties.items()]
 
 

@@ -7,6 +7,7 @@ from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import is_rule, split_entry
 from ovdiag.records.options import revalidate
 from ovdiag.records.settings import Settings
+from ovdiag.records.sources import CLIP, split_also
 
 # OpenVINO takes any other device name for the path of a plugin, and loads it.
 _REAL = r"-?(CPU|GPU|NPU)(\.\d{1,3})?(\(\d{1,4}\))?"
@@ -24,6 +25,11 @@ _TUNING = frozenset({
 })  # fmt: skip
 
 
+def _is_plain_builtin(entry: str) -> bool:
+    model, device = split_also(entry)
+    return Settings(model).is_builtin and bool(_DEVICE.fullmatch(device or "CPU"))
+
+
 def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     """What may be repeated, and the names of what was left out. The model is not checked."""
     properties = {
@@ -36,7 +42,12 @@ def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     # A file's path may be a network share's, and its data is not in the report anyway.
     rules = tuple(entry for entry in settings.inputs if is_rule(split_entry(entry)[1]))
     left_out += ["input files"] * (rules != settings.inputs)
-    settings = replace(settings, inputs=rules)
+    # Nor may a report name a program to start, a camera to open or an address to contact.
+    source = CLIP if settings.source == CLIP else None
+    also = tuple(entry for entry in settings.also if _is_plain_builtin(entry))
+    left_out += ["python"] * bool(settings.python) + ["source"] * (source != settings.source)
+    left_out += ["further models"] * (also != settings.also)
+    settings = replace(settings, inputs=rules, python=None, source=source, also=also)
     safe = Settings(cache=settings.cache, properties=properties)
     for name, value in vars(settings).items():
         if name in ("model", "cache", "cache_dir", "in_process", "properties") or value is None:

@@ -10,8 +10,10 @@ from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
+from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings
+from ovdiag.records.video import Picture
 
 FORMAT = 1
 MOST_SIDE_BY_SIDE = 8
@@ -34,6 +36,20 @@ class Report:
     box: Box | None = None
     chain: tuple[ChainLink, ...] = ()
     matrix: tuple[Cell, ...] = ()
+    # A frame of the video, only if the user added it.
+    picture: Picture | None = None
+
+    @property
+    def watched(self) -> Run | None:
+        return next((run for run in self.runs if run.program), None)
+
+    @property
+    def is_about_program(self) -> bool:
+        return bool(self.runs) and all(run.program and not run.machine for run in self.runs)
+
+    @property
+    def program_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.id in PROGRAM_CHECKS]
 
     @property
     def is_about_matrix(self) -> bool:
@@ -51,7 +67,7 @@ class Report:
 
     @property
     def stretches(self) -> tuple[Run, ...]:
-        return tuple(run for run in self.runs if not run.trial)
+        return tuple(run for run in self.runs if not run.trial and not run.program)
 
     @property
     def is_side_by_side(self) -> bool:
@@ -62,7 +78,7 @@ class Report:
         """A diagnosis's start, or else the last run that has something to show."""
         if self.diagnosis or self.is_side_by_side:
             return self.runs[0] if self.runs else None
-        runs = self.stretches or self.runs
+        runs = self.stretches or [run for run in self.runs if not run.program] or self.runs
         telling = [run for run in runs if run.summary.fps or run.error] or runs
         return telling[-1] if telling else None
 
@@ -70,7 +86,7 @@ class Report:
     def main_settings(self) -> Settings | None:
         if self.diagnosis:
             return self.diagnosis.settings
-        return self.main_run.settings if self.main_run else None
+        return self.main_run.settings if self.main_run and not self.main_run.program else None
 
     @property
     def own_comparisons(self) -> list[Comparison]:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from ovdiag.records.machine import Machine
+from ovdiag.records.program import Program
 from ovdiag.records.settings import Settings
+from ovdiag.records.video import Pipeline
 
 # The phases of a run, in order. Only the last makes the headline figures.
 START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
@@ -75,6 +77,7 @@ class Effective:
     hint: str | None = None
     batch: int | None = None
     pci_address: str | None = None
+    openvino: str | None = None
     # Why nothing can be cached, although the cache is on.
     cache_fault: str | None = None
     # Whatever was replaced or ignored, in sentences.
@@ -118,6 +121,17 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """Of a watched program. Anonymous memory, which is what leaks, includes what is in swap."""
+
+    anonymous_bytes: int = 0
+    # The lowest within the sample; the others are the highest.
+    anonymous_low_bytes: int = 0
+    file_bytes: int | None = None
+    threads: int = 0
+
+
+@dataclass(frozen=True)
 class Sample:
     """The `span_s` seconds that end `t_s` after the run's start."""
 
@@ -131,6 +145,7 @@ class Sample:
     span_s: float = 0.0
     cpu_cores: float | None = None
     counters: Counters | None = None
+    usage: Usage | None = None
 
     @property
     def fps(self) -> float | None:
@@ -152,6 +167,9 @@ class Run:
     error: str | None = None
     # The runtime's own words, and what the drivers printed.
     log: str | None = None
+    pipeline: Pipeline | None = None
+    # Set for a watched program, whose run has no model and no frames.
+    program: Program | None = None
 
     @property
     def duration_s(self) -> float:

@@ -1,6 +1,6 @@
 """What the user asks for. What really took effect is `Effective`, in `run`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 BUILTIN_PREFIX = "builtin:"
@@ -40,6 +40,17 @@ class Settings:
     rate: float | None = None
     properties: dict[str, str] = field(default_factory=dict)
     in_process: bool = False
+    python: str | None = None
+    source: str | None = None
+    # These two apply only with a source.
+    prepare: str = "host"
+    decode: str = "serial"
+    # Further models that see each frame, each as "model@device" or "model".
+    also: tuple[str, ...] = ()
+
+    @property
+    def has_pipeline(self) -> bool:
+        return bool(self.source or self.also)
 
     @property
     def is_builtin(self) -> bool:
@@ -52,6 +63,10 @@ class Settings:
     @property
     def hint_in_use(self) -> str:
         return self.hint or ("latency" if self.mode == "sync" else "throughput")
+
+
+def model_alone(settings: Settings) -> Settings:
+    return replace(settings, source=None, prepare=Settings.prepare, decode=Settings.decode, also=())
 
 
 def differences(before: Settings, after: Settings) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ovdiag.records.run import Counters, Sample
+from ovdiag.records.run import Counters, Sample, Usage
 
 MOST_SAMPLES = 1500
 # The last minute or so stays as it was measured.
@@ -49,6 +49,18 @@ def _merge(first: Sample, second: Sample) -> Sample:
         span_s=first.span_s + second.span_s,
         cpu_cores=_mean(first.cpu_cores, second.cpu_cores, share),
         counters=blend(first.counters, second.counters, share),
+        usage=widest(first.usage, second.usage),
+    )
+
+
+def widest(first: Usage | None, second: Usage | None) -> Usage | None:
+    if first is None or second is None:
+        return first or second
+    return Usage(
+        anonymous_bytes=max(first.anonymous_bytes, second.anonymous_bytes),
+        anonymous_low_bytes=min(first.anonymous_low_bytes, second.anonymous_low_bytes),
+        file_bytes=max(first.file_bytes or 0, second.file_bytes or 0) or None,
+        threads=max(first.threads, second.threads),
     )
 
 

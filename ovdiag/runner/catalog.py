@@ -12,6 +12,7 @@ from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.records.sources import split_also
 from ovdiag.runner.link import open_link
 from ovdiag.runner.model_files import locate_model
 from ovdiag.system.facts import host_facts
@@ -25,22 +26,22 @@ _RETIRED_DEVICES = ("MYRIAD", "HDDL", "GNA", "VPU", "VPUX", "FPGA")
 
 
 def list_devices(
-    in_process: bool,
+    settings: Settings,
     cancel: threading.Event,
     cpu_only: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Machine:
-    with closing(open_link(in_process, cancel, environment)) as link:
+    with closing(open_link(settings, cancel, environment)) as link:
         listed = link.call("devices", {"cpu_only": cpu_only}, patience_s=lambda: LISTING_PATIENCE_S)
     return decode(Machine, listed)
 
 
-def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
+def describe_machine(settings: Settings, cancel: threading.Event) -> Machine:
     try:
-        listed = list_devices(in_process, cancel)
+        listed = list_devices(settings, cancel)
     except MeasureError as error:
         listed = replace(
-            list_devices(in_process, cancel, cpu_only=True),
+            list_devices(settings, cancel, cpu_only=True),
             no_gpu_reason=f"Listing the GPUs failed. {error}",
             listing_error=str(error),
         )
@@ -48,6 +49,7 @@ def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
     return replace(
         host,
         cpu=cpu.full_name if cpu else host.cpu,
+        python=listed.python,
         openvino=listed.openvino,
         devices=listed.devices,
         no_gpu_reason=listed.no_gpu_reason,
@@ -57,6 +59,8 @@ def describe_machine(in_process: bool, cancel: threading.Event) -> Machine:
 
 def with_device(settings: Settings, machine: Machine) -> Settings:
     """Fills in the default device, and refuses one that this box does not have."""
+    for entry in settings.also:
+        with_device(Settings(device=split_also(entry)[1] or "CPU"), machine)
     name = settings.device or machine.best_device
     kind = device_kind(name)
     if kind in VIRTUAL_DEVICES or machine.device(name):
@@ -80,15 +84,19 @@ def model_path(settings: Settings, cancel: threading.Event) -> Path:
     try:
         return locate_model(str(path))
     except BadInputError:
-        _ask(settings.in_process, cancel, "write_builtin", {"model": name, "path": str(path)})
+        # By our own OpenVINO, so that every release is timed on the same file.
+        own = replace(settings, python=None)
+        ask(own, cancel, "write_builtin", {"model": name, "path": str(path)})
         return path
 
 
 def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:
     arguments = {"settings": encode(settings), "path": str(model_path(settings, cancel))}
-    return decode(ModelInfo, _ask(settings.in_process, cancel, "inspect", arguments))
+    return decode(ModelInfo, ask(settings, cancel, "inspect", arguments))
 
 
-def _ask(in_process: bool, cancel: threading.Event, command: str, arguments: dict[str, Any]) -> Any:
-    with closing(open_link(in_process, cancel)) as link:
+def ask(
+    settings: Settings, cancel: threading.Event, command: str, arguments: dict[str, Any]
+) -> Any:
+    with closing(open_link(settings, cancel)) as link:
         return link.call(command, arguments)

@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 
 from ovdiag.records.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.runner import interpreter
 from ovdiag.runner.deaths import explain_exit
 from ovdiag.runner.watchdog import Watchdog
 from ovdiag.system.memory import oom_kills
@@ -36,10 +37,14 @@ _ENVIRONMENT = {
 class ChildLink:
     """Close it on the thread that made it: on Linux the engine dies with that thread."""
 
-    def __init__(self, cancel: threading.Event, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, cancel: threading.Event, environment: Mapping[str, str], python: str | None
+    ) -> None:
         self._cancel = cancel
+        # Until it speaks, a program that the user named may be anything.
+        self._unproven = python
         self._oom_kills = oom_kills()
-        self._process = _start_engine(environment)
+        self._process = _start_engine(environment, python)
         self.pid = self._process.pid
         self._events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
@@ -115,9 +120,12 @@ class ChildLink:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             self._readers[1].join(0.25)
+            if self._unproven:
+                said = f" It said: {self.log.splitlines()[-1]}" if self.log else ""
+                raise BadInputError(f"{self._unproven} is no Python that ovdiag can use.{said}")
             out_of_memory = oom_kills() > self._oom_kills
             raise MeasureError(explain_exit(self._process.returncode, out_of_memory, self.log))
-        self.pid = event.get("pid", self.pid)
+        self.pid, self._unproven = event.get("pid", self.pid), None
         return event
 
     def _read_events(self) -> None:
@@ -145,22 +153,23 @@ class ChildLink:
             self._log.append(line[:_LOG_LINE_BYTES].decode(errors="replace").rstrip())
 
 
-def _start_engine(environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
-    # A bundle's Python ignores the box's packages and writes nothing into the bundle.
-    flags = ["-I"] * sys.flags.isolated + ["-B"] * sys.flags.dont_write_bytecode
+def _start_engine(environment: Mapping[str, str], python: str | None) -> subprocess.Popen[bytes]:
+    command = interpreter.command(python)
     try:
         return subprocess.Popen(
-            [sys.executable, *flags, "-X", "utf8", str(_ENGINE_SCRIPT)],
+            [*command, "-X", "utf8", str(_ENGINE_SCRIPT)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**os.environ, **_ENVIRONMENT, **environment},
+            env={**os.environ, **_ENVIRONMENT, **interpreter.loans(python), **environment},
             # Apart from the terminal's group, so that Ctrl+C reaches only us. A new session would
             # also get a scheduler share of its own, unlike the customer's program.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=_CREATE_NO_WINDOW if sys.platform == "win32" else 0,
         )
     except OSError as error:
+        if python:
+            raise BadInputError(f"{python} cannot be started: {error.strerror}.") from error
         raise MeasureError(
             f"The engine process could not be started: {error.strerror}. "
             "If this box forbids child processes, use --in-process."

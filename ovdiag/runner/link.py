@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from ovdiag.records.codec import encode
-from ovdiag.records.errors import CancelledError, MeasureError
+from ovdiag.records.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.records.settings import Settings
 from ovdiag.runner.child import ChildLink
 
 OnEvent = Callable[[dict[str, Any]], None]
@@ -72,6 +73,10 @@ class InProcessLink:
 
 
 def open_link(
-    in_process: bool, cancel: threading.Event, environment: Mapping[str, str] | None = None
+    settings: Settings, cancel: threading.Event, environment: Mapping[str, str] | None = None
 ) -> Link:
-    return InProcessLink(cancel) if in_process else ChildLink(cancel, environment or {})
+    if not settings.in_process:
+        return ChildLink(cancel, environment or {}, settings.python)
+    if settings.python:
+        raise BadInputError("Another Python needs a process of its own: leave out --in-process.")
+    return InProcessLink(cancel)

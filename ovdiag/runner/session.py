@@ -90,7 +90,7 @@ class Session:
                 self._host.make_ready()
                 self._link, self._host._owns_memory = self._host._link, False
             elif not self._link:
-                self._link = open_link(settings.in_process, self._cancel, self._environment)
+                self._link = open_link(settings, self._cancel, self._environment)
                 self._owns_memory = True
         arguments = {"path": str(path), "free_bytes": memory.free_bytes()}
         self._recorder.note(**self.call("load", settings=encode(settings), **arguments))

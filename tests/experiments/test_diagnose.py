@@ -134,7 +134,9 @@ def test_a_crash_costs_only_its_check(tmp_path):
 
 
 def test_a_short_budget_lists_the_rest_and_going_on_keeps_what_was_known(cancel):
-    start = new_diagnosis(Settings("builtin:tiny"), describe_machine(False, cancel), None, True)
+    start = new_diagnosis(
+        Settings("builtin:tiny"), describe_machine(Settings(), cancel), None, True
+    )
     first = Investigation(start, list(CHECKS), cancel)
     first.run(0.1)
     pending = [each.check for each in first.report.diagnosis.pending]

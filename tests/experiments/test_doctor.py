@@ -10,6 +10,7 @@ import pytest
 
 import ovdiag
 from ovdiag.experiments.doctor import examine_here
+from ovdiag.records.settings import Settings
 from ovdiag.runner import catalog
 from ovdiag.system.box.tree import Tree
 from tests import boxes
@@ -45,7 +46,7 @@ def test_a_working_gpu_is_seen_with_its_properties_and_no_ids(gpu):
 
 def test_no_icd_is_a_problem_only_beside_a_gpu(tmp_path, cancel):
     assert "No OpenCL driver is installed" in opencl_finding(report_of("doctor"))["title"]
-    report = examine_here(False, cancel, tree=Tree(boxes.write(tmp_path, boxes.N5105)))
+    report = examine_here(Settings(), cancel, tree=Tree(boxes.write(tmp_path, boxes.N5105)))
     assert (report.findings[0].id, report.findings[0].status) == ("opencl", "problem")
     assert next(link.name for link in report.chain if link.status == "problem") == "ICD"
 
@@ -73,7 +74,7 @@ def test_a_crashing_driver_is_named_and_the_cpu_still_diagnosed(tmp_path):
 def test_a_hanging_driver_is_named(tmp_path, monkeypatch, cancel):
     register_driver(tmp_path, "for (;;) pause();")
     monkeypatch.setattr(catalog, "LISTING_PATIENCE_S", 6)
-    finding = examine_here(False, cancel).findings[0]
+    finding = examine_here(Settings(), cancel).findings[0]
     assert (finding.status, "stopped answering" in finding.evidence) == ("problem", True)
 
 

@@ -1,0 +1,50 @@
+"""Where a frame's time goes, when frames come from a source or several models see each."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Means for one frame."""
+
+    decode_ms: float | None = None
+    prepare_ms: float | None = None
+    feed_ms: float | None = None
+    infer_ms: float | None = None
+    readout_ms: float | None = None
+    # All the further models together, with their preparing.
+    also_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Footage:
+    codec: str = ""
+    width: int = 0
+    height: int = 0
+    # The rate that the source claims.
+    fps: float | None = None
+
+
+@dataclass(frozen=True)
+class FurtherModel:
+    devices: tuple[str, ...] = ()
+    latency_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    footage: Footage | None = None
+    together: Stages = field(default_factory=Stages)
+    alone: Stages = field(default_factory=Stages)
+    # None unless frames came at a camera's pace.
+    dropped_frames: int | None = None
+    # In the order of the settings' `also`.
+    also: tuple[FurtherModel, ...] = ()
+
+
+@dataclass(frozen=True)
+class Picture:
+    width: int
+    height: int
+    # Rows of red, green and blue bytes.
+    rgb_base64: str
