@@ -80,9 +80,12 @@ def diagnose(
 
 def _settings(keywords: dict[str, Any]) -> Settings:
     properties = keywords.pop("properties", None) or {}
-    data = keywords.pop("input", None) or []
+    repeated = {key: keywords.pop(key, None) or [] for key in ("input", "also")}
     pairs = [(key, str(value)) for key, value in keywords.items() if value is not None]
-    pairs += [("input", str(each)) for each in (data if isinstance(data, list | tuple) else [data])]
+    for key, given in repeated.items():
+        pairs += [
+            (key, str(each)) for each in (given if isinstance(given, list | tuple) else [given])
+        ]
     pairs += [("property", f"{key}={value}") for key, value in properties.items()]
     return apply_options(Settings(), pairs)
 

@@ -13,7 +13,7 @@ from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosi
 from ovdiag.records.matrix import Cell
 from ovdiag.records.report import Report
 from ovdiag.wording import matrix
-from ovdiag.wording.captions import machine_facts, named_runs
+from ovdiag.wording.captions import named_runs, report_facts
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
 from ovdiag.wording.inventory import box_verdict, device_properties, inventory
@@ -54,7 +54,7 @@ def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     runs = named_runs(report)
     for name, run in runs:
         _show_lines(console, [*[(name, "")] * (len(runs) > 1), *run_lines(run)])
-    _show_lines(console, [("Machine    ", " · ".join(machine_facts(report.machine)))])
+    _show_lines(console, [("Machine    ", " · ".join(report_facts(report)))])
 
 
 def _show_side_by_side(console: Console, sides: SideBySide) -> None:

@@ -6,12 +6,14 @@ from dataclasses import replace
 from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.case import Case, Rule
 from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTHWHILE_SPEEDUP
 from ovdiag.records.comparison import LATENCY
 from ovdiag.records.finding import (
     NOTE,
     PROBLEM,
     SKIPPED,
     SPEED,
+    TRADE,
     WARNING,
     Chart,
     Diagnosis,
@@ -22,7 +24,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.wording.comparisons import before_and_after, interval, reading
-from ovdiag.wording.figures import count, elapsed
+from ovdiag.wording.figures import count, elapsed, percent
 
 _MOST_BARS = 9
 
@@ -36,6 +38,7 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
         if evidence.check in rules
         for finding in _judge(Case(report, evidence), rules[evidence.check])
     ]
+    findings = [_within_pipeline(finding, report) for finding in findings]
     report = replace(report, findings=_ranked(findings))
     if not report.runs[0].summary.fps:
         error = report.runs[0].error
@@ -73,6 +76,29 @@ def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
     return worst_first(sorted(findings, key=lambda finding: -finding.cost))
 
 
+def _within_pipeline(finding: Finding, report: Report) -> Finding:
+    """Other checks time the model alone, so a pipeline gains only that part of what they find."""
+    pipeline = report.pipeline_run.pipeline if report.pipeline_run else None
+    if not pipeline or finding.id == "pipeline" or finding.comparison is None:
+        return finding
+    share = pipeline.alone.model_ms / sum(pipeline.alone.measured.values())
+    cost, status = finding.cost * share, finding.status
+    if finding.fix and finding.fix.kind in (SPEED, TRADE):
+        if cost < 1 - 1 / WORTHWHILE_SPEEDUP:
+            status, finding = NOTE, replace(finding, fix=replace(finding.fix, kind=TRADE))
+        elif status == PROBLEM and cost < PROBLEM_LOSS:
+            status = WARNING
+    elif finding.fix:
+        return finding
+    return replace(
+        finding,
+        status=status,
+        cost=cost,
+        title=f"The model alone: {finding.title}",
+        evidence=f"{finding.evidence} The model is {percent(share)} of a frame's work.",
+    )
+
+
 def _doubted(finding: Finding, refuted: Gain) -> Finding:
     if not finding.fix or finding.fix.kind != SPEED:
         return finding
@@ -93,6 +119,10 @@ def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
             result = before_and_after(gain.comparison, diagnosis.goal)
             return f"{top.title[:-1]}; the fix ({diagnosis.advice.summary}) gives {result}."
         return top.title
+    if diagnosis.settings.has_pipeline:
+        # The model's own speed is not what the user sees.
+        stages = (f.title for f in report.findings if f.id == "pipeline" and f.status != SKIPPED)
+        return next(stages, "The checks that ran found nothing wrong with the model alone.")
     summary, goal = report.runs[0].summary, diagnosis.goal
     speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
     broke = any(each.failed for each in diagnosis.evidence) or any(run.error for run in report.runs)
@@ -136,7 +166,7 @@ def _overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
         low, high = ends or (None, None)
         name = after.label + " (bound)" * (after.settings.feed in ("none", "device"))
         points[name] = Point(own * estimate.speedup**power, name, 0, low, high, estimate.verdict)
-    if not points or not own:
+    if not points or not own or diagnosis.settings.has_pipeline:
         return ()
     best_first = sorted(points.values(), key=lambda p: p.y, reverse=goal != LATENCY)[:_MOST_BARS]
     bars = sorted([*best_first, Point(own, "Your settings", tone="base")], key=lambda p: p.y)

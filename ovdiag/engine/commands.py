@@ -1,6 +1,8 @@
 """Everything that an engine can be asked to do."""
 
 import gc
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,16 @@ from ovdiag.engine.outputs import capture_outputs
 from ovdiag.engine.profiling import profile_layers
 from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.timing import Timing
+from ovdiag.engine.video import clips
+from ovdiag.engine.video.pipeline import FramePipeline, source_for
+from ovdiag.engine.video.sources import open_source
 from ovdiag.engine.workload import Emit, Workload
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.finding import Layer
 from ovdiag.records.machine import Machine
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import ModelInfo
-from ovdiag.records.settings import Settings, differences
+from ovdiag.records.settings import Settings, differences, further_settings
 
 
 class Commands:
@@ -32,6 +37,7 @@ class Commands:
         # Slot 0 is the engine's own model. Others are variants that share its process.
         self._workloads: dict[int, Workload] = {}
         self._timings: dict[int, Timing] = {}
+        self._pipelines: dict[int, FramePipeline] = {}
 
     def execute(self, name: str, arguments: dict[str, Any]) -> Any:
         inferring = arguments.get("slot") in self._workloads
@@ -45,26 +51,59 @@ class Commands:
         with failing_as(f"The built-in model cannot be written to {Path(path).parent}"):
             builtin_models.write(model, Path(path))
 
+    def write_clip(self, path: str) -> None:
+        with failing_as(f"The built-in clip cannot be written to {Path(path).parent}"):
+            clips.write_builtin(Path(path))
+
+    def try_source(self, source: str) -> None:
+        with closing(open_source(source, threaded=False)) as opened:
+            next(opened.frames())
+
+    def record(self, source: str, path: str) -> None:
+        with failing_as("The source cannot be recorded"):
+            clips.record(source, Path(path))
+
     def inspect(self, settings: dict[str, Any], path: str) -> ModelInfo:
         asked = decode(Settings, settings)
         return describe(read_model(ov.Core(), path, asked), path, asked)
 
     def load(
-        self, slot: int, settings: dict[str, Any], path: str, free_bytes: int
+        self,
+        slot: int,
+        settings: dict[str, Any],
+        paths: list[str],
+        source: str | None,
+        free_bytes: int,
     ) -> dict[str, float]:
+        """`paths` holds the model's file, and then each further model's."""
         asked, own = decode(Settings, settings), self._workloads.get(0)
         self._core = self._core or ov.Core()
-        if own and differences(own.settings, asked).keys() <= {"feed", "rate"}:
+        opened = source_for(asked, source)
+        footage = opened.footage if opened else None
+        if own and differences(own.settings, asked).keys() <= {"feed", "rate", "decode"}:
             workload, times = own.fed_differently(asked), {}
+            others = self._pipelines[0].further if asked.also else []
+            further = [
+                other.fed_differently(replace(other.settings, feed=asked.feed)) for other in others
+            ]
             self._emit({"event": "model", "model": encode(workload.info)})
         else:
-            workload = Workload(self._core, asked, path, free_bytes, self._emit)
+            workload = Workload(self._core, asked, paths[0], free_bytes, self._emit, footage)
+            further = [
+                Workload(self._core, each, path, free_bytes, lambda event: None, footage)
+                for each, path in zip(further_settings(asked), paths[1:], strict=True)
+            ]
             times = {"read_ms": workload.read_ms, "compile_ms": workload.compile_ms}
-        self._workloads[slot], self._timings[slot] = workload, Timing(workload, self._emit)
+        if asked.has_pipeline:
+            self._pipelines[slot] = FramePipeline(workload, further, opened)
+        self._workloads[slot] = workload
+        self._timings[slot] = Timing(workload, self._emit, self._pipelines.get(slot))
         return times
 
     def unload(self, slot: int) -> None:
         del self._workloads[slot], self._timings[slot]
+        if slot in self._pipelines:
+            self._pipelines.pop(slot).close()
 
     def first_inference(self, slot: int) -> float:
         return self._timings[slot].first_inference()
@@ -79,6 +118,8 @@ class Commands:
         return self._timings[slot].slice(least_s, rounds)
 
     def outputs(self, slot: int, frames: int) -> list[FrameOutputs]:
+        if slot in self._pipelines:
+            self._pipelines[slot].rewind()
         return capture_outputs(self._workloads[slot], frames)
 
     def profile(self, slot: int, seconds: float) -> list[Layer]:
@@ -104,4 +145,8 @@ class Commands:
 
     def close(self) -> None:
         """Free the model now: in the window's process, nothing else would."""
+        for pipeline in self._pipelines.values():
+            pipeline.close()
         vars(self).clear()
+        # A pipeline and its workload refer to each other.
+        gc.collect()

@@ -22,6 +22,8 @@ class Feed:
     # None where only the plugin knows.
     copies_frames: bool | None
     note: str | None = None
+    # Where new frames must be written, if not in the ring.
+    buffers: list[Frame] | None = None
 
 
 class Feeds:
@@ -118,7 +120,8 @@ class Feeds:
                 copies = True
             elif as_word(read(self._core, self._device, "DEVICE_TYPE")) == "integrated":
                 copies = False
-        return Feed("host", self._handing_over(requests, tensors, self._ports), copies)
+        put = self._handing_over(requests, tensors, self._ports)
+        return Feed("host", put, copies, buffers=[[t.data for t in frame] for frame in tensors])
 
     def _in_device_memory(self, requests: list[Any], context: Any) -> Feed:
         def to_device(source: Any) -> Any:

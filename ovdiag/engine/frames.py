@@ -15,7 +15,7 @@ from ovdiag.records.run import ModelInfo, ModelInput
 # One array for each of the model's inputs.
 Frame = list[NDArray[Any]]
 
-_MOST_FRAMES = 8
+MOST_FRAMES = 8
 # The ring counts towards RSS, so it stays small. Two frames are kept whatever their size.
 _RING_BYTES = 64 * 2**20
 
@@ -27,8 +27,8 @@ def frame_bytes(info: ModelInfo) -> int:
     )
 
 
-def ring_length(info: ModelInfo) -> int:
-    fitting = max(2, min(_MOST_FRAMES, _RING_BYTES // max(1, frame_bytes(info))))
+def ring_length(info: ModelInfo, most: int = MOST_FRAMES) -> int:
+    fitting = max(2, min(most, _RING_BYTES // max(1, frame_bytes(info))))
     cycle = shape_cycle(info)
     return max(cycle, fitting // cycle * cycle)
 
@@ -38,11 +38,11 @@ def shape_cycle(info: ModelInfo) -> int:
     return math.lcm(*(len(port.data_shapes) for port in info.inputs))
 
 
-def make_ring(info: ModelInfo) -> list[Frame]:
+def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
     """Seeded by frame and input, so every engine sees the same data, whatever its batch."""
     return [
         [_array(info, index, frame) for index in range(len(info.inputs))]
-        for frame in range(ring_length(info))
+        for frame in range(ring_length(info, most))
     ]
 
 

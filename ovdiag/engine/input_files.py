@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ovdiag.engine.failures import failing_as
+from ovdiag.engine.pyav import pyav
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import FILE_SUFFIXES
 from ovdiag.records.run import ModelInput
@@ -102,12 +103,7 @@ def _picture(file: Path, port: ModelInput, shape: tuple[int, ...]) -> NDArray[An
             f"'{port.name}' {list(shape)} does not look like a picture of 1 or 3 channels. "
             "Set its layout, such as NHWC."
         )
-    try:
-        import av
-    except ImportError as error:
-        raise BadInputError(
-            "Pictures need PyAV, which this installation lacks: pip install av. Or use a .npy file."
-        ) from error
+    av = pyav()
     # Given a file rather than a name, FFmpeg reads no pattern or address into it.
     with failing_as(f"{file.name} cannot be read", BadInputError), file.open("rb") as stream:
         picture = next(av.open(stream, "r").decode(video=0))

@@ -42,8 +42,12 @@ class Loop(ABC):
         self.requests = requests
         self.put: Put = lambda slot, frame: None
         self.on_outputs: OnOutputs | None = None
+        # Produces the frame for a place in the ring. Its time is no part of the latency.
+        self.before_frame: Callable[[int], None] | None = None
         # The time between calls when paced like a camera, else 0.
         self.period_s = 0.0
+        # While paced: time spent waiting, and calls that were due while the loop was busy.
+        self.idle_s = self.missed_calls = 0.0
         self._ring_length = ring_length
         self._next_frame = 0
         self._due = 0.0
@@ -62,6 +66,11 @@ class Loop(ABC):
         """One uncounted round, which fills the queue and brings the model back into the caches."""
         self.advance(0)
 
+    def leave_out(self, seconds: float) -> None:
+        """Time that was just spent on something else does not count in the next window."""
+        if self._edge:
+            self._edge = (self._edge[0] + seconds, self._edge[1] + seconds)
+
     def rest(self) -> None:
         """Let the requests in flight finish, uncounted. The next window starts afresh."""
         self._edge = None
@@ -77,8 +86,12 @@ class Loop(ABC):
 
     def _wait_for_camera(self) -> None:
         # A camera does not send a burst to catch up, so lateness is forgiven after one frame.
-        self._due = max(self._due + self.period_s, now() - self.period_s) if self._due else now()
-        time.sleep(max(0.0, self._due - now()))
+        begun = now()
+        on_time = self._due + self.period_s if self._due else begun
+        self._due = max(on_time, begun - self.period_s)
+        self.missed_calls += (self._due - on_time) / self.period_s
+        time.sleep(max(0.0, self._due - begun))
+        self.idle_s += now() - begun
 
 
 class SyncLoop(Loop):
@@ -91,11 +104,13 @@ class SyncLoop(Loop):
         base: Any = super(ov.InferRequest, request)
         infer = base.infer
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
-        frame, ring_length = self._next_frame, self._ring_length
+        frame, ring_length, before_frame = self._next_frame, self._ring_length, self.before_frame
         no_inputs: dict[Any, Any] = {}
         while True:
             if paced:
                 self._wait_for_camera()
+            if before_frame:
+                before_frame(frame)
             begun = now()
             put(0, frame)
             fed = now()
@@ -133,10 +148,13 @@ class AsyncLoop(Loop):
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
         requests, in_flight, output_indices = self.requests, self._in_flight, self._outputs
         frame, ring_length, completed = self._next_frame, self._ring_length, self._completed
+        before_frame = self.before_frame
         no_inputs: dict[Any, Any] = {}
         while True:
             if paced:
                 self._wait_for_camera()
+            if before_frame:
+                before_frame(frame)
             slot = wait_for_idle()
             begun = done = now()
             finished = in_flight[slot]

@@ -40,6 +40,7 @@ def time_habits(workload: Workload, seconds: float) -> dict[str, list[float]]:
         for name in sorted(calls, reverse=bool(pair % 2)):
             times[name].append(_timed_ms(calls[name]))
     model = read_model(workload.core, workload.path, workload.settings)
+    workload.make_compilable(model)
     deadline = now() + seconds / 2
     for _ in range(_COMPILES):
         compile_ms = _timed_ms(lambda: workload.compile(model).create_infer_request().infer(frame))

@@ -1,17 +1,20 @@
 """Warming a workload up and timing it, as a stream of buckets."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ovdiag.engine.loops import Window, now
 from ovdiag.engine.readback import execution_devices, gpu_bytes
+from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Emit, Workload
 from ovdiag.records.codec import encode
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
 from ovdiag.records.settings import VIRTUAL_DEVICES, device_kind
+from ovdiag.records.sources import VIDEO_SLICE_S
 
 BUCKET_S = 0.25
 _WARM_UP_WINDOW_S = 0.1
@@ -23,17 +26,22 @@ _GIVE_UP_WINDOWS = 6
 # AUTO never leaves its stand-in when the real compile fails.
 _STAND_IN_LIMIT_S = 120.0
 _EARLY_CALLS = 40
+_PREVIEW_EVERY_S = 1.0
 
 
 class Timing:
-    def __init__(self, workload: Workload, emit: Emit) -> None:
-        self._workload, self._emit = workload, emit
+    def __init__(self, workload: Workload, emit: Emit, pipeline: FramePipeline | None) -> None:
+        self._workload, self._emit, self._pipeline = workload, emit, pipeline
+        self._notes: list[str] = []
+        self._preview_due = 0.0
         self._devices: tuple[str, ...] = ()
         self.announce_effective()
 
     def announce_effective(self) -> None:
         effective = self._workload.effective()
         self._devices = effective.devices
+        self._notes = self._pipeline.notes if self._pipeline else []
+        effective = replace(effective, notes=(*effective.notes, *self._notes))
         self._emit({"event": "effective", "effective": encode(effective)})
 
     def first_inference(self) -> float:
@@ -63,32 +71,54 @@ class Timing:
                 continue
             settled = has_settled(medians)
             if settled or (now() - since > _GIVE_UP_S and len(medians) >= _GIVE_UP_WINDOWS):
-                self._workload.loop.rest()
+                self._rest()
                 return {"settled": settled, "early_ms": early, "stand_in_s": stand_in_s}
 
     def run(self, seconds: float | None, iterations: int | None, rows: bool) -> None:
-        self._emit({"event": "phase", "phase": STEADY})
-        self._workload.loop.fill()
+        if self._pipeline:
+            self._emit({"event": "alone", "stages": encode(self._pipeline.time_alone())})
+        self._begin_steady()
         seconds_left, calls_left = seconds or math.inf, iterations or math.inf
         while seconds_left > 0 and calls_left > 0:
             window = self._workload.loop.advance(min(BUCKET_S, seconds_left), 1, calls_left)
             self._send(window, STEADY, rows)
+            self._send_preview()
             seconds_left -= window.span_s
             calls_left -= len(window.parts_ms)
-        self._workload.loop.rest()
+        self._rest()
 
     def slice(self, least_s: float, rounds: int) -> dict[str, float]:
         """One turn of a comparison. Filling and draining the queue are not counted."""
-        self._emit({"event": "phase", "phase": STEADY})
+        self._begin_steady()
         loop = self._workload.loop
-        loop.fill()
+        if self._workload.settings.source:
+            least_s = max(least_s, VIDEO_SLICE_S)
         window = loop.advance(least_s, rounds * len(loop.requests))
-        loop.rest()
+        self._rest()
         self._send(window, STEADY)
         return {
             "fps": len(window.parts_ms) * self._workload.batch / window.span_s,
             "latency_ms": float(np.median(window.latencies_ms)),
         }
+
+    def _begin_steady(self) -> None:
+        self._emit({"event": "phase", "phase": STEADY})
+        self._workload.loop.fill()
+        if self._pipeline:
+            self._pipeline.begin()
+
+    def _rest(self) -> None:
+        self._workload.loop.rest()
+        if self._pipeline:
+            self._pipeline.rest()
+
+    def _send_preview(self) -> None:
+        begun = now()
+        if self._pipeline and begun >= self._preview_due:
+            self._preview_due = begun + _PREVIEW_EVERY_S
+            if picture := self._pipeline.preview():
+                self._emit({"event": "preview", "picture": encode(picture)})
+            self._workload.loop.leave_out(now() - begun)
 
     def _rebind_for_new_device(self) -> None:
         if self._workload.wanted_requests() != len(self._workload.loop.requests):
@@ -99,7 +129,8 @@ class Timing:
     def _send(self, window: Window, phase: str, rows: bool = False) -> None:
         workload = self._workload
         may_move = device_kind(workload.device) in VIRTUAL_DEVICES
-        if may_move and execution_devices(workload.compiled) != self._devices:
+        moved = may_move and execution_devices(workload.compiled) != self._devices
+        if moved or (self._pipeline and self._pipeline.notes != self._notes):
             self.announce_effective()
         latencies = window.latencies_ms
         log_latencies = np.log(np.maximum(latencies, 1e-6))
@@ -118,6 +149,7 @@ class Timing:
                 "bins": bins.astype(int).tolist(),
                 "counts": counts.tolist(),
                 "gpu_bytes": gpu_bytes(workload.core, self._devices),
+                "pipeline": encode(self._pipeline.account_for(window)) if self._pipeline else None,
                 "rows_ns": (window.parts_ms * 1e6).astype(np.int64).tolist() if rows else None,
             }
         )

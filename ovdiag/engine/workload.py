@@ -21,11 +21,14 @@ from ovdiag.engine.model import (
     widen_fp16_weights,
 )
 from ovdiag.engine.properties import as_count, capabilities, read
+from ovdiag.engine.video.preparing import OnDevice, OnHost, Preparer
 from ovdiag.records.codec import encode
 from ovdiag.records.compile_config import compile_config
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.settings import VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.records.sources import DEVICE
+from ovdiag.records.video import Footage
 
 Emit = Callable[[dict[str, Any]], None]
 
@@ -37,10 +40,20 @@ _BLOB_NOTE = (
 
 
 class Workload:
-    def __init__(self, core: Any, settings: Settings, path: str, free_bytes: int, emit: Emit):
+    def __init__(
+        self,
+        core: Any,
+        settings: Settings,
+        path: str,
+        free_bytes: int,
+        emit: Emit,
+        footage: Footage | None = None,
+    ) -> None:
         self.settings, self.device = settings, settings.device or "CPU"
         self.core, self.path = core, path
         self._notes: list[str] = []
+        self._before_frame: Callable[[int], None] | None = None
+        self._preparer: Preparer | None = None
 
         emit({"event": "phase", "phase": READ})
         begun = now()
@@ -51,12 +64,22 @@ class Workload:
         self._refuse_if_too_large(largest_tensor_bytes(model), free_bytes)
         self.batch = self._frames_per_call(model)
 
+        # What the compiled model is fed, which is NV12 where it prepares frames itself.
+        self._fed = self.info
+        if footage:
+            if settings.prepare == DEVICE and is_blob(path):
+                raise BadInputError("A blob is already compiled, so it cannot prepare frames.")
+            self._preparer = (OnDevice if settings.prepare == DEVICE else OnHost)(
+                self.info, footage
+            )
+            model, self._fed = self._preparer.adapt(model, self.info)
         # Before the compile, so that a bad input file is named at once.
-        self.ring = frames.make_ring(self.info)
+        self.ring = frames.make_ring(self._fed, most=2 if footage else frames.MOST_FRAMES)
 
         emit({"event": "phase", "phase": COMPILE})
-        begun = now()
         with failing_as(f"The model does not compile for {self.device}"):
+            self.make_compilable(model)
+            begun = now()
             self.compiled = self.compile(model)
         self.compile_ms = (now() - begun) * 1000
         self.bind()
@@ -64,14 +87,20 @@ class Workload:
     def fed_differently(self, settings: Settings) -> "Workload":
         """The same compiled model and frames, with requests of its own."""
         twin = copy.copy(self)
-        twin.settings = settings
+        twin.settings, twin._before_frame = settings, None
         twin.bind()
         return twin
 
-    def compile(self, model: Any) -> Any:
-        if is_blob(self.path):
-            self._notes.append(_BLOB_NOTE)
-            return import_blob(self.core, self.path, self.settings)
+    def call_before_each_frame(self, produce: Callable[[int], None]) -> None:
+        self._before_frame = self.loop.before_frame = produce
+
+    def prepare(self, frame: Any, slot: int, place: int) -> None:
+        """Writes a decoded frame into the ring's `slot`, at its `place` in the batch."""
+        assert self._preparer
+        buffers = self.feed.buffers or self.ring
+        self._preparer.write(frame, buffers[slot][self._preparer.index], place)
+
+    def make_compilable(self, model: Any) -> None:
         # A plugin takes free sizes, but not a free number of dimensions.
         unranked = {
             index: ov.PartialShape([-1] * len(self.info.inputs[index].data_shapes[0]))
@@ -80,14 +109,18 @@ class Workload:
         }
         if unranked:
             model.reshape(unranked)
-        targets = self._targets()
-        gpus = [name for name in targets if device_kind(name) == "GPU"]
+        gpus = [name for name in self._targets() if device_kind(name) == "GPU"]
         lacks_fp16 = any("FP16" not in capabilities(self.core, name) for name in gpus)
         if lacks_fp16 and widen_fp16_weights(model):
             self._notes.append("This GPU has no FP16, so the FP16 weights were widened to f32.")
+
+    def compile(self, model: Any) -> Any:
+        if is_blob(self.path):
+            self._notes.append(_BLOB_NOTE)
+            return import_blob(self.core, self.path, self.settings)
         try:
             return self.core.compile_model(
-                model, self.device, compile_config(self.settings, targets)
+                model, self.device, compile_config(self.settings, self._targets())
             )
         except RuntimeError as error:
             refused = [key for key in self.settings.properties if key in str(error)]
@@ -99,15 +132,18 @@ class Workload:
 
     def bind(self) -> None:
         """New requests for the current settings."""
+        # A frame must not be written over while a request still reads it.
+        while self._preparer and len(self.ring) <= self.wanted_requests():
+            self.ring = [*self.ring, *([array.copy() for array in frame] for frame in self.ring)]
         with failing_as(f"The {self.settings.feed} feed cannot be set up on {self.device}"):
             self.loop: Loop = (
                 AsyncLoop(self.compiled, len(self.ring), self.wanted_requests())
                 if self.settings.mode == "async"
-                else SyncLoop(self.compiled, len(self.ring), frames.shape_cycle(self.info))
+                else SyncLoop(self.compiled, len(self.ring), frames.shape_cycle(self._fed))
             )
             feeds = Feeds(self.core, self.device, self.compiled, self.ring)
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)
-        self.loop.put = self.feed.put
+        self.loop.put, self.loop.before_frame = self.feed.put, self._before_frame
         self.loop.period_s = self.batch / self.settings.rate if self.settings.rate else 0.0
 
     def wanted_requests(self) -> int:

@@ -21,6 +21,7 @@ class Experiment(Protocol):
 # Each id with the name of its module, in both `experiments` and `diagnosis.rules`.
 _MODULES = {
     **dict.fromkeys(BOX_CHECKS, "box"),
+    "pipeline": "pipeline",
     "warm-up": "warm_up",
     "device": "device",
     "fallback": "fallback",

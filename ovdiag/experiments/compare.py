@@ -1,16 +1,18 @@
 """Two sets of settings, each in its own engine."""
 
+import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from ovdiag.experiments.alternation import SLICE_S, Alternation
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings, differences
-from ovdiag.runner.catalog import with_device
+from ovdiag.runner.catalog import replayable_source, with_device
 from ovdiag.runner.session import Session
 from ovdiag.system.box.survey import has_cpu_quota
 from ovdiag.wording.captions import PHASE_NAMES, settings_caption
@@ -24,7 +26,8 @@ _SHORT_SLICE_S = 0.02
 def natural_metric(a: Settings, b: Settings) -> str:
     """A call's latency is the speed only if it is the one in flight and holds the same frames."""
     same_pace = not differences(a, b).keys() & {"batch", "rate"}
-    return LATENCY if a.mode == b.mode == "sync" and same_pace else THROUGHPUT
+    alone = not (a.has_pipeline or b.has_pipeline)
+    return LATENCY if a.mode == b.mode == "sync" and same_pace and alone else THROUGHPUT
 
 
 class Contest:
@@ -43,11 +46,13 @@ class Contest:
         self._a, self._b = (Session(side, cancel, settings_caption(side)) for side in sides)
         self._alternation = Alternation(self._a, [self._b], goal or natural_metric(a, b))
         self._alternation.slice_s = SLICE_S if has_cpu_quota() else _SHORT_SLICE_S
-        self._a_name, self._b_name = names
+        self._cancel, (self._a_name, self._b_name) = cancel, names
         self._empty = Report(created=now_utc(), machine=machine)
 
     def run(self, seconds: float, show: Callable[[str, str], None]) -> None:
-        with closing(self._a), closing(self._b):
+        scratch = tempfile.TemporaryDirectory(prefix="ovdiag-", ignore_cleanup_errors=True)
+        with scratch, closing(self._a), closing(self._b):
+            self._open_sources(Path(scratch.name), show)
             self._a.on_change = lambda: show(f"Loading {self._a_name}", PHASE_NAMES[self._a.phase])
             self._b.on_change = lambda: show(f"Loading {self._b_name}", PHASE_NAMES[self._b.phase])
             self._alternation.prepare()
@@ -56,6 +61,15 @@ class Contest:
             self._alternation.run(seconds)
         if failure := self._b.failure:
             raise type(failure)(f"{self._b_name}: {failure}", failure.detail)
+
+    def _open_sources(self, folder: Path, show: Callable[[str, str], None]) -> None:
+        files: dict[str, str] = {}
+        for side in (self._a, self._b):
+            if source := side.settings.source:
+                show("Opening the source", "")
+                if source not in files:
+                    files[source] = replayable_source(side.settings, folder, self._cancel)
+                side.recording = files[source]
 
     def report(self) -> Report:
         (pairs,) = self._alternation.pairs

@@ -11,12 +11,15 @@ from ovdiag.runner.session import Session
 
 # Short slices hide heat, and the power limit that a CPU shares with its integrated GPU.
 _TURN_S = 4 * SLICE_S
+_PIPELINE_S = 4.0
 
 
 def seconds(lab: Lab) -> float:
     engines = 4 if lab.asked.cache else 2
     turn_s = lab.pace.slice_s() + _TURN_S - SLICE_S
-    return engines * lab.pace.engine_s + 2 * LEAST_PAIRS * turn_s
+    # A pipeline's engine also opens its source, and its decoder's threads must drain.
+    pipeline_s = (_PIPELINE_S if lab.asked.has_pipeline else 0.0) * (1 + len(lab.asked.also))
+    return pipeline_s + engines * lab.pace.engine_s + 2 * LEAST_PAIRS * turn_s
 
 
 def measure(lab: Lab, role: str, advised: Settings) -> None:

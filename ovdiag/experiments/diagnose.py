@@ -21,7 +21,7 @@ from ovdiag.records.finding import BOX_CHECKS, Diagnosis, Evidence
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings
-from ovdiag.runner.catalog import with_device
+from ovdiag.runner.catalog import replayable_source, with_device
 from ovdiag.wording.captions import PHASE_NAMES
 
 DEFAULT_BUDGET_S = 60.0
@@ -37,7 +37,9 @@ OnProgress = Callable[[str, float], None]
 
 
 def new_diagnosis(settings: Settings, machine: Machine, goal: str | None, complete: bool) -> Report:
-    goal = goal or (LATENCY if settings.mode == "sync" else THROUGHPUT)
+    goal = goal or (
+        LATENCY if settings.mode == "sync" and not settings.has_pipeline else THROUGHPUT
+    )
     diagnosis = Diagnosis(with_device(settings, machine), goal, complete=complete)
     return Report(created=now_utc(), machine=machine, diagnosis=diagnosis)
 
@@ -94,6 +96,9 @@ class Investigation:
     def _measure_start(self) -> None:
         """It has no deadline: without it there is nothing to say."""
         lab = self._lab
+        if lab.asked.source:
+            self.on_progress("Opening the source", 0.0)
+            lab.recording = replayable_source(lab.asked, lab.new_folder(), self._cancel)
         lab.base.on_change = lambda: self.on_progress(PHASE_NAMES[lab.base.phase], 0.0)
         begun = time.monotonic()
         try:

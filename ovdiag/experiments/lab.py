@@ -22,7 +22,7 @@ from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.finding import Evidence, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings, device_kind, differences
+from ovdiag.records.settings import Settings, device_kind, differences, model_alone
 from ovdiag.runner.session import Session
 from ovdiag.wording.captions import changes
 
@@ -68,13 +68,13 @@ class Pace:
 
 
 class Lab:
-    """Speed is measured unpaced and uncached; `idle-gaps` and `cache` look at those settings."""
+    """Speed is measured unpaced, uncached and without video; those have checks of their own."""
 
     def __init__(
         self, asked: Settings, goal: str, earlier: Report, cancel: threading.Event
     ) -> None:
         self.asked, self.goal, self.machine = asked, goal, earlier.machine
-        self.settings = replace(asked, cache=False, cache_dir=None, rate=None)
+        self.settings = replace(model_alone(asked), cache=False, cache_dir=None, rate=None)
         self.deadline = Deadline(cancel)
         self.evidence = Evidence("")
         self.comparisons = list(earlier.comparisons)
@@ -82,6 +82,8 @@ class Lab:
         self.due = math.inf
         self.pace = Pace(0, 0, 0, 0)
         self.examined = Report()
+        # The source as a file, which every engine can play.
+        self.recording: str | None = None
         self._earlier_runs = earlier.runs
         self._sessions: list[Session] = []
         self._memo: dict[str, Any] = {}
@@ -239,6 +241,7 @@ class Lab:
         host: Session | None = None,
     ) -> Session:
         self._sessions.append(Session(settings, self.deadline, label, environment, host))
+        self._sessions[-1].recording = self.recording if settings.source else None
         return self._sessions[-1]
 
     def _index(self, session: Session) -> int:

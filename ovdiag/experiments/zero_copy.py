@@ -1,6 +1,7 @@
 """Would zero-copy help? Every feed that the device has, on the same compiled model."""
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.experiments.lab import Lab, NotApplicableError
+from ovdiag.experiments.pipeline import VIDEO_FEEDS
 from ovdiag.records.settings import FEEDS, device_kind
 
 
@@ -11,9 +12,11 @@ def _other_feeds(lab: Lab) -> list[str]:
 
 
 def seconds(lab: Lab) -> float:
-    feeds = len(_other_feeds(lab))
+    feeds = 0 if lab.has_measured(VIDEO_FEEDS) else len(_other_feeds(lab))
     return lab.pace.trial_s(feeds) - feeds * lab.pace.compile_s
 
 
 def measure(lab: Lab) -> None:
+    if lab.has_measured(VIDEO_FEEDS):
+        raise NotApplicableError("The pipeline check has measured it, on your video.")
     lab.trial({feed: {"feed": feed} for feed in _other_feeds(lab)})

@@ -66,7 +66,7 @@ def build_card(report: Report) -> QWidget:
         settings = replace(report.main_settings or Settings(), device="Each device")
         rows = [
             ("Settings", captions.settings_caption(settings)),
-            ("Machine", " · ".join(captions.machine_facts(report.machine))),
+            ("Machine", " · ".join(captions.report_facts(report))),
         ]
         parts += [
             matrix_view(report.matrix, _MOST_MODELS),
@@ -173,7 +173,7 @@ def _facts(report: Report) -> list[QWidget]:
     rows = [
         [key, text] for key, text in lines.items() if key not in ("Throughput", "Latency", "Memory")
     ]
-    rows.append(["Machine", " · ".join(captions.machine_facts(report.machine))])
+    rows.append(["Machine", " · ".join(captions.report_facts(report))])
     if report.machine.no_gpu_reason:
         rows.append(["No GPU", report.machine.no_gpu_reason])
     if run and run.log:

@@ -58,12 +58,8 @@ def code_links(fix: Fix, parent: QWidget) -> QBoxLayout:
         lead = f"The change: {fix.summary}. Run this in the folder that holds the model."
         return Button(name, "link", lambda: TextDialog(parent.window(), name, lead, text).open())
 
-    return row(
-        link("Python", fix.python),
-        link("C++", fix.cpp),
-        link("benchmark_app", fix.benchmark_app),
-        None,
-    )
+    texts = {"Python": fix.python, "C++": fix.cpp, "benchmark_app": fix.benchmark_app}
+    return row(*(link(name, text) for name, text in texts.items() if text), None)
 
 
 def command_line(command: str, copyable: bool = True) -> QFrame:

@@ -36,7 +36,7 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
 )
 
 
-def further_settings(settings: Settings) -> list[str]:
+def untoggled_settings(settings: Settings) -> list[str]:
     """Whatever is set here. It is shown in the sidebar, since settings outlive the window."""
     toggled = Settings(
         settings.model,

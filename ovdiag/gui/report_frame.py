@@ -93,7 +93,7 @@ class ReportFrame(QMainWindow):
         if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | MatrixTab | BoxTab):
             tab.show_state(state)
         self._pages.setCurrentIndex(self.tab_bar.currentIndex())
-        self.strip.setText("  ·  ".join(captions.machine_facts(state.report.machine)))
+        self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
         for button in (self.save_button, self.markdown_button):
             button.setEnabled(bool(state.report.runs or state.report.findings))

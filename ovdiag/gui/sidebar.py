@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QWidget
 from ovdiag.gui.examiner import Examiner
 from ovdiag.gui.inputs_dialog import InputsDialog
 from ovdiag.gui.monitor import Monitor
-from ovdiag.gui.more_settings import MoreSettings, further_settings
+from ovdiag.gui.more_settings import MoreSettings, untoggled_settings
 from ovdiag.gui.widgets import (
     Button,
     ElidedLabel,
@@ -126,7 +126,7 @@ class Sidebar(QFrame):
         if monitor.listing:
             self.device.caption.setText("Looking for devices…")
         for widget, text in (
-            (self.further, ", ".join(further_settings(settings))),
+            (self.further, ", ".join(untoggled_settings(settings))),
             (self.notes, "\n".join(run_notes(run)) if run else ""),
         ):
             widget.setText(text)

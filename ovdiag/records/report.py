@@ -40,6 +40,11 @@ class Report:
     picture: Picture | None = None
 
     @property
+    def openvino_versions(self) -> list[str]:
+        used = [run.effective.openvino for run in self.runs if run.effective.openvino]
+        return list(dict.fromkeys(used or filter(None, [self.machine.openvino])))
+
+    @property
     def watched(self) -> Run | None:
         return next((run for run in self.runs if run.program), None)
 
@@ -74,10 +79,18 @@ class Report:
         return 1 < len(self.runs) <= MOST_SIDE_BY_SIDE and all(run.machine for run in self.runs)
 
     @property
+    def pipeline_run(self) -> Run | None:
+        """A diagnosis's run of the user's video, beside its first run of the model alone."""
+        evidence = self.diagnosis.evidence if self.diagnosis else ()
+        places = [each.runs.get("pipeline", -1) for each in evidence]
+        runs = (self.runs[place] for place in places if 0 <= place < len(self.runs))
+        return next((run for run in runs if run.pipeline and run.pipeline.alone.model_ms), None)
+
+    @property
     def main_run(self) -> Run | None:
         """A diagnosis's start, or else the last run that has something to show."""
         if self.diagnosis or self.is_side_by_side:
-            return self.runs[0] if self.runs else None
+            return (self.pipeline_run or self.runs[0]) if self.runs else None
         runs = self.stretches or [run for run in self.runs if not run.program] or self.runs
         telling = [run for run in runs if run.summary.fps or run.error] or runs
         return telling[-1] if telling else None

@@ -45,6 +45,12 @@ class ModelInput:
     values: str = "random"
     values_guessed: bool = False
 
+    @property
+    def is_picture(self) -> bool:
+        layout, shape = self.layout or "", self.data_shapes[0] if self.data_shapes else ()
+        is_plain = layout in ("NCHW", "NHWC", "CHW", "HWC") and len(layout) == len(shape)
+        return is_plain and shape[layout.index("C")] in (1, 3)
+
 
 @dataclass(frozen=True)
 class ModelInfo:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ovdiag.records.sources import HOST, SERIAL, split_also
+
 BUILTIN_PREFIX = "builtin:"
 BUILTIN_MODELS = ("tiny", "squeezenet", "resnet50", "copy-bound")
 FEEDS = ("copy", "shared", "host", "device", "none")
@@ -43,8 +45,8 @@ class Settings:
     python: str | None = None
     source: str | None = None
     # These two apply only with a source.
-    prepare: str = "host"
-    decode: str = "serial"
+    prepare: str = HOST
+    decode: str = SERIAL
     # Further models that see each frame, each as "model@device" or "model".
     also: tuple[str, ...] = ()
 
@@ -66,7 +68,15 @@ class Settings:
 
 
 def model_alone(settings: Settings) -> Settings:
-    return replace(settings, source=None, prepare=Settings.prepare, decode=Settings.decode, also=())
+    return replace(settings, source=None, prepare=HOST, decode=SERIAL, also=())
+
+
+def further_settings(settings: Settings) -> list[Settings]:
+    """Of each model in `also`. Tuning and shapes belong to the main model."""
+    shared = ("cache", "cache_dir", "feed", "mode", "source", "prepare", "in_process", "python")
+    common = Settings(**{name: getattr(settings, name) for name in shared})
+    placed = map(split_also, settings.also)
+    return [replace(common, model=m, device=device or settings.device) for m, device in placed]
 
 
 def differences(before: Settings, after: Settings) -> dict[str, Any]:

@@ -6,6 +6,8 @@ CLIP = "builtin:clip"
 HOST, DEVICE = PREPARING = ("host", "device")
 SERIAL, OVERLAPPED = DECODING = ("serial", "overlapped")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+# Frames differ in what they cost to decode, so a slice of video must hold many.
+VIDEO_SLICE_S = 0.25
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/.+)")
 _DEVICE_AT_END = re.compile(r"(.+)@((?:[A-Za-z]{3,6}(?:\.?\d+)?)(?::[\w.,() -]+)?)")
 

@@ -1,8 +1,10 @@
 """A run's samples in bounded memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ovdiag.records.run import Counters, Sample, Usage
+from ovdiag.records.video import Pipeline, Stages
 
 MOST_SAMPLES = 1500
 # The last minute or so stays as it was measured.
@@ -76,6 +78,22 @@ def blend(first: Counters | None, second: Counters | None, share: float) -> Coun
         power_w=_mean(first.power_w, second.power_w, share),
         throttled_by=tuple(dict.fromkeys(first.throttled_by + second.throttled_by)),
     )
+
+
+def blend_pipelines(first: Pipeline | None, second: Pipeline, share: float) -> Pipeline:
+    """`share` is the second's part of the frames."""
+    first = first or Pipeline()
+    stages = {
+        name: _mean(getattr(first.together, name), ms, share)
+        for name, ms in vars(second.together).items()
+    }
+    also = tuple(
+        replace(later, latency_ms=_mean(earlier.latency_ms, later.latency_ms, share))
+        for earlier, later in zip(first.also or second.also, second.also, strict=True)
+    )
+    dropped = second.dropped_frames
+    dropped = None if dropped is None else dropped + (first.dropped_frames or 0)
+    return Pipeline(second.footage, Stages(**stages), first.alone, dropped, also)
 
 
 def _mean(first: float | None, second: float | None, share: float) -> float | None:

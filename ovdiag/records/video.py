@@ -15,6 +15,18 @@ class Stages:
     # All the further models together, with their preparing.
     also_ms: float | None = None
 
+    @property
+    def measured(self) -> dict[str, float]:
+        return {name: ms for name, ms in vars(self).items() if ms is not None}
+
+    @property
+    def model_ms(self) -> float:
+        return (self.feed_ms or 0) + (self.infer_ms or 0) + (self.readout_ms or 0)
+
+    @property
+    def slowest(self) -> str | None:
+        return max(self.measured, key=self.measured.__getitem__, default=None)
+
 
 @dataclass(frozen=True)
 class Footage:

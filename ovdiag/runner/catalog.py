@@ -12,11 +12,11 @@ from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
-from ovdiag.records.sources import split_also
+from ovdiag.records.sources import CLIP, is_live, split_also
 from ovdiag.runner.link import open_link
 from ovdiag.runner.model_files import locate_model
 from ovdiag.system.facts import host_facts
-from ovdiag.system.folders import cache_folder
+from ovdiag.system.folders import cache_folder, resource
 
 # Raise it when a built-in model changes, or old files would stand in for it.
 _BUILTIN_REVISION = 1
@@ -88,6 +88,28 @@ def model_path(settings: Settings, cancel: threading.Event) -> Path:
         own = replace(settings, python=None)
         ask(own, cancel, "write_builtin", {"model": name, "path": str(path)})
         return path
+
+
+def source_address(settings: Settings, cancel: threading.Event) -> str | None:
+    """A bundle has no H.264 encoder, so it carries the clip ready-made."""
+    if settings.source != CLIP:
+        return settings.source
+    made = cache_folder() / f"builtin-{_BUILTIN_REVISION}" / "clip.mp4"
+    path = resource(made.name) if resource(made.name).exists() else made
+    if not path.exists():
+        ask(replace(settings, python=None), cancel, "write_clip", {"path": str(path)})
+    return str(path)
+
+
+def replayable_source(settings: Settings, folder: Path, cancel: threading.Event) -> str:
+    """A live source cannot show two engines the same frames, so a few seconds are recorded."""
+    if not is_live(settings.source):
+        address = source_address(settings, cancel) or ""
+        ask(settings, cancel, "try_source", {"source": address})
+        return address
+    path = str(folder / f"{len(list(folder.iterdir()))}.nut")
+    ask(settings, cancel, "record", {"source": settings.source, "path": path})
+    return path
 
 
 def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings
+from ovdiag.records.video import Picture
 from ovdiag.runner.session import Session
 
 # Flipping several toggles in a row should start one engine, not one for each.
@@ -21,6 +22,7 @@ class LiveState:
     run: Run
     # None once it has ended.
     phase: str | None
+    preview: Picture | None = None
 
 
 def run_stretch(
@@ -30,11 +32,13 @@ def run_stretch(
     if cancel.wait(_SETTLE_S):
         return
     session = Session(settings, cancel)
-    session.on_change = lambda: publish(LiveState(session.snapshot(), session.phase))
+    session.on_change = lambda: publish(
+        LiveState(session.snapshot(), session.phase, session.preview)
+    )
     session.on_change()
     try:
         with closing(session), suppress(CancelledError, OvdiagError):
             session.make_ready()
             session.run()
     finally:
-        publish(LiveState(session.snapshot(), None))
+        publish(LiveState(session.snapshot(), None, session.preview))

@@ -21,7 +21,8 @@ from ovdiag.records.run import (
     Summary,
 )
 from ovdiag.records.settings import Settings
-from ovdiag.records.timeline import Timeline, blend
+from ovdiag.records.timeline import Timeline, blend, blend_pipelines
+from ovdiag.records.video import Picture, Pipeline, Stages
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64
@@ -45,6 +46,8 @@ class Recorder:
         self.effective = Effective()
         self.slowest_ms = 0.0
         self.cache_fault: str | None = None
+        # It is no part of the Run, so that it reaches no file unasked.
+        self.preview: Picture | None = None
 
     def on_event(
         self, event: dict[str, Any], rss_bytes: int | None, counters: Counters | None = None
@@ -54,6 +57,13 @@ class Recorder:
             self._run = replace(self._run, model=decode(ModelInfo, event["model"]))
         elif kind == "effective":
             self.effective = decode(Effective, event["effective"])
+        elif kind == "preview":
+            self.preview = decode(Picture, event["picture"])
+        elif kind == "alone":
+            alone = decode(Stages, event["stages"])
+            self._run = replace(
+                self._run, pipeline=replace(self._run.pipeline or Pipeline(), alone=alone)
+            )
         elif kind == "bucket":
             self._add_bucket(event, rss_bytes, counters)
         elif self.phase not in (WARM_UP, STEADY):
@@ -117,6 +127,12 @@ class Recorder:
             self._histogram.add(bucket["bins"], bucket["counts"])
             self.latest.add(bucket["bins"], bucket["counts"])
             self._frames += bucket["frames"]
+            if bucket.get("pipeline"):
+                latest = decode(Pipeline, bucket["pipeline"])
+                pipeline = blend_pipelines(
+                    self._run.pipeline, latest, bucket["frames"] / self._frames
+                )
+                self._run = replace(self._run, pipeline=pipeline)
             self._seconds += bucket["span_s"]
             self._cpu_s += bucket["cpu_s"]
             self._max_ms = max(self._max_ms, bucket["max_ms"])

@@ -13,9 +13,10 @@ from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import STEADY, WARM_UP, Run
-from ovdiag.records.settings import Settings, device_kind
+from ovdiag.records.settings import Settings, device_kind, further_settings
+from ovdiag.records.video import Picture
 from ovdiag.runner import model_cache
-from ovdiag.runner.catalog import model_path
+from ovdiag.runner.catalog import model_path, source_address
 from ovdiag.runner.link import Link, open_link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.system import memory
@@ -59,6 +60,8 @@ class Session:
         self.settings = settings
         self.on_change: Callable[[], None] = lambda: None
         self.on_rows: OnRows | None = None
+        # A file that stands in for a live source.
+        self.recording: str | None = None
         self.failure: OvdiagError | None = None
         self.is_guest = host is not None
         self._cancel, self._environment, self._host = cancel, environment, host
@@ -79,12 +82,18 @@ class Session:
         host_is_there = self._host is None or self._host._link is self._link
         return self._link.pid if self._link and host_is_there else None
 
+    @property
+    def preview(self) -> Picture | None:
+        return self._recorder.preview
+
     def snapshot(self) -> Run:
         return self._recorder.snapshot()
 
     def load(self) -> None:
         with self._recording_failure():
-            path = model_path(self.settings, self._cancel)
+            models = (self.settings, *further_settings(self.settings))
+            paths = [str(model_path(each, self._cancel)) for each in models]
+            source = self.recording or source_address(self.settings, self._cancel)
             settings = self._with_cache_folder()
             if self._host:
                 self._host.make_ready()
@@ -92,7 +101,7 @@ class Session:
             elif not self._link:
                 self._link = open_link(settings, self._cancel, self._environment)
                 self._owns_memory = True
-        arguments = {"path": str(path), "free_bytes": memory.free_bytes()}
+        arguments = {"paths": paths, "source": source, "free_bytes": memory.free_bytes()}
         self._recorder.note(**self.call("load", settings=encode(settings), **arguments))
 
     def warm_up(self) -> None:

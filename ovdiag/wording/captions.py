@@ -1,11 +1,14 @@
 """What took effect, and on what, in a few words each."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
-from ovdiag.records.settings import ZERO_COPY, Settings, device_kind, differences
+from ovdiag.records.settings import ZERO_COPY, Settings, device_kind, differences, further_settings
+from ovdiag.records.sources import source_name
 from ovdiag.wording import figures
 
 PHASE_NAMES = {
@@ -22,6 +25,17 @@ TIMING_ONLY = "Random weights: for timing only"
 def model_name(settings: Settings) -> str:
     """A report may come from Windows, so both kinds of slash end a folder."""
     return figures.printable(re.split(r"[\\/]", settings.model.rstrip("\\/"))[-1])
+
+
+def python_name(path: str) -> str:
+    """Its environment's folder says more than `python` does."""
+    parts = re.split(r"[\\/]", path.rstrip("\\/"))
+    inside = len(parts) > 2 and parts[-2] in ("bin", "Scripts")
+    return path if inside and parts[-3] in ("usr", "local") else parts[-3 if inside else -1]
+
+
+def short_version(openvino: str | None) -> str:
+    return (openvino or figures.DASH).partition("-")[0]
 
 
 def model_caption(info: ModelInfo) -> str:
@@ -106,22 +120,33 @@ def changes(before: Settings, after: Settings) -> list[str]:
     return [figures.printable(_change(name, before, after)) for name in differences(before, after)]
 
 
+def _further(settings: Settings) -> str:
+    others = (f"{model_name(each)} on {each.device}" for each in further_settings(settings))
+    return f"also {' and '.join(others)}" if settings.also else "no other model"
+
+
+_CHANGES: dict[str, Callable[[Settings], str]] = {
+    "model": model_name,
+    "device": lambda s: str(s.device),
+    "mode": lambda s: s.mode,
+    "cache_dir": lambda s: "own cache folder" if s.cache_dir else "default cache folder",
+    "properties": lambda s: ", ".join(map("=".join, s.properties.items())) or "no properties",
+    "inputs": lambda s: "own inputs" if s.inputs else "guessed inputs",
+    "rate": lambda s: f"paced at {s.rate:g} fps" if s.rate else "unpaced",
+    "source": lambda s: source_name(s.source) if s.source else "no source",
+    "prepare": lambda s: f"preparing on the {s.prepare}",
+    "decode": lambda s: f"{s.decode} decoding",
+    "also": _further,
+    "python": lambda s: f"Python {python_name(s.python)}" if s.python else "ovdiag's Python",
+}
+
+
 def _change(name: str, before: Settings, after: Settings) -> str:
-    value = getattr(after, name)
-    if name == "model":
-        return model_name(after)
-    if name in ("device", "mode"):
-        return str(value)
+    if name in _CHANGES:
+        return _CHANGES[name](after)
     if name == "feed" and {before.feed, after.feed} == {"copy", ZERO_COPY}:
         return f"zero-copy {'on' if after.zero_copy else 'off'}"
-    if name == "cache_dir":
-        return "own cache folder" if value else "default cache folder"
-    if name == "properties":
-        return ", ".join(f"{key}={text}" for key, text in value.items()) or "no properties"
-    if name == "inputs":
-        return "own inputs" if value else "guessed inputs"
-    if name == "rate":
-        return f"paced at {value:g} fps" if value else "unpaced"
+    value = getattr(after, name)
     if isinstance(value, bool):
         value = "on" if value else "off"
     return f"{name.replace('_', ' ')} {'default' if value is None else value}"
@@ -150,15 +175,24 @@ def machine_facts(machine: Machine) -> list[str]:
     facts = [
         f"{short_name(machine.cpu) or figures.DASH}, {cores}, {memory}",
         *([gpu_caption(gpu) for gpu in machine.gpus] or no_gpu),
-        f"OpenVINO {(machine.openvino or figures.DASH).partition('-')[0]}",
+        f"OpenVINO {short_version(machine.openvino)}",
         f"{machine.os.replace(' GNU/Linux', '')}, kernel {machine.kernel}",
         f"ovdiag {machine.ovdiag}",
     ]
     return [figures.printable(fact) for fact in facts]
 
 
+def report_facts(report: Report) -> list[str]:
+    """Names every OpenVINO that measured, where runs had different ones."""
+    versions = dict.fromkeys(map(short_version, report.openvino_versions))
+    return machine_facts(replace(report.machine, openvino=" and ".join(versions) or None))
+
+
 def named_runs(report: Report) -> list[tuple[str, Run]]:
     """What a reader wants: the diagnosis's start, the stretches, or a comparison's sides."""
     start = [("Start", run) for run in report.runs[:1] if report.diagnosis]
+    if report.pipeline_run:
+        start = [("Pipeline", report.pipeline_run), ("Model alone", report.runs[0])]
     shown = report.stretches or (() if report.diagnosis or report.matrix else report.runs)
-    return start + [(stretch_letter(index), run) for index, run in enumerate(shown)]
+    lettered = [(stretch_letter(i), run) for i, run in enumerate(shown) if not run.program]
+    return start + lettered + [("Watched", run) for run in report.runs if run.program]

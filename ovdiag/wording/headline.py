@@ -1,11 +1,14 @@
 """A whole report in one sentence."""
 
 from ovdiag.records.report import Report
+from ovdiag.records.run import Run
 from ovdiag.wording import captions
 from ovdiag.wording.comparisons import conclusion
 from ovdiag.wording.figures import duration, fps, printable
 from ovdiag.wording.inventory import box_verdict
 from ovdiag.wording.matrix import matrix_verdict
+from ovdiag.wording.pipeline import limit_sentence
+from ovdiag.wording.program import program_verdict
 from ovdiag.wording.side_by_side import side_by_side
 
 
@@ -21,6 +24,12 @@ def headline(report: Report) -> str:
         return box_verdict(report)
     if run is None:
         return "Nothing was measured."
+    return _of_run(report, run)
+
+
+def _of_run(report: Report, run: Run) -> str:
+    if run.program:
+        return program_verdict(run, report.program_findings)
     if run.error:
         return printable(run.error)
     if report.comparisons:
@@ -29,6 +38,8 @@ def headline(report: Report) -> str:
     if not summary.fps:
         return f"{name} was stopped before it reached a steady speed."
     where = printable(" + ".join(run.effective.devices))
+    if run.pipeline:
+        return f"{name} runs at {fps(summary.fps)} on {where}. {limit_sentence(run)}".strip()
     latency = duration(summary.latency_ms.p50)
     return f"{name} runs at {fps(summary.fps)} on {where}, in {latency} a call."
 

@@ -6,17 +6,22 @@ from ovdiag.records.shapes import spell_shapes
 from ovdiag.wording import captions
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, duration, fps, number, printable, size
+from ovdiag.wording.pipeline import pipeline_lines
+from ovdiag.wording.program import program_lines
 
 _MOST_INPUTS = 6
 
 
 def run_lines(run: Run) -> list[tuple[str, str]]:
+    if run.program:
+        return program_lines(run)
     lines = [
         ("Model", _model(run)),
         ("Inputs", _inputs(run)),
         ("Asked", captions.settings_caption(run.settings)),
         ("Took effect", effective_line(run)),
         *_figures(run),
+        *pipeline_lines(run),
         *(("Note", note) for note in run_notes(run)),
         ("Failed", run.error or ""),
     ]
@@ -26,7 +31,10 @@ def run_lines(run: Run) -> list[tuple[str, str]]:
 def effective_line(run: Run) -> str:
     parts = (captions.device_caption, captions.cache_caption, captions.feed_caption,
              captions.requests_caption)  # fmt: skip
-    return " · ".join(text for part in parts if (text := part(run)))
+    version = (
+        run.effective.openvino and f"OpenVINO {captions.short_version(run.effective.openvino)}"
+    )
+    return " · ".join(filter(None, [*(part(run) for part in parts), version]))
 
 
 def run_notes(run: Run) -> list[str]:

@@ -18,7 +18,7 @@ _FACTS: dict[str, _Describe] = {
     "CPU": lambda machine, run: captions.machine_facts(machine)[0],
     "GPU": lambda machine, run: ", ".join(captions.short_name(g.full_name) for g in machine.gpus),
     "GPU driver": lambda machine, run: ", ".join(gpu.driver or DASH for gpu in machine.gpus),
-    "OpenVINO": lambda machine, run: machine.openvino,
+    "OpenVINO": lambda machine, run: run.effective.openvino or machine.openvino,
     "System": lambda machine, run: machine.os,
     "Kernel": lambda machine, run: machine.kernel,
     "ovdiag": lambda machine, run: machine.ovdiag,

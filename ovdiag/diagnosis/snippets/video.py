@@ -1,0 +1,63 @@
+"""A fix to how frames are decoded or prepared, as a Python program."""
+
+from ovdiag.diagnosis.snippets.recipe import Recipe
+from ovdiag.records.sources import DEVICE, OVERLAPPED
+
+_ON_DEVICE = """\
+tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+tensor.set_color_format(ov.preprocess.ColorFormat.NV12_SINGLE_PLANE)
+tensor.set_spatial_static_shape(stream.height, stream.width)
+port.preprocess().convert_element_type(ov.Type.f32).convert_color(ov.preprocess.ColorFormat.BGR)
+port.preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)"""
+_TO_GRAY = "port.preprocess().convert_color(ov.preprocess.ColorFormat.GRAY)"
+_ON_HOST = 'port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))'
+_OVERLAPPED = """\
+stream.thread_type = "AUTO"
+ready = queue.Queue(2)
+
+
+def decode():
+    try:
+        for frame in video.decode(stream):
+            ready.put(frame)
+    finally:
+        ready.put(None)
+
+
+threading.Thread(target=decode, daemon=True).start()
+frames = iter(ready.get, None)"""
+
+
+def video_program(recipe: Recipe) -> str:
+    """For the main model's picture input, one frame at a time."""
+    settings = recipe.settings
+    port = next(port for port in recipe.inputs if port.is_picture)
+    sizes = dict(zip(port.layout or "", port.data_shapes[0], strict=True))
+    shape = [1 if axis == "N" else size for axis, size in sizes.items()]
+    steps, colours = [_ON_HOST], "bgr24" if sizes["C"] == 3 else "gray"
+    pixels = f"frame.to_ndarray(width={sizes['W']}, height={sizes['H']}, format={colours!r})"
+    if settings.prepare == DEVICE:
+        steps, pixels = (
+            [_ON_DEVICE, *[_TO_GRAY] * (sizes["C"] == 1)],
+            'frame.to_ndarray(format="nv12")',
+        )
+    overlapped, shares = settings.decode == OVERLAPPED, recipe.feed != "copy"
+    lines = [
+        f"# {recipe.heading} Give it the video's file or address.",
+        *(["import queue", "import sys", "import threading"] if overlapped else ["import sys"]),
+        "\nimport av\nimport numpy as np\nimport openvino as ov\n",
+        "video = av.open(sys.argv[1])\nstream = video.streams.video[0]\ncore = ov.Core()",
+        f"model = core.read_model({recipe.file!r})",
+        *[f"model.reshape({{{port.name!r}: {shape}}})"] * (recipe.reshapes or port.dynamic),
+        f"steps = ov.preprocess.PrePostProcessor(model)\nport = steps.input({port.name!r})",
+        f"port.model().set_layout(ov.Layout({port.layout!r}))",
+        *steps,
+        f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
+        "request = compiled.create_infer_request()\n",
+        _OVERLAPPED if overlapped else "frames = video.decode(stream)",
+        "for frame in frames:",
+        f"    pixels = np.atleast_3d({pixels})[None]",
+        f"    outputs = request.infer({{{port.name!r}: pixels}}, share_inputs={shares})",
+        "print([output.shape for output in outputs.values()])",
+    ]
+    return "\n".join(lines) + "\n"

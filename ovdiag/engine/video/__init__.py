@@ -1,0 +1,1 @@
+"""Frames from a source, through one or several models."""

@@ -1,0 +1,116 @@
+"""From a decoded frame to a model's input: BGR, 0 to 255, resized bilinearly.
+
+Both ways use BT.601, which is all that OpenVINO's preprocessing has.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from numpy.typing import NDArray
+
+from ovdiag.engine.failures import failing_as
+from ovdiag.engine.opset import ops
+from ovdiag.engine.pyav import pyav
+from ovdiag.records.errors import BadInputError
+from ovdiag.records.run import ModelInfo, ModelInput
+from ovdiag.records.video import Footage
+
+
+class Preparer(ABC):
+    def __init__(self, info: ModelInfo, footage: Footage) -> None:
+        self.index = _picture_input(info)
+        self._port = port = info.inputs[self.index]
+        self._shape, self._layout = port.data_shapes[0], port.layout or ""
+        self._sizes = dict(zip(self._layout, self._shape, strict=True))
+        # NV12 has no odd sizes.
+        self._width, self._height = footage.width + 1 & ~1, footage.height + 1 & ~1
+        self._converter = pyav().video.reformatter.VideoReformatter()
+
+    def adapt(self, model: Any, info: ModelInfo) -> tuple[Any, ModelInfo]:
+        """The model to compile, and what it is then fed."""
+        if self._port.dynamic:
+            model.reshape({self.index: ov.PartialShape(list(self._shape))})
+        model, port = self._adapt(model)
+        inputs = [port if index == self.index else own for index, own in enumerate(info.inputs)]
+        return model, replace(info, inputs=tuple(inputs))
+
+    @abstractmethod
+    def _adapt(self, model: Any) -> tuple[Any, ModelInput]: ...
+
+    @abstractmethod
+    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+        """Puts the frame at its place in the batch."""
+
+    def _converted(self, frame: Any, name: str, **options: str) -> NDArray[np.uint8]:
+        pixels: NDArray[np.uint8] = self._converter.reformat(
+            frame, self._width, self._height, name, "itu601", "itu601", threads=1, **options
+        ).to_ndarray()
+        return pixels
+
+
+class OnHost(Preparer):
+    """As OpenCV's users do: to BGR at full size, then resized on one core."""
+
+    def _adapt(self, model: Any) -> tuple[Any, ModelInput]:
+        sizes = self._sizes
+        pixels = ops.parameter([1, self._height, self._width, sizes["C"]], ov.Type.u8)
+        size, axes = np.array([sizes["H"], sizes["W"]]), np.array([1, 2])
+        resized = ops.interpolate(pixels, size, "linear_onnx", "sizes", axes=axes)
+        order = [0, *("NHWC".index(axis) for axis in self._layout if axis != "N")]
+        element = model.inputs[self.index].get_element_type()
+        result = ops.convert(ops.transpose(resized, np.array(order)), element)
+        # Pinning would tie the loop's thread to a core.
+        config = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32",
+                  "ENABLE_CPU_PINNING": False}  # fmt: skip
+        resizer = ov.Core().compile_model(ov.Model([result], [pixels]), "CPU", config)
+        self._request, self._element = resizer.create_infer_request(), element
+        self._result_shape = resizer.outputs[0].shape
+        return model, replace(self._port, data_shapes=(self._shape,), values="zeros")
+
+    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+        pixels = self._converted(frame, "bgr24" if self._sizes["C"] == 3 else "gray")
+        target = array[place] if "N" in self._layout else array
+        self._request.set_output_tensor(
+            ov.Tensor(target.reshape(-1), self._result_shape, self._element)
+        )
+        self._request.infer(np.atleast_3d(pixels)[None], share_inputs=True, share_outputs=True)
+
+
+class OnDevice(Preparer):
+    """The host only packs NV12. Colour, size and type are changed inside the model."""
+
+    def _adapt(self, model: Any) -> tuple[Any, ModelInput]:
+        if len(self._shape) != 4:
+            raise BadInputError("OpenVINO prepares only inputs with a batch. Use --prepare host.")
+        colours = ov.preprocess.ColorFormat
+        with failing_as("OpenVINO cannot prepare frames for this model", BadInputError):
+            steps = ov.preprocess.PrePostProcessor(model)
+            port = steps.input(self.index)
+            port.model().set_layout(ov.Layout(self._layout))
+            tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+            tensor.set_color_format(colours.NV12_SINGLE_PLANE)
+            tensor.set_spatial_static_shape(self._height, self._width)
+            port.preprocess().convert_element_type(ov.Type.f32).convert_color(colours.BGR)
+            port.preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)
+            if self._sizes["C"] == 1:
+                port.preprocess().convert_color(colours.GRAY)
+            port.preprocess().convert_element_type(model.inputs[self.index].get_element_type())
+            model = steps.build()
+        shape = tuple(model.inputs[self.index].shape)
+        return model, replace(self._port, type="u8", data_shapes=(shape,), values="zeros")
+
+    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+        array[place, ..., 0] = self._converted(frame, "nv12", dst_color_range="MPEG")
+
+
+def _picture_input(info: ModelInfo) -> int:
+    for index, port in enumerate(info.inputs):
+        if port.is_picture:
+            return index
+    raise BadInputError(
+        f"{info.file} has no input that looks like a picture of 1 or 3 channels, so it cannot "
+        "take frames. Remove the source, or set the input's layout, such as NHWC."
+    )

@@ -1,0 +1,238 @@
+"""Decoded frames without end: from a file, pictures, a camera or a stream."""
+
+import itertools
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ovdiag.engine.loops import now
+from ovdiag.engine.pyav import pyav
+from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.records.sources import PICTURE_SUFFIXES, is_camera, is_live, source_name
+from ovdiag.records.video import Footage
+
+_OPENING_S, SILENCE_S = 10.0, 5.0
+_PICTURE_CODECS = {b"\xff\xd8": "mjpeg", b"\x89P": "png", b"BM": "bmp", b"RI": "webp",
+                   b"II": "tiff", b"MM": "tiff"}  # fmt: skip
+_CAMERA_HINTS = {
+    "FileNotFoundError": "It is not there; ls /dev/video* lists the cameras.",
+    "PermissionError": "Join the video group: sudo usermod -aG video $USER",
+}
+
+
+class Source(ABC):
+    footage: Footage
+
+    def __init__(self, address: str) -> None:
+        self.name = source_name(address)
+        self.damage: str | None = None
+        # Of the decoder alone, without waiting for data.
+        self.decode_s, self.decoded = 0.0, 0
+
+    @abstractmethod
+    def frames(self) -> Iterator[Any]:
+        """From the start, where there is one."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def open_source(address: str, threaded: bool) -> Source:
+    if is_live(address):
+        return LiveSource(address, threaded)
+    path = Path(address)
+    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
+        return Pictures(address)
+    return VideoFile(address, threaded)
+
+
+class Pictures(Source):
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        place = Path(address)
+        try:
+            files = sorted(place.iterdir()) if place.is_dir() else [place]
+        except OSError as error:
+            raise BadInputError(f"{self.name} cannot be read: {error.strerror}.") from error
+        self._files = [
+            file
+            for file in files
+            if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != "."
+        ]
+        self._codec = ""
+        first = next(self.frames())
+        self.footage = Footage(self._codec, first.width, first.height)
+
+    def frames(self) -> Iterator[Any]:
+        while self._files:
+            for file in list(self._files):
+                if picture := self._decode(file):
+                    yield picture
+                else:
+                    self._files.remove(file)
+                    self.damage = self.damage or f"Skipped damaged pictures, such as {file.name}."
+        raise BadInputError(
+            f"{self.name} has no picture that can be read ({' '.join(PICTURE_SUFFIXES)})."
+        )
+
+    def close(self) -> None:
+        self._files = []
+
+    def _decode(self, file: Path) -> Any:
+        """Opening it as a container would decode it twice."""
+        av = pyav()
+        with suppress(OSError, KeyError, IndexError, av.FFmpegError):
+            content = file.read_bytes()
+            self._codec = _PICTURE_CODECS[content[:2]]
+            decoder = av.CodecContext.create(self._codec, "r")
+            return [*decoder.decode(av.Packet(content)), *decoder.decode(None)][0]
+        return None
+
+
+class _Container(Source):
+    def __init__(self, address: str, threaded: bool) -> None:
+        super().__init__(address)
+        self._address, self._threaded = address, threaded
+        self._bad_packets = 0
+        self._open()
+        decoder, rate = self.stream.codec_context, self.stream.guessed_rate
+        self.footage = Footage(decoder.name, decoder.width, decoder.height, rate and float(rate))
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    def close(self) -> None:
+        self.container.close()
+
+    def _open(self) -> None:
+        self.container = self._connect()
+        self.stream = self.container.streams.best("video")
+        decoder = self.stream.codec_context if self.stream else None
+        if not (decoder and decoder.width and decoder.format):
+            raise BadInputError(f"{self.name} holds no video that can be decoded.")
+        decoder.thread_type = "AUTO" if self._threaded else "NONE"
+
+    def _decode(self, packet: Any) -> list[Any]:
+        begun = now()
+        try:
+            frames: list[Any] = self.stream.codec_context.decode(packet)
+        except pyav().FFmpegError:
+            self._bad_packets += 1
+            return []
+        self.decode_s += now() - begun
+        self.decoded += len(frames)
+        for frame in frames:
+            self._bad_packets += frame.is_corrupt
+            if (frame.width, frame.height) != (self.footage.width, self.footage.height):
+                raise MeasureError(
+                    f"{self.name} changed from {self.footage.width}×{self.footage.height} to "
+                    f"{frame.width}×{frame.height} after {self.decoded - 1:,} frames. Figures for "
+                    "two sizes would not mix, so the run ended there."
+                )
+        return frames
+
+
+class VideoFile(_Container):
+    def _connect(self) -> Any:
+        av, path = pyav(), Path(self._address)
+        if not os.path.exists(path):  # noqa: PTH110  (Path's can raise)
+            raise BadInputError(f"There is no video {path}.")
+        try:
+            # A playlist must not make FFmpeg contact the addresses in it.
+            options = {"protocol_whitelist": "file"}
+            return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        except OSError as error:
+            raise BadInputError(f"{self.name} cannot be read: {error.strerror}.") from error
+        except av.FFmpegError as error:
+            raise BadInputError(
+                f"{self.name} is no video, or is damaged. An .mp4 that was cut short while "
+                "recording or copying has lost its index.",
+                error.strerror,
+            ) from error
+
+    def frames(self) -> Iterator[Any]:
+        for number in itertools.count():
+            # Opening it again costs several frames' time, so it is the last resort.
+            count = (yield from self._one_pass()) if number and self._rewound() else 0
+            if not count:
+                self.close()
+                self._open()
+                count = yield from self._one_pass()
+            if not count:
+                raise BadInputError(f"{self.name} is damaged: no frame of it can be decoded.")
+
+    def _rewound(self) -> bool:
+        try:
+            self.container.seek(self.stream.start_time or 0, stream=self.stream)
+        except pyav().FFmpegError:
+            return False
+        self.stream.codec_context.flush_buffers()
+        return True
+
+    def _one_pass(self) -> Any:
+        frames = packets = self._bad_packets = 0
+        for packet in self._packets():
+            packets += packet is not None
+            for frame in self._decode(packet):
+                frames += 1
+                yield frame
+            if self._bad_packets and not self.damage:
+                self.damage = f"{self.name} is damaged near frame {frames + 1:,}; the rest is used."
+        # AVI counts the frames that a recorder skipped.
+        if packets < self.stream.frames and self.container.format.name != "avi":
+            left = f"{frames:,} of its {self.stream.frames:,} frames"
+            self.damage = f"{self.name} is cut short: {left} are used."
+        return frames
+
+    def _packets(self) -> Iterator[Any]:
+        """Ends with None, which empties the decoder."""
+        try:
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
+        except pyav().FFmpegError:
+            self._bad_packets += 1
+        yield None
+
+
+class LiveSource(_Container):
+    def _connect(self) -> Any:
+        av, camera = pyav(), is_camera(self._address)
+        # Over UDP, a busy box would lose packets and decode damaged frames.
+        options = {} if camera else {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        try:
+            return av.open(
+                self._address,
+                format="v4l2" if camera else "rtsp",
+                container_options=options,
+                timeout=(_OPENING_S, SILENCE_S),
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, ValueError) as error:
+            hint = "Check the address, and the user and password in it."
+            if camera:
+                hint = _CAMERA_HINTS.get(type(error).__name__, "Is another program using it?")
+            # The error's own text holds the address, password and all.
+            raise MeasureError(f"{self.name} cannot be opened: {_why(error)}. {hint}") from None
+
+    def packets(self) -> Iterator[Any]:
+        reason, count = "the other side closed it", 0
+        try:
+            for packet in self.container.demux(self.stream):
+                if packet.size:
+                    count += 1
+                    yield packet
+        except pyav().FFmpegError as error:
+            reason = _why(error)
+        raise MeasureError(f"{self.name} dropped after {count:,} frames: {reason}.")
+
+    def frames(self) -> Iterator[Any]:
+        for packet in self.packets():
+            yield from self._decode(packet)
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, pyav().error.ExitError):
+        return "it stopped answering"
+    return str(getattr(error, "strerror", "this system has no V4L2")).lower()

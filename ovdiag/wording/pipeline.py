@@ -1,0 +1,87 @@
+"""A video's stages in words."""
+
+from ovdiag.records.run import Run
+from ovdiag.records.settings import Settings, further_settings
+from ovdiag.records.sources import OVERLAPPED, is_live, source_name
+from ovdiag.records.video import Footage, Stages
+from ovdiag.wording.captions import model_name
+from ovdiag.wording.figures import count, duration, percent, printable
+
+STAGE_NAMES = {
+    "decode_ms": "decode",
+    "prepare_ms": "prepare",
+    "feed_ms": "feed",
+    "infer_ms": "infer",
+    "readout_ms": "read out",
+    "also_ms": "other models",
+}
+STAGE_NOUNS = {
+    "decode_ms": "decoding",
+    "prepare_ms": "preparing",
+    "feed_ms": "feeding",
+    "infer_ms": "inference",
+    "readout_ms": "reading out",
+    "also_ms": "running the other models",
+}
+
+
+def footage_caption(footage: Footage) -> str:
+    rate = f", {footage.fps:.4g} fps" if footage.fps else ""
+    return printable(f"{footage.width}×{footage.height} {footage.codec}{rate}")
+
+
+def stages_line(stages: Stages) -> str:
+    return " · ".join(f"{STAGE_NAMES[key]} {duration(ms)}" for key, ms in stages.measured.items())
+
+
+def stages_overlap(settings: Settings) -> bool:
+    threaded = bool(settings.source) and settings.decode == OVERLAPPED
+    return settings.mode == "async" or threaded or is_live(settings.source)
+
+
+def drops_caption(run: Run) -> str:
+    dropped = run.pipeline.dropped_frames if run.pipeline else None
+    if dropped is None:
+        return ""
+    offered = dropped + run.summary.iterations * (run.effective.batch or 1)
+    if not dropped:
+        return "no frame dropped"
+    return f"{count(dropped, 'frame')} dropped ({percent(dropped / offered)})"
+
+
+def further_captions(run: Run) -> list[str]:
+    measured = run.pipeline.also if run.pipeline else ()
+    return [
+        f"{model_name(asked)} on {' + '.join(model.devices)}, {duration(model.latency_ms)}"
+        for asked, model in zip(further_settings(run.settings), measured, strict=False)
+    ]
+
+
+def limit_sentence(run: Run) -> str:
+    alone = run.pipeline.alone if run.pipeline else Stages()
+    if not alone.slowest:
+        return ""
+    slowest_ms = alone.measured[alone.slowest]
+    return (
+        f"The slowest stage is {STAGE_NOUNS[alone.slowest]}, with {duration(slowest_ms)} a frame."
+    )
+
+
+def pipeline_lines(run: Run) -> list[tuple[str, str]]:
+    pipeline, source = run.pipeline, run.settings.source
+    if pipeline is None:
+        return []
+    about = (
+        [source_name(source), footage_caption(pipeline.footage)]
+        if source and pipeline.footage
+        else []
+    )
+    together = stages_line(pipeline.together)
+    if together and stages_overlap(run.settings):
+        together += " (stages overlap: each is how long it held the loop up)"
+    return [
+        ("Source", " · ".join(filter(None, [*about, drops_caption(run)]))),
+        ("Together", together),
+        ("Each alone", stages_line(pipeline.alone)),
+        ("Also", " · ".join(further_captions(run))),
+    ]

@@ -1,0 +1,54 @@
+"""A watched program in words."""
+
+from collections.abc import Sequence
+
+from ovdiag.records.finding import PROBLEM, SKIPPED, WARNING, Finding
+from ovdiag.records.program import Program
+from ovdiag.records.run import Run
+from ovdiag.wording.counters import counters_line
+from ovdiag.wording.figures import count, elapsed, number, printable, size
+
+
+def program_name(program: Program) -> str:
+    return printable(f"{program.name} ({program.pid})")
+
+
+def runtime_caption(program: Program) -> str:
+    if program.openvino is None:
+        return "No OpenVINO is loaded"
+    plugins = f"plugins {', '.join(program.plugins)}" if program.plugins else "no plugin yet"
+    return printable(f"OpenVINO {program.openvino or 'of unknown version'}, {plugins}")
+
+
+def watch_caption(run: Run) -> str:
+    assert run.program
+    children = run.program.processes - 1
+    family = f", with {children} child process{'es' * (children > 1)}" if children else ""
+    ending = "It ended after" if run.program.ended else "Watched for"
+    return f"{ending} {elapsed(run.duration_s)}{family}"
+
+
+def program_verdict(run: Run, findings: Sequence[Finding]) -> str:
+    assert run.program
+    grave = [f.title for f in findings if f.status in (PROBLEM, WARNING)]
+    titles = grave or [f.title for f in findings if f.status != SKIPPED]
+    return printable(f"{program_name(run.program)}: {' '.join(titles) or watch_caption(run) + '.'}")
+
+
+def program_lines(run: Run) -> list[tuple[str, str]]:
+    assert run.program
+    summary, usage = run.summary, run.samples[-1].usage if run.samples else None
+    lines = [
+        ("Program", f"{program_name(run.program)} · {watch_caption(run)}"),
+        ("Runtime", runtime_caption(run.program)),
+    ]
+    if usage:
+        parts = f"anonymous {size(usage.anonymous_bytes)} · file-backed {size(usage.file_bytes)}"
+        lines += [
+            (
+                "Memory",
+                f"RSS {size(summary.rss_bytes)} · {parts} · peak {size(summary.rss_peak_bytes)}",
+            ),
+            ("CPU", f"{number(summary.cpu_cores)} cores · {count(usage.threads, 'thread')}"),
+        ]
+    return lines + ([("GPU", counters_line(summary.counters))] if summary.counters else [])
