@@ -37,6 +37,12 @@ def identity(folder, element, shape):
     return save(folder, "identity", [ops.convert(value, ov.Type.f32)], [value])
 
 
+def passes_picture_on(folder, shape=(1, 3, 48, 64), element=np.float32):
+    """Its output is its input, so a test can see the prepared frame."""
+    picture = ops.parameter(shape, element, name="picture")
+    return save(folder, "picture", [ops.convert(picture, np.float32)], [picture])
+
+
 def fails_when_inferring(folder):
     """Compiles, but no input of the guessed size can be reshaped to seven values."""
     value = ops.parameter(ov.PartialShape([1, -1]), np.float32, name="value")

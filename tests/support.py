@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -24,6 +24,13 @@ def require(condition, reason):
     """In CI on Linux nothing may be skipped for a missing tool."""
     if not condition:
         (pytest.fail if os.environ.get("CI") and sys.platform == "linux" else pytest.skip)(reason)
+
+
+def oldest_openvino():
+    """An environment with only OpenVINO 2024.6 and what it needs, made by packaging/setup."""
+    folder = ROOT / ".venv/oldest-openvino"
+    require(folder.exists(), "packaging/setup --tests makes it, under Python 3.11 or 3.12")
+    return folder
 
 
 def ovdiag(*words, **options):
@@ -49,6 +56,21 @@ def measured(*where, seconds=0.3, **settings):
         session.warm_up()
         session.run(seconds)
     return session.snapshot()
+
+
+@contextmanager
+def running(name, *words, python=sys.executable):
+    """One of tests/programs.py, once it is ready."""
+    command = [python, ROOT / "tests/programs.py", name, *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as program:
+        try:
+            assert program.stdout.readline().strip() == b"ready"
+            yield program
+        finally:
+            with suppress(psutil.Error):
+                for child in psutil.Process(program.pid).children(recursive=True):
+                    child.kill()
+            program.kill()
 
 
 def engines(parent_pid=None):

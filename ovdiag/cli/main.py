@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, window
+from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, watch, window
 from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
 from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
@@ -22,6 +22,7 @@ _COMMANDS = {
     "diagnose": diagnose,
     "matrix": matrix,
     "doctor": doctor,
+    "watch": watch,
     "report": report,
 }
 MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130

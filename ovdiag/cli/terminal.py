@@ -16,6 +16,7 @@ from ovdiag.wording import matrix
 from ovdiag.wording.captions import named_runs, report_facts
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import printable
+from ovdiag.wording.headline import headline
 from ovdiag.wording.inventory import box_verdict, device_properties, inventory
 from ovdiag.wording.run_summary import run_lines
 from ovdiag.wording.side_by_side import CAVEAT, SideBySide, side_by_side
@@ -45,6 +46,8 @@ def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     if report.diagnosis:
         _show_diagnosis(console, report, report.diagnosis)
     elif report.findings:
+        if report.watched:
+            console.print(Text(headline(report), "bold"), end="\n\n")
         _show_findings(console, report.findings)
     for comparison in report.own_comparisons:
         console.print(Text(conclusion(comparison), "bold"))

@@ -12,6 +12,7 @@ from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.options import apply_options, parse_path
 from ovdiag.records.settings import Settings
+from ovdiag.records.sources import VIDEO_SUFFIXES
 from ovdiag.system import launcher
 from ovdiag.system.alarm import has_display, raise_alarm
 from ovdiag.system.qt_libraries import explain_missing
@@ -34,8 +35,11 @@ def execute(arguments: argparse.Namespace) -> int:
         return 0
     is_report = (arguments.file or "").lower().endswith(REPORT_SUFFIXES)
     reports = [Path(parse_path(arguments.file))] if is_report else []
-    model = [("model", arguments.file)] if arguments.file and not is_report else []
-    options = [*arguments.options, *model]
+    key = "source" if (arguments.file or "").lower().endswith(VIDEO_SUFFIXES) else "model"
+    options = [
+        *arguments.options,
+        *[(key, arguments.file)] * bool(arguments.file and not is_report),
+    ]
     apply_options(Settings(), options)
     if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
         raise MeasureError(_cannot_open(_NO_DISPLAY))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ovdiag.diagnosis.box.doctor import examined
 from ovdiag.records.box import Box
-from ovdiag.records.errors import MeasureError
+from ovdiag.records.errors import MeasureError, OvdiagError
 from ovdiag.records.machine import NO_LOADER, Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings
@@ -33,7 +33,7 @@ def examine_here(
     try:
         machine = machine or catalog.describe_machine(settings, cancel)
         box = _probed(box, machine, settings, cancel)
-    except MeasureError as error:
+    except OvdiagError as error:
         machine, box = host_facts(), replace(box, openvino_error=str(error))
     return examined(Report(created=now_utc(), machine=machine), box, device_table())
 

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import TextIO
 
 from ovdiag.records.report import Report
+from ovdiag.records.run import Usage
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 
 _SAMPLE_COLUMNS = ("run", "model", "device", "label", "phase", "t_s", "span_s", "frames", "fps",
-                   "p50_ms", "max_ms", "rss_bytes", "gpu_bytes")  # fmt: skip
+                   "p50_ms", "max_ms", "rss_bytes", "gpu_bytes", "cpu_cores", "anonymous_bytes",
+                   "file_bytes", "threads")  # fmt: skip
 _CALL_COLUMNS = ("model", "device", "round", "iteration", "frames", "latency_ms", "feed_ms",
                  "infer_ms", "readout_ms")  # fmt: skip
 
@@ -45,6 +47,10 @@ class CallWriter:
         return add
 
 
+def _usage(usage: Usage | None) -> tuple[int | None, ...]:
+    return (usage.anonymous_bytes, usage.file_bytes, usage.threads) if usage else (None,) * 3
+
+
 def to_csv(report: Report) -> str:
     """A row for each time bucket of each run."""
     text = io.StringIO()
@@ -54,7 +60,7 @@ def to_csv(report: Report) -> str:
         names = (model_name(run.settings), run.settings.device or "", run.label)
         writer.writerows(
             (index, *map(as_text, names), as_text(s.phase), s.t_s, s.span_s, s.frames, s.fps,
-             s.p50_ms, s.max_ms, s.rss_bytes, s.gpu_bytes)
+             s.p50_ms, s.max_ms, s.rss_bytes, s.gpu_bytes, s.cpu_cores, *_usage(s.usage))
             for s in run.samples
         )  # fmt: skip
     return text.getvalue()

@@ -76,7 +76,7 @@ class Autosave:
             self.save(report())
 
     def save(self, report: Report) -> None:
-        if any(run.summary.first_inference_ms or run.error for run in report.runs):
+        if any(run.summary.first_inference_ms or run.error or run.program for run in report.runs):
             self._next_at = time.monotonic() + SAVE_EVERY_S
             with self._changed:
                 self._waiting = report
@@ -126,7 +126,7 @@ class Autosave:
 
 def _new_path(report: Report) -> Path:
     settings = report.main_settings
-    model = re.sub(r"[^\w-]+", "-", model_name(settings))[:40] if settings else ""
+    model = re.sub(r"[^\w-]+", "-", model_name(settings))[:40] if settings else "watch"
     owner = f"{os.getpid()}-{_started_at(os.getpid())}"
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{model}"
     return history_folder() / f"{stem}.open-{owner}.json"

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 from ovdiag.records.inputs import split_entry
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Summary
-from ovdiag.records.settings import Settings
+from ovdiag.records.settings import Settings, further_settings
+from ovdiag.records.sources import CLIP, is_live, is_stream, source_name
 
 T = TypeVar("T")
 # Names that identify nobody, and that blanking would turn our own sentences into nonsense.
@@ -27,12 +28,14 @@ _SHORTEST_NAME = 3
 _UNTOUCHED = frozenset({
     "samples", "series", "figures", "feed", "mode", "hint", "precision", "id", "status",
     "metric", "kind", "tone", "check", "goal", "unit", "type", "capabilities", "created", "access",
-    "openvino", "ovdiag",
+    "openvino", "ovdiag", "picture", "pipeline", "prepare", "decode", "plugins",
 })  # fmt: skip
 _IS = r"['\"]?\s*[=:]\s*['\"]?"
 _MODEL_FILE = "onnx|pdmodel|tflite|pb|bin|xml|blob"
 _PART = r"[^\\/\s'\":;,]+"
 _PATTERNS = (
+    # A camera's address says where it hangs, and its path may be a key.
+    (re.compile(r"(?i)\brtsp://\S*[^\s.,:;)]"), "rtsp://camera"),
     (re.compile(r"(?<=://)[^/\s]*@"), ""),
     (re.compile(rf"(?i)(pass(?:word|wd)?|pwd|token|secret)({_IS})[^\s&'\",]+"), r"\1\2…"),
     (re.compile(r"(?i)(serial(?:[ _]?(?:number|no))?|\bs/n)(\s*[=:]\s*)[\w-]+"), r"\1\2…"),
@@ -77,6 +80,8 @@ class Redactor:
             }
         if not dataclasses.is_dataclass(value) or isinstance(value, type | Summary):
             return value
+        if isinstance(value, Settings) and is_stream(value.source or ""):
+            value = dataclasses.replace(value, source="rtsp://camera")
         if isinstance(value, Run) and self._hides_names:
             # The runtime's own words may name any layer.
             in_matrix = value.trial and " on " in value.label
@@ -111,8 +116,8 @@ def _all_settings(reports: list[Report]) -> list[Settings]:
 
 
 def _own_models(reports: list[Report]) -> dict[str, str]:
-    settings = _all_settings(reports)
-    paths = dict.fromkeys(each.model for each in settings if not each.is_builtin)
+    settings = [one for each in _all_settings(reports) for one in (each, *further_settings(each))]
+    paths = dict.fromkeys(each.model for each in settings if each.model and not each.is_builtin)
     return {
         path: f"model{index or ''}{''.join(re.findall(r'[.][A-Za-z]+$', path))}"
         for index, path in enumerate(paths)
@@ -135,6 +140,15 @@ def _layer_names(reports: list[Report]) -> dict[str, str]:
     return {layer.name: f"layer{index}" for index, layer in enumerate(layers)}
 
 
+def _workload_names(reports: list[Report]) -> dict[str, str]:
+    """Videos and watched programs. Longer names first."""
+    sources = [each.source for each in _all_settings(reports) if each.source]
+    files = [source for source in sources if source != CLIP and not is_live(source)]
+    names = dict.fromkeys([*files, *map(source_name, files)], "video")
+    watched = (run.program for report in reports for run in report.runs if run.program)
+    return names | {program.name: "program" for program in watched}
+
+
 def _name_substitutes(reports: list[Report]) -> dict[str, str]:
     cells = dict.fromkeys(cell.model for report in reports for cell in report.matrix)
     found = {name: f"model{i}" for i, name in enumerate(cells) if not Settings(name).is_builtin}
@@ -152,6 +166,9 @@ def _name_patterns(reports: list[Report]) -> Iterator[tuple[re.Pattern[str], str
     )
     yield re.compile(r"(layers is ).+?( \(\w+\), with)"), r"\1layer0\2"
     yield re.compile(r" (?:Its inputs are:|The nearest name there is) .*"), ""
+    for name, stand_in in _workload_names(reports).items():
+        yield re.compile(rf"(?<!\w){re.escape(name)}(?!\w)"), stand_in
+    yield re.compile(r"(damaged pictures), such as .*"), r"\1."
     for path, stand_in in _own_models(reports).items():
         name = re.split(r"[\\/]", path.rstrip("\\/"))[-1]
         stem = name.rpartition(".")[0] or name

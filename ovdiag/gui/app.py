@@ -62,6 +62,14 @@ def starting_preferences(options: list[tuple[str, str]]) -> preferences.Preferen
             remembered = remembered.having_opened(settings.model)
     elif not settings.model.startswith(BUILTIN_PREFIX) and not Path(settings.model).exists():
         settings = for_model(settings, Settings().model)
+    # These add up, so the given ones must not be added to the remembered ones.
+    given_keys = {key.lstrip("-") for key, _ in options}
+    settings = replace(
+        settings,
+        also=() if "also" in given_keys else settings.also,
+        inputs=() if "input" in given_keys else settings.inputs,
+        python=None if "in-process" in given_keys else settings.python,
+    )
     return replace(remembered, settings=apply_options(settings, options))
 
 

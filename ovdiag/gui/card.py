@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.box_tab import chain_view
-from ovdiag.gui.charts import LiveCharts
+from ovdiag.gui.charts import LiveCharts, ProgramCharts
 from ovdiag.gui.evidence_chart import chart_card
 from ovdiag.gui.finding_cards import command_line, marked
 from ovdiag.gui.matrix_tab import matrix_view
+from ovdiag.gui.pipeline_panel import PipelinePanel
 from ovdiag.gui.saving import png_with_report
 from ovdiag.gui.tables import side_by_side_view, text_grid
-from ovdiag.gui.tiles import Tiles
+from ovdiag.gui.tiles import ProgramTiles, Tiles
 from ovdiag.gui.widgets import column, label, panel, row
 from ovdiag.records.errors import MeasureError
 from ovdiag.records.finding import OK, SKIPPED, Finding
@@ -62,7 +63,7 @@ def build_card(report: Report) -> QWidget:
     parts = [_heading(report)]
     if report.is_side_by_side:
         parts.append(side_by_side_view(report))
-    elif report.is_about_matrix:
+    elif report.is_about_matrix and not report.watched:
         settings = replace(report.main_settings or Settings(), device="Each device")
         rows = [
             ("Settings", captions.settings_caption(settings)),
@@ -79,7 +80,13 @@ def build_card(report: Report) -> QWidget:
         parts += [chain_view(report.chain), *_findings(report), facts]
     else:
         table = [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
-        parts += [*_findings(report), *_measurements(report), *table, *_facts(report)]
+        parts += [
+            *_findings(report),
+            *_program(report),
+            *_measurements(report),
+            *table,
+            *_facts(report),
+        ]
     card = panel("page", column(*parts), (14, 12))
     card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     card.setFixedWidth(WIDTH_PX)
@@ -120,7 +127,8 @@ def _finding(finding: Finding) -> QWidget:
 
 
 def _findings(report: Report) -> list[QWidget]:
-    raised = [finding for finding in report.findings if finding.status not in (OK, SKIPPED)]
+    watched = report.program_findings
+    raised = [f for f in report.findings if f.status not in (OK, SKIPPED) and f not in watched]
     # A live run on a sound box has nothing to say here.
     if not report.findings or not (raised or report.diagnosis or report.is_about_box):
         return []
@@ -147,12 +155,15 @@ def _measurements(report: Report) -> list[QWidget]:
     if run and run.summary.first_inference_ms and (stretches or report.diagnosis):
         parts.append(tiles := Tiles())
         tiles.show_run(run, None)
+    if run and run.pipeline and run.pipeline.together.measured:
+        parts.append(pipeline := PipelinePanel())
+        pipeline.show_run(run, report.picture)
     if any(stretch.summary.first_inference_ms for stretch in stretches):
         charts = LiveCharts(_TEXT_PX, shortest_axis_s=1)
         charts.show_runs(stretches, theme.current())
         charts.setFixedHeight(400)
         parts.append(panel("card", column(charts), (4, 8)))
-    named = captions.named_runs(report)[-_MOST_STRETCHES:]
+    named = [pair for pair in captions.named_runs(report) if not pair[1].program][-_MOST_STRETCHES:]
     if len(named) > 1:
         rows = [
             [name, captions.settings_caption(each.settings), captions.device_caption(each),
@@ -162,6 +173,24 @@ def _measurements(report: Report) -> list[QWidget]:
         ]  # fmt: skip
         head = ["", "Settings", "Took effect", "Throughput", "Latency", "RSS"]
         parts.append(panel("card", text_grid(rows, head, (3, 2, 1, 1, 1)), (14, 10)))
+    return parts
+
+
+def _program(report: Report) -> list[QWidget]:
+    if report.watched is None:
+        return []
+    tiles, charts = ProgramTiles(), ProgramCharts(_TEXT_PX, shortest_axis_s=1)
+    charts.show_runs([report.watched], theme.current())
+    charts.setFixedHeight(420)
+    findings = panel("plain", row(*map(_finding, report.program_findings)))
+    parts: list[QWidget] = [
+        findings,
+        panel("plain", column(tiles)),
+        panel("card", column(charts), (4, 8)),
+    ]
+    tiles.show_run(report.watched)
+    if not report.is_about_program:
+        parts.append(panel("card", text_grid(run_lines(report.watched)[:2]), (14, 10)))
     return parts
 
 

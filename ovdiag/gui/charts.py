@@ -1,194 +1,56 @@
-"""Throughput, latency and memory on one time axis."""
-
-from collections.abc import Sequence
-from typing import Any
+"""What is charted for a model's runs, and for a watched program."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QFrame
 
 from ovdiag.gui import series as columns
-from ovdiag.gui import theme
-from ovdiag.gui.censor import shown
-from ovdiag.gui.series import Series, SeriesBuilder, round_up, time_ticks
-from ovdiag.records.run import Run
+from ovdiag.gui.series import Series
+from ovdiag.gui.time_charts import HEADROOM, Plot, TimeCharts
 
 # Taller spikes are cut off at the top edge, or they would flatten the median.
 _MOST_WORST_OVER_MEDIAN = 4
-_HEADROOM = 1.1
 
 
-class _Chart:
-    """A main curve, and perhaps a fainter one behind it."""
-
-    def __init__(self, plot: Any, hue: str, main: int, faint: int | None) -> None:
-        self.plot, self.hue, self.title, self.top = plot, hue, "", 1.0
-        self.curves = {column: pg.PlotCurveItem() for column in (faint, main) if column is not None}
-        self._main = main
-        for curve in self.curves.values():
-            plot.addItem(curve)
-
-    def show(self, series: Series, title: str, highest: float, end_s: float) -> None:
-        self.title, self.top = title, round_up(highest * _HEADROOM)
-        self.plot.setRange(xRange=(0, end_s), yRange=(0, self.top), padding=0)
-        for column, curve in self.curves.items():
-            values = np.minimum(series.table[:, column], self.top * 0.995)
-            curve.setData(series.table[:, columns.TIME], values, connect="finite")
-
-    def recolour(self, colours: theme.Theme, width: float) -> None:
-        for column, curve in self.curves.items():
-            colour = QColor(getattr(colours, self.hue))
-            colour.setAlpha(255 if column == self._main else 110)
-            curve.setPen(pg.mkPen(colour, width=width if column == self._main else 1))
-
-
-class LiveCharts(pg.GraphicsView):  # type: ignore[misc]
-    """pyqtgraph draws the curves. Grid, labels and shading span them all, so we paint those."""
-
-    def __init__(self, text_px: int = 12, shortest_axis_s: float = 20.0) -> None:
-        # The base class resizes itself while it is being made.
-        self._charts: list[_Chart] = []
-        self._text_px, self._end_s = text_px, shortest_axis_s
-        self._shortest_axis_s = shortest_axis_s
-        super().__init__(background=None)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAccessibleName("Charts of throughput, latency and memory")
-        self.setStyleSheet("background: transparent")
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
-        self.setCacheMode(self.CacheModeFlag.CacheNone)
-        self.setMinimumHeight(220)
-        # Dropped files are for the window.
-        self.setAcceptDrops(False)
-        self.colours = theme.current()
-        self._builder = SeriesBuilder()
-        self.series = self._builder.build([])
-        self.hint = ""
-        for hue, main, faint in (
-            ("fps", columns.FPS, None),
-            ("latency", columns.MEDIAN, columns.WORST),
-            ("memory", columns.RSS, columns.GPU_MEMORY),
-            ("device", columns.BUSY, columns.CPU),
-        ):
-            box = pg.ViewBox(enableMouse=False, enableMenu=False)
-            self.addItem(box)
-            self._charts.append(_Chart(box, hue, main, faint))
-        self._busy = self._charts[-1]
-        self.show_runs([], self.colours)
-
-    def show_runs(self, runs: Sequence[Run], colours: theme.Theme) -> None:
-        self.series = series = self._builder.build(runs)
-        self.colours = colours
-        total_s = series.stretches[-1].end_s if series.stretches else 0.0
-        self._end_s = end_s = max(self._shortest_axis_s, total_s * 1.02)
-        fps, latency, memory = self._charts[:3]
-        self._show_busy(series, end_s)
-        fps.show(series, "Throughput, fps", series.highest(columns.FPS), end_s)
+class LiveCharts(TimeCharts):
+    def plots(self, series: Series) -> list[tuple[Plot, str, float]]:
         median_ms = series.highest(columns.MEDIAN, steady_only=True)
         worst_ms = min(series.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
-        latency.show(series, "Latency, ms: median and worst", worst_ms, end_s)
         gpu_mib = series.highest(columns.GPU_MEMORY)
-        title = "Memory, MiB: RSS and GPU (faint)" if gpu_mib else "Memory, MiB: RSS"
-        memory.show(series, title, max(gpu_mib, series.highest(columns.RSS)), end_s)
-        for chart in self._charts:
-            chart.recolour(colours, 2)
-        self.viewport().update()
+        return [
+            (Plot("fps", columns.FPS), "Throughput, fps", series.highest(columns.FPS)),
+            (
+                Plot("latency", columns.MEDIAN, columns.WORST),
+                "Latency, ms: median and worst",
+                worst_ms,
+            ),
+            (
+                Plot("memory", columns.RSS, columns.GPU_MEMORY),
+                "Memory, MiB: RSS and GPU (faint)" if gpu_mib else "Memory, MiB: RSS",
+                max(gpu_mib, series.highest(columns.RSS)),
+            ),
+            *_busy(series, columns.CPU, "Busy, %: device and one CPU core (faint)"),
+        ]
 
-    def _show_busy(self, series: Series, end_s: float) -> None:
-        """This chart is there only when the device has counters."""
-        throttled = series.throttled_spans()
-        wanted = bool(throttled or np.isfinite(series.table[:, columns.BUSY]).any())
-        title = "Busy, %: device and one CPU core (faint)" + "; amber is throttled" * bool(
-            throttled
-        )
-        self._busy.show(series, title, 99 / _HEADROOM, end_s)
-        self._busy.plot.setVisible(wanted)
-        if wanted != (self._busy in self._charts):
-            self._charts[3:] = [self._busy] * wanted
-            self._place_charts()
 
-    def resizeEvent(self, event: Any) -> None:
-        super().resizeEvent(event)
-        self._place_charts()
+class ProgramCharts(TimeCharts):
+    def plots(self, series: Series) -> list[tuple[Plot, str, float]]:
+        gpu_mib = series.highest(columns.GPU_MEMORY)
+        return [
+            (
+                Plot("memory", columns.ANONYMOUS, columns.FILE_BACKED),
+                "RSS, MiB: anonymous and file-backed (faint)",
+                max(series.highest(columns.ANONYMOUS), series.highest(columns.FILE_BACKED)),
+            ),
+            (Plot("fps", columns.CPU), "CPU, % of one core", series.highest(columns.CPU)),
+            (Plot("latency", columns.THREADS), "Threads", series.highest(columns.THREADS)),
+            *_busy(series, None, "GPU busy, %"),
+            *[(Plot("device", columns.GPU_MEMORY), "GPU memory, MiB", gpu_mib)] * bool(gpu_mib),
+        ]
 
-    def _place_charts(self) -> None:
-        line = self._text_px + 8
-        left, top, bottom = 5 * self._text_px, line, line + 2
-        each = (self.height() - top - bottom) / max(1, len(self._charts))
-        for index, chart in enumerate(self._charts):
-            head = line + 6
-            width = self.width() - left - self._text_px
-            chart.plot.setGeometry(QRectF(left, top + index * each + head, width, each - head))
 
-    def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
-        painter.setFont(theme.font(self._text_px))
-        for chart in self._charts:
-            self._draw_frame(painter, chart)
-        area = self._charts[-1].plot.geometry()
-        painter.setPen(QColor(self.colours.muted))
-        for at_s, text in time_ticks(self._end_s):
-            half = painter.fontMetrics().horizontalAdvance(text) / 2
-            x = min(self._x(at_s), self.width() - half - 1)
-            painter.drawText(QPointF(x - half, area.bottom() + self._text_px + 6), text)
-        if not self.series.stretches:
-            painter.setFont(theme.font(self._text_px + 2))
-            upper = self._charts[0].plot.geometry()
-            upper.setHeight(upper.height() / 2)
-            painter.drawText(upper, Qt.AlignmentFlag.AlignCenter, self.hint)
-        self._draw_stretch_labels(painter)
-
-    def _x(self, at_s: float) -> float:
-        area = self._charts[0].plot.geometry()
-        return float(area.left() + area.width() * at_s / self._end_s)
-
-    def _draw_frame(self, painter: QPainter, chart: _Chart) -> None:
-        area = chart.plot.geometry()
-        shade = QColor(self.colours.muted)
-        shade.setAlpha(38)
-        for stretch in self.series.stretches:
-            left, right = self._x(stretch.start_s), self._x(stretch.steady_s)
-            painter.fillRect(QRectF(left, area.top(), right - left, area.height()), shade)
-        shade = QColor(self.colours.warning)
-        shade.setAlpha(70)
-        for begin_s, end_s in self.series.throttled_spans() if chart is self._busy else ():
-            left, right = self._x(begin_s), self._x(end_s)
-            painter.fillRect(QRectF(left, area.top(), max(1, right - left), area.height()), shade)
-        painter.setFont(theme.font(self._text_px))
-        for share in (0, 0.5, 1):
-            y = area.bottom() - share * area.height()
-            painter.setPen(QColor(self.colours.line))
-            painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
-            painter.setPen(QColor(self.colours.muted))
-            painter.drawText(
-                QRectF(0, y - 20, area.left() - 8, 40),
-                Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
-                f"{share * chart.top:,g}" if self.series.stretches else "",
-            )
-        painter.setFont(theme.font(self._text_px, bold=True))
-        painter.setPen(QColor(getattr(self.colours, chart.hue)))
-        painter.drawText(QPointF(area.left(), area.top() - 7), chart.title)
-        painter.setFont(theme.font(self._text_px))
-
-    def _draw_stretch_labels(self, painter: QPainter) -> None:
-        painter.setFont(theme.font(self._text_px, bold=True))
-        stretches = self.series.stretches
-        for index, stretch in enumerate(stretches):
-            x = self._x(stretch.start_s)
-            if index:
-                painter.setPen(QPen(QColor(self.colours.muted), 1, Qt.PenStyle.DashLine))
-                for chart in self._charts:
-                    area = chart.plot.geometry()
-                    painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
-                painter.drawLine(QPointF(x, 0), QPointF(x, self._text_px + 4))
-                x += 5
-            right = self.width() if stretch is stretches[-1] else self._x(stretch.end_s) - 2
-            metrics, letter = painter.fontMetrics(), stretch.label.split()[0]
-            text = metrics.elidedText(
-                shown(stretch.label), Qt.TextElideMode.ElideRight, int(right - x)
-            )
-            if len(text) <= len(letter) + 3:
-                text = letter if metrics.horizontalAdvance(letter) <= right - x else ""
-            painter.setPen(QColor(self.colours.text))
-            painter.drawText(QPointF(x, self._text_px + 1), text)
+def _busy(series: Series, faint: int | None, title: str) -> list[tuple[Plot, str, float]]:
+    """This chart is there only when the device has counters."""
+    throttled = bool(series.throttled_spans())
+    if not throttled and not np.isfinite(series.table[:, columns.BUSY]).any():
+        return []
+    title += "; amber is throttled" * throttled
+    return [(Plot("device", columns.BUSY, faint), title, 99 / HEADROOM)]

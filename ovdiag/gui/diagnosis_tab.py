@@ -1,5 +1,7 @@
 """The Diagnosis tab: the verdict, the findings and their evidence."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
@@ -76,6 +78,9 @@ class DiagnosisTab(QWidget):
             self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
             self.go_on_button.setText(f"Go on (up to {elapsed(budget_for_rest(diagnosis))})")
+        # A watched program has a tab of its own.
+        watched = report.program_findings
+        report = replace(report, findings=tuple(f for f in report.findings if f not in watched))
         if (report.findings, diagnosis) != self._shown:
             self._shown = (report.findings, diagnosis)
             self._rebuild(report)

@@ -1,4 +1,4 @@
-"""Diagnoses, comparisons and matrices. They take the monitor's worker, one at a time."""
+"""Diagnoses, comparisons, matrices and watches. They take the monitor's worker, one at a time."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -15,12 +15,14 @@ from ovdiag.experiments.diagnose import (
     new_diagnosis,
 )
 from ovdiag.experiments.matrix import Matrix
+from ovdiag.experiments.watch import watch_report
 from ovdiag.gui.monitor import Monitor
-from ovdiag.gui.state import COMPARING, DIAGNOSING, TABULATING, State
+from ovdiag.gui.state import COMPARING, DIAGNOSING, TABULATING, WATCHING, State
 from ovdiag.records.box import Box
 from ovdiag.records.options import for_model
 from ovdiag.records.report import Report, joined, with_box_of
 from ovdiag.runner.model_files import expand_folders
+from ovdiag.runner.watcher import Watcher
 from ovdiag.wording.captions import stretch_letter
 
 
@@ -36,6 +38,7 @@ class Examiner(QObject):
         self.diagnosed: Report | None = None
         self._box_when_diagnosed: Box | None = None
         self.tabulated: Report | None = None
+        self.watched: Report | None = None
         self.contests: list[Report] = []
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
@@ -43,21 +46,24 @@ class Examiner(QObject):
         self.budget_s = DEFAULT_BUDGET_S
         self.compare_s = DEFAULT_SECONDS
 
-    @property
-    def can_begin(self) -> bool:
-        return not self.busy and bool(self._monitor.machine.devices)
-
     def state(self) -> State:
         """Everything that the window has measured."""
         monitor = self._monitor
         here = monitor.report()
-        parts = [self.diagnosed, here, *self.contests, self.tabulated]
+        parts = [self.diagnosed, here, *self.contests, self.tabulated, self.watched]
         report = joined([part for part in parts if part])
         if self.diagnosed and here.box is not self._box_when_diagnosed:
             report = with_box_of(report, here)
         can_measure = bool(monitor.machine.devices)
         return State(
-            report, monitor.phase, self.busy, self.stage, self.done, can_measure, is_here=True
+            report,
+            monitor.phase,
+            self.busy,
+            self.stage,
+            self.done,
+            can_measure,
+            monitor.settings,
+            monitor.preview,
         )
 
     def plan(self, goal: str | None, budget_s: float) -> None:
@@ -118,6 +124,27 @@ class Examiner(QObject):
     def _show_matrix(self, report: Report) -> None:
         self.tabulated = report
         self.changed.emit()
+
+    def watch(self, pid: int) -> None:
+        """Until cancelled, or the program ends. Our own model would disturb it, and stops."""
+        watcher, machine = Watcher(pid), self._monitor.machine
+        if self.watched:
+            self.replacing.emit()
+
+        def publish() -> None:
+            self._worker.post(partial(self._show_watch, watch_report(watcher.snapshot(), machine)))
+
+        def job(cancel: threading.Event) -> None:
+            try:
+                watcher.run(None, cancel, publish)
+            finally:
+                publish()
+
+        self._begin(WATCHING, job)
+
+    def _show_watch(self, report: Report) -> None:
+        self.watched = report
+        self._monitor.sampled.emit()
 
     def cancel(self) -> None:
         if self.busy:

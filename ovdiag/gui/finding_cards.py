@@ -73,18 +73,20 @@ def command_line(command: str, copyable: bool = True) -> QFrame:
 class FindingCard(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
-        self.finding = finding
-        body = column(
-            label(finding.title, "strong", True),
-            label(finding.evidence, "muted", True),
-            label(finding.action, wrap=True),
-            gap=4,
-        )
+        self._texts = [label("", role, True) for role in ("strong", "muted", "")]
+        self.show_texts(finding)
+        body = column(*self._texts, gap=4)
         for command in finding.commands:
             body.addWidget(command_line(command))
         if finding.fix:
             body.addLayout(code_links(finding.fix, self))
         dress(self, "card", marked(finding.status, body), (14, 10))
+
+    def show_texts(self, finding: Finding) -> None:
+        self.finding = finding
+        texts = (finding.title, finding.evidence, finding.action)
+        for line, text in zip(self._texts, texts, strict=True):
+            line.setText(text)
 
 
 class FoldedFindings(QFrame):

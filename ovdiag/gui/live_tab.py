@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.charts import LiveCharts
+from ovdiag.gui.pipeline_panel import PipelinePanel
 from ovdiag.gui.state import COMPARING, State
 from ovdiag.gui.stretch_cards import StretchCards
 from ovdiag.gui.tiles import Tiles
@@ -19,13 +20,20 @@ class LiveTab(QWidget):
         self.conclusion, self.particulars = label("", "strong", True), label("", "caption", True)
         self._comparison = panel("card", column(self.conclusion, self.particulars, gap=2), (12, 8))
         charts = panel("card", column(self.charts), (4, 8))
-        layout = column(self.tiles, charts, self._comparison, self.stretches)
-        layout.setStretch(1, 1)
+        self.pipeline = PipelinePanel()
+        layout = column(self.tiles, self.pipeline, charts, self._comparison, self.stretches)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
 
     def show_state(self, state: State) -> None:
         runs, comparisons = state.report.stretches, state.report.own_comparisons
-        self.tiles.show_run(runs[-1] if runs else None, state.phase)
+        last = runs[-1] if runs else None
+        self.tiles.show_run(last, state.phase)
+        sides = (state.settings, last.settings if last else None)
+        self.pipeline.setVisible(any(side and side.has_pipeline for side in sides))
+        self.pipeline.show_run(last, state.preview)
+        if state.settings:
+            self.pipeline.show_choices(state.settings, not state.busy)
         self.charts.show_runs(runs, theme.current())
         self.stretches.show_runs(runs, comparisons, state.can_begin)
         if state.busy == COMPARING:

@@ -11,12 +11,14 @@ from ovdiag.experiments.doctor import examine_here
 from ovdiag.gui.worker import Worker
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.machine import Machine
-from ovdiag.records.options import INPUT_FIELDS, for_model
+from ovdiag.records.options import INPUT_FIELDS, apply_options, for_model
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.settings import Settings, differences
+from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
 from ovdiag.runner.live import LiveState, run_stretch
+from ovdiag.system import programs
 from ovdiag.system.facts import host_facts
 from ovdiag.wording import captions
 
@@ -30,6 +32,7 @@ class Monitor(QObject):
     sampled = Signal()
     failed = Signal(object)
     model_opened = Signal(str)
+    programs_listed = Signal(object, int)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -37,14 +40,15 @@ class Monitor(QObject):
         self._examined = Report(machine=host_facts())
         self.model: ModelInfo | None = None
         self.runs: list[Run] = []
+        self.preview: Picture | None = None
         self.running = False
         # Of the last run, while it lasts.
         self.phase: str | None = None
         self.listing = True
         self._wanted_stretch = self._shown_stretch = 0
         # Apart, since a worker's new job cancels its last.
-        self._workers = [Worker() for _ in range(4)]
-        self.measurer, self._lister, self._inspector, self._opener = self._workers
+        self._workers = [Worker() for _ in range(5)]
+        self.measurer, self._lister, self._inspector, self._opener, self._finder = self._workers
         for worker in self._workers:
             worker.failed.connect(self.failed)
         # Once the window is up: on two cores, a helper engine would hold it back.
@@ -76,7 +80,23 @@ class Monitor(QObject):
             return
         if differences(before, settings).keys() & {"model", *INPUT_FIELDS}:
             self.model = None
-        self._resume()
+        if settings.python == before.python:
+            self._resume()
+        else:
+            # Another OpenVINO may see other devices.
+            self.measurer.submit(None)
+            self._wanted_stretch += 1
+            self.examine_box()
+
+    def choose(self, key: str, text: str) -> None:
+        """One setting, as it would be typed."""
+        try:
+            self.change(apply_options(self.settings, [(key, text)]))
+        except OvdiagError as error:
+            self.failed.emit(error)
+
+    def list_programs(self) -> None:
+        self._finder.submit(lambda cancel: self.programs_listed.emit(*programs.with_openvino()))
 
     def open_model(self, model: str) -> None:
         """A file that does not open changes nothing, so the run in hand goes on."""
@@ -100,7 +120,7 @@ class Monitor(QObject):
         self.changed.emit()
 
     def clear(self) -> None:
-        self.runs, self.phase = [], None
+        self.runs, self.phase, self.preview = [], None, None
         # Late news of the cleared stretch is dropped.
         self._shown_stretch = self._wanted_stretch
         self._resume()
@@ -141,6 +161,8 @@ class Monitor(QObject):
             self.settings, self.running = replace(self.settings, device=None), False
             if machine.devices:
                 self.failed.emit(error)
+        if report.box and report.box.openvino_error and self.settings.python:
+            self.failed.emit(OvdiagError(f"{report.box.openvino_error} See More settings."))
         self._resume()
 
     def _inspect(
@@ -173,7 +195,7 @@ class Monitor(QObject):
         if not is_new:
             self.runs.pop()
         run, is_news = state.run, is_new or state.phase != self.phase
-        self._shown_stretch, self.phase = stretch, state.phase
+        self._shown_stretch, self.phase, self.preview = stretch, state.phase, state.preview
         # A stretch that was called off before its first frame has nothing to show.
         if state.phase or run.error or run.summary.first_inference_ms is not None:
             self.runs.append(replace(run, label=self._label(run.settings)))

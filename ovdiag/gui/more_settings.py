@@ -1,6 +1,7 @@
 """The settings that have no toggle. They are parsed as on the command line."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
@@ -17,7 +18,7 @@ from ovdiag.gui.widgets import Button, column, dress, label, restyle, row
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.options import apply_options, as_options
 from ovdiag.records.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
-from ovdiag.runner import model_cache
+from ovdiag.runner import interpreter, model_cache
 from ovdiag.wording import captions, figures
 
 # The option's key, its label, and its choices or what an empty field means.
@@ -33,7 +34,9 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("feed", "Feed", (*FEEDS, ZERO_COPY)),
     ("rate", "Frame rate", "as fast as possible"),
     ("cache-dir", "Cache folder", "ovdiag's own"),
+    ("python", "Their Python", "ovdiag's own; or an environment with openvino"),
 )
+_FOLDER_TITLES = {"cache-dir": "Cache folder", "python": "A virtual environment's folder"}
 
 
 def untoggled_settings(settings: Settings) -> list[str]:
@@ -43,9 +46,19 @@ def untoggled_settings(settings: Settings) -> list[str]:
         settings.device,
         cache=settings.cache,
         mode=settings.mode,
+        source=settings.source,
+        prepare=settings.prepare,
+        decode=settings.decode,
         feed=ZERO_COPY if settings.feed == ZERO_COPY else "copy",
     )
     return captions.changes(toggled, settings)
+
+
+def _few_lines(placeholder: str) -> QPlainTextEdit:
+    lines = QPlainTextEdit(placeholderText=placeholder)
+    lines.setTabChangesFocus(True)
+    lines.setFixedHeight(52)
+    return lines
 
 
 class MoreSettings(QDialog):
@@ -58,9 +71,8 @@ class MoreSettings(QDialog):
         self._settings = settings
         self.lines: dict[str, QLineEdit] = {}
         self.lists: dict[str, QComboBox] = {}
-        self.properties = QPlainTextEdit(placeholderText="KEY=VALUE, one on each line")
-        self.properties.setTabChangesFocus(True)
-        self.properties.setFixedHeight(64)
+        self.properties = _few_lines("KEY=VALUE, one on each line")
+        self.also = _few_lines("MODEL@DEVICE, one on each line; each sees every frame")
         self.message = label(wrap=True)
         form = self._form()
         self.clear_button = Button("Clear cache", action=self._clear_cache)
@@ -86,10 +98,12 @@ class MoreSettings(QDialog):
                 form.addRow(name, self.lists[key])
                 continue
             self.lines[key] = QLineEdit(placeholderText=choices)
-            if key == "cache-dir":
-                form.addRow(name, row(self.lines[key], Button("Choose…", "link", self._browse)))
+            if key in _FOLDER_TITLES:
+                choose = Button("Choose…", "link", partial(self._browse, key))
+                form.addRow(name, row(self.lines[key], choose))
             else:
                 form.addRow(name, self.lines[key])
+        form.addRow("Other models", row(self.also, Button("Add…", "link", self._add_model)))
         form.addRow("Properties", self.properties)
         return form
 
@@ -99,15 +113,18 @@ class MoreSettings(QDialog):
             line.setText(texts.get(key, ""))
         for key, box in self.lists.items():
             box.setCurrentIndex(max(0, box.findText(texts.get(key, ""))))
+        self.also.setPlainText("\n".join(settings.also))
         self.properties.setPlainText("\n".join(f"{k}={v}" for k, v in settings.properties.items()))
 
     def _read(self) -> Settings | None:
         pairs = [(key, line.text()) for key, line in self.lines.items()]
         pairs += [(key, box.currentText()) for key, box in self.lists.items()]
-        lines = self.properties.toPlainText().splitlines()
-        pairs += [("property", line) for line in lines if line.strip()]
+        for key, field in (("property", self.properties), ("also", self.also)):
+            pairs += [(key, line) for line in field.toPlainText().splitlines() if line.strip()]
         try:
-            read = apply_options(replace(self._settings, properties={}), pairs)
+            read = apply_options(replace(self._settings, properties={}, also=()), pairs)
+            if read.python:
+                interpreter.locate(read.python)
         except BadInputError as error:
             self._say(str(error), "problem")
             return None
@@ -120,9 +137,13 @@ class MoreSettings(QDialog):
             self.applied.emit(settings)
             self.accept()
 
-    def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Cache folder"):
-            self.lines["cache-dir"].setText(folder)
+    def _browse(self, key: str) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, _FOLDER_TITLES[key]):
+            self.lines[key].setText(folder)
+
+    def _add_model(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Another model")[0]:
+            self.also.appendPlainText(f"{path}@{self._settings.device or 'CPU'}")
 
     def _clear_cache(self) -> None:
         if settings := self._read():

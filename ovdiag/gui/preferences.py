@@ -9,6 +9,7 @@ from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.options import revalidate
 from ovdiag.records.settings import Settings
+from ovdiag.records.sources import is_live
 from ovdiag.system.folders import config_folder, write_atomically
 
 FORMAT = 1
@@ -45,8 +46,10 @@ def load() -> Preferences:
 
 
 def save(preferences: Preferences) -> None:
-    """In-process is for one start only. A full disk must not stop a measurement."""
-    kept = replace(preferences, settings=replace(preferences.settings, in_process=False))
+    """In-process and a live source are for one start only. A full disk must stop nothing."""
+    source = None if is_live(preferences.settings.source) else preferences.settings.source
+    settings = replace(preferences.settings, in_process=False, source=source)
+    kept = replace(preferences, settings=settings)
     with contextlib.suppress(OSError):
         write_atomically(_path(), json.dumps(encode(kept), indent=1).encode())
 

@@ -1,5 +1,6 @@
 """What the main window and a saved report's window share: tabs, saving, and dropped files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
@@ -26,6 +27,7 @@ from ovdiag.gui.live_tab import LiveTab
 from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.notice import Notice
 from ovdiag.gui.state import State
+from ovdiag.gui.watch_tab import WatchTab
 from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.report import Report
@@ -46,11 +48,14 @@ class ReportFrame(QMainWindow):
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
         self.matrix, self.box = MatrixTab(), BoxTab()
+        self.watch = WatchTab()
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self.menu, self.menu_button = QMenu(self), Button("More")
         self.menu_button.setMenu(self.menu)
         self.hide_names = self.menu.addAction("Hide model and layer names when saving")
         self.hide_names.setCheckable(True)
+        self.add_frame = self.menu.addAction("Add a frame of the video when saving")
+        self.add_frame.setCheckable(True)
         self.markdown_button = Button("Markdown", action=self.copy_markdown)
         self.save_button = Button("Save…", action=self.save_report)
         self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
@@ -90,7 +95,7 @@ class ReportFrame(QMainWindow):
 
     def refresh(self) -> None:
         state, tab = self.state(), self._pages.widget(self.tab_bar.currentIndex())
-        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | MatrixTab | BoxTab):
+        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | MatrixTab | WatchTab | BoxTab):
             tab.show_state(state)
         self._pages.setCurrentIndex(self.tab_bar.currentIndex())
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
@@ -113,7 +118,7 @@ class ReportFrame(QMainWindow):
         if not self.notice.is_error:
             self.notice.hide()
         self.refresh()
-        with censoring(self, self._redactor().text):
+        with censoring(self, self._redactor().text, pictures=not self.add_frame.isChecked()):
             image = self.grab().toImage()
         png, data = saving.png_with_report(image, self._safe_report()), QMimeData()
         data.setImageData(image)
@@ -140,7 +145,9 @@ class ReportFrame(QMainWindow):
         return Redactor(self.names_on_screen() if self.hide_names.isChecked() else [])
 
     def _safe_report(self) -> Report:
-        return self._redactor().record(self.state().report)
+        state = self.state()
+        picture = state.preview if self.add_frame.isChecked() else None
+        return self._redactor().record(replace(state.report, picture=picture))
 
     def _save(self, path: Path, content: bytes, remark: str = "") -> None:
         try:

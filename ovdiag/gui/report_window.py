@@ -34,12 +34,13 @@ class ReportWindow(ReportFrame):
         self.setWindowTitle(f"{', '.join(name for name, _ in named)} – ovdiag")
         self.repeat_button = Button("Run this here", "primary", self._repeat)
         self.repeat_button.setEnabled(self.report.main_settings is not None)
+        self.add_frame.setChecked(self.report.picture is not None)
         self.lay_out(self._sidebar(), self._tabs())
         self.resize(parent.size())
         self.refresh()
 
     def state(self) -> State:
-        return State(self.report)
+        return State(self.report, preview=self.report.picture)
 
     def open_files(self, paths: list[Path]) -> None:
         self.open_asked.emit([*self._paths, *paths])
@@ -52,12 +53,14 @@ class ReportWindow(ReportFrame):
         tabs: dict[str, QWidget] = {}
         if report.is_about_box:
             return {"This box": self.box}
-        if report.diagnosis or (report.findings and not report.box):
+        if report.diagnosis or (report.findings and not report.box and not report.watched):
             tabs["Diagnosis"] = self.diagnosis
         if report.matrix:
             tabs["Matrix"] = self.matrix
         if report.stretches:
             tabs["Live"] = self.live
+        if report.watched:
+            tabs["Watch"] = self.watch
         if report.diagnosis and report.diagnosis.layers:
             tabs["Layers"] = self.layers
         cards = [
@@ -73,7 +76,7 @@ class ReportWindow(ReportFrame):
         lines = dict(run_lines(report.main_run)) if report.main_run else {}
         if report.main_settings:
             lines["Asked"] = captions.settings_caption(report.main_settings)
-        for key in ("Model", "Asked", "Took effect", "Failed"):
+        for key in ("Program", "Runtime", "Model", "Source", "Asked", "Took effect", "Failed"):
             if key in lines:
                 facts.addWidget(label(key, "muted"))
                 facts.addWidget(label(lines[key].replace(" · ", "\n"), wrap=True))

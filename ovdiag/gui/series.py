@@ -13,8 +13,9 @@ from ovdiag.wording.figures import MIB
 
 _NO_COUNTERS = Counters()
 # Columns of `Series.table`.
-_COLUMNS = 10
-TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, CPU, THROTTLED = range(_COLUMNS)
+_COLUMNS = 13
+TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, CPU, THROTTLED = range(10)
+ANONYMOUS, FILE_BACKED, THREADS = range(10, _COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class SeriesBuilder:
             table = self._tables[id(run)][1].copy()
             table[:, TIME] += start_s
             lead_in_s = float(np.max(table[table[:, IS_STEADY] == 0, TIME], initial=start_s))
-            label = f"{stretch_letter(index)}  {run.label}"
+            label = "" if run.program else f"{stretch_letter(index)}  {run.label}"
             stretches.append(Stretch(label, start_s, lead_in_s, start_s + run.duration_s))
             tables.append(table)
             start_s += run.duration_s
@@ -68,13 +69,13 @@ class SeriesBuilder:
 def _table(run: Run) -> NDArray[np.float64]:
     ending = (run.duration_s, *[None] * (_COLUMNS - 1))
     table = np.array([*map(_row, run.samples), ending], dtype=np.float64)
-    table[:, [RSS, GPU_MEMORY]] /= MIB
+    table[:, [RSS, GPU_MEMORY, ANONYMOUS, FILE_BACKED]] /= MIB
     table[:, [BUSY, CPU]] *= 100
     return table
 
 
 def _row(sample: Sample) -> tuple[float | None, ...]:
-    counters = sample.counters or _NO_COUNTERS
+    counters, usage = sample.counters or _NO_COUNTERS, sample.usage
     return (
         sample.t_s,
         sample.phase == STEADY,
@@ -86,6 +87,7 @@ def _row(sample: Sample) -> tuple[float | None, ...]:
         counters.busy_share,
         sample.cpu_cores,
         bool(counters.throttled_by),
+        *((usage.anonymous_bytes, usage.file_bytes, usage.threads) if usage else (None,) * 3),
     )
 
 

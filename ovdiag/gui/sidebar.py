@@ -10,6 +10,7 @@ from ovdiag.gui.examiner import Examiner
 from ovdiag.gui.inputs_dialog import InputsDialog
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.more_settings import MoreSettings, untoggled_settings
+from ovdiag.gui.source_picker import SourcePicker
 from ovdiag.gui.widgets import (
     Button,
     ElidedLabel,
@@ -56,6 +57,7 @@ class Sidebar(QFrame):
         self.model_menu = QMenu(self)
         self.model_menu.aboutToShow.connect(self._fill_model_menu)
         self.open_button.setMenu(self.model_menu)
+        self.source = SourcePicker()
         self.device = Toggle("Device", ["CPU", "GPU", "AUTO"], captions.device_caption)
         self.cache = Toggle("Model cache", ["Off", "On"], captions.cache_caption)
         self.zero_copy = Toggle("Zero-copy", ["Off", "On"], captions.feed_caption)
@@ -74,7 +76,9 @@ class Sidebar(QFrame):
     def _lay_out(self) -> None:
         title = row(self.model_name, self.open_button, gap=4)
         title.setStretch(0, 1)
-        model_card = panel("well", column(title, self.model_caption, gap=1), (10, 6))
+        model_card = panel(
+            "well", column(title, self.model_caption, 3, self.source, gap=1), (10, 6)
+        )
         controls = column(
             column(label("Model", "muted"), model_card, gap=3),
             column(self.device, self.no_gpu, gap=0),
@@ -93,6 +97,7 @@ class Sidebar(QFrame):
         def change(**fields: object) -> None:
             self._monitor.change(replace(self._monitor.settings, **fields))  # type: ignore[arg-type]
 
+        self.source.chosen.connect(lambda text: self._monitor.choose("source", text))
         self.device.choices.chosen.connect(lambda name: change(device=name))
         self.cache.choices.chosen.connect(lambda word: change(cache=word == "On"))
         self.mode.choices.chosen.connect(lambda word: change(mode=word.lower()))
@@ -117,6 +122,7 @@ class Sidebar(QFrame):
         self.model_name.show_text(captions.model_name(settings))
         lines = [captions.model_caption(monitor.model) if monitor.model else "…"]
         self.model_caption.setText("\n".join(lines + [captions.TIMING_ONLY] * settings.is_builtin))
+        self.source.show_source(settings.source)
         self._refresh_devices()
         self.cache.choices.select("On" if settings.cache else "Off")
         self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
@@ -136,7 +142,7 @@ class Sidebar(QFrame):
         self.start_button.setEnabled(not busy)
         self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
         self.diagnose_button.setText("Cancel" if busy else "Diagnose")
-        self.diagnose_button.setEnabled(bool(busy) or self._examiner.can_begin)
+        self.diagnose_button.setEnabled(bool(busy or monitor.machine.devices))
 
     def _run_in_effect(self) -> Run | None:
         diagnosed = self._examiner.diagnosed.runs[:1] if self._examiner.diagnosed else ()

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from ovdiag.records.report import Report
+from ovdiag.records.settings import Settings
+from ovdiag.records.video import Picture
 
-DIAGNOSING, COMPARING, TABULATING = "diagnosing", "comparing", "tabulating"
+DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,13 @@ class State:
     done: float = 0.0
     # False for a saved report, and until the devices are known.
     can_measure: bool = False
-    is_here: bool = False
+    # What is chosen now. A saved report has none.
+    settings: Settings | None = None
+    preview: Picture | None = None
+
+    @property
+    def is_here(self) -> bool:
+        return self.settings is not None
 
     @property
     def can_begin(self) -> bool:

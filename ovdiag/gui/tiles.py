@@ -1,4 +1,4 @@
-"""The headline figures of the latest stretch."""
+"""The headline figures of the latest stretch, or of a watched program."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
@@ -64,9 +64,7 @@ class Tiles(QWidget):
             self.busy.name.setText(f"{min(kinds)} busy")
             latest = run.samples[-1].counters if phase and run.samples else None
             counters = latest or run.summary.counters or Counters()
-            busy = (
-                figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"
-            )
+            busy = _busy_figure(counters)
             reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
             self.busy.show_figure(busy, " · ".join(filter(None, [*reason, *readings(counters)])))
 
@@ -82,3 +80,34 @@ def _progress(run: Run, phase: str | None) -> str:
     return (
         f"{state} {figures.elapsed(run.summary.seconds)} · {run.summary.cpu_cores or 0:.1f} cores"
     )
+
+
+class ProgramTiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.anonymous = Tile("Anonymous memory", "MiB", "memory")
+        self.rss = Tile("Memory (RSS)", "MiB", "memory")
+        self.cpu = Tile("CPU", "cores", "fps")
+        self.busy = Tile("GPU busy", "%", "device")
+        self.setLayout(row(self.rss, self.anonymous, self.cpu, self.busy))
+
+    def show_run(self, run: Run | None) -> None:
+        usage = run.samples[-1].usage if run and run.samples else None
+        self.setVisible(usage is not None)
+        if run is None or usage is None:
+            return
+        summary, mib = run.summary, figures.mebibytes
+        self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
+        self.anonymous.show_figure(
+            mib(usage.anonymous_bytes), f"file-backed {mib(usage.file_bytes)}"
+        )
+        self.cpu.show_figure(
+            f"{summary.cpu_cores or 0:.2f}", figures.count(usage.threads, "thread")
+        )
+        counters = summary.counters or Counters()
+        facts = readings(counters) if summary.counters else ["no counters"]
+        self.busy.show_figure(_busy_figure(counters), " · ".join(facts))
+
+
+def _busy_figure(counters: Counters) -> str:
+    return figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"

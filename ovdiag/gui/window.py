@@ -17,10 +17,11 @@ from ovdiag.gui.sidebar import Sidebar
 from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.like import parse_benchmark_app
-from ovdiag.records.options import apply_options
+from ovdiag.records.options import apply_options, parse_count
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.records.sources import VIDEO_SUFFIXES
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
 
@@ -44,6 +45,7 @@ class MainWindow(ReportFrame):
             "Diagnosis": self.diagnosis,
             "Layers": self.layers,
             "Matrix": self.matrix,
+            "Watch": self.watch,
             "This box": self.box,
         }
         self.lay_out(self.sidebar, dict(tabs))
@@ -82,6 +84,12 @@ class MainWindow(ReportFrame):
         self.diagnosis.go_on_button.clicked.connect(examiner.go_on)
         self.diagnosis.plan_chosen.connect(examiner.plan)
         self.matrix.run_asked.connect(examiner.tabulate)
+        self.watch.listing_asked.connect(monitor.list_programs)
+        monitor.programs_listed.connect(self.watch.show_programs)
+        self.watch.watch_asked.connect(self._watch)
+        self.watch.stop_asked.connect(examiner.cancel)
+        self.live.pipeline.prepare.chosen.connect(lambda word: monitor.choose("prepare", word))
+        self.live.pipeline.decode.chosen.connect(lambda word: monitor.choose("decode", word))
         self.sidebar.paste_asked.connect(self.paste_command)
         self.box.again_button.clicked.connect(monitor.examine_box)
         self.layers.profile_button.clicked.connect(examiner.profile)
@@ -115,7 +123,12 @@ class MainWindow(ReportFrame):
         # An IR is often dropped as a pair.
         models = [path for path in paths if path.suffix.lower() in MODEL_SUFFIXES]
         reports = [path for path in paths if path.suffix.lower() in REPORT_SUFFIXES]
-        if reports and not models:
+        videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]
+        if videos:
+            self.monitor.choose("source", str(videos[0]))
+            if models:
+                self.monitor.open_model(str(models[0]))
+        elif reports and not models:
             self.archive.open(reports)
         elif self.matrix.isVisible():
             self.matrix.add([str(path) for path in paths if path in models or path.is_dir()])
@@ -148,12 +161,23 @@ class MainWindow(ReportFrame):
         own = self.monitor.settings
         try:
             pasted = parse_benchmark_app(command)
-            settings = apply_options(Settings(own.model, in_process=own.in_process), pasted.options)
+            settings = apply_options(
+                Settings(own.model, in_process=own.in_process, python=own.python), pasted.options
+            )
             self.monitor.change(with_device(settings, self.monitor.machine))
         except OvdiagError as error:
             self.notice.show_error(error)
         else:
             self.notice.show_lasting(f"Set up as in the command. {pasted.remark}")
+
+    def _watch(self, chosen: str) -> None:
+        try:
+            if not chosen.strip():
+                raise OvdiagError("Choose a program first, or type its PID.")
+            self.examiner.watch(parse_count(chosen.split()[0]))
+            self.notice.hide()
+        except OvdiagError as error:
+            self.notice.show_error(error)
 
     def _show_diagnosing(self) -> None:
         if self.examiner.busy == DIAGNOSING:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import is_rule, split_entry
 from ovdiag.records.options import revalidate
-from ovdiag.records.settings import Settings
+from ovdiag.records.settings import BUILTIN_MODELS, BUILTIN_PREFIX, Settings
 from ovdiag.records.sources import CLIP, split_also
 
 # OpenVINO takes any other device name for the path of a plugin, and loads it.
@@ -27,7 +27,9 @@ _TUNING = frozenset({
 
 def _is_plain_builtin(entry: str) -> bool:
     model, device = split_also(entry)
-    return Settings(model).is_builtin and bool(_DEVICE.fullmatch(device or "CPU"))
+    return model in [BUILTIN_PREFIX + name for name in BUILTIN_MODELS] and bool(
+        _DEVICE.fullmatch(device or "CPU")
+    )
 
 
 def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:

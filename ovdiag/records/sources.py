@@ -6,6 +6,8 @@ CLIP = "builtin:clip"
 HOST, DEVICE = PREPARING = ("host", "device")
 SERIAL, OVERLAPPED = DECODING = ("serial", "overlapped")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+# For pickers and drops. FFmpeg goes by the content.
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".ts", ".mpg", ".h264", ".h265")
 # Frames differ in what they cost to decode, so a slice of video must hold many.
 VIDEO_SLICE_S = 0.25
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/.+)")

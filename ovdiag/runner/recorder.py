@@ -60,6 +60,7 @@ class Recorder:
         elif kind == "preview":
             self.preview = decode(Picture, event["picture"])
         elif kind == "alone":
+            self._add_sample(Sample(0, WARM_UP, rss_bytes=rss_bytes))
             alone = decode(Stages, event["stages"])
             self._run = replace(
                 self._run, pipeline=replace(self._run.pipeline or Pipeline(), alone=alone)

@@ -128,7 +128,7 @@ class Session:
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective
         kind = next((k for k in map(device_kind, effective.devices) if k in ("GPU", "NPU")), None)
-        return CounterMeter(kind, effective.pci_address, self.pid) if kind and self.pid else None
+        return CounterMeter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
 
     def slice(self, least_s: float, rounds: int) -> Slice:
         """At least `least_s`, and `rounds` completions for each request."""

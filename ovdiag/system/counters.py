@@ -18,12 +18,12 @@ class CounterMeter:
         self,
         kind: str,
         address: str | None,
-        pid: int,
+        pids: list[int],
         tree: Tree | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._kind, self._tree, self._clock = kind, tree or Tree(), clock
-        self._process = self._tree.root / "proc" / str(pid)
+        self.pids = pids
         self._busy, self._totals = fdinfo.BusyMeter(), dict[str, int]()
         self._address = address
         self._device = self._find_device()
@@ -31,6 +31,10 @@ class CounterMeter:
         self._throttles = self._device.throttle_files() if self._device else {}
         self._read_at, self._has_span = self._clock(), False
         self._last = self._read(0.0)
+
+    @property
+    def knows_card(self) -> bool:
+        return self._address is not None
 
     @property
     def why_no_busy_share(self) -> str | None:
@@ -53,15 +57,21 @@ class CounterMeter:
         return self._last if self._has_span and self._last != Counters() else None
 
     def _find_device(self) -> PciDevice | None:
-        """By PCI address: OpenVINO's, or else that of the only card which the engine has open."""
-        open_cards = {client.address for client in fdinfo.read_clients(self._process)}
-        if self._kind == "GPU" and not self._address and len(open_cards) == 1:
-            self._address = open_cards.pop()
+        """By PCI address: OpenVINO's, or else that of the open card that holds most memory."""
+        if self._kind == "GPU" and not self._address:
+            fullest = max(self._clients(), key=lambda c: c.resident_bytes or 0, default=None)
+            self._address = fullest.address if fullest else None
         for device in pci_devices(self._tree):
             is_npu = device.facts.get("DRIVER") == "intel_vpu"
             if is_npu if self._kind == "NPU" else device.address == self._address:
                 return device
         return None
+
+    def _clients(self) -> list[fdinfo.Client]:
+        """A child inherits its parent's descriptors, and such a client counts once."""
+        folders = (self._tree.root / "proc" / str(pid) for pid in self.pids)
+        clients = (client for folder in folders for client in fdinfo.read_clients(folder))
+        return list({(client.address, client.id): client for client in clients}.values())
 
     def _find_files(self, device: PciDevice) -> dict[str, str | None]:
         if self._kind == "NPU":
@@ -90,7 +100,7 @@ class CounterMeter:
         if self._kind == "NPU":
             busy = self._rate("busy", span_s)
             return Counters(busy and min(1.0, busy), self._number("memory"), self._number("mhz"))
-        clients = [c for c in fdinfo.read_clients(self._process) if c.address == self._address]
+        clients = [c for c in self._clients() if c.address == self._address]
         sizes = [size for client in clients if (size := client.resident_bytes) is not None]
         millidegrees = self._number("temp")
         return Counters(

@@ -42,3 +42,9 @@ def _os_name() -> str:
         return platform.freedesktop_os_release()["PRETTY_NAME"]
     except OSError:
         return f"{platform.system()} {platform.release()}"
+
+
+def cameras(root: Path = Path("/sys/class/video4linux")) -> dict[str, str]:
+    """By device file. A camera's further nodes carry only metadata."""
+    nodes = (node for node in sorted(root.glob("video*")) if read_text(node / "index") in ("0", ""))
+    return {f"/dev/{node.name}": read_text(node / "name") for node in nodes}

@@ -26,9 +26,9 @@ def peak_rss_bytes(pid: int) -> int | None:
         return None
 
 
-def free_bytes() -> int:
+def free_bytes(pid: int | str = "self") -> int:
     """What can be allocated without swapping, within a container's limit if there is one."""
-    return min([psutil.virtual_memory().available, *_cgroup_headrooms()])
+    return min([psutil.virtual_memory().available, *_cgroup_headrooms(pid)])
 
 
 def oom_kills() -> int:
@@ -37,12 +37,16 @@ def oom_kills() -> int:
     return int(count[1]) if count else 0
 
 
-def _cgroup_headrooms() -> list[int]:
+def _cgroup_headrooms(pid: int | str) -> list[int]:
     root = Path("/sys/fs/cgroup")
-    own = re.search(r"^0::/(.*)", read_text("/proc/self/cgroup"), re.MULTILINE)
-    relative = Path(own[1] if own else "")
-    places = [(root / part, "memory.max", "anon") for part in (relative, *relative.parents)]
-    places.append((root / "memory", "memory.limit_in_bytes", "total_rss"))
+    groups, places = read_text(f"/proc/{pid}/cgroup"), []
+    for line, top, limit_file, used_key in (
+        (r"^0::/(.*)", root, "memory.max", "anon"),
+        (r"^\d+:memory:/(.*)", root / "memory", "memory.limit_in_bytes", "total_rss"),
+    ):
+        own = re.search(line, groups, re.MULTILINE)
+        relative = Path(own[1] if own else "")
+        places += [(top / part, limit_file, used_key) for part in (relative, *relative.parents)]
     headrooms = []
     for folder, limit_file, used_key in places:
         limit = read_text(folder / limit_file)

@@ -29,9 +29,11 @@ def duration(milliseconds: float | None) -> str:
 
 def elapsed(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 3 * 24 * 60:
+        return f"{minutes // (24 * 60):,} days"
     if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes} min {rest} s".removesuffix(" 0 s") if minutes else f"{rest} s"
 
 
 def mebibytes(size_bytes: float | None) -> str:

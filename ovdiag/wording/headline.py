@@ -18,6 +18,8 @@ def headline(report: Report) -> str:
         return side_by_side(report).headline
     if report.diagnosis and report.diagnosis.verdict:
         return printable(report.diagnosis.verdict)
+    if report.watched:
+        return program_verdict(report.watched, report.program_findings)
     if report.is_about_matrix:
         return matrix_verdict(report.matrix)
     if report.is_about_box:
@@ -28,8 +30,6 @@ def headline(report: Report) -> str:
 
 
 def _of_run(report: Report, run: Run) -> str:
-    if run.program:
-        return program_verdict(run, report.program_findings)
     if run.error:
         return printable(run.error)
     if report.comparisons:

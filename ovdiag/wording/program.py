@@ -52,3 +52,11 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
             ("CPU", f"{number(summary.cpu_cores)} cores · {count(usage.threads, 'thread')}"),
         ]
     return lines + ([("GPU", counters_line(summary.counters))] if summary.counters else [])
+
+
+def listing_caption(found: int, unreadable: int) -> str:
+    have = {0: "No program has", 1: "1 program has"}.get(found, f"{found} programs have")
+    hidden = f" Other users' processes ({unreadable}) are hidden; sudo shows them." * bool(
+        unreadable
+    )
+    return f"{have} OpenVINO loaded.{hidden}"

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.options import OPTIONS, apply_options, revalidate
-from ovdiag.records.settings import Settings
+from ovdiag.records.repeating import safe_to_repeat
+from ovdiag.records.settings import Settings, further_settings
 from ovdiag.records.shapes import parse_shapes
 
 
@@ -107,3 +108,38 @@ def test_any_text_is_refused_plainly_or_survives_a_round_trip(key, text):
     except BadInputError:
         return
     assert revalidate(settings) == settings
+
+
+@pytest.mark.parametrize(
+    ("typed", "source"),
+    [
+        ("0", "/dev/video0"),
+        ("BUILTIN:Clip", "builtin:clip"),
+        ("'RTSP://me:p@ss@10.0.0.2/a?b=C'", "rtsp://me:p@ss@10.0.0.2/a?b=C"),
+        ("file:///videos/a%20b.mp4", str(Path("/videos/a b.mp4").absolute())),
+        ("", None),
+    ],
+)
+def test_sources_as_people_type_them(typed, source):
+    assert apply_options(Settings(), [("source", typed)]).source == source
+
+
+@pytest.mark.parametrize("typed", ["http://10.0.0.2/a.mjpg", "rtsp://", "builtin:tiny"])
+def test_other_sources_are_refused(typed):
+    with pytest.raises(BadInputError, match="source: "):
+        apply_options(Settings(), [("source", typed)])
+
+
+def test_a_further_model_may_name_its_device_and_have_an_at_in_its_path():
+    typed = ("builtin:tiny@gpu1", "/a@b/m.xml", "/m@2.xml@AUTO:GPU,CPU")
+    settings = apply_options(Settings(device="NPU"), [("also", entry) for entry in typed])
+    found = [(Path(each.model).name, each.device) for each in further_settings(settings)]
+    assert found == [("builtin:tiny", "GPU.1"), ("m.xml", "NPU"), ("m@2.xml", "AUTO:GPU,CPU")]
+
+
+def test_a_report_cannot_start_a_program_or_contact_a_camera():
+    also = ("builtin:tiny@/tmp/plugin.so", "//share/m.xml@CPU", "builtin:tiny@CPU")
+    theirs = Settings(python="/tmp/program", source="rtsp://10.0.0.2/a", also=also)
+    safe, left_out = safe_to_repeat(theirs)
+    assert safe == Settings(also=("builtin:tiny@CPU",))
+    assert left_out == ["python", "source", "further models"]

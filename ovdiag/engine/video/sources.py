@@ -15,6 +15,7 @@ from ovdiag.records.sources import PICTURE_SUFFIXES, is_camera, is_live, source_
 from ovdiag.records.video import Footage
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
+_SILENT = "it stopped answering"
 _PICTURE_CODECS = {b"\xff\xd8": "mjpeg", b"\x89P": "png", b"BM": "bmp", b"RI": "webp",
                    b"II": "tiff", b"MM": "tiff"}  # fmt: skip
 _CAMERA_HINTS = {
@@ -217,12 +218,17 @@ class LiveSource(_Container):
             raise MeasureError(f"{self.name} cannot be opened: {_why(error)}. {hint}") from None
 
     def packets(self) -> Iterator[Any]:
-        reason, count = "the other side closed it", 0
+        reason, count, waiting_since = "the other side closed it", 0, now()
         try:
             for packet in self.container.demux(self.stream):
+                # On a timeout FFmpeg first hands over the frame that it held back.
+                if now() - waiting_since >= SILENCE_S:
+                    reason = _SILENT
+                    break
                 if packet.size:
                     count += 1
                     yield packet
+                waiting_since = now()
         except pyav().FFmpegError as error:
             reason = _why(error)
         raise MeasureError(f"{self.name} dropped after {count:,} frames: {reason}.")
@@ -234,5 +240,5 @@ class LiveSource(_Container):
 
 def _why(error: Exception) -> str:
     if isinstance(error, pyav().error.ExitError):
-        return "it stopped answering"
+        return _SILENT
     return str(getattr(error, "strerror", "this system has no V4L2")).lower()

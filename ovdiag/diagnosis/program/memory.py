@@ -1,0 +1,112 @@
+"""Does the watched program leak? A leak is a floor that keeps rising, sawtooth or not."""
+
+from dataclasses import replace
+
+from ovdiag.diagnosis.case import NO_ACTION
+from ovdiag.diagnosis.curves import lasting_growth
+from ovdiag.diagnosis.program.trend import Trend, read_trend
+from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, Finding
+from ovdiag.records.run import Run
+from ovdiag.wording.figures import MIB, count, elapsed, mebibytes, size
+
+_CHECK = "app-memory"
+_LEAST_S, _LEAST_SAMPLES = 8.0, 8
+# Allocators move by a few MiB, or a percent of a large heap, with no leak behind it.
+_NOTABLE_BYTES, _NOTABLE_SHARE = 4 * MIB, 0.01
+# Pools and caches fill ever more slowly. A leak keeps at least this much of its pace.
+_STEADY_PACE = 0.5
+_EVEN_PACE = 0.25
+# A short trough is not always caught at its lowest.
+_SHARE_OF_TOOTH = 0.25
+_CREEP_BYTES = MIB // 4
+_WATCH_LONGER = "Watch it for ten times as long, while it does its usual work."
+
+
+def judge_memory(run: Run) -> Finding:
+    assert run.program
+    usages = [(sample.t_s, sample.usage) for sample in run.samples if sample.usage]
+    if run.duration_s < _LEAST_S or len(usages) < _LEAST_SAMPLES:
+        why = "It ended" if run.program.ended else "It has been watched for too short a time"
+        evidence = (
+            f"{why}: a trend needs {_LEAST_S:.0f} s, and there are {elapsed(run.duration_s)}."
+        )
+        return Finding(_CHECK, SKIPPED, "Its memory cannot be judged yet.", evidence, _WATCH_LONGER)
+    trend = read_trend(
+        [t_s for t_s, _ in usages],
+        [usage.anonymous_low_bytes for _, usage in usages],
+        [usage.anonymous_bytes for _, usage in usages],
+    )
+    finding = _judge(run, trend, "anonymous memory", run.program.free_bytes)
+    on_gpu = [(sample.t_s, sample.gpu_bytes) for sample in run.samples if sample.gpu_bytes]
+    if finding.status != PROBLEM and len(on_gpu) > 0.8 * len(usages):
+        times_s, sizes = zip(*on_gpu, strict=True)
+        of_gpu = _judge(run, read_trend(times_s, sizes, sizes), "GPU memory", None)
+        finding = of_gpu if of_gpu.status == PROBLEM else finding
+    threads = [usage.threads for _, usage in usages]
+    if finding.status == PROBLEM and lasting_growth(threads) > 0:
+        more = f" Its threads grew too, from {threads[0]} to {threads[-1]}."
+        finding = replace(finding, evidence=finding.evidence + more)
+    return finding
+
+
+def _judge(run: Run, trend: Trend, what: str, free_bytes: int | None) -> Finding:
+    notable = max(_NOTABLE_BYTES, _NOTABLE_SHARE * trend.first_floor)
+    evidence = (
+        f"Over {elapsed(run.duration_s)}, the floor of its {what} went from "
+        f"{size(trend.first_floor)} to {size(trend.last_floor)}."
+    )
+    if trend.fall >= notable:
+        evidence += f" It fell back {count(trend.falls, 'time')}, by up to {size(trend.fall)}."
+    keeps_rising = _keeps_rising(trend)
+    # Having freed this much once, it may be on the long slope of a single tooth.
+    one_tooth = trend.falls == 1 and trend.fall >= trend.rise / 2
+    figures = {"floor_rise_bytes": trend.rise, "fall_bytes": trend.fall, "falls": trend.falls}
+    if keeps_rising and trend.rise >= max(notable, _SHARE_OF_TOOTH * trend.fall) and not one_tooth:
+        finding = _leak(trend, evidence, what, free_bytes)
+    else:
+        status, title, action = _no_leak(trend, notable, keeps_rising)
+        finding = Finding(_CHECK, status, title, evidence, action)
+    return replace(finding, figures={**figures, **finding.figures})
+
+
+def _keeps_rising(trend: Trend) -> bool:
+    """Troughs of chance depth also make a floor that rises, but unevenly, and not the peaks."""
+    even = min(trend.slopes) > _EVEN_PACE * trend.rise / trend.span_s
+    lasts = trend.slopes[-1] >= _STEADY_PACE * trend.slopes[0]
+    return even and lasts and (trend.falls < 2 or trend.peak_rise >= _EVEN_PACE * trend.rise)
+
+
+def _leak(trend: Trend, evidence: str, what: str, free_bytes: int | None) -> Finding:
+    rate = trend.rise / trend.span_s
+    left_s = free_bytes / rate if free_bytes else None
+    title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{' on the GPU' * what.startswith('GPU')}"
+    if left_s:
+        title += f"; at that rate memory runs out in about {elapsed(_coarse_s(left_s))}"
+    action = (
+        "Look for requests, tensors or compiled models that are made again and again and kept. "
+        "A cache that is still filling looks the same: watch longer to rule that out."
+    )
+    figures = {"leak_bytes_per_hour": 3600 * rate, "time_left_s": left_s}
+    evidence += " The floor rose in each third of that time."
+    evidence += f" {size(free_bytes)} are free." if free_bytes else ""
+    return Finding(_CHECK, PROBLEM, f"{title}.", evidence, action, cost=1.0, figures=figures)
+
+
+def _coarse_s(seconds: float) -> float:
+    step_s = 3600 if seconds > 10 * 3600 else 600 if seconds > 3600 else 60 if seconds > 120 else 1
+    return round(seconds / step_s) * step_s
+
+
+def _no_leak(trend: Trend, notable: float, keeps_rising: bool) -> tuple[str, str, str]:
+    lately = trend.slopes[-1] * trend.span_s / 3
+    is_sawtooth = trend.fall >= notable
+    if keeps_rising and _CREEP_BYTES <= trend.rise < max(notable, _SHARE_OF_TOOTH * trend.fall):
+        shape = "is a sawtooth whose floor creeps" if is_sawtooth else "creeps"
+        return NOTE, f"Its memory {shape}, too little yet to call it a leak.", _WATCH_LONGER
+    if is_sawtooth and trend.falls > 1 and lately < max(notable, trend.fall):
+        return OK, "Its memory is a sawtooth, and no leak: what it takes, it gives back.", NO_ACTION
+    if lately >= notable or (is_sawtooth and keeps_rising):
+        return NOTE, "Its memory is still changing: too early to tell a leak.", _WATCH_LONGER
+    if trend.rise >= notable:
+        return OK, f"Its memory rose by {size(trend.rise)} and levelled off: no leak.", NO_ACTION
+    return OK, "Its memory is level: no leak in this time.", NO_ACTION

@@ -1,0 +1,116 @@
+"""Records a running program as a Run without frames."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import psutil
+
+from ovdiag.records.errors import CancelledError
+from ovdiag.records.program import Program
+from ovdiag.records.run import STEADY, Run, Sample, Summary
+from ovdiag.records.settings import Settings
+from ovdiag.records.timeline import Timeline, blend, widest
+from ovdiag.system import memory, programs
+from ovdiag.system.box.tree import Tree
+from ovdiag.system.counters import CounterMeter
+
+# Memory is read several times in each sample, to catch the trough of a fast load and release.
+_READING_S, _READINGS = 0.05, 5
+# Finding children and plugins costs far more.
+_SURVEY_S = 1.0
+
+
+class Watcher:
+    def __init__(self, pid: int, tree: Tree | None = None) -> None:
+        self._process, self._tree = programs.find(pid), tree
+        self._family = [self._process]
+        self._program = Program(pid, self._process.name())
+        self._timeline, self._summary = Timeline(), Summary()
+        self._cpu_s: dict[psutil.Process, float] = {}
+        self._meter: CounterMeter | None = None
+        self._begun = self._sampled_at = self._surveyed_at = 0.0
+
+    def snapshot(self) -> Run:
+        samples = tuple(self._timeline.samples)
+        return Run(
+            Settings(model=""), summary=self._summary, samples=samples, program=self._program
+        )
+
+    def run(
+        self, seconds: float | None, cancel: threading.Event, on_sample: Callable[[], None]
+    ) -> None:
+        """Until the time is up or the program ends."""
+        self._survey()
+        self._cpu_spent_s()
+        self._begun = self._sampled_at = time.monotonic()
+        while time.monotonic() - self._begun < (seconds or math.inf):
+            if not self._sample(cancel):
+                self._program = replace(self._program, ended=True)
+                return
+            on_sample()
+            if time.monotonic() - self._surveyed_at > _SURVEY_S:
+                self._survey()
+
+    def _survey(self) -> None:
+        self._surveyed_at = time.monotonic()
+        # A child whose parent has gone is still part of the program.
+        found = dict.fromkeys([*self._family, *programs.family_of(self._process)])
+        self._family = [process for process in found if process.is_running()]
+        self._program = replace(
+            programs.describe(self._program, self._family),
+            processes=max(self._program.processes, len(self._family)),
+            free_bytes=memory.free_bytes(self._process.pid),
+        )
+        # The card is known only once the program has opened it.
+        if not (self._meter and self._meter.knows_card):
+            self._meter = CounterMeter("GPU", None, [p.pid for p in self._family], self._tree)
+        self._meter.pids = [process.pid for process in self._family]
+
+    def _sample(self, cancel: threading.Event) -> bool:
+        rss_bytes, usage = 0, None
+        for _ in range(_READINGS):
+            if cancel.wait(_READING_S):
+                raise CancelledError
+            reading = programs.memory_of(self._family)
+            if reading is None:
+                return False
+            rss_bytes, usage = max(rss_bytes, reading[0]), widest(usage, reading[1])
+        now = time.monotonic()
+        span_s, self._sampled_at = now - self._sampled_at, now
+        counters = self._meter.latest() if self._meter else None
+        sample = Sample(
+            t_s=round(now - self._begun, 4),
+            phase=STEADY,
+            rss_bytes=rss_bytes,
+            gpu_bytes=counters.resident_bytes if counters else None,
+            span_s=round(span_s, 7),
+            cpu_cores=round(self._cpu_spent_s() / span_s, 3),
+            counters=counters,
+            usage=usage,
+        )
+        self._timeline.add(sample)
+        self._add_to_summary(sample)
+        return True
+
+    def _add_to_summary(self, sample: Sample) -> None:
+        before, share = self._summary, min(1.0, sample.span_s / sample.t_s)
+        self._summary = Summary(
+            seconds=sample.t_s,
+            cpu_cores=(before.cpu_cores or 0) * (1 - share) + (sample.cpu_cores or 0) * share,
+            rss_bytes=sample.rss_bytes,
+            rss_peak_bytes=max(before.rss_peak_bytes or 0, sample.rss_bytes or 0),
+            gpu_bytes=sample.gpu_bytes,
+            counters=blend(before.counters, sample.counters, share),
+        )
+
+    def _cpu_spent_s(self) -> float:
+        """Since the last call. A process counts from when it is first seen."""
+        before, self._cpu_s = self._cpu_s, {}
+        for process in self._family:
+            with suppress(psutil.Error):
+                self._cpu_s[process] = sum(process.cpu_times()[:2])
+        return sum(total - before.get(process, total) for process, total in self._cpu_s.items())

@@ -1,0 +1,106 @@
+import json
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from ovdiag.diagnosis.snippets import make_fix
+from tests import models, videos
+from tests.support import measured, ovdiag, report_of
+
+
+def pipeline_finding(*words):
+    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 12)
+    (finding,) = report["findings"]
+    return finding, report
+
+
+def test_a_decode_bound_video_is_named_so(tmp_path):
+    # Lossless 720p noise is slow to decode, and no slower to convert.
+    clip = videos.write_clip(tmp_path / "a.mkv", (1280, 720), 6, "ffv1")
+    finding, report = pipeline_finding("builtin:tiny", "--source", clip)
+    assert finding["title"].startswith("Decoding limits the video")
+    assert report["diagnosis"]["verdict"].startswith("Decoding limits the video")
+    assert 1 < finding["figures"]["zero_copy_ceiling_speedup"] < 1.5
+    assert "is a bound" in finding["evidence"]
+
+
+def test_an_inference_bound_video_is_named_so(tmp_path):
+    clip = videos.write_clip(tmp_path / "a.mp4")
+    finding, _ = pipeline_finding("builtin:resnet50", "--source", clip, "--precision", "f32")
+    assert finding["title"].startswith("Inference limits the video")
+    assert "A smaller model" in finding["action"] or "a smaller model" in finding["action"]
+
+
+def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):
+    model, clip = models.convolution(tmp_path), videos.write_clip(tmp_path / "a.mp4")
+    report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 25)
+    evidence = report["diagnosis"]["evidence"][0]
+    assert report["runs"][evidence["runs"]["bound"]]["effective"]["feed"] == "device"
+    assert "frames already on the device gave" in report["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("goes_silent", "reason"), [(False, "the other side closed it"), (True, "stopped answering")]
+)
+def test_a_stream_that_drops_says_so_and_keeps_the_results(tmp_path, goes_silent, reason):
+    with closing(videos.Camera(tmp_path, 900, goes_silent, fps=100)) as camera:
+        words = ("run", "builtin:tiny", "--source", camera.address, "--seconds", 60)
+        done = ovdiag(*words, "--json", "-", "--markdown", tmp_path / "a.md", "--verbose")
+    (run,) = json.loads(done.stdout)["runs"]
+    assert done.returncode == 1
+    assert "dropped after" in run["error"]
+    assert reason in run["error"]
+    assert run["summary"]["fps"] == pytest.approx(100, rel=0.25)
+    assert run["pipeline"]["dropped_frames"] is not None
+    exported = done.stdout + (tmp_path / "a.md").read_text()
+    assert camera.PASSWORD not in exported + done.stderr
+    assert "127.0.0.1" not in exported
+    assert json.loads(done.stdout)["picture"] is None
+
+
+def test_a_wrong_password_is_named(tmp_path):
+    with closing(videos.Camera(tmp_path)) as camera:
+        done = ovdiag("run", "builtin:tiny", "--source", camera.address.replace("s3", "x"))
+    assert done.returncode == 1
+    assert "401 unauthorized" in done.stderr
+
+
+def test_a_comparison_records_a_stream_once_and_outruns_the_camera(tmp_path):
+    with closing(videos.Camera(tmp_path)) as camera:
+        sides = ("--a", "decode=serial", "--b", "decode=overlapped", "--seconds", 0.1)
+        report = report_of("compare", "builtin:tiny", "--source", camera.address, *sides)
+    assert camera.connections == 1
+    assert report["comparisons"][0]["metric"] == "throughput"
+    assert report["comparisons"][0]["output_difference"] == 0
+    assert all(run["summary"]["fps"] > 60 for run in report["runs"])
+
+
+def test_a_bad_video_stops_a_diagnosis_at_once(tmp_path):
+    (tmp_path / "a.mp4").write_text("<html>")
+    done = ovdiag("diagnose", "builtin:tiny", "--source", tmp_path / "a.mp4")
+    assert done.returncode == 2
+    assert "a.mp4 is no video" in done.stderr
+
+
+def test_hidden_names_cover_the_video_and_the_further_models(tmp_path):
+    clip, other = (
+        videos.write_clip(tmp_path / "acme gate.mp4"),
+        models.convolution(tmp_path, "acme"),
+    )
+    words = ("--source", clip, "--also", f"{other}@cpu", "--seconds", 0.1, "--hide-names")
+    done = ovdiag("run", "builtin:tiny", *words, "--json", "-", "--markdown", tmp_path / "a.md")
+    assert json.loads(done.stdout)["runs"][0]["pipeline"]["also"][0]["latency_ms"] > 0
+    assert "acme" not in done.stdout + (tmp_path / "a.md").read_text()
+
+
+@pytest.mark.parametrize("change", [{"prepare": "device"}, {"decode": "overlapped"}])
+def test_the_program_in_a_video_fix_runs(tmp_path, change):
+    model, clip = models.convolution(tmp_path), videos.write_clip(tmp_path / "a.mp4")
+    run = measured(model, source=str(clip), seconds=0.05)
+    fix = make_fix("speed", run.settings, replace(run.settings, **change), run)
+    command = [sys.executable, "-c", fix.python, clip]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.startswith("[(1, "), done.stderr

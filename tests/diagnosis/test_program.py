@@ -1,0 +1,90 @@
+import math
+import random
+
+import pytest
+
+from ovdiag.diagnosis.program.device import judge_device
+from ovdiag.diagnosis.program.memory import judge_memory
+from ovdiag.records.machine import Device, Machine
+from ovdiag.records.program import Program
+from ovdiag.records.run import Counters, Run, Sample, Summary, Usage
+from ovdiag.records.settings import Settings
+from ovdiag.records.timeline import Timeline
+
+MIB = 2**20
+
+
+def watch_of(mib_at, seconds=20, step_s=0.25, gpu_mib_at=None):
+    timeline = Timeline()
+    for step in range(1, int(seconds / step_s) + 1):
+        readings = [int(MIB * (100 + mib_at(step_s * (step - part / 5)))) for part in range(5)]
+        usage, t_s = Usage(max(readings), min(readings), MIB, 4), step * step_s
+        gpu_bytes = gpu_mib_at and int(MIB * gpu_mib_at(t_s))
+        timeline.add(Sample(t_s, "steady", span_s=step_s, usage=usage, gpu_bytes=gpu_bytes))
+    program = Program(7, "app", free_bytes=3600 * MIB)
+    return Run(Settings(""), samples=tuple(timeline.samples), program=program)
+
+
+def test_no_sawtooth_is_called_a_leak_whatever_its_period_phase_and_noise():
+    for seed in range(400):
+        dice = random.Random(seed)
+        period_s, height = math.exp(dice.uniform(-2, 2.8)), dice.uniform(5, 500)
+        phase_s, noise = dice.uniform(0, period_s), dice.uniform(0, 0.2) * height
+
+        def mib_at(t_s):
+            return height * ((t_s + phase_s) / period_s % 1) + noise * dice.random()  # noqa: B023
+
+        assert judge_memory(watch_of(mib_at)).status != "problem", (period_s, height, noise)
+
+
+@pytest.mark.parametrize(
+    ("mib_at", "status", "words"),
+    [
+        (lambda t: t, "problem", "3,600 MiB an hour; at that rate memory runs out in about 1 h"),
+        (lambda t: 20 * (t // 3), "problem", "It leaks"),
+        (lambda t: 200 * (1 - math.exp(-t / 2)), "ok", "levelled off"),
+        (lambda t: 200 * (1 - math.exp(-t / 10)), "note", "too early"),
+        (lambda t: 300 * (t > 9), "ok", "levelled off"),
+        (lambda t: 300 * (t > 16), "note", "too early"),
+        (lambda t: t / 20, "note", "creeps"),
+        (lambda t: 0, "ok", "level"),
+    ],
+)
+def test_shapes(mib_at, status, words):
+    finding = judge_memory(watch_of(mib_at))
+    assert (finding.status, words in finding.title) == (status, True), finding.title
+
+
+def test_a_slow_leak_under_a_sawtooth_survives_a_day_of_merging():
+    run = watch_of(lambda t: 40 * (t / 70 % 1) + t / 3600, seconds=86400, step_s=10)
+    assert judge_memory(run).figures["leak_bytes_per_hour"] == pytest.approx(MIB, rel=0.2)
+
+
+def test_a_leak_of_gpu_memory_is_named_as_such():
+    finding = judge_memory(watch_of(lambda t: 0, gpu_mib_at=lambda t: 50 + t))
+    assert finding.title == "It leaks 3,600 MiB an hour on the GPU."
+
+
+def test_a_short_watch_is_not_judged():
+    assert judge_memory(watch_of(lambda t: 100 * t, seconds=5)).status == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("plugins", "gpu_open", "busy", "cores", "status", "words"),
+    [
+        ((), False, None, 1, "skipped", "not known"),
+        (("CPU",), True, 0.5, 1, "warning", "does not infer on the GPU"),
+        (("CPU", "GPU"), False, None, 1, "warning", "does not infer on the GPU"),
+        (("CPU", "GPU"), True, None, 1, "note", "cannot be seen"),
+        (("CPU", "GPU"), True, 0.0, 2, "warning", "runs on the CPU"),
+        (("CPU", "GPU"), True, 0.0, 0, "note", "idle"),
+        (("GPU",), True, 0.6, 1, "ok", "busy 60%"),
+    ],
+)
+def test_device(plugins, gpu_open, busy, cores, status, words):
+    program = Program(7, "app", openvino="2025.1.0", plugins=plugins, gpu_open=gpu_open)
+    run = Run(
+        Settings(""), summary=Summary(cpu_cores=cores, counters=Counters(busy)), program=program
+    )
+    finding = judge_device(run, Machine(devices=(Device("GPU"),)))
+    assert (finding.status, words in finding.title) == (status, True), finding.title

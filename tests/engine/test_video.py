@@ -1,0 +1,184 @@
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from ovdiag.records.errors import BadInputError, MeasureError
+from tests import models, videos
+from tests.support import loaded, measured, posix_only
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return str(videos.write_clip(tmp_path / "yard: 50% 夜.mp4"))
+
+
+def prepared(model, source, frames=1, **settings):
+    with loaded(model, source=str(source), **{"precision": "f32", **settings}) as session:
+        return np.array([frame.outputs[0].values for frame in session.outputs(frames)])
+
+
+def assert_same_but_for_rounding(first, second):
+    assert first.std() > 10, "the picture is blank"
+    # Of 255. FFmpeg's colour conversion rounds down, by up to 3.
+    assert np.abs(first - second).max() <= 4
+    assert np.abs(first - second).mean() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [
+        ((1, 3, 48, 64), np.float32),
+        ((1, 48, 64, 3), np.uint8),
+        ((1, 1, 48, 64), np.float32),
+        ((2, 3, 48, 64), np.float32),
+    ],
+)
+def test_both_ways_of_preparing_give_the_same_tensor(tmp_path, clip, shape, element):
+    model = models.passes_picture_on(tmp_path, shape, element)
+    assert_same_but_for_rounding(prepared(model, clip), prepared(model, clip, prepare="device"))
+
+
+def test_a_full_range_picture_is_prepared_alike_both_ways(tmp_path):
+    model = models.passes_picture_on(tmp_path)
+    photo = videos.write_picture(tmp_path / "a.jpg", codec="mjpeg")
+    assert_same_but_for_rounding(prepared(model, photo), prepared(model, photo, prepare="device"))
+
+
+def test_the_tensor_is_the_picture_in_bgr(tmp_path):
+    model = models.passes_picture_on(tmp_path, (1, 3, 18, 24))
+    picture = videos.write_picture(tmp_path / "a.png", (24, 18))
+    expected = videos.scene(24, 18).to_ndarray()[..., ::-1].transpose(2, 0, 1)
+    assert prepared(model, picture)[0].round().tolist() == expected.ravel().tolist()
+
+
+def test_the_gpu_plugin_prepares_the_same_tensor_from_host_tensors(gpu, tmp_path, clip):
+    model = models.passes_picture_on(tmp_path)
+    on_gpu = prepared(model, clip, 2, device="GPU", prepare="device", feed="host")
+    assert_same_but_for_rounding(prepared(model, clip, 2), on_gpu)
+
+
+def test_every_way_of_running_sees_the_same_frames_in_order(tmp_path, clip):
+    model = models.passes_picture_on(tmp_path)
+    plain = prepared(model, clip, 2)
+    assert np.abs(plain[0] - plain[1]).mean() > 10
+    other = prepared(model, clip, 2, decode="overlapped", mode="async", feed="shared")
+    assert np.array_equal(plain, other)
+
+
+def test_the_stages_of_a_serial_run_add_up_to_a_frames_time(clip):
+    run = measured(source=clip, also=("builtin:tiny@CPU",), seconds=0.6)
+    together, alone = run.pipeline.together.measured, run.pipeline.alone.measured
+    assert len(together) == len(alone) == 6
+    assert 0.7 < sum(together.values()) * run.summary.fps / 1000 <= 1.001
+    assert run.summary.iterations > 30, "the clip must have looped"
+    assert (run.pipeline.footage.width, run.pipeline.footage.codec) == (320, "h264")
+    assert run.pipeline.also[0].devices == ("CPU",)
+    assert (run.pipeline.dropped_frames, run.effective.notes) == (None, ())
+
+
+def test_at_a_cameras_pace_every_frame_is_either_run_or_dropped(clip):
+    run = measured(source=clip, rate=20_000, seconds=1)
+    offered = run.summary.iterations + run.pipeline.dropped_frames
+    assert run.pipeline.dropped_frames > run.summary.iterations
+    assert offered == pytest.approx(20_000 * run.summary.seconds, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.h264", {}),
+        ("a.ts", {}),
+        ("a.AVI", {"codec": "mjpeg", "pixels": "yuvj422p", "size": (321, 241)}),
+        ("a.mkv", {"pixels": "yuv420p10le"}),
+    ],
+)
+def test_videos_as_recorders_save_them_loop_without_complaint(tmp_path, name, options):
+    source = videos.write_clip(tmp_path / name, frames=5, **options)
+    run = measured(source=str(source), prepare="device", seconds=0.1)
+    assert run.summary.iterations > 5
+    assert run.effective.notes == ()
+
+
+def test_a_folder_may_mix_sizes_formats_and_rubbish(tmp_path):
+    videos.write_picture(tmp_path / "a.JPG", codec="mjpeg")
+    videos.write_picture(tmp_path / "b 100%.jpg", (101, 75))
+    for name in ("._a.JPG", "c.png", "notes.txt"):
+        (tmp_path / name).write_text("not a picture")
+    run = measured(source=str(tmp_path), prepare="device", seconds=0.1)
+    assert run.effective.notes == ("Skipped damaged pictures, such as c.png.",)
+
+
+def test_a_file_that_is_cut_short_runs_as_far_as_it_goes(tmp_path):
+    path = videos.write_clip(tmp_path / "a.mp4")
+    indexed = tmp_path / "b.mp4"
+    with (
+        videos.av.open(path) as old,
+        videos.av.open(indexed, "w", options={"movflags": "faststart"}) as new,
+    ):
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.stream = stream
+            new.mux(packet)
+    for file in (path, indexed):
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    (note,) = measured(source=str(indexed)).effective.notes
+    assert note.startswith("b.mp4 is cut short")
+    assert "of its 30 frames" in note
+    with pytest.raises(BadInputError, match=r"a\.mp4 is no video, or is damaged"):
+        measured(source=str(path))
+
+
+def test_damage_in_the_middle_is_named_and_passed_over(tmp_path):
+    path = videos.write_clip(tmp_path / "a.mp4")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 20_000] = b"\xff" * 20_000
+    path.write_bytes(content)
+    (note,) = measured(source=str(path)).effective.notes
+    assert note.startswith("a.mp4 is damaged near frame 1")
+
+
+@pytest.mark.parametrize("decode", ["serial", "overlapped"])
+def test_a_change_of_resolution_ends_the_run_and_keeps_what_came_before(tmp_path, decode):
+    parts = [
+        videos.write_clip(tmp_path / "part.h264", size).read_bytes()
+        for size in ((320, 240), (160, 120))
+    ]
+    (tmp_path / "a.h264").write_bytes(b"".join(parts))
+    with loaded(source=str(tmp_path / "a.h264"), decode=decode) as session:
+        with pytest.raises(MeasureError, match="from 320×240 to 160×120 after 30 frames"):
+            session.warm_up() or session.run(5)
+        assert session.snapshot().summary.first_inference_ms
+
+
+def test_a_playlist_makes_ffmpeg_contact_nothing(tmp_path):
+    with closing(videos.Camera(tmp_path)) as camera:
+        lines = (
+            "#EXTM3U",
+            "#EXT-X-TARGETDURATION:1",
+            "#EXTINF:1,",
+            f"http://127.0.0.1:{camera.port}/a.ts",
+            "#EXT-X-ENDLIST",
+        )
+        (tmp_path / "a.m3u8").write_text("\n".join(lines))
+        with pytest.raises(BadInputError, match=r"a\.m3u8"):
+            measured(source=str(tmp_path / "a.m3u8"))
+        assert camera.connections == 0
+
+
+def test_what_cannot_take_or_give_frames_is_named(tmp_path, clip):
+    with pytest.raises(BadInputError, match="no input that looks like a picture"):
+        measured(models.identity(tmp_path, np.float32, [1, 8]), source=clip)
+    with pytest.raises(BadInputError, match="There is no video"):
+        measured(source=str(tmp_path / "gone.mp4"))
+    shutil.rmtree(tmp_path)
+    tmp_path.mkdir()
+    with pytest.raises(BadInputError, match="has no picture that can be read"):
+        measured(source=str(tmp_path))
+
+
+@posix_only
+def test_a_missing_camera_is_named():
+    with pytest.raises(MeasureError, match=r"/dev/video99 cannot be opened.*not there"):
+        measured(source="/dev/video99")
