@@ -29,8 +29,8 @@ _QT_PLUGINS = (
 
 
 def linux_environment() -> Path:
-    # ICU comes inside Qt's wheel without its licence, which this package has.
-    return conda_environment("linux-64", *XCB_PACKAGES, "icu", "pip")
+    # ICU and dav1d come inside wheels without their licences, which these packages have.
+    return conda_environment("linux-64", *XCB_PACKAGES, "icu", "dav1d", "pip")
 
 
 def copy_standard_library(source: Path, target: Path) -> None:
@@ -41,7 +41,7 @@ def install_wheels(site: Path, *platforms: str) -> None:
     _pip(
         "install", "--target", site, "--no-compile", "--only-binary=:all:",
         *(f"--platform={platform}" for platform in platforms),
-        "--constraint", ROOT / "packaging/requirements.lock", _own_wheel(),
+        "--constraint", ROOT / "packaging/requirements.lock", f"{_own_wheel()}[video]",
     )  # fmt: skip
     remove(
         site, "bin", "openvino_telemetry*", "openvino/tools", "openvino/include", "openvino/cmake",
@@ -65,6 +65,7 @@ def collect_licences(
 ) -> None:
     for package in packages:
         _copy_conda_licences(environment, package, target / package)
+    _copy_conda_licences(linux_environment(), "dav1d", target / "dav1d")
     for record in site.glob("*.dist-info"):
         name = record.name.partition("-")[0]
         texts = [path for path in record.rglob("*") if _is_licence(path, record)]

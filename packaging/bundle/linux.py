@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import contents
+import ffmpeg
 from ovdiag.system.launcher import desktop_entry
 from ovdiag.version import __version__
 from workshop import (
@@ -56,6 +57,7 @@ def assemble() -> Path:
     carried = ("python", "icu", *_PRIVATE_LIBRARIES.values(), *contents.XCB_PACKAGES)
     contents.collect_licences(folder / "licences", site, environment, carried)
     shutil.copyfile("/usr/share/doc/libzstd-dev/copyright", folder / "licences/zstd")
+    ffmpeg.keep_only_decoders(site, folder / "licences")
     _forget_build_folder(library, environment)
     contents.precompile(library)
     _compile("linux_launcher.c", folder / "ovdiag")

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import contents
+import ffmpeg
 from workshop import BUILD, DIST, HERE, NAME, conda_environment, fresh, remove, run
 
 _LIBRARIES = {"ffi-8.dll": "libffi", "libexpat.dll": "libexpat", "libbz2.dll": "bzip2",
@@ -25,6 +26,7 @@ def assemble() -> Path:
     contents.install_wheels(site, "win_amd64")
     carried = ("python", "vc14_runtime", "ucrt", *_LIBRARIES.values())
     contents.collect_licences(folder / "licences", site, environment, carried)
+    ffmpeg.keep_only_decoders(site, folder / "licences")
     contents.precompile(python / "Lib")
     for name, flags in _LAUNCHERS.items():
         run("x86_64-w64-mingw32-gcc-win32", "-O2", "-s", "-Wall", "-Wextra", "-Werror", "-municode",

@@ -8,13 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
-from tests import models
-from tests.support import ROOT, wait_for
+from tests import models, videos
+from tests.support import ROOT, oldest_openvino, wait_for
 
 DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
 NOBODY = 65534
@@ -51,7 +51,35 @@ def exercise(ovdiag, model_paths, **options):
     assert statuses["zero-copy"] == "problem", statuses
     skipped = [f["evidence"] for f in report["findings"] if f["status"] == "skipped"]
     assert not skipped, skipped
-    print(f"  {len(model_paths)} formats ran; {report['diagnosis']['verdict']}", flush=True)
+    for way in ("host", "device"):
+        words = ("run", "builtin:tiny", "--source", "builtin:clip", "--prepare", way)
+        report = json.loads(run(*ovdiag, *words, "--iterations", 5, "--json", "-", **options))
+        assert report["runs"][0]["pipeline"]["footage"]["codec"] == "h264"
+    print(
+        f"  {len(model_paths)} formats and a video ran; {report['diagnosis']['verdict']}",
+        flush=True,
+    )
+
+
+def exercise_customers_workload(ovdiag, scratch, environment):
+    """Every decoder must work without the libraries that the bundle leaves out."""
+
+    def first_run(*words):
+        words = ("run", "builtin:tiny", *words, "--iterations", 5, "--json", "-")
+        return json.loads(run(ovdiag, *words, env=environment))["runs"][0]
+
+    codecs = {"libx265": "hevc", "libvpx-vp9": "vp9", "libsvtav1": "libdav1d", "mpeg4": "mpeg4"}
+    for encoder, decoder in codecs.items():
+        clip = videos.write_clip(scratch / f"{decoder}.mkv", frames=3, codec=encoder)
+        assert first_run("--source", clip)["pipeline"]["footage"]["codec"] == decoder
+    assert first_run("--source", videos.write_picture(scratch / "a.png"))["summary"]["fps"]
+    with closing(videos.Camera(scratch)) as camera:
+        theirs = first_run("--source", camera.address, "--python", oldest_openvino())
+    assert theirs["effective"]["openvino"].startswith("2024.6")
+    assert theirs["summary"]["fps"]
+    encoders = [*ovdiag.parent.rglob("libx26[45]*")]
+    assert [path.stat().st_size < 50_000 for path in encoders] == [True, True], "GPL code is in it"
+    print("  it decoded five more formats, and an RTSP stream under OpenVINO 2024.6")
 
 
 @contextmanager
@@ -92,6 +120,7 @@ def linux(scratch):
     # A bundle must ignore the box's Python settings.
     own = {"HOME": str(scratch), "TMPDIR": str(scratch / "tmp"), "PYTHONHOME": "/nonexistent"}
     exercise([place / "ovdiag"], write_models(scratch / "模型 files"), env=os.environ | own)
+    exercise_customers_workload(place / "ovdiag", scratch, os.environ | own | {"PYTHONHOME": ""})
     for ovdiag in (place / "ovdiag", single):
         words = ("run", "builtin:tiny", "--zero-copy", "--iterations", 5, "--json", "-")
         report = json.loads(run(SOFTGPU, ovdiag, *words, env=os.environ | own))
