@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 MIB = 2**20
@@ -39,6 +40,27 @@ def sawtooth():
 
 def leaking_sawtooth():
     _holding(lambda seconds: 30 * (seconds % 1.5) + 2 * seconds)
+
+
+def leak_that_dies():
+    print("ready", flush=True)
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run([sys.executable, __file__, "leak"], timeout=15, stdout=subprocess.DEVNULL)
+    time.sleep(60)
+
+
+def forks_workers():
+    shared, workers = b"x" * (100 * MIB), 0
+    for seconds in ticks():
+        if workers < min(3, seconds / 4 - 0.5):
+            workers += 1
+            if hasattr(os, "fork") and not os.fork():
+                time.sleep(len(shared))
+
+
+def short_busy_children():
+    for _ in ticks():
+        subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.2: pass"])
 
 
 def parent_of_leak():

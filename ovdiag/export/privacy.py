@@ -15,6 +15,7 @@ from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Summary
 from ovdiag.records.settings import Settings, further_settings
 from ovdiag.records.sources import CLIP, is_live, is_stream, source_name
+from ovdiag.wording.captions import python_name
 
 T = TypeVar("T")
 # Names that identify nobody, and that blanking would turn our own sentences into nonsense.
@@ -141,10 +142,13 @@ def _layer_names(reports: list[Report]) -> dict[str, str]:
 
 
 def _workload_names(reports: list[Report]) -> dict[str, str]:
-    """Videos and watched programs. Longer names first."""
+    """Videos, Python environments and watched programs. Longer names first."""
     sources = [each.source for each in _all_settings(reports) if each.source]
     files = [source for source in sources if source != CLIP and not is_live(source)]
     names = dict.fromkeys([*files, *map(source_name, files)], "video")
+    pythons = [each.python for each in _all_settings(reports) if each.python]
+    for index, path in enumerate(dict.fromkeys(pythons), 1):
+        names |= dict.fromkeys([path, python_name(path)], f"environment{index}")
     watched = (run.program for report in reports for run in report.runs if run.program)
     return names | {program.name: "program" for program in watched}
 

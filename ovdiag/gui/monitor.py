@@ -15,6 +15,7 @@ from ovdiag.records.options import INPUT_FIELDS, apply_options, for_model
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.settings import Settings, differences
+from ovdiag.records.timeline import thinned
 from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
 from ovdiag.runner.live import LiveState, run_stretch
@@ -23,6 +24,8 @@ from ovdiag.system.facts import host_facts
 from ovdiag.wording import captions
 
 _CLOSE_S = 1.5
+# Of all finished stretches: two or three for each pixel of a chart.
+_MOST_SAMPLES = 3000
 
 
 class Monitor(QObject):
@@ -125,6 +128,9 @@ class Monitor(QObject):
         self._shown_stretch = self._wanted_stretch
         self._resume()
 
+    def keep(self, finished: Run) -> None:
+        self.runs = thinned([*self.runs, finished], _MOST_SAMPLES)
+
     def close(self) -> bool:
         """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
         deadline = time.monotonic() + _CLOSE_S
@@ -197,8 +203,10 @@ class Monitor(QObject):
         run, is_news = state.run, is_new or state.phase != self.phase
         self._shown_stretch, self.phase, self.preview = stretch, state.phase, state.preview
         # A stretch that was called off before its first frame has nothing to show.
-        if state.phase or run.error or run.summary.first_inference_ms is not None:
+        if state.phase:
             self.runs.append(replace(run, label=self._label(run.settings)))
+        elif run.error or run.summary.first_inference_ms is not None:
+            self.keep(replace(run, label=self._label(run.settings)))
         if stretch == self._wanted_stretch:
             self.model = run.model or self.model
             self.running = state.phase is not None

@@ -99,5 +99,5 @@ _INVITATION = "Each stage of a frame is timed here, alone and together, once the
 def _caption(run: Run, pipeline: Pipeline) -> str:
     footage = footage_caption(pipeline.footage) if pipeline.footage else ""
     facts = " · ".join(filter(None, [footage, drops_caption(run), *further_captions(run)]))
-    overlap = "Together, stages overlap." * stages_overlap(run.settings)
+    overlap = "Together, stages overlap." * stages_overlap(run)
     return " ".join(filter(None, [facts and f"{facts}.", limit_sentence(run), overlap]))

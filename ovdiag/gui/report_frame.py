@@ -136,6 +136,9 @@ class ReportFrame(QMainWindow):
         # Some dialogs leave the name alone when another type is chosen.
         if path.name == suggested.name or path.suffix.lower() not in _FILE_TYPES:
             path = saving.unused(path.with_name(path.name.removesuffix(".png") + suffix))
+        self.save_as(path)
+
+    def save_as(self, path: Path) -> None:
         report, text_format = self._safe_report(), _FORMAT_BY_SUFFIX.get(path.suffix.lower())
         self._save(
             path, TEXT_FORMATS[text_format](report).encode() if text_format else card_png(report)

@@ -60,7 +60,7 @@ class MainWindow(ReportFrame):
         self.hide_names.toggled.connect(
             lambda on: self._remember(replace(self._preferences, hide_names=on))
         )
-        self.menu.addAction("Clear the charts", self._clear)
+        self.menu.addAction("Clear the charts", self.clear)
         themes, group = self.menu.addMenu("Theme"), QActionGroup(self)
         for name in theme.THEME_NAMES:
             action = themes.addAction(name.title())
@@ -207,7 +207,7 @@ class MainWindow(ReportFrame):
         if remark:
             self.notice.show_error(OvdiagError(remark.strip()))
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
         if not self.examiner.busy:
             self.archive.begin_afresh()
             self.monitor.clear()

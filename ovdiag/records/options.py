@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input
@@ -170,7 +170,14 @@ def _source(text: str) -> str:
     text = text.strip("'\"")
     scheme, is_address, rest = text.partition("://")
     if is_address and scheme.lower() == "rtsp" and rest.isprintable() and rest[:1] not in ("", "/"):
+        # FFmpeg would end the host at one of these, where a password holds it.
+        login = re.match(r"([^/:@]+:)(?!\d+/)(.*)(@[^@]+)$", rest)
+        if login:
+            rest = login[1] + re.sub("[/?#]", lambda mark: quote(mark[0], ""), login[2]) + login[3]
         return f"rtsp://{rest}"
+    if re.match(r"(?i)rtsp:|[^/\\:]{2,}:.*@", text) and not os.path.lexists(text):
+        # It may hold a password, so it is not repeated.
+        raise BadInputError("a camera's address begins with rtsp://, and then its host.")
     if is_address and scheme.lower() != "file":
         raise BadInputError("of addresses, only rtsp://HOST/PATH is opened.")
     if text.lower().startswith(BUILTIN_PREFIX):

@@ -17,6 +17,7 @@ class Program:
     plugins: tuple[str, ...] = ()
     # Whether it holds a GPU's device file open. None where the system does not tell.
     gpu_open: bool | None = None
+    npu_open: bool | None = None
     # What it may still allocate, within its container's limit.
     free_bytes: int | None = None
     # It ended while it was watched.

@@ -135,6 +135,8 @@ class Usage:
     anonymous_low_bytes: int = 0
     file_bytes: int | None = None
     threads: int = 0
+    # How many of its processes have ended so far.
+    exits: int = 0
 
 
 @dataclass(frozen=True)

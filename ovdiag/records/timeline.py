@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ovdiag.records.run import Counters, Sample, Usage
+from ovdiag.records.run import Counters, Run, Sample, Usage
 from ovdiag.records.video import Pipeline, Stages
 
 MOST_SAMPLES = 1500
 # The last minute or so stays as it was measured.
 _FINE_SAMPLES = 240
 _COARSE_SAMPLES = 600
+# Samples of different phases are never merged.
+_PHASES = 6
 
 
 class Timeline:
@@ -63,6 +65,7 @@ def widest(first: Usage | None, second: Usage | None) -> Usage | None:
         anonymous_low_bytes=min(first.anonymous_low_bytes, second.anonymous_low_bytes),
         file_bytes=max(first.file_bytes or 0, second.file_bytes or 0) or None,
         threads=max(first.threads, second.threads),
+        exits=second.exits,
     )
 
 
@@ -100,3 +103,17 @@ def _mean(first: float | None, second: float | None, share: float) -> float | No
     if first is None or second is None:
         return second if first is None else first
     return round(first + (second - first) * share, 6)
+
+
+def thinned(runs: Sequence[Run], most: int) -> list[Run]:
+    """Runs that share one time axis, with about `most` samples between them, or fewer."""
+    if sum(len(run.samples) for run in runs) <= most:
+        return list(runs)
+    total_s = sum(run.duration_s for run in runs) or 1.0
+    counts = (int(most / 2 * run.duration_s / total_s) for run in runs)
+    return [
+        replace(run, samples=tuple(coarsen(run.samples, count)))
+        if len(run.samples) > max(2 * count, _PHASES)
+        else run
+        for run, count in zip(runs, counts, strict=True)
+    ]

@@ -11,7 +11,7 @@ import psutil
 
 from ovdiag.records.errors import CancelledError
 from ovdiag.records.program import Program
-from ovdiag.records.run import STEADY, Run, Sample, Summary
+from ovdiag.records.run import STEADY, Run, Sample, Summary, Usage
 from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import Timeline, blend, widest
 from ovdiag.system import memory, programs
@@ -30,7 +30,8 @@ class Watcher:
         self._family = [self._process]
         self._program = Program(pid, self._process.name())
         self._timeline, self._summary = Timeline(), Summary()
-        self._cpu_s: dict[psutil.Process, float] = {}
+        self._overcounted: dict[psutil.Process, int] = {}
+        self._cpu_s, self._exits = 0.0, 0
         self._meter: CounterMeter | None = None
         self._begun = self._sampled_at = self._surveyed_at = 0.0
 
@@ -59,7 +60,12 @@ class Watcher:
         self._surveyed_at = time.monotonic()
         # A child whose parent has gone is still part of the program.
         found = dict.fromkeys([*self._family, *programs.family_of(self._process)])
-        self._family = [process for process in found if process.is_running()]
+        self._family = [each for each in found if each.is_running() and programs.memory_of(each)]
+        self._exits += len(self._overcounted.keys() - self._family)
+        self._overcounted = {
+            each: programs.overcounted_bytes(each) if len(self._family) > 1 else 0
+            for each in self._family
+        }
         self._program = replace(
             programs.describe(self._program, self._family),
             processes=max(self._program.processes, len(self._family)),
@@ -75,7 +81,7 @@ class Watcher:
         for _ in range(_READINGS):
             if cancel.wait(_READING_S):
                 raise CancelledError
-            reading = programs.memory_of(self._family)
+            reading = self._memory()
             if reading is None:
                 return False
             rss_bytes, usage = max(rss_bytes, reading[0]), widest(usage, reading[1])
@@ -96,6 +102,20 @@ class Watcher:
         self._add_to_summary(sample)
         return True
 
+    def _memory(self) -> tuple[int, Usage] | None:
+        readings = list(filter(None, map(programs.memory_of, self._family)))
+        if len(readings) < len(self._family):
+            # What it shared with the others is now theirs.
+            self._survey()
+            return self._memory()
+        if not readings:
+            return None
+        total = programs.Reading(*map(sum, zip(*readings, strict=True)))
+        twice = min(total.anonymous_bytes, sum(self._overcounted.values()))
+        anonymous = total.anonymous_bytes - twice
+        usage = Usage(anonymous, anonymous, total.file_bytes or None, total.threads, self._exits)
+        return total.rss_bytes - twice, usage
+
     def _add_to_summary(self, sample: Sample) -> None:
         before, share = self._summary, min(1.0, sample.span_s / sample.t_s)
         self._summary = Summary(
@@ -108,9 +128,9 @@ class Watcher:
         )
 
     def _cpu_spent_s(self) -> float:
-        """Since the last call. A process counts from when it is first seen."""
-        before, self._cpu_s = self._cpu_s, {}
+        """Since the last call. The time of a child that has ended passes to its parent."""
+        before_s, self._cpu_s = self._cpu_s, 0.0
         for process in self._family:
             with suppress(psutil.Error):
-                self._cpu_s[process] = sum(process.cpu_times()[:2])
-        return sum(total - before.get(process, total) for process, total in self._cpu_s.items())
+                self._cpu_s += sum(process.cpu_times()[:4])
+        return max(0.0, self._cpu_s - before_s)

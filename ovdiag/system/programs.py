@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.program import Program
-from ovdiag.records.run import Usage
 from ovdiag.system.facts import read_text
 
 # Its soname is the year, minor and patch run together: 2460 is 2024.6.0. Packages spell it out.
@@ -67,32 +67,51 @@ def describe(program: Program, family: Iterable[psutil.Process]) -> Program:
         with suppress(psutil.Error, OSError):
             program = _with_runtime(program, _mapped_files(process))
             if psutil.LINUX:
-                program = replace(program, gpu_open=program.gpu_open or _has_gpu_open(process.pid))
+                files = _open_files(process.pid)
+                program = replace(
+                    program,
+                    gpu_open=program.gpu_open or any(f.startswith(_GPU_FILES) for f in files),
+                    npu_open=program.npu_open or any(f.startswith("/dev/accel/") for f in files),
+                )
     return program
 
 
-def memory_of(family: Iterable[psutil.Process]) -> tuple[int, Usage] | None:
-    """RSS and its parts. None once every process is gone."""
-    readings = [reading for process in family if (reading := _memory(process))]
-    if not readings:
-        return None
-    rss, anonymous, file, threads = map(sum, zip(*readings, strict=True))
-    return rss, Usage(anonymous, anonymous, file or None, threads)
+class Reading(NamedTuple):
+    rss_bytes: int
+    anonymous_bytes: int
+    file_bytes: int
+    threads: int
 
 
-def _memory(process: psutil.Process) -> tuple[int, int, int, int] | None:
+def overcounted_bytes(process: psutil.Process) -> int:
+    """Forked processes each count the pages that they share. The kernel walks them all to say."""
+    sizes = _numbers(f"/proc/{process.pid}/smaps_rollup")
+    if "Pss_Anon" not in sizes:
+        return 0
+    status = _numbers(f"/proc/{process.pid}/status")
+    counted = sizes["Anonymous"] + status.get("RssShmem", 0)
+    return max(0, counted - sizes["Pss_Anon"] - sizes["Pss_Shmem"]) << 10
+
+
+def memory_of(process: psutil.Process) -> Reading | None:
+    """None once it has ended."""
     if not psutil.LINUX:
         with suppress(psutil.Error):
             info = process.memory_info()
-            return info.rss, getattr(info, "private", info.rss), 0, process.num_threads()
+            return Reading(info.rss, getattr(info, "private", info.rss), 0, process.num_threads())
         return None
-    status = read_text(f"/proc/{process.pid}/status")
-    values = {key: int(number) for key, number in re.findall(r"^(\w+):\s+(\d+)", status, re.M)}
+    values = _numbers(f"/proc/{process.pid}/status")
     if "VmRSS" not in values:
         return None
     # Shared memory leaks as the heap does, and no file takes it back.
     anonymous = sum(values.get(key, 0) for key in ("RssAnon", "RssShmem", "VmSwap"))
-    return values["VmRSS"] << 10, anonymous << 10, values.get("RssFile", 0) << 10, values["Threads"]
+    kibibytes = (values["VmRSS"], anonymous, values.get("RssFile", 0))
+    rss, anonymous, file = (size << 10 for size in kibibytes)
+    return Reading(rss, anonymous, file, values["Threads"])
+
+
+def _numbers(path: str) -> dict[str, int]:
+    return {key: int(text) for key, text in re.findall(r"^(\w+):\s+(\d+)", read_text(path), re.M)}
 
 
 def _is_engine(process: psutil.Process) -> bool:
@@ -118,9 +137,10 @@ def _with_runtime(program: Program, mapped: str) -> Program:
     return replace(program, openvino=program.openvino or version, plugins=tuple(sorted(plugins)))
 
 
-def _has_gpu_open(pid: int) -> bool:
+def _open_files(pid: int) -> list[str]:
+    """psutil lists only regular files."""
+    files = []
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(OSError):
-            if str(descriptor.readlink()).startswith(_GPU_FILES):
-                return True
-    return False
+            files.append(str(descriptor.readlink()))
+    return files

@@ -1,7 +1,7 @@
 """A video's stages in words."""
 
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings, further_settings
+from ovdiag.records.settings import further_settings
 from ovdiag.records.sources import OVERLAPPED, is_live, source_name
 from ovdiag.records.video import Footage, Stages
 from ovdiag.wording.captions import model_name
@@ -34,9 +34,12 @@ def stages_line(stages: Stages) -> str:
     return " · ".join(f"{STAGE_NAMES[key]} {duration(ms)}" for key, ms in stages.measured.items())
 
 
-def stages_overlap(settings: Settings) -> bool:
+def stages_overlap(run: Run) -> bool:
+    settings = run.settings
+    # A trial plays a recording of a live source.
+    is_camera = is_live(settings.source) and not run.trial
     threaded = bool(settings.source) and settings.decode == OVERLAPPED
-    return settings.mode == "async" or threaded or is_live(settings.source)
+    return settings.mode == "async" or threaded or is_camera
 
 
 def drops_caption(run: Run) -> str:
@@ -77,7 +80,7 @@ def pipeline_lines(run: Run) -> list[tuple[str, str]]:
         else []
     )
     together = stages_line(pipeline.together)
-    if together and stages_overlap(run.settings):
+    if together and stages_overlap(run):
         together += " (stages overlap: each is how long it held the loop up)"
     return [
         ("Source", " · ".join(filter(None, [*about, drops_caption(run)]))),

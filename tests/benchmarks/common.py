@@ -1,9 +1,13 @@
-"""Shared by the benchmarks. Run each as `python -m tests.benchmarks.NAME` on a quiet machine."""
+"""Shared by the benchmarks, which `tests/benchmarks/run` starts."""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
@@ -14,6 +18,25 @@ def report_of(*words, wrapper=(), **options):
     if not done.stdout:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
     return json.loads(done.stdout)
+
+
+@contextmanager
+def own_home():
+    """So that a benchmark neither reads nor fills the user's settings and history."""
+    with tempfile.TemporaryDirectory() as folder:
+        cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+        os.environ.update(
+            HOME=folder, XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, XDG_CACHE_HOME=cache
+        )
+        yield Path(folder)
+
+
+def spread(values, digits=2):
+    values = sorted(values)
+    median, low, high = (
+        f"{v:.{digits}f}" for v in (statistics.median(values), values[0], values[-1])
+    )
+    return f"{median} ({low} to {high})"
 
 
 def in_turn(first, second, rounds):

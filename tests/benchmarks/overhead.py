@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import statistics
 import subprocess
 import sys
 import threading
@@ -10,7 +9,7 @@ from functools import partial
 
 from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import model_path
-from tests.benchmarks.common import in_turn, report_of
+from tests.benchmarks.common import in_turn, report_of, spread
 
 BENCHMARK_APP = "from openvino.tools.benchmark.main import main; main()"
 
@@ -46,8 +45,7 @@ def main():
                 given.rounds,
             )
             ratios = [run["summary"]["fps"] / fps for run, fps in pairs]
-            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-            print(f"{name:11}{mode:6}{statistics.median(ratios):.2f} ({spread})", flush=True)
+            print(f"{name:11}{mode:6}{spread(ratios)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -53,8 +53,8 @@ def exercise(ovdiag, model_paths, **options):
     assert not skipped, skipped
     for way in ("host", "device"):
         words = ("run", "builtin:tiny", "--source", "builtin:clip", "--prepare", way)
-        report = json.loads(run(*ovdiag, *words, "--iterations", 5, "--json", "-", **options))
-        assert report["runs"][0]["pipeline"]["footage"]["codec"] == "h264"
+        video = json.loads(run(*ovdiag, *words, "--iterations", 5, "--json", "-", **options))
+        assert video["runs"][0]["pipeline"]["footage"]["codec"] == "h264"
     print(
         f"  {len(model_paths)} formats and a video ran; {report['diagnosis']['verdict']}",
         flush=True,

@@ -24,14 +24,14 @@ def test_a_decode_bound_video_is_named_so(tmp_path):
     assert finding["title"].startswith("Decoding limits the video")
     assert report["diagnosis"]["verdict"].startswith("Decoding limits the video")
     assert 1 < finding["figures"]["zero_copy_ceiling_speedup"] < 1.5
-    assert "is a bound" in finding["evidence"]
+    assert "is bounded by" in finding["evidence"]
 
 
 def test_an_inference_bound_video_is_named_so(tmp_path):
     clip = videos.write_clip(tmp_path / "a.mp4")
     finding, _ = pipeline_finding("builtin:resnet50", "--source", clip, "--precision", "f32")
     assert finding["title"].startswith("Inference limits the video")
-    assert "A smaller model" in finding["action"] or "a smaller model" in finding["action"]
+    assert "A smaller model" in finding["action"]
 
 
 def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):

@@ -33,12 +33,13 @@ def findings_of(run, gpus=()):
 
 def test_leaks_plateaus_and_sawteeth_are_told_apart_within_20_s(cancel):
     model = model_path(Settings("builtin:squeezenet"), cancel)
-    with ExitStack() as stack, ThreadPoolExecutor(8) as pool:
+    with ExitStack() as stack, ThreadPoolExecutor(9) as pool:
         cases = {
             name: pool.submit(watched, stack.enter_context(running(name, *more)).pid, 18)
             for name, *more in (
                 ("reloads", model), ("reloads_and_keeps", model), ("leak",), ("plateau",),
-                ("sawtooth",), ("leaking_sawtooth",), ("parent_of_leak",),
+                ("sawtooth",), ("leaking_sawtooth",), ("parent_of_leak",), ("forks_workers",),
+                ("leak_that_dies",),
             )
         }  # fmt: skip
         runs = {name: case.result() for name, case in cases.items()}
@@ -48,6 +49,8 @@ def test_leaks_plateaus_and_sawteeth_are_told_apart_within_20_s(cancel):
     assert "levelled off" in found["plateau"].title
     assert "sawtooth" in found["sawtooth"].title
     assert "sawtooth" in found["reloads"].title
+    assert found["leak_that_dies"].title.endswith("until one of its processes ends.")
+    assert runs["forks_workers"].samples[-1].usage.anonymous_bytes < 130 * 2**20
     figures = found["leak"].figures
     assert figures["leak_bytes_per_hour"] == pytest.approx(7200 * 2**20, rel=0.1)
     free_bytes = runs["leak"].program.free_bytes
@@ -98,6 +101,13 @@ def test_a_process_that_may_not_be_read_is_named():
         finally:
             os.seteuid(os.getuid())
             secret.kill()
+
+
+@posix_only
+def test_the_cpu_time_of_short_lived_children_counts():
+    with running("short_busy_children") as program:
+        run = watched(program.pid, 2)
+    assert run.summary.cpu_cores * run.duration_s >= 0.4
 
 
 def test_memory_agrees_with_psutils_reading():

@@ -19,6 +19,18 @@ def prepared(model, source, frames=1, **settings):
         return np.array([frame.outputs[0].values for frame in session.outputs(frames)])
 
 
+def remuxed(path, target, skip_frames=0):
+    """With its index in front. Skipped frames stay in the file, behind an edit list."""
+    options = {"movflags": "faststart"}
+    with videos.av.open(path) as old, videos.av.open(target, "w", options=options) as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.pts = packet.dts = packet.dts - skip_frames * packet.duration
+            packet.stream = stream
+            new.mux(packet)
+    return target
+
+
 def assert_same_but_for_rounding(first, second):
     assert first.std() > 10, "the picture is blank"
     # Of 255. FFmpeg's colour conversion rounds down, by up to 3.
@@ -104,23 +116,24 @@ def test_videos_as_recorders_save_them_loop_without_complaint(tmp_path, name, op
 def test_a_folder_may_mix_sizes_formats_and_rubbish(tmp_path):
     videos.write_picture(tmp_path / "a.JPG", codec="mjpeg")
     videos.write_picture(tmp_path / "b 100%.jpg", (101, 75))
+    videos.write_picture(tmp_path / "d.png", (101, 75))
     for name in ("._a.JPG", "c.png", "notes.txt"):
         (tmp_path / name).write_text("not a picture")
     run = measured(source=str(tmp_path), prepare="device", seconds=0.1)
-    assert run.effective.notes == ("Skipped damaged pictures, such as c.png.",)
+    assert run.effective.notes == (
+        "Skipped damaged pictures, such as c.png.",
+        "The pictures differ in size, so each is first scaled to 101×75.",
+    )
+
+
+def test_a_trimmed_file_is_not_called_cut_short(tmp_path):
+    trimmed = remuxed(videos.write_clip(tmp_path / "a.mp4"), tmp_path / "b.mp4", skip_frames=25)
+    assert measured(source=str(trimmed)).effective.notes == ()
 
 
 def test_a_file_that_is_cut_short_runs_as_far_as_it_goes(tmp_path):
     path = videos.write_clip(tmp_path / "a.mp4")
-    indexed = tmp_path / "b.mp4"
-    with (
-        videos.av.open(path) as old,
-        videos.av.open(indexed, "w", options={"movflags": "faststart"}) as new,
-    ):
-        stream = new.add_stream_from_template(old.streams.video[0])
-        for packet in filter(lambda packet: packet.size, old.demux()):
-            packet.stream = stream
-            new.mux(packet)
+    indexed = remuxed(path, tmp_path / "b.mp4")
     for file in (path, indexed):
         file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     (note,) = measured(source=str(indexed)).effective.notes

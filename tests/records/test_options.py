@@ -117,6 +117,8 @@ def test_any_text_is_refused_plainly_or_survives_a_round_trip(key, text):
         ("BUILTIN:Clip", "builtin:clip"),
         ("'RTSP://me:p@ss@10.0.0.2/a?b=C'", "rtsp://me:p@ss@10.0.0.2/a?b=C"),
         ("file:///videos/a%20b.mp4", str(Path("/videos/a b.mp4").absolute())),
+        ("rtsp://me:a/b#c?@cam:554/a", "rtsp://me:a%2Fb%23c%3F@cam:554/a"),
+        ("rtsp://cam:554/a@b", "rtsp://cam:554/a@b"),
         ("", None),
     ],
 )
@@ -124,9 +126,11 @@ def test_sources_as_people_type_them(typed, source):
     assert apply_options(Settings(), [("source", typed)]).source == source
 
 
-@pytest.mark.parametrize("typed", ["http://10.0.0.2/a.mjpg", "rtsp://", "builtin:tiny"])
+@pytest.mark.parametrize(
+    "typed", ["http://10.0.0.2/a.mjpg", "rtsp://", "builtin:tiny", "me:s3cr3t@cam/a"]
+)
 def test_other_sources_are_refused(typed):
-    with pytest.raises(BadInputError, match="source: "):
+    with pytest.raises(BadInputError, match=r"^source: (?!.*s3cr3t)"):
         apply_options(Settings(), [("source", typed)])
 
 

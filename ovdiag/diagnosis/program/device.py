@@ -36,7 +36,7 @@ def judge_device(run: Run, machine: Machine) -> Finding:
     if "GPU" not in program.plugins or program.gpu_open is False:
         why = "It has no GPU open." if "GPU" in program.plugins else "The GPU plugin is not loaded."
         title = "It does not infer on the GPU."
-        if machine.gpus and "NPU" not in program.plugins:
+        if machine.gpus and not program.npu_open:
             return finding(WARNING, title, f"{why} This box has one.", _NAME_THE_GPU)
         return finding(NOTE, title, f"{why} {machine.no_gpu_reason or ''}", _NAME_THE_GPU)
     if busy is None:

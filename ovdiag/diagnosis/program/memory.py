@@ -1,12 +1,13 @@
 """Does the watched program leak? A leak is a floor that keeps rising, sawtooth or not."""
 
+import itertools
 from dataclasses import replace
 
 from ovdiag.diagnosis.case import NO_ACTION
 from ovdiag.diagnosis.curves import lasting_growth
 from ovdiag.diagnosis.program.trend import Trend, read_trend
-from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, Finding
-from ovdiag.records.run import Run
+from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Finding
+from ovdiag.records.run import Run, Usage
 from ovdiag.wording.figures import MIB, count, elapsed, mebibytes, size
 
 _CHECK = "app-memory"
@@ -18,6 +19,7 @@ _STEADY_PACE = 0.5
 _EVEN_PACE = 0.25
 # A short trough is not always caught at its lowest.
 _SHARE_OF_TOOTH = 0.25
+_TEARDOWN_S = 1.5
 _CREEP_BYTES = MIB // 4
 _WATCH_LONGER = "Watch it for ten times as long, while it does its usual work."
 
@@ -31,16 +33,13 @@ def judge_memory(run: Run) -> Finding:
             f"{why}: a trend needs {_LEAST_S:.0f} s, and there are {elapsed(run.duration_s)}."
         )
         return Finding(_CHECK, SKIPPED, "Its memory cannot be judged yet.", evidence, _WATCH_LONGER)
-    trend = read_trend(
-        [t_s for t_s, _ in usages],
-        [usage.anonymous_low_bytes for _, usage in usages],
-        [usage.anonymous_bytes for _, usage in usages],
-    )
-    finding = _judge(run, trend, "anonymous memory", run.program.free_bytes)
+    finding = _judge_anonymous(usages, run.program.free_bytes)
+    if finding.status != PROBLEM:
+        finding = _leak_until_an_exit(usages, run.program.ended) or finding
     on_gpu = [(sample.t_s, sample.gpu_bytes) for sample in run.samples if sample.gpu_bytes]
     if finding.status != PROBLEM and len(on_gpu) > 0.8 * len(usages):
         times_s, sizes = zip(*on_gpu, strict=True)
-        of_gpu = _judge(run, read_trend(times_s, sizes, sizes), "GPU memory", None)
+        of_gpu = _judge(read_trend(times_s, sizes, sizes), "GPU memory", None)
         finding = of_gpu if of_gpu.status == PROBLEM else finding
     threads = [usage.threads for _, usage in usages]
     if finding.status == PROBLEM and lasting_growth(threads) > 0:
@@ -49,10 +48,33 @@ def judge_memory(run: Run) -> Finding:
     return finding
 
 
-def _judge(run: Run, trend: Trend, what: str, free_bytes: int | None) -> Finding:
+def _judge_anonymous(usages: list[tuple[float, Usage]], free_bytes: int | None) -> Finding:
+    trend = read_trend(
+        [t_s for t_s, _ in usages],
+        [usage.anonymous_low_bytes for _, usage in usages],
+        [usage.anonymous_bytes for _, usage in usages],
+    )
+    return _judge(trend, "anonymous memory", free_bytes)
+
+
+def _leak_until_an_exit(usages: list[tuple[float, Usage]], ended: bool) -> Finding | None:
+    """A process that ends gives everything back, which hides a leak from the floor."""
+    lives = [list(life) for _, life in itertools.groupby(usages, lambda pair: pair[1].exits)]
+    for life in lives if ended else lives[:-1]:
+        before = [pair for pair in life if pair[0] <= life[-1][0] - _TEARDOWN_S]
+        if len(before) >= _LEAST_SAMPLES and before[-1][0] - before[0][0] >= _LEAST_S:
+            finding = _judge_anonymous(before, None)
+            if finding.status == PROBLEM:
+                title = f"{finding.title[:-1]}, until one of its processes ends."
+                # A job that fills its memory and then finishes looks the same.
+                return replace(finding, status=WARNING, title=title)
+    return None
+
+
+def _judge(trend: Trend, what: str, free_bytes: int | None) -> Finding:
     notable = max(_NOTABLE_BYTES, _NOTABLE_SHARE * trend.first_floor)
     evidence = (
-        f"Over {elapsed(run.duration_s)}, the floor of its {what} went from "
+        f"Over {elapsed(trend.span_s)}, the floor of its {what} went from "
         f"{size(trend.first_floor)} to {size(trend.last_floor)}."
     )
     if trend.fall >= notable:
@@ -105,7 +127,13 @@ def _no_leak(trend: Trend, notable: float, keeps_rising: bool) -> tuple[str, str
         return NOTE, f"Its memory {shape}, too little yet to call it a leak.", _WATCH_LONGER
     if is_sawtooth and trend.falls > 1 and lately < max(notable, trend.fall):
         return OK, "Its memory is a sawtooth, and no leak: what it takes, it gives back.", NO_ACTION
-    if lately >= notable or (is_sawtooth and keeps_rising):
+    if is_sawtooth and trend.falls == 1 and lately < notable:
+        return (
+            NOTE,
+            f"Its memory fell once, by {size(trend.fall)}: too early to tell.",
+            _WATCH_LONGER,
+        )
+    if lately >= notable or is_sawtooth:
         return NOTE, "Its memory is still changing: too early to tell a leak.", _WATCH_LONGER
     if trend.rise >= notable:
         return OK, f"Its memory rose by {size(trend.rise)} and levelled off: no leak.", NO_ACTION

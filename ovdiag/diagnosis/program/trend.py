@@ -32,20 +32,32 @@ class Trend:
 def read_trend(times_s: Sequence[float], lows: Sequence[float], highs: Sequence[float]) -> Trend:
     floors, start_s = floor(lows), times_s[0]
     span_s = (times_s[-1] - start_s) * (1 - _UNPROVEN_SHARE)
-    edges = [bisect.bisect_left(times_s, start_s + span_s * part / 3) for part in range(4)]
+    # A line from trough to trough, or the floor's steps would make even thirds look uneven.
+    touching = [
+        (t, low) for t, low, level in zip(times_s, lows, floors, strict=True) if low == level
+    ]
+    edges = [_on_line(touching, start_s + span_s * part / 3) for part in range(4)]
     # Within one sample, the order of the low and the high is not known.
     peaks = itertools.accumulate(highs, max)
     fall = max((peak - low for peak, low in zip(peaks, lows[1:], strict=False)), default=0.0)
     return Trend(
-        slopes=tuple((floors[b] - floors[a]) / (span_s / 3) for a, b in itertools.pairwise(edges)),
-        span_s=times_s[edges[-1]] - start_s,
-        first_floor=floors[0],
-        last_floor=floors[edges[-1]],
+        slopes=tuple((b - a) / (span_s / 3) for a, b in itertools.pairwise(edges)),
+        span_s=span_s,
+        first_floor=edges[0],
+        last_floor=edges[-1],
         fall=max(0.0, fall),
         falls=_count_falls(lows, highs, fall / 2) if fall > 0 else 0,
         peak_rise=max(highs[bisect.bisect_left(times_s, times_s[-1] - span_s / 3) :])
         - max(highs[: bisect.bisect_right(times_s, start_s + span_s / 3)]),
     )
+
+
+def _on_line(points: list[tuple[float, float]], at_s: float) -> float:
+    after = bisect.bisect_left(points, (at_s,))
+    if after == 0:
+        return points[0][1]
+    (early_s, early), (late_s, late) = points[after - 1 : after + 1]
+    return early + (late - early) * (at_s - early_s) / (late_s - early_s)
 
 
 def _count_falls(lows: Sequence[float], highs: Sequence[float], least: float) -> int:

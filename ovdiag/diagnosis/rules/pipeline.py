@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.case import NO_ACTION, Case
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, Point
@@ -42,6 +42,13 @@ def judge(case: Case) -> list[Finding]:
     evidence = [f"It runs at {fps(run.summary.fps)}{pace}. Each stage alone: {stages_line(alone)}."]
     status, action = NOTE if keeps_up else WARNING, _WHAT_HELPS[slowest]
     more: dict[str, Any] = {"cost": _share(run.pipeline, slowest)}
+    title = _title(run.pipeline)
+    if pace and keeps_up:
+        title, action = f"It keeps up with the camera; unpaced, {title[0].lower()}{title[1:]}", ""
+    if is_live(case.settings.source):
+        evidence.append(
+            f"A recording of the source was played, with {run.settings.decode} decoding."
+        )
     if best := _best(case):
         what = " and ".join(changes(best.before.settings, best.after.settings))
         evidence.append(f"{sentence(what)[:-1]}: {best.measured}. {best.price}")
@@ -49,11 +56,11 @@ def judge(case: Case) -> list[Finding]:
         fix = case.fix(kind, best.after, **differences(best.before.settings, best.after.settings))
         # Speed beyond the camera's rate is headroom, not a fault.
         status = NOTE if pace and keeps_up else best.status
-        action = f"Switch to: {what}. Beyond that: {action[0].lower()}{action[1:]}"
+        action = f"Switch to {what}. {action}" if action else f"For headroom, switch to {what}."
         more = case.citing(best) | {"cost": best.loss, "fix": fix}
     if run.settings.source:
         evidence.append(_zero_copy_evidence(case, bound, run.summary.fps))
-    finding = case.finding(status, _title(run.pipeline), " ".join(evidence), action, **more)
+    finding = case.finding(status, title, " ".join(evidence), action or NO_ACTION, **more)
     figures = finding.figures | alone.measured | {"zero_copy_ceiling_speedup": 1 + bound}
     return [replace(finding, figures=figures, charts=_charts(case, run))]
 
@@ -109,14 +116,14 @@ def _zero_copy_bound(case: Case, pipeline: Pipeline, reached_fps: float) -> floa
 
 
 def _zero_copy_evidence(case: Case, bound: float, reached_fps: float) -> str:
-    text = f"Zero-copy could gain {percent(bound)} at most, about {fps(bound * reached_fps)}"
+    text = f"Zero-copy's gain is bounded by {percent(bound)}, about {fps(bound * reached_fps)}"
     if tried := case.gain("zero-copy", THROUGHPUT):
         text += f"; it measured {interval(tried.estimate)}"
     if ceiling := case.gain("bound", THROUGHPUT):
         text += f"; frames already on the device gave {interval(ceiling.estimate)}"
     surfaces = case.run("surfaces")
     if not surfaces or not surfaces.pipeline or case.settings.also:
-        return f"{text}. The first figure is a bound."
+        return f"{text}."
     most = fps(1000 / surfaces.pipeline.alone.model_ms)
     return (
         f"{text}. If a GPU decoder left NV12 frames on {case.device} at no cost, it could reach "

@@ -34,7 +34,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def source_for(settings: Settings, address: str | None) -> Source | None:
     if not address:
         return None
-    _keep_freed_frames()
+    # In-process, the allocator is the caller's too.
+    if not settings.in_process:
+        _keep_freed_frames()
     return open_source(address, settings.decode == OVERLAPPED)
 
 
@@ -67,7 +69,9 @@ class FramePipeline:
 
     @property
     def notes(self) -> list[str]:
-        return [self._source.damage] if self._source and self._source.damage else []
+        return (
+            list(filter(None, (self._source.damage, self._source.remark))) if self._source else []
+        )
 
     def rewind(self) -> None:
         if self._source and not (self._is_live and self._supply):

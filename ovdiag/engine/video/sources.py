@@ -1,6 +1,7 @@
 """Decoded frames without end: from a file, pictures, a camera or a stream."""
 
 import itertools
+import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -15,6 +16,9 @@ from ovdiag.records.sources import PICTURE_SUFFIXES, is_camera, is_live, source_
 from ovdiag.records.video import Footage
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
+# The middle size of so many stands for the folder.
+_PICTURES_SIZED = 15
+_SLACK_FRAMES = 3
 _SILENT = "it stopped answering"
 _PICTURE_CODECS = {b"\xff\xd8": "mjpeg", b"\x89P": "png", b"BM": "bmp", b"RI": "webp",
                    b"II": "tiff", b"MM": "tiff"}  # fmt: skip
@@ -30,6 +34,7 @@ class Source(ABC):
     def __init__(self, address: str) -> None:
         self.name = source_name(address)
         self.damage: str | None = None
+        self.remark: str | None = None
         # Of the decoder alone, without waiting for data.
         self.decode_s, self.decoded = 0.0, 0
 
@@ -64,8 +69,19 @@ class Pictures(Source):
             if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != "."
         ]
         self._codec = ""
+        spread = self._files[:: math.ceil(len(self._files) / _PICTURES_SIZED) or 1]
+        pictures = filter(None, map(self._decode, spread))
+        sizes = [(p.width, p.height) for p in pictures] or [self._first_size()]
+        width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
+        self.footage = Footage(self._codec, width, height)
+        if len(set(sizes)) > 1:
+            self.remark = (
+                f"The pictures differ in size, so each is first scaled to {width}×{height}."
+            )
+
+    def _first_size(self) -> tuple[int, int]:
         first = next(self.frames())
-        self.footage = Footage(self._codec, first.width, first.height)
+        return first.width, first.height
 
     def frames(self) -> Iterator[Any]:
         while self._files:
@@ -112,7 +128,8 @@ class _Container(Source):
         self.container = self._connect()
         self.stream = self.container.streams.best("video")
         decoder = self.stream.codec_context if self.stream else None
-        if not (decoder and decoder.width and decoder.format):
+        is_cover = self.stream and self.stream.disposition & pyav().stream.Disposition.attached_pic
+        if is_cover or not (decoder and decoder.width and decoder.format):
             raise BadInputError(f"{self.name} holds no video that can be decoded.")
         decoder.thread_type = "AUTO" if self._threaded else "NONE"
 
@@ -174,16 +191,18 @@ class VideoFile(_Container):
         return True
 
     def _one_pass(self) -> Any:
-        frames = packets = self._bad_packets = 0
+        frames = packets = last_pts = self._bad_packets = 0
         for packet in self._packets():
             packets += packet is not None
             for frame in self._decode(packet):
-                frames += 1
+                frames, last_pts = frames + 1, frame.pts or 0
                 yield frame
             if self._bad_packets and not self.damage:
                 self.damage = f"{self.name} is damaged near frame {frames + 1:,}; the rest is used."
-        # AVI counts the frames that a recorder skipped.
-        if packets < self.stream.frames and self.container.format.name != "avi":
+        # Frames are also missing from a trimmed file, or where a recorder skipped some.
+        played = last_pts - (self.stream.start_time or 0)
+        ends_early = played * (1 + _SLACK_FRAMES / max(1, frames)) < (self.stream.duration or 0)
+        if packets < self.stream.frames and ends_early:
             left = f"{frames:,} of its {self.stream.frames:,} frames"
             self.damage = f"{self.name} is cut short: {left} are used."
         return frames
