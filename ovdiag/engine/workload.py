@@ -21,7 +21,7 @@ from ovdiag.engine.model import (
     widen_fp16_weights,
 )
 from ovdiag.engine.properties import as_count, capabilities, read
-from ovdiag.engine.video.preparing import OnDevice, OnHost, Preparer
+from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
 from ovdiag.records.codec import encode
 from ovdiag.records.compile_config import compile_config
 from ovdiag.records.errors import BadInputError
@@ -94,7 +94,7 @@ class Workload:
     def call_before_each_frame(self, produce: Callable[[int], None]) -> None:
         self._before_frame = self.loop.before_frame = produce
 
-    def prepare(self, frame: Any, slot: int, place: int) -> None:
+    def prepare(self, frame: Decoded, slot: int, place: int) -> None:
         """Writes a decoded frame into the ring's `slot`, at its `place` in the batch."""
         assert self._preparer
         buffers = self.feed.buffers or self.ring

@@ -126,7 +126,9 @@ class Investigation:
         if needs[0] > max(0.0, left_s) and (self._earlier.complete or left_s <= 0):
             self._postpone(check, "It did not fit in the budget.")
         else:
-            spare_s = max(0.0, left_s - sum(needs)) * _SPARE_SHARE
+            # The last check may yet find something to confirm.
+            unreserved_s = 0.0 if reserve_s else confirmation.seconds(self._lab)
+            spare_s = max(0.0, left_s - unreserved_s - sum(needs)) * _SPARE_SHARE
             planned_s = needs[0] + spare_s * needs[0] / (sum(needs) or 1)
             limit_s = min(left_s, max(_OVERRUN_FACTOR * planned_s, left_s / 2))
             if sum(needs[1:]) == 0:
@@ -173,7 +175,8 @@ class Investigation:
         except CancelledError:
             if self._cancel.is_set():
                 raise
-            needs_s = max(planned_s, 2 * (time.monotonic() - begun))
+            least_s = CHECKS[check].seconds(lab) if check in CHECKS else confirmation.seconds(lab)
+            needs_s = max(least_s, planned_s, 2 * (time.monotonic() - begun))
             self._evidence[check] = Evidence(check, skipped="It ran out of time.", needs_s=needs_s)
         except (NotApplicableError, OvdiagError) as error:
             failed = isinstance(error, OvdiagError)

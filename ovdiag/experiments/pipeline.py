@@ -42,8 +42,8 @@ def measure(lab: Lab) -> None:
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
     due = lab.due
     with lab.optional():
-        # Half of the time is kept for the other way of preparing.
-        lab.due -= lab.seconds_left / 2
+        # The other way of preparing needs an engine, and perhaps a further comparison.
+        lab.due -= 2 * lab.seconds_left / 3
         lab.once(VIDEO_FEEDS, lambda: _compare(lab, base, guests, host=base))
     lab.due = due
     with lab.optional():
@@ -64,6 +64,7 @@ def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Sessi
 def _try_other_preparing(lab: Lab, base: Session, decode: str) -> None:
     own = base.settings
     other = lab.session("prepare", replace(own, prepare=DEVICE if own.prepare == HOST else HOST))
+    lab.due -= lab.seconds_left / 2
     lab.alternate(base, {"prepare": other}, THROUGHPUT)
     if _has_own_memory(own) and not other.failure:
         # As after a GPU decoder. Only the model's time alone is read from it.

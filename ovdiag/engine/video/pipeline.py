@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ovdiag.engine.loops import Window, now
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.readback import execution_devices
+from ovdiag.engine.video.preparing import Decoded
 from ovdiag.engine.video.sources import LiveSource, Source, open_source
 from ovdiag.engine.video.supply import Supply, ThreadedSupply
 from ovdiag.engine.workload import Workload
@@ -57,7 +57,7 @@ class FramePipeline:
         self._is_live = isinstance(source, LiveSource)
         self._threaded = bool(source) and (self._is_live or main.settings.decode == OVERLAPPED)
         self._supply: Supply | None = None
-        self._frame: Any = None
+        self._frame = Decoded(None)
         self._spent_s = defaultdict[str, float](float)
         self._further_ms = [0.0] * len(further)
         self._counts = (0, 0.0, 0)
@@ -133,9 +133,12 @@ class FramePipeline:
         main, loop = self._main, self._main.loop
         times: dict[str, float | None] = {}
         if self._supply:
+            picture = self._frame.picture
             times["decode_ms"] = self._decode_alone_ms(self._supply)
-            times["prepare_ms"] = _mean_ms(lambda: main.prepare(self._frame, 0, 0))
+            times["prepare_ms"] = _mean_ms(lambda: main.prepare(Decoded(picture), 0, 0))
         if self.further:
+            # Their queues are filled first.
+            self._run_further()
             times["also_ms"] = _mean_ms(self._run_further)
             self.rest()
         period_s, loop.period_s, loop.before_frame = loop.period_s, 0.0, None
@@ -146,9 +149,9 @@ class FramePipeline:
         return replace(self._call_stages(window, 0.0), **times)
 
     def preview(self) -> Picture | None:
-        if self._frame is None or self._previewer is None:
+        frame = self._frame.picture
+        if frame is None or self._previewer is None:
             return None
-        frame = self._frame
         scale = min(_PREVIEW_PX[0] / frame.width, _PREVIEW_PX[1] / frame.height)
         width, height = (
             max(2, round(side * scale / 2) * 2) for side in (frame.width, frame.height)
@@ -163,7 +166,7 @@ class FramePipeline:
         for place in range(self._main.batch):
             begun = now()
             if self._supply:
-                self._frame = self._supply.next()
+                self._frame = Decoded(self._supply.next())
                 decoded = now()
                 self._main.prepare(self._frame, slot, place)
                 spent_s["decode_ms"] += decoded - begun

@@ -4,7 +4,7 @@ Both ways use BT.601, which is all that OpenVINO's preprocessing has.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,13 @@ from ovdiag.engine.pyav import pyav
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.records.video import Footage
+
+
+@dataclass
+class Decoded:
+    picture: Any
+    # By pixel format. An application converts a frame once, however many models see it.
+    converted: dict[str, NDArray[np.uint8]] = field(default_factory=dict)
 
 
 class Preparer(ABC):
@@ -41,14 +48,16 @@ class Preparer(ABC):
     def _adapt(self, model: Any) -> tuple[Any, ModelInput]: ...
 
     @abstractmethod
-    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+    def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         """Puts the frame at its place in the batch."""
 
-    def _converted(self, frame: Any, name: str, **options: str) -> NDArray[np.uint8]:
-        pixels: NDArray[np.uint8] = self._converter.reformat(
-            frame, self._width, self._height, name, "itu601", "itu601", threads=1, **options
-        ).to_ndarray()
-        return pixels
+    def _converted(self, frame: Decoded, name: str, **options: str) -> NDArray[np.uint8]:
+        if name not in frame.converted:
+            size = (self._width, self._height)
+            frame.converted[name] = self._converter.reformat(
+                frame.picture, *size, name, "itu601", "itu601", threads=1, **options
+            ).to_ndarray()
+        return frame.converted[name]
 
 
 class OnHost(Preparer):
@@ -70,7 +79,7 @@ class OnHost(Preparer):
         self._result_shape = resizer.outputs[0].shape
         return model, replace(self._port, data_shapes=(self._shape,), values="zeros")
 
-    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+    def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         pixels = self._converted(frame, "bgr24" if self._sizes["C"] == 3 else "gray")
         target = array[place] if "N" in self._layout else array
         self._request.set_output_tensor(
@@ -102,7 +111,7 @@ class OnDevice(Preparer):
         shape = tuple(model.inputs[self.index].shape)
         return model, replace(self._port, type="u8", data_shapes=(shape,), values="zeros")
 
-    def write(self, frame: Any, array: NDArray[Any], place: int) -> None:
+    def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         array[place, ..., 0] = self._converted(frame, "nv12", dst_color_range="MPEG")
 
 
