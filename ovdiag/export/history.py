@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from ovdiag.export.json_format import to_json
-from ovdiag.export.privacy import safe_to_post
+from ovdiag.export.json_format import GrowingJson, to_json
+from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.records.report import Report
 from ovdiag.system.folders import history_folder, write_atomically
 from ovdiag.wording.captions import model_name
@@ -63,6 +63,7 @@ class Autosave:
         self.hide_names = False
         self._on_failure, self._also_to = on_failure, also_to
         self._path: Path | None = None
+        self._json = GrowingJson(Redactor().record)
         self._waiting: Report | None = None
         self._changed = threading.Condition()
         self._closing = self._failing = False
@@ -83,14 +84,18 @@ class Autosave:
                 self._changed.notify()
 
     def close(self, report: Report) -> None:
+        self.end(report)
+        self.wait()
+
+    def end(self, report: Report) -> None:
+        """The last save, without waiting for it."""
         self.save(report)
         with self._changed:
             self._closing = True
             self._changed.notify()
+
+    def wait(self) -> None:
         self._thread.join()
-        if self._path:
-            with contextlib.suppress(OSError):
-                self._path.replace(_closed(self._path))
 
     def _write_in_turn(self) -> None:
         while True:
@@ -98,11 +103,14 @@ class Autosave:
                 self._changed.wait_for(lambda: self._waiting or self._closing)
                 report, self._waiting = self._waiting, None
             if report is None:
-                return
+                break
             self._write(report)
+        if self._path:
+            with contextlib.suppress(OSError):
+                self._path.replace(_closed(self._path))
 
     def _write(self, report: Report) -> None:
-        content = to_json(safe_to_post(report)).encode()
+        content = self._json.text(report).encode()
         if self._also_to:
             # A failure there is reported by the last write, which is the caller's.
             with contextlib.suppress(OSError):

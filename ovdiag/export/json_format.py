@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import STATUSES
 from ovdiag.records.report import FORMAT, Report
+from ovdiag.records.run import Run
 from ovdiag.records.timeline import coarsen
 
 MOST_BYTES = 32 * 2**20
@@ -25,7 +27,32 @@ _NOT_BRACKETS = re.compile(r"[^\[\]{}]+")
 
 def to_json(report: Report) -> str:
     """ASCII only, so that no console or editor can change a name in it."""
-    return json.dumps(encode(_bounded(report)), allow_nan=False) + "\n"
+    return _dumps(_bounded(report)) + "\n"
+
+
+class GrowingJson:
+    """For a report that is written again and again: a run that has not changed is not redone."""
+
+    def __init__(self, redact: Callable[[Any], Any]) -> None:
+        self._redact = redact
+        self._runs: dict[int, tuple[Run, str]] = {}
+
+    def text(self, report: Report) -> str:
+        runs = _bounded(report).runs
+        self._runs = {
+            id(run): self._runs.get(id(run)) or (run, _dumps(self._redact(run))) for run in runs
+        }
+        listed = ", ".join(self._runs[id(run)][1] for run in runs)
+        rest = to_json(self._redact(replace(report, runs=())))
+        return rest.replace('"runs": []', f'"runs": [{listed}]', 1)
+
+
+def _dumps(record: object) -> str:
+    try:
+        # Several times faster than encoding first, but it cannot turn NaN into null.
+        return json.dumps(record, default=vars, allow_nan=False)
+    except ValueError:
+        return json.dumps(encode(record))
 
 
 def from_json(content: bytes) -> Report:

@@ -1,5 +1,6 @@
 """Starting and ending the Qt application."""
 
+import gc
 import os
 import signal
 import sys
@@ -73,6 +74,15 @@ def starting_preferences(options: list[tuple[str, str]]) -> preferences.Preferen
     return replace(remembered, settings=apply_options(settings, options))
 
 
+def make_window(options: list[tuple[str, str]]) -> MainWindow:
+    remembered = starting_preferences(options)
+    theme.apply(remembered.theme)
+    window = MainWindow(remembered)
+    # Or each full collection would walk all of Qt's and numpy's objects, and stall the window.
+    gc.freeze()
+    return window
+
+
 def _start_qt(on_giving_up: Callable[[str], object]) -> QApplication:
     """With no usable display, Qt would abort with a misleading message."""
     messages = []
@@ -97,9 +107,7 @@ def run_window(
     application = _start_qt(on_qt_giving_up)
     application.setDesktopFileName("ovdiag")
     application.setWindowIcon(QIcon(str(resource("ovdiag.svg"))))
-    remembered = starting_preferences(options)
-    theme.apply(remembered.theme)
-    window = MainWindow(remembered)
+    window = make_window(options)
     sys.excepthook = BugReporter(window).report
     # Python sees a signal whenever it next runs, which may be in the middle of a paint.
     for number in (signal.SIGINT, signal.SIGTERM):

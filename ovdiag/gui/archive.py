@@ -33,6 +33,7 @@ class Archive(QObject):
         self._reader.failed.connect(self._show_error)
         self._save_failed.connect(window.notice.show_error)
         self._autosave, self._unsaved = self._new_autosave(), False
+        self._closed: list[history.Autosave] = []
         self._timer = QTimer(self, interval=int(history.SAVE_EVERY_S * 1000))
         self._timer.timeout.connect(self._save_if_changed)
         self._timer.start()
@@ -45,14 +46,17 @@ class Archive(QObject):
 
     def begin_afresh(self) -> None:
         """Closes the history's entry, before results are cleared or replaced."""
-        self._autosave.close(self._window.state().report)
+        self._closed.append(self._autosave)
+        self._autosave.end(self._window.state().report)
         self._autosave = self._new_autosave()
 
     def close(self) -> None:
         if self._timer.isActive():
             self._timer.stop()
             self._reader.close()
-            self._autosave.close(self._window.state().report)
+            self._autosave.end(self._window.state().report)
+            for autosave in (*self._closed, self._autosave):
+                autosave.wait()
             self._reader.wait()
 
     def offer_interrupted(self) -> None:
@@ -72,7 +76,8 @@ class Archive(QObject):
         viewer = ReportWindow(opened, self._window)
         viewer.open_asked.connect(self.open)
         viewer.repeat_asked.connect(partial(self._repeat, viewer))
-        viewer.show()
+        # In a turn of its own, so that the window answers in between.
+        QTimer.singleShot(1, viewer, viewer.show)
 
     def _show_error(self, error: BadInputError) -> None:
         viewers = self._window.findChildren(ReportWindow)

@@ -1,11 +1,12 @@
 """The report card: one picture that is enough for someone who has never seen the box."""
 
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from PySide6.QtCore import QLoggingCategory, Qt
 from PySide6.QtGui import QFontDatabase, QImage
-from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.box_tab import chain_view
@@ -50,50 +51,72 @@ def start_without_display() -> None:
         raise MeasureError("A picture needs a font: sudo apt install fonts-dejavu-core")
 
 
+class Drawing:
+    """A card in the making. Each step is short enough for the UI thread."""
+
+    def __init__(self, report: Report) -> None:
+        self.report, self.image = report, QImage()
+        self.card = panel("page", column(), (14, 12))
+        self._steps = self._draw()
+
+    def step(self) -> bool:
+        """False once the image is whole."""
+        return next(self._steps, False)
+
+    def finish(self) -> "Drawing":
+        while self.step():
+            pass
+        return self
+
+    def _draw(self) -> Iterator[bool]:
+        card, layout = self.card, self.card.layout()
+        assert layout
+        theme.dress_window(card)
+        for section in _sections(self.report):
+            for part in section(self.report):
+                layout.addWidget(part)
+                part.ensurePolished()
+            yield True
+        card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        card.setFixedWidth(WIDTH_PX)
+        card.show()
+        card.setFixedHeight(card.heightForWidth(WIDTH_PX))
+        card.hide()
+        yield True
+        self.image = QImage(card.size() * _SCALE, QImage.Format.Format_RGB32)
+        self.image.setDevicePixelRatio(_SCALE)
+        card.render(self.image)
+        card.deleteLater()
+
+
 def card_png(report: Report) -> bytes:
-    card = build_card(report)
-    image = QImage(card.size() * _SCALE, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(_SCALE)
-    card.render(image)
-    card.deleteLater()
-    return png_with_report(image, report)
+    return png_with_report(Drawing(report).finish().image, report)
 
 
-def build_card(report: Report) -> QWidget:
-    parts = [_heading(report)]
+def _sections(report: Report) -> list[Callable[[Report], list[QWidget]]]:
     if report.is_side_by_side:
-        parts.append(side_by_side_view(report))
-    elif report.is_about_matrix and not report.watched:
-        settings = replace(report.main_settings or Settings(), device="Each device")
-        rows = [
-            ("Settings", captions.settings_caption(settings)),
-            ("Machine", " · ".join(captions.report_facts(report))),
-        ]
-        parts += [
-            matrix_view(report.matrix, _MOST_MODELS),
-            panel("card", text_grid(rows), (14, 10)),
-        ]
-    elif report.is_about_box:
-        facts = panel(
-            "card", text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]), (14, 10)
-        )
-        parts += [chain_view(report.chain), *_findings(report), facts]
-    else:
-        table = [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
-        parts += [
-            *_findings(report),
-            *_program(report),
-            *_measurements(report),
-            *table,
-            *_facts(report),
-        ]
-    card = panel("page", column(*parts), (14, 12))
-    card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-    card.setFixedWidth(WIDTH_PX)
-    card.show()
-    card.setFixedHeight(card.heightForWidth(WIDTH_PX))
-    card.hide()
-    return card
+        return [_heading, lambda report: [side_by_side_view(report)]]
+    if report.is_about_matrix and not report.watched:
+        return [_heading, _matrix, _matrix_facts]
+    if report.is_about_box:
+        return [_heading, lambda report: [chain_view(report.chain)], _findings, _box_facts]
+    return [_heading, _findings, _program, _measurements, _matrix, _facts]
+
+
+def _matrix(report: Report) -> list[QWidget]:
+    return [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
+
+
+def _matrix_facts(report: Report) -> list[QWidget]:
+    settings = replace(report.main_settings or Settings(), device="Each device")
+    machine = " · ".join(captions.report_facts(report))
+    return [
+        _boxed(text_grid([("Settings", captions.settings_caption(settings)), ("Machine", machine)]))
+    ]
+
+
+def _box_facts(report: Report) -> list[QWidget]:
+    return [_boxed(text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]))]
 
 
 def _text(text: str, role: str = "") -> QWidget:
@@ -101,11 +124,11 @@ def _text(text: str, role: str = "") -> QWidget:
     return label(cut, role, wrap=True)
 
 
-def _boxed(layout: QBoxLayout) -> QWidget:
+def _boxed(layout: QLayout) -> QWidget:
     return panel("card", layout, (14, 10))
 
 
-def _heading(report: Report) -> QWidget:
+def _heading(report: Report) -> list[QWidget]:
     top = row(label("ovdiag report", "muted"), None, label(date(report), "muted"))
     body = column(top, _text(headline(report), "headline"), gap=4)
     if report.diagnosis and report.diagnosis.detail:
@@ -113,7 +136,7 @@ def _heading(report: Report) -> QWidget:
     for comparison in report.own_comparisons[-1:]:
         said = "" if conclusion(comparison) == headline(report) else conclusion(comparison)
         body.addWidget(_text(f"{said} {particulars(comparison)}".strip(), "muted"))
-    return _boxed(body)
+    return [_boxed(body)]
 
 
 def _finding(finding: Finding) -> QWidget:
@@ -172,7 +195,7 @@ def _measurements(report: Report) -> list[QWidget]:
             for name, each in named
         ]  # fmt: skip
         head = ["", "Settings", "Took effect", "Throughput", "Latency", "RSS"]
-        parts.append(panel("card", text_grid(rows, head, (3, 2, 1, 1, 1)), (14, 10)))
+        parts.append(_boxed(text_grid(rows, head, (3, 2, 1, 1, 1))))
     return parts
 
 
@@ -190,7 +213,7 @@ def _program(report: Report) -> list[QWidget]:
     ]
     tiles.show_run(report.watched)
     if not report.is_about_program:
-        parts.append(panel("card", text_grid(run_lines(report.watched)[:2]), (14, 10)))
+        parts.append(_boxed(text_grid(run_lines(report.watched)[:2])))
     return parts
 
 
@@ -208,4 +231,4 @@ def _facts(report: Report) -> list[QWidget]:
     if run and run.log:
         tail = run.log.strip().splitlines()[-_LOG_LINES:]
         rows.append(["Log", "\n".join(figures.printable(line)[:200] for line in tail)])
-    return [panel("card", text_grid([[key, text[:1700]] for key, text in rows]), (14, 10))]
+    return [_boxed(text_grid([[key, text[:1700]] for key, text in rows]))]

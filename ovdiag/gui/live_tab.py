@@ -34,7 +34,7 @@ class LiveTab(QWidget):
         self.pipeline.show_run(last, state.preview)
         if state.settings:
             self.pipeline.show_choices(state.settings, not state.busy)
-        self.charts.show_runs(runs, theme.current())
+        self.charts.show_runs(runs, theme.current(), growing=state.phase is not None)
         self.stretches.show_runs(runs, comparisons, state.can_begin)
         if state.busy == COMPARING:
             self.conclusion.setText(f"{state.stage}…")

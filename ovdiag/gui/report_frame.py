@@ -1,10 +1,12 @@
 """What the main window and a saved report's window share: tabs, saving, and dropped files."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtCore import QMimeData, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -17,19 +19,12 @@ from PySide6.QtWidgets import (
 
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
-from ovdiag.gui import saving
-from ovdiag.gui.box_tab import BoxTab
-from ovdiag.gui.card import card_png
+from ovdiag.gui import saving, theme
 from ovdiag.gui.censor import censoring
-from ovdiag.gui.diagnosis_tab import DiagnosisTab
-from ovdiag.gui.layers_tab import LayersTab
-from ovdiag.gui.live_tab import LiveTab
-from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.notice import Notice
+from ovdiag.gui.saver import Saver
 from ovdiag.gui.state import State
-from ovdiag.gui.watch_tab import WatchTab
 from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
-from ovdiag.records.errors import OvdiagError
 from ovdiag.records.report import Report
 from ovdiag.wording import captions
 
@@ -46,10 +41,12 @@ class ReportFrame(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
-        self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
-        self.matrix, self.box = MatrixTab(), BoxTab()
-        self.watch = WatchTab()
+        self._tabs: list[Callable[[], QWidget]] = []
+        self._made: dict[int, QWidget] = {}
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
+        self._saver = Saver(self)
+        self._saver.saved.connect(self.notice.show_news)
+        self._saver.failed.connect(self.notice.show_error)
         self.menu, self.menu_button = QMenu(self), Button("More")
         self.menu_button.setMenu(self.menu)
         self.hide_names = self.menu.addAction("Hide model and layer names when saving")
@@ -81,10 +78,11 @@ class ReportFrame(QMainWindow):
     def open_files(self, paths: list[Path]) -> None:
         raise NotImplementedError
 
-    def lay_out(self, sidebar: QWidget, tabs: dict[str, QWidget]) -> None:
-        for name, tab in tabs.items():
+    def lay_out(self, sidebar: QWidget, tabs: Mapping[str, Callable[[], QWidget]]) -> None:
+        """A tab is asked for when it is first shown."""
+        for name, make in tabs.items():
             self.tab_bar.addTab(name)
-            self._pages.addWidget(tab)
+            self._tabs.append(make)
         self.tab_bar.currentChanged.connect(self.refresh)
         buttons = (self.menu_button, self.markdown_button, self.save_button, self.screenshot_button)
         content = column(row(self.tab_bar, None, *buttons, gap=6), self.notice, self._pages)
@@ -94,18 +92,31 @@ class ReportFrame(QMainWindow):
         self.setCentralWidget(panel("page", whole))
 
     def refresh(self) -> None:
-        state, tab = self.state(), self._pages.widget(self.tab_bar.currentIndex())
-        if isinstance(tab, LiveTab | DiagnosisTab | LayersTab | MatrixTab | WatchTab | BoxTab):
-            tab.show_state(state)
-        self._pages.setCurrentIndex(self.tab_bar.currentIndex())
+        state, tab = self.state(), self.current_tab()
+        if show_state := getattr(tab, "show_state", None):
+            show_state(state)
+        self._pages.setCurrentWidget(tab)
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
         for button in (self.save_button, self.markdown_button):
             button.setEnabled(bool(state.report.runs or state.report.findings))
 
-    def show_tab(self, tab: QWidget) -> None:
-        self.notice.hide()
-        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
+    def current_tab(self) -> QWidget:
+        index = self.tab_bar.currentIndex()
+        if index not in self._made:
+            self._made[index] = self._tabs[index]()
+        if self._pages.indexOf(self._made[index]) < 0:
+            self._pages.addWidget(self._made[index])
+        return self._made[index]
+
+    def change_theme(self) -> None:
+        # Restyling is slow, so hidden tabs step out until they are next shown.
+        for tab in self._made.values():
+            if tab is not self.current_tab():
+                tab.setParent(None)
+        theme.dress_window(self)
+        for frame in (self, *self.findChildren(ReportFrame)):
+            QTimer.singleShot(1, frame, frame.refresh)
 
     def names_on_screen(self) -> list[Report]:
         return [self.state().report]
@@ -120,11 +131,11 @@ class ReportFrame(QMainWindow):
         self.refresh()
         with censoring(self, self._redactor().text, pictures=not self.add_frame.isChecked()):
             image = self.grab().toImage()
-        png, data = saving.png_with_report(image, self._safe_report()), QMimeData()
+        png, data = partial(saving.png_with_report, image, self._safe_report()), QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
         remark = " The picture is on the clipboard too; only the file carries the data."
-        self._save(saving.fresh_path(".png"), png, remark)
+        self._saver.write(partial(saving.fresh_path, ".png"), png, remark)
 
     def save_report(self) -> None:
         suggested, types = saving.fresh_path(".png"), ";;".join(_FILE_TYPES.values())
@@ -140,9 +151,10 @@ class ReportFrame(QMainWindow):
 
     def save_as(self, path: Path) -> None:
         report, text_format = self._safe_report(), _FORMAT_BY_SUFFIX.get(path.suffix.lower())
-        self._save(
-            path, TEXT_FORMATS[text_format](report).encode() if text_format else card_png(report)
-        )
+        if text_format:
+            self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report).encode())
+        else:
+            self._saver.write_card(path, report)
 
     def _redactor(self) -> Redactor:
         return Redactor(self.names_on_screen() if self.hide_names.isChecked() else [])
@@ -152,13 +164,8 @@ class ReportFrame(QMainWindow):
         picture = state.preview if self.add_frame.isChecked() else None
         return self._redactor().record(replace(state.report, picture=picture))
 
-    def _save(self, path: Path, content: bytes, remark: str = "") -> None:
-        try:
-            saving.save(path, content)
-        except OvdiagError as error:
-            self.notice.show_error(error)
-        else:
-            self.notice.show_news(f"Saved {path}.{remark}")
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._saver.finish()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -1,14 +1,21 @@
 """Saved reports, in a window of their own, so that they never mix with this box's results."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ovdiag.gui.box_tab import BoxTab
+from ovdiag.gui.diagnosis_tab import DiagnosisTab
+from ovdiag.gui.layers_tab import LayersTab
+from ovdiag.gui.live_tab import LiveTab
+from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.sidebar import WIDTH_PX
 from ovdiag.gui.state import State
 from ovdiag.gui.tables import side_by_side_view, text_grid
+from ovdiag.gui.watch_tab import WatchTab
 from ovdiag.gui.widgets import Button, Scroller, column, label, panel
 from ovdiag.records.report import Report, side_by_side
 from ovdiag.wording import captions
@@ -35,7 +42,7 @@ class ReportWindow(ReportFrame):
         self.repeat_button = Button("Run this here", "primary", self._repeat)
         self.repeat_button.setEnabled(self.report.main_settings is not None)
         self.add_frame.setChecked(self.report.picture is not None)
-        self.lay_out(self._sidebar(), self._tabs())
+        self.lay_out(self._sidebar(), self._tabs_of_report())
         self.resize(parent.size())
         self.refresh()
 
@@ -45,31 +52,31 @@ class ReportWindow(ReportFrame):
     def open_files(self, paths: list[Path]) -> None:
         self.open_asked.emit([*self._paths, *paths])
 
-    def _tabs(self) -> dict[str, QWidget]:
+    def _tabs_of_report(self) -> dict[str, Callable[[], QWidget]]:
         report = self.report
         if report.is_side_by_side:
-            heading = label(headline(report), "headline", True)
-            return {"Side by side": Scroller(column(heading, side_by_side_view(report), None))}
-        tabs: dict[str, QWidget] = {}
+            return {"Side by side": lambda: self._page([side_by_side_view(report)])}
         if report.is_about_box:
-            return {"This box": self.box}
-        if report.diagnosis or (report.findings and not report.box and not report.watched):
-            tabs["Diagnosis"] = self.diagnosis
-        if report.matrix:
-            tabs["Matrix"] = self.matrix
-        if report.stretches:
-            tabs["Live"] = self.live
-        if report.watched:
-            tabs["Watch"] = self.watch
-        if report.diagnosis and report.diagnosis.layers:
-            tabs["Layers"] = self.layers
-        cards = [
-            panel("card", text_grid([[name, ""], *run_lines(run)]), (14, 10))
-            for name, run in captions.named_runs(report)[-_MOST_LISTED_RUNS:]
-        ]
-        heading = label(headline(report), "headline", True)
-        tabs["Figures"] = Scroller(column(heading, *cards, None))
-        return tabs | ({"This box": self.box} if report.box else {})
+            return {"This box": BoxTab}
+        bare_findings = report.findings and not report.box and not report.watched
+        tabs: tuple[tuple[str, Callable[[], QWidget], object], ...] = (
+            ("Diagnosis", DiagnosisTab, report.diagnosis or bare_findings),
+            ("Watch", WatchTab, report.watched),
+            ("Matrix", MatrixTab, report.matrix),
+            ("Live", LiveTab, report.stretches),
+            ("Layers", LayersTab, report.diagnosis and report.diagnosis.layers),
+            ("Figures", self._runs_page, True),
+            ("This box", BoxTab, report.box),
+        )
+        return {name: make for name, make, has_content in tabs if has_content}
+
+    def _runs_page(self) -> QWidget:
+        named = captions.named_runs(self.report)[-_MOST_LISTED_RUNS:]
+        grids = (text_grid([[name, ""], *run_lines(run)]) for name, run in named)
+        return self._page([panel("card", grid, (14, 10)) for grid in grids])
+
+    def _page(self, cards: list[QWidget]) -> QWidget:
+        return Scroller(column(label(headline(self.report), "headline", True), *cards, None))
 
     def _sidebar(self) -> QWidget:
         report, facts = self.report, column(gap=3)

@@ -5,7 +5,7 @@ from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from ovdiag.system.folders import resource
 
@@ -63,8 +63,10 @@ def font(pixels: int, bold: bool = False) -> QFont:
     return sized
 
 
-def style_sheet(theme: Theme) -> str:
-    return Template(resource("style.qss").read_text(encoding="utf-8")).substitute(asdict(theme))
+def dress_window(window: QWidget) -> None:
+    """Its dialogs follow. Set on the application, a style sheet takes four times as long."""
+    sheet = Template(resource("style.qss").read_text(encoding="utf-8"))
+    window.setStyleSheet(sheet.substitute(asdict(_current)))
 
 
 def apply(name: str) -> None:
@@ -75,10 +77,10 @@ def apply(name: str) -> None:
         system_is_light = application.styleHints().colorScheme() == Qt.ColorScheme.Light
         name = "light" if system_is_light else "dark"
     _current = LIGHT if name == "light" else DARK
-    application.setStyle("Fusion")
+    if application.style().name().lower() != "fusion":
+        application.setStyle("Fusion")
     application.setFont(font(_TEXT_PX))
     application.setPalette(_palette(_current))
-    application.setStyleSheet(style_sheet(_current))
 
 
 def _palette(theme: Theme) -> QPalette:

@@ -16,6 +16,7 @@ from ovdiag.gui.series import Series, SeriesBuilder, round_up, time_ticks
 from ovdiag.records.run import Run
 
 HEADROOM = 1.1
+_LONGEST_WAIT_S = 5.0
 
 
 class Plot(NamedTuple):
@@ -75,7 +76,9 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         """What to draw: each plot with its title and its highest value."""
         raise NotImplementedError
 
-    def show_runs(self, runs: Sequence[Run], colours: theme.Theme) -> None:
+    def show_runs(self, runs: Sequence[Run], colours: theme.Theme, growing: bool = False) -> None:
+        if growing and colours is self.colours and not self._has_visibly_grown(runs):
+            return
         self.series = series = self._builder.build(runs)
         self.colours = colours
         total_s = series.stretches[-1].end_s if series.stretches else 0.0
@@ -90,7 +93,15 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             for chart in self._all_charts.values():
                 chart.plot.setVisible(chart in charts)
             self._place_charts()
-        self.viewport().update()
+        # The scene's own update is merged with its items'. The viewport's would paint twice.
+        self.scene().update()
+
+    def _has_visibly_grown(self, runs: Sequence[Run]) -> bool:
+        """On a long axis, many samples make one pixel."""
+        if not runs or len(runs) != len(self.series.stretches):
+            return True
+        grown_s = sum(run.duration_s for run in runs) - self.series.stretches[-1].end_s
+        return not 0 <= grown_s < min(_LONGEST_WAIT_S, self._end_s / max(1, self.width()))
 
     def _chart(self, plot: Plot) -> _Chart:
         if plot not in self._all_charts:

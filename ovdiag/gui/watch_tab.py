@@ -91,7 +91,7 @@ class WatchTab(QWidget):
             else self._listing
         )
         self.tiles.show_run(run)
-        self.charts.show_runs([run] if run else [], theme.current())
+        self.charts.show_runs([run] if run else [], theme.current(), growing=self._watching)
         self._show_findings(state.report.program_findings)
 
     def _show_findings(self, findings: Sequence[Finding]) -> None:

@@ -1,20 +1,27 @@
 """The main window: puts the parts together and routes the user's actions."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
 from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.gui import preferences, theme
 from ovdiag.gui.archive import Archive
+from ovdiag.gui.box_tab import BoxTab
+from ovdiag.gui.diagnosis_tab import DiagnosisTab
 from ovdiag.gui.examiner import Examiner
+from ovdiag.gui.layers_tab import LayersTab
+from ovdiag.gui.live_tab import LiveTab
+from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.monitor import Monitor
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.sidebar import Sidebar
 from ovdiag.gui.state import DIAGNOSING, State
+from ovdiag.gui.watch_tab import WatchTab
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.like import parse_benchmark_app
 from ovdiag.records.options import apply_options, parse_count
@@ -36,11 +43,13 @@ class MainWindow(ReportFrame):
         self.monitor = Monitor(remembered.settings)
         self.examiner = Examiner(self.monitor)
         self.sidebar = Sidebar(self.monitor, self.examiner, lambda: self._preferences.recent_models)
+        self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
+        self.matrix, self.watch, self.box = MatrixTab(), WatchTab(), BoxTab()
         self.archive = Archive(self)
         self.closed_cleanly = True
         self._stale = False
         self.setWindowTitle("ovdiag")
-        tabs = {
+        tabs: dict[str, QWidget] = {
             "Live": self.live,
             "Diagnosis": self.diagnosis,
             "Layers": self.layers,
@@ -48,7 +57,9 @@ class MainWindow(ReportFrame):
             "Watch": self.watch,
             "This box": self.box,
         }
-        self.lay_out(self.sidebar, dict(tabs))
+        self._tab_order = list(tabs.values())
+        theme.dress_window(self)
+        self.lay_out(self.sidebar, {name: partial(tabs.__getitem__, name) for name in tabs})
         self.sidebar.start_button.setFocus()
         self._extend_menu()
         self._connect()
@@ -119,6 +130,10 @@ class MainWindow(ReportFrame):
         self.sidebar.refresh()
         super().refresh()
 
+    def show_tab(self, tab: QWidget) -> None:
+        self.notice.hide()
+        self.tab_bar.setCurrentIndex(self._tab_order.index(tab))
+
     def open_files(self, paths: list[Path]) -> None:
         # An IR is often dropped as a pair.
         models = [path for path in paths if path.suffix.lower() in MODEL_SUFFIXES]
@@ -138,7 +153,7 @@ class MainWindow(ReportFrame):
     def set_theme(self, name: str) -> None:
         theme.apply(name)
         self._remember(replace(self._preferences, theme=name))
-        self.refresh()
+        self.change_theme()
 
     def browse(self) -> None:
         recent = self._preferences.recent_models
@@ -249,4 +264,4 @@ class MainWindow(ReportFrame):
         self.archive.close()
         for viewer in self.findChildren(ReportFrame):
             viewer.close()
-        event.accept()
+        super().closeEvent(event)

@@ -19,12 +19,13 @@ def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
 
 
 def best_of(row: Sequence[Cell]) -> Cell | None:
-    """None for a tie, or until every device has had its turn."""
+    """None without a rival, where their rounds overlap, or until each has had its turn."""
     timed = sorted((c for c in row if c.median_ms and not c.error), key=lambda c: c.median_ms or 0)
-    if len(row) < 2 or not timed or any(not cell.rounds and not cell.error for cell in row):
+    if len(timed) < 2 or any(not cell.rounds and not cell.error for cell in row):
         return None
-    leads = len(timed) == 1 or (timed[1].median_ms or 0) >= _LEAD * (timed[0].median_ms or 0)
-    return timed[0] if leads else None
+    best, *rivals = timed
+    leads = (rivals[0].median_ms or 0) >= _LEAD * (best.median_ms or 0)
+    return best if leads and all((best.high_ms or 0) <= (r.low_ms or 0) for r in rivals) else None
 
 
 def spread(cell: Cell) -> str:

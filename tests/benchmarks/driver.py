@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from ovdiag.gui import theme
-from ovdiag.gui.app import starting_preferences
-from ovdiag.gui.window import MainWindow
+from ovdiag.gui.app import make_window
 from tests.benchmarks.common import own_home
 
 
@@ -30,8 +28,7 @@ def main_window(model):
     with own_home():
         application = QApplication.instance() or QApplication(["ovdiag"])
         application.setQuitOnLastWindowClosed(False)
-        theme.apply("dark")
-        window = MainWindow(starting_preferences([("model", model), ("device", "CPU")]))
+        window = make_window([("model", model), ("device", "CPU")])
         window.resize(1366, 740)
         window.show()
         wait_until(lambda: window.monitor.model)

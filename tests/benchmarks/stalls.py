@@ -11,6 +11,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog
 
 from ovdiag.gui.report_window import ReportWindow
+from tests.benchmarks.common import spread
 from tests.benchmarks.driver import main_window, wait, wait_until
 from tests.benchmarks.long_run import DAY_S, simulated
 from tests.reports import stored
@@ -28,6 +29,17 @@ def longest_stall_ms(action, done=lambda: True):
     wait_until(done)
     timer.stop()
     return 1000 * max(b - a for a, b in itertools.pairwise(ticks))
+
+
+def cores_while_charting(monitor):
+    monitor.start()
+    wait(3)
+    begun_s = time.process_time()
+    wait(10)
+    spent_s = time.process_time() - begun_s
+    monitor.stop()
+    wait(1)
+    return spent_s / 10
 
 
 def operations(window):
@@ -75,7 +87,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stretches", type=int, default=24, help="into how many the day is split")
     stretches = parser.parse_args().stretches
-    part, stalls = simulated(DAY_S / stretches), {}
+    part, stalls, cores = simulated(DAY_S / stretches), {}, []
     with main_window("builtin:squeezenet") as window:
         window.examiner.diagnosed = stored("h100-resnet50")
         for _ in range(ROUNDS):
@@ -83,12 +95,13 @@ def main():
                 window.monitor.keep(replace(part, samples=tuple(map(replace, part.samples))))
                 window.monitor.changed.emit()
                 wait(0.05)
-            wait(5)
+            cores.append(cores_while_charting(window.monitor))
             longest = {}
             for name, *steps in operations(window):
                 longest[name] = max(longest.get(name, 0), longest_stall_ms(*steps))
             for name, ms in longest.items():
                 stalls.setdefault(name, []).append(ms)
+    print(f"window's CPU while charting: {spread((100 * each for each in cores), 1)} % of a core")
     for name, times in stalls.items():
         print(f"{name:16}{statistics.median(times):5.0f} ms, at worst {max(times):.0f}")
 

@@ -5,6 +5,8 @@ import subprocess
 from collections import Counter
 
 import ovdiag as package
+from ovdiag.records.matrix import Cell
+from ovdiag.wording.matrix import best_of
 from tests import models
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only, wait_for
 
@@ -60,3 +62,13 @@ def test_the_order_rotates_and_a_kill_keeps_what_was_done(tmp_path):
         process.send_signal(signal.SIGKILL)
     assert order == ["a.xml", "b.xml", "b.xml", "a.xml"]
     assert all(cell.median_ms for cell in package.load_report(target).matrix)
+
+
+def test_the_best_device_needs_a_rival_and_a_lead_in_every_round():
+    def cell(device, low_ms, high_ms):
+        return Cell("m", device, 3, (low_ms + high_ms) / 2, low_ms, high_ms)
+
+    fast = cell("CPU", 8, 10)
+    assert best_of([fast, cell("GPU", 11, 12)]) is fast
+    assert best_of([fast, cell("AUTO", 9, 12)]) is None
+    assert best_of([fast, Cell("m", "GPU", error="It crashed.")]) is None

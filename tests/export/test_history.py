@@ -2,11 +2,14 @@ import errno
 import os
 import subprocess
 import time
+from dataclasses import replace
 
 import pytest
 
 import ovdiag
 from ovdiag.export import history
+from ovdiag.export.json_format import GrowingJson, to_json
+from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.system.folders import write_atomically
 from tests import reports
 from tests.support import OVDIAG, ROOT, wait_for
@@ -57,3 +60,9 @@ def test_a_full_disk_is_said_once_and_leaves_the_earlier_file_whole(tmp_path, mo
     autosave.close(reports.stored("format-1"))
     assert (earlier.read_text(), list(tmp_path.iterdir())) == ("earlier", [earlier])
     assert [text[:50] for text in said] == ["The history cannot be saved: No space left on devi"]
+
+
+def test_a_growing_report_is_written_as_a_whole_one_would_be():
+    whole, writer = reports.stored("h100-resnet50"), GrowingJson(Redactor().record)
+    for report in (replace(whole, runs=whole.runs[:2]), whole):
+        assert writer.text(report) == to_json(safe_to_post(report))

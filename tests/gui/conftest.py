@@ -1,4 +1,6 @@
 import os
+import re
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -45,6 +47,14 @@ class User:
     def start(self):
         self.click(self.sidebar.start_button)
         return self.wait_until_measuring()
+
+    def saved(self, button):
+        """Presses it, and returns the file that the window says it wrote."""
+        notice = self.window.notice
+        notice.message.setText("")
+        self.click(button)
+        self.wait(lambda: notice.message.text().startswith("Saved "))
+        return Path(re.match(r"Saved (.+?\.\w+)\.( |$)", notice.message.text())[1])
 
     def error(self):
         self.wait(lambda: self.window.notice.isVisible() and self.window.notice.is_error)

@@ -154,12 +154,12 @@ def test_more_settings_refuses_a_bad_value_and_applies_a_good_one(open_window, q
 def test_screenshot_and_report_are_saved(open_window, home, tmp_path, monkeypatch):
     user = open_window()
     user.start()
-    user.click(user.window.screenshot_button)
-    (picture,) = home.rglob("ovdiag-*.png")
+    picture = user.saved(user.window.screenshot_button)
+    assert picture.parent == home
     assert QImage(str(picture)).size() == QApplication.clipboard().image().size()
     assert QImage(str(picture)).width() >= user.window.width()
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.json"), ""))
-    user.click(user.window.save_button)
+    user.saved(user.window.save_button)
     assert json.loads((tmp_path / "r.json").read_text())["runs"][0]["summary"]["fps"] > 0
 
 

@@ -9,7 +9,7 @@ import ovdiag
 from ovdiag.export import history
 from ovdiag.export.json_format import to_json
 from ovdiag.gui import theme
-from ovdiag.gui.card import WIDTH_PX, build_card, card_png
+from ovdiag.gui.card import WIDTH_PX, Drawing, card_png
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -24,13 +24,14 @@ def texts(widget):
 
 def viewer(user, count=1):
     user.wait(lambda: len(user.window.findChildren(ReportWindow)) == count)
+    user.wait(user.window.findChildren(ReportWindow)[-1].isVisible)
     return user.window.findChildren(ReportWindow)[-1]
 
 
 def test_the_card_names_the_verdict_model_device_driver_versions_and_date(qapp):
     theme.apply("dark")
     report = reports.stored("h100-copy-bound")
-    card = build_card(report)
+    card = Drawing(report).finish().card
     said = " ".join(texts(card))
     for fact in (report.diagnosis.verdict, report.findings[1].title, "builtin:copy-bound", "GPU.0",
                  report.machine.gpus[0].driver, "OpenVINO 2026", report.created[:10]):  # fmt: skip
@@ -51,11 +52,11 @@ def test_any_report_can_be_drawn(qapp, tmp_path, report):
 def test_a_screenshot_brings_back_its_charts_and_can_be_repeated(open_window, home):
     user = open_window(mode="async")
     user.start()
-    user.click(user.window.screenshot_button)
+    picture = user.saved(user.window.screenshot_button)
     user.flip("mode", "Sync")
-    user.drop(*home.rglob("ovdiag-*.png"))
+    user.drop(picture)
     saved = viewer(user)
-    assert [s.label for s in saved.live.charts.series.stretches] == ["A  CPU, async, copy"]
+    assert [s.label for s in saved.current_tab().charts.series.stretches] == ["A  CPU, async, copy"]
     user.click(saved.repeat_button)
     assert user.wait_until_measuring().settings.mode == "async"
 
@@ -78,8 +79,8 @@ def test_a_diagnosis_from_another_box_opens_and_takes_a_second_beside_it(open_wi
     user.drop(tmp_path / "lab.json")
     saved = viewer(user)
     assert "H100" in saved.strip.text()
-    assert saved.diagnosis.verdict.text() == saved.report.diagnosis.verdict
-    assert not saved.diagnosis.apply_button.isVisible()
+    assert saved.current_tab().verdict.text() == saved.report.diagnosis.verdict
+    assert not saved.current_tab().apply_button.isVisible()
     user.drop(reports.FIXTURES / "format-1.png", onto=saved)
     assert any(text.startswith("Not measured together") for text in texts(viewer(user, 2)))
 
@@ -99,9 +100,8 @@ def test_a_screenshot_blanks_private_text_only_while_it_is_taken(open_window, ho
     assert str(home) in user.error()
     window.hide_names.setChecked(True)
     monkeypatch.setattr(window, "grab", lambda: seen.extend(texts(window)) or grab())
-    user.click(window.screenshot_button)
+    picture = user.saved(window.screenshot_button)
     user.click(window.markdown_button)
-    (picture,) = home.rglob("ovdiag-*.png")
     posted = " ".join(
         [*seen, to_json(ovdiag.load_report(picture)), QApplication.clipboard().text()]
     )
@@ -117,6 +117,8 @@ def test_save_report_writes_the_type_that_is_named(open_window, tmp_path, monkey
     user.start()
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
     user.click(user.window.save_button)
+    # Closing at once must lose nothing.
+    user.window.close()
     assert next(tmp_path.iterdir()).read_bytes().startswith(start)
 
 

@@ -10,15 +10,14 @@ from tests import models, videos
 from tests.support import oldest_openvino, posix_only, running
 
 
-def screenshot(user, home):
-    user.window.take_screenshot()
-    (path,) = home.glob("*.png")
+def screenshot(user):
+    path = user.saved(user.window.screenshot_button)
+    user.window.notice.hide()
+    user.qtbot.wait(10)
     preview = user.window.live.pipeline.preview
     corner, image = preview.mapTo(user.window, preview.rect().topLeft()), QImage(str(path))
     colours = {image.pixel(corner.x() + x, corner.y() + 10) for x in range(30, 100)}
-    report = load_report(path)
-    path.unlink()
-    return len(colours), report
+    return len(colours), load_report(path)
 
 
 def test_a_dropped_video_runs_and_its_frame_is_saved_only_when_added(open_window, tmp_path, home):
@@ -34,10 +33,10 @@ def test_a_dropped_video_runs_and_its_frame_is_saved_only_when_added(open_window
     user.wait(lambda: panel.preview.isVisible())
     assert "320×240 h264" in panel.caption.text()
 
-    colours, report = screenshot(user, home)
+    colours, report = screenshot(user)
     assert (colours, report.picture) == (1, None)
     user.window.add_frame.setChecked(True)
-    colours, report = screenshot(user, home)
+    colours, report = screenshot(user)
     assert colours > 20
     assert (report.picture.width, report.picture.height) == (120, 90)
     user.window.close()

@@ -5,7 +5,7 @@ import pytest
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.settings import Settings
-from ovdiag.records.timeline import MOST_SAMPLES
+from ovdiag.records.timeline import MOST_SAMPLES, thinned
 from ovdiag.runner.recorder import Recorder
 
 
@@ -64,3 +64,11 @@ def test_a_long_run_stays_small_and_keeps_its_spike_and_frames():
     assert sum(sample.frames for sample in run.samples) == 60_000
     (spiked,) = [sample for sample in run.samples if sample.max_ms == 500]
     assert spiked.t_s - spiked.span_s <= 19.5 <= spiked.t_s
+
+
+def test_many_stretches_are_thinned_together_and_keep_spikes_and_frames():
+    run = recorded(bucket([1.0, 500.0 if index == 77 else 1.0]) for index in range(1000))
+    runs = thinned([run] * 24, 3000)
+    assert sum(len(each.samples) for each in runs) <= 3000
+    assert {max(sample.max_ms for sample in each.samples) for each in runs} == {500}
+    assert {sum(sample.frames for sample in each.samples) for each in runs} == {2000}
