@@ -12,7 +12,8 @@ from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_dia
 from ovdiag.export.reading import load_report
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.options import apply_options, parse_count, parse_positive
+from ovdiag.records.options import apply_options
+from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, with_device

@@ -21,7 +21,7 @@ from ovdiag.experiments.diagnose import (
     budget_for_rest,
     new_diagnosis,
 )
-from ovdiag.records.options import parse_positive
+from ovdiag.records.parsing import parse_positive
 from ovdiag.records.report import Report
 from ovdiag.runner.catalog import describe_machine, model_path
 

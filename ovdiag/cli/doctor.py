@@ -10,7 +10,7 @@ from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs, check_writable
 from ovdiag.experiments.doctor import examine_copy, examine_here
 from ovdiag.records.errors import MeasureError
-from ovdiag.records.options import parse_path
+from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
 from ovdiag.records.settings import Settings
 from ovdiag.system.box import capture

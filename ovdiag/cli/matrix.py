@@ -8,7 +8,8 @@ from ovdiag.cli.arguments import add_settings, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.experiments.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, Matrix
 from ovdiag.records.errors import MeasureError
-from ovdiag.records.options import apply_options, parse_count, parse_devices, parse_model
+from ovdiag.records.options import apply_options
+from ovdiag.records.parsing import parse_count, parse_devices, parse_model
 from ovdiag.records.report import Report
 from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine

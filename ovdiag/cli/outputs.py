@@ -12,7 +12,7 @@ from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.history import Autosave
 from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.options import parse_path
+from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.export.reading import load_report
-from ovdiag.records.options import parse_path
+from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report, side_by_side
 
 HELP = "show a saved report or picture, convert it, or set several side by side"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.records.options import parse_count, parse_positive
+from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import describe_machine, model_path, with_device

@@ -8,7 +8,7 @@ from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.experiments.watch import DEFAULT_WATCH_S, watch_report
 from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.options import parse_count, parse_positive
+from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report
 from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine

@@ -10,7 +10,8 @@ from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings
 from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.records.errors import MeasureError
-from ovdiag.records.options import apply_options, parse_path
+from ovdiag.records.options import apply_options
+from ovdiag.records.parsing import parse_path
 from ovdiag.records.settings import Settings
 from ovdiag.records.sources import VIDEO_SUFFIXES
 from ovdiag.system import launcher

@@ -17,8 +17,8 @@ from ovdiag.engine.profiling import profile_layers
 from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.timing import Timing
 from ovdiag.engine.video import clips
-from ovdiag.engine.video.pipeline import FramePipeline, source_for
-from ovdiag.engine.video.sources import open_source
+from ovdiag.engine.video.opening import open_source, source_for
+from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Emit, Workload
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.finding import Layer

@@ -6,7 +6,7 @@ from pathlib import Path
 from ovdiag.export import png_format
 from ovdiag.export.json_format import MOST_BYTES, from_json
 from ovdiag.records.errors import BadInputError
-from ovdiag.records.options import parse_path
+from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
 
 REPORT_SUFFIXES = (".json", ".png", ".jpg", ".jpeg", ".webp")

@@ -18,7 +18,8 @@ from ovdiag.export.privacy import Redactor
 from ovdiag.gui import preferences, theme
 from ovdiag.gui.notice import TextDialog
 from ovdiag.gui.window import MainWindow
-from ovdiag.records.options import apply_options, for_model, parse_model
+from ovdiag.records.options import apply_options, for_model
+from ovdiag.records.parsing import parse_model
 from ovdiag.records.settings import BUILTIN_PREFIX, Settings
 from ovdiag.system.folders import resource
 from ovdiag.wording.captions import machine_facts

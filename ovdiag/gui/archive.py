@@ -14,7 +14,7 @@ from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.report_window import REPORT_FILES, ReportWindow
 from ovdiag.gui.worker import Worker
 from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.options import parse_model
+from ovdiag.records.parsing import parse_model
 from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.settings import Settings

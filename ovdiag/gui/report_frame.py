@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QTimer
+from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
@@ -19,12 +19,12 @@ from PySide6.QtWidgets import (
 
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
-from ovdiag.gui import saving, theme
+from ovdiag.gui import saving
 from ovdiag.gui.censor import censoring
 from ovdiag.gui.notice import Notice
 from ovdiag.gui.saver import Saver
 from ovdiag.gui.state import State
-from ovdiag.gui.widgets import Button, column, label, panel, row, set_tip
+from ovdiag.gui.widgets import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.records.report import Report
 from ovdiag.wording import captions
 
@@ -41,7 +41,7 @@ class ReportFrame(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
-        self._tabs: list[Callable[[], QWidget]] = []
+        self._makers: dict[int, Callable[[], QWidget]] = {}
         self._made: dict[int, QWidget] = {}
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self._saver = Saver(self)
@@ -63,7 +63,6 @@ class ReportFrame(QMainWindow):
         self.tab_bar.setExpanding(False)
         self.tab_bar.setUsesScrollButtons(False)
         self.setAcceptDrops(True)
-        self.setMinimumSize(1000, 520)
         for keys, action in (
             ("Ctrl+M", self.markdown_button.click),
             ("Ctrl+S", self.save_button.click),
@@ -78,18 +77,25 @@ class ReportFrame(QMainWindow):
     def open_files(self, paths: list[Path]) -> None:
         raise NotImplementedError
 
-    def lay_out(self, sidebar: QWidget, tabs: Mapping[str, Callable[[], QWidget]]) -> None:
-        """A tab is asked for when it is first shown."""
-        for name, make in tabs.items():
+    def lay_out(
+        self, sidebar: QWidget, tabs: Mapping[str, QWidget | Callable[[], QWidget]]
+    ) -> None:
+        """A tab that is given as a function is made when it is first shown."""
+        for index, (name, tab) in enumerate(tabs.items()):
             self.tab_bar.addTab(name)
-            self._tabs.append(make)
+            if isinstance(tab, QWidget):
+                # Without a parent, Python's collector could destroy it on another thread.
+                self._pages.addWidget(tab)
+                self._made[index] = tab
+            else:
+                self._makers[index] = tab
         self.tab_bar.currentChanged.connect(self.refresh)
         buttons = (self.menu_button, self.markdown_button, self.save_button, self.screenshot_button)
         content = column(row(self.tab_bar, None, *buttons, gap=6), self.notice, self._pages)
         content.setStretch(2, 1)
         whole = column(row(sidebar, panel("page", content, (14, 10)), gap=0), self.strip, gap=0)
         whole.setStretch(0, 1)
-        self.setCentralWidget(panel("page", whole))
+        self.setCentralWidget(Overflow(panel("page", whole)))
 
     def refresh(self) -> None:
         state, tab = self.state(), self.current_tab()
@@ -104,19 +110,9 @@ class ReportFrame(QMainWindow):
     def current_tab(self) -> QWidget:
         index = self.tab_bar.currentIndex()
         if index not in self._made:
-            self._made[index] = self._tabs[index]()
-        if self._pages.indexOf(self._made[index]) < 0:
+            self._made[index] = self._makers[index]()
             self._pages.addWidget(self._made[index])
         return self._made[index]
-
-    def change_theme(self) -> None:
-        # Restyling is slow, so hidden tabs step out until they are next shown.
-        for tab in self._made.values():
-            if tab is not self.current_tab():
-                tab.setParent(None)
-        theme.dress_window(self)
-        for frame in (self, *self.findChildren(ReportFrame)):
-            QTimer.singleShot(1, frame, frame.refresh)
 
     def names_on_screen(self) -> list[Report]:
         return [self.state().report]

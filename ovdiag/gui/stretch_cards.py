@@ -24,6 +24,8 @@ from ovdiag.wording.captions import stretch_letter
 from ovdiag.wording.run_summary import effective_line
 
 _NARROWEST_PX = 260
+# The baseline and the latest. The others stay in the charts, the Compare menu and the report.
+_MOST_CARDS = 10
 
 
 class StretchCard(QFrame):
@@ -72,6 +74,8 @@ class StretchCards(QScrollArea):
         super().__init__()
         self.cards: list[StretchCard] = []
         self._runs: Sequence[Run] = ()
+        # The run that each card shows.
+        self._shown: list[int] = []
         self._row = row()
         self.setWidget(panel("plain", self._row))
         self.setWidgetResizable(True)
@@ -86,38 +90,41 @@ class StretchCards(QScrollArea):
         self, runs: Sequence[Run], comparisons: Sequence[Comparison], can_compare: bool
     ) -> None:
         self._runs = runs
-        while len(self.cards) > len(runs):
+        measured = self._measured()
+        baseline = measured[0] if measured else 0
+        latest = range(max(0, len(runs) - _MOST_CARDS + 1), len(runs))
+        self._shown = sorted({*latest, *range(len(runs))[baseline : baseline + 1]})
+        while len(self.cards) > len(self._shown):
             card = self.cards.pop()
             card.hide()
             card.deleteLater()
-        while len(self.cards) < len(runs):
+        while len(self.cards) < len(self._shown):
             self._add_card(len(self.cards))
-        measured = self._measured()
-        baseline = measured[0] if measured else 0
         compared = {c.b_name: c for c in comparisons if c.a_name == stretch_letter(baseline)}
-        for index, (card, run) in enumerate(zip(self.cards, runs, strict=True)):
+        for index, card in zip(self._shown, self.cards, strict=True):
+            run = runs[index]
             card.show_run(index, run, runs[baseline], compared.get(stretch_letter(index)))
             card.compare_button.setVisible(
                 can_compare and len(measured) > 1 and bool(run.summary.fps)
             )
         self.setVisible(bool(runs))
 
-    def _add_card(self, index: int) -> None:
+    def _add_card(self, place: int) -> None:
         card = StretchCard()
-        card.compare_button.clicked.connect(lambda: self._choose_other(index))
+        card.compare_button.clicked.connect(lambda: self._choose_other(self._shown[place], card))
         self.cards.append(card)
         self._row.addWidget(card, 1)
 
     def _measured(self) -> list[int]:
         return [index for index, run in enumerate(self._runs) if run.summary.fps]
 
-    def _choose_other(self, index: int) -> None:
+    def _choose_other(self, index: int, card: StretchCard) -> None:
         """The earlier of the two is always side A."""
         pairs = {other: sorted((other, index)) for other in self._measured() if other != index}
         if len(pairs) == 1:
             self.compare_asked.emit(*pairs.popitem()[1])
             return
-        menu, button = QMenu(self), self.cards[index].compare_button
+        menu, button = QMenu(self), card.compare_button
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for other, pair in pairs.items():
             text = button_text(f"with {stretch_letter(other)}  {self._runs[other].label}")

@@ -1,7 +1,6 @@
 """The main window: puts the parts together and routes the user's actions."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
@@ -24,7 +23,8 @@ from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.gui.watch_tab import WatchTab
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.like import parse_benchmark_app
-from ovdiag.records.options import apply_options, parse_count
+from ovdiag.records.options import apply_options
+from ovdiag.records.parsing import parse_count
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.settings import BUILTIN_PREFIX, Settings
@@ -57,9 +57,8 @@ class MainWindow(ReportFrame):
             "Watch": self.watch,
             "This box": self.box,
         }
-        self._tab_order = list(tabs.values())
         theme.dress_window(self)
-        self.lay_out(self.sidebar, {name: partial(tabs.__getitem__, name) for name in tabs})
+        self.lay_out(self.sidebar, tabs)
         self.sidebar.start_button.setFocus()
         self._extend_menu()
         self._connect()
@@ -132,7 +131,7 @@ class MainWindow(ReportFrame):
 
     def show_tab(self, tab: QWidget) -> None:
         self.notice.hide()
-        self.tab_bar.setCurrentIndex(self._tab_order.index(tab))
+        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
 
     def open_files(self, paths: list[Path]) -> None:
         # An IR is often dropped as a pair.
@@ -153,7 +152,9 @@ class MainWindow(ReportFrame):
     def set_theme(self, name: str) -> None:
         theme.apply(name)
         self._remember(replace(self._preferences, theme=name))
-        self.change_theme()
+        theme.dress_window(self)
+        for frame in (self, *self.findChildren(ReportFrame)):
+            QTimer.singleShot(1, frame, frame.refresh)
 
     def browse(self) -> None:
         recent = self._preferences.recent_models

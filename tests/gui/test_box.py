@@ -17,7 +17,7 @@ def test_a_fault_is_shown_with_a_fix_to_copy_and_is_gone_once_mended(open_window
     icd.write_text("/opt/gone.so")
     user = open_window()
     tab, bar = user.window.box, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(4).center())
+    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(bar.count() - 1).center())
     assert tab.verdict.text() == "An OpenCL driver's library is missing."
     assert tab.verdict.text() in user.sidebar.no_gpu.text()
     user.wait(tab.findChild(FindingCard).isVisible)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
-from ovdiag.engine.video.sources import LiveSource
+from ovdiag.engine.video.streams import LiveSource
 
 _WIDTH, _HEIGHT, _FPS, _FRAMES = 1920, 1080, 30, 60
 # What a 1080p security camera is usually set to. Decoding time grows with it.

@@ -1,9 +1,7 @@
 """What happens before each call of the main model, and how long each stage takes."""
 
 import base64
-import ctypes
 import statistics
-import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,10 +11,10 @@ from ovdiag.engine.loops import Window, now
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.readback import execution_devices
 from ovdiag.engine.video.preparing import Decoded
-from ovdiag.engine.video.sources import LiveSource, Source, open_source
+from ovdiag.engine.video.source import Source
+from ovdiag.engine.video.streams import LiveSource
 from ovdiag.engine.video.supply import Supply, ThreadedSupply
 from ovdiag.engine.workload import Workload
-from ovdiag.records.settings import Settings
 from ovdiag.records.sources import OVERLAPPED
 from ovdiag.records.video import FurtherModel, Picture, Pipeline, Stages
 
@@ -28,27 +26,6 @@ _ALONE_ROUNDS = 3
 # A key frame costs several others, so decoding needs the longest turn.
 _DECODE_ALONE_S, _STAGE_ALONE_S = 0.15, 0.05
 _LEAST_CALLS = 2
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def source_for(settings: Settings, address: str | None) -> Source | None:
-    if not address:
-        return None
-    # In-process, the allocator is the caller's too.
-    if not settings.in_process:
-        _keep_freed_frames()
-    return open_source(address, settings.decode == OVERLAPPED)
-
-
-def _keep_freed_frames() -> None:
-    """PyAV allocates each converted frame anew, where an application would reuse one buffer.
-
-    glibc would hand each back to the kernel, and the page faults tripled the time of preparing.
-    """
-    tune = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
-    if tune:
-        tune(_M_MMAP_THRESHOLD, 32 * 2**20)
-        tune(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 class FramePipeline:

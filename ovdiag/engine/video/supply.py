@@ -4,7 +4,8 @@ import threading
 from collections import deque
 from typing import Any
 
-from ovdiag.engine.video.sources import SILENCE_S, LiveSource, Source
+from ovdiag.engine.video.source import Source
+from ovdiag.engine.video.streams import SILENCE_S, LiveSource
 from ovdiag.records.errors import MeasureError
 
 # One frame may wait while another arrives, so that a network's jitter alone drops none.

@@ -1,112 +1,26 @@
-"""Decoded frames without end: from a file, pictures, a camera or a stream."""
+"""Frames from a video file, a camera or an RTSP stream."""
 
 import itertools
-import math
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.source import Source
 from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.sources import PICTURE_SUFFIXES, is_camera, is_live, source_name
+from ovdiag.records.sources import is_camera
 from ovdiag.records.video import Footage
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
-# The middle size of so many stands for the folder.
-_PICTURES_SIZED = 15
 _SLACK_FRAMES = 3
 _SILENT = "it stopped answering"
-_PICTURE_CODECS = {b"\xff\xd8": "mjpeg", b"\x89P": "png", b"BM": "bmp", b"RI": "webp",
-                   b"II": "tiff", b"MM": "tiff"}  # fmt: skip
 _CAMERA_HINTS = {
     "FileNotFoundError": "It is not there; ls /dev/video* lists the cameras.",
     "PermissionError": "Join the video group: sudo usermod -aG video $USER",
 }
-
-
-class Source(ABC):
-    footage: Footage
-
-    def __init__(self, address: str) -> None:
-        self.name = source_name(address)
-        self.damage: str | None = None
-        self.remark: str | None = None
-        # Of the decoder alone, without waiting for data.
-        self.decode_s, self.decoded = 0.0, 0
-
-    @abstractmethod
-    def frames(self) -> Iterator[Any]:
-        """From the start, where there is one."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-
-def open_source(address: str, threaded: bool) -> Source:
-    if is_live(address):
-        return LiveSource(address, threaded)
-    path = Path(address)
-    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
-        return Pictures(address)
-    return VideoFile(address, threaded)
-
-
-class Pictures(Source):
-    def __init__(self, address: str) -> None:
-        super().__init__(address)
-        place = Path(address)
-        try:
-            files = sorted(place.iterdir()) if place.is_dir() else [place]
-        except OSError as error:
-            raise BadInputError(f"{self.name} cannot be read: {error.strerror}.") from error
-        self._files = [
-            file
-            for file in files
-            if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != "."
-        ]
-        self._codec = ""
-        spread = self._files[:: math.ceil(len(self._files) / _PICTURES_SIZED) or 1]
-        pictures = filter(None, map(self._decode, spread))
-        sizes = [(p.width, p.height) for p in pictures] or [self._first_size()]
-        width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
-        self.footage = Footage(self._codec, width, height)
-        if len(set(sizes)) > 1:
-            self.remark = (
-                f"The pictures differ in size, so each is first scaled to {width}×{height}."
-            )
-
-    def _first_size(self) -> tuple[int, int]:
-        first = next(self.frames())
-        return first.width, first.height
-
-    def frames(self) -> Iterator[Any]:
-        while self._files:
-            for file in list(self._files):
-                if picture := self._decode(file):
-                    yield picture
-                else:
-                    self._files.remove(file)
-                    self.damage = self.damage or f"Skipped damaged pictures, such as {file.name}."
-        raise BadInputError(
-            f"{self.name} has no picture that can be read ({' '.join(PICTURE_SUFFIXES)})."
-        )
-
-    def close(self) -> None:
-        self._files = []
-
-    def _decode(self, file: Path) -> Any:
-        """Opening it as a container would decode it twice."""
-        av = pyav()
-        with suppress(OSError, KeyError, IndexError, av.FFmpegError):
-            content = file.read_bytes()
-            self._codec = _PICTURE_CODECS[content[:2]]
-            decoder = av.CodecContext.create(self._codec, "r")
-            return [*decoder.decode(av.Packet(content)), *decoder.decode(None)][0]
-        return None
 
 
 class _Container(Source):

@@ -1,0 +1,42 @@
+"""Opens the kind of source that an address names."""
+
+import ctypes
+import sys
+from pathlib import Path
+
+from ovdiag.engine.video.pictures import Pictures
+from ovdiag.engine.video.source import Source
+from ovdiag.engine.video.streams import LiveSource, VideoFile
+from ovdiag.records.settings import Settings
+from ovdiag.records.sources import OVERLAPPED, PICTURE_SUFFIXES, is_live
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def open_source(address: str, threaded: bool) -> Source:
+    if is_live(address):
+        return LiveSource(address, threaded)
+    path = Path(address)
+    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
+        return Pictures(address)
+    return VideoFile(address, threaded)
+
+
+def source_for(settings: Settings, address: str | None) -> Source | None:
+    if not address:
+        return None
+    # In-process, the allocator is the caller's too.
+    if not settings.in_process:
+        _keep_freed_frames()
+    return open_source(address, settings.decode == OVERLAPPED)
+
+
+def _keep_freed_frames() -> None:
+    """PyAV allocates each converted frame anew, where an application would reuse one buffer.
+
+    glibc would hand each back to the kernel, and the page faults tripled the time of preparing.
+    """
+    tune = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
+    if tune:
+        tune(_M_MMAP_THRESHOLD, 32 * 2**20)
+        tune(_M_TRIM_THRESHOLD, 128 * 2**20)

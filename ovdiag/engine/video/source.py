@@ -1,0 +1,26 @@
+"""Decoded frames without end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from ovdiag.records.sources import source_name
+from ovdiag.records.video import Footage
+
+
+class Source(ABC):
+    footage: Footage
+
+    def __init__(self, address: str) -> None:
+        self.name = source_name(address)
+        self.damage: str | None = None
+        self.remark: str | None = None
+        # Of the decoder alone, without waiting for data.
+        self.decode_s, self.decoded = 0.0, 0
+
+    @abstractmethod
+    def frames(self) -> Iterator[Any]:
+        """From the start, where there is one."""
+
+    @abstractmethod
+    def close(self) -> None: ...
