@@ -66,10 +66,10 @@ class Gain:
         before_bytes, after_bytes = self.before.summary.rss_bytes, self.after.summary.rss_bytes
         grown_bytes = after_bytes - before_bytes if before_bytes and after_bytes else 0
         if grown_bytes >= thresholds.NOTABLE_MEMORY_BYTES:
-            parts.append(f"it takes {figures.size(grown_bytes)} more memory")
+            parts.append(f"memory rises by {figures.size(grown_bytes)}")
         more_cores = (self.after.summary.cpu_cores or 0) - (self.before.summary.cpu_cores or 0)
         if more_cores >= thresholds.NOTABLE_CORES:
-            parts.append(f"it keeps {more_cores:.1f} more CPU cores busy")
+            parts.append(f"CPU use rises by {more_cores:.1f} cores")
         if self.comparison.output_difference is None:
             parts.append("outputs could not be compared")
         elif self.difference <= thresholds.SAME_DIFFERENCE:

@@ -90,12 +90,14 @@ def _within_pipeline(finding: Finding, report: Report) -> Finding:
             status = WARNING
     elif finding.fix:
         return finding
+    elif status == WARNING and share < PROBLEM_LOSS:
+        status = NOTE
     return replace(
         finding,
         status=status,
         cost=cost,
         title=f"The model alone: {finding.title}",
-        evidence=f"{finding.evidence} The model is {percent(share)} of a frame's work.",
+        evidence=f"{finding.evidence} Its call is {percent(share)} of a video frame's work.",
     )
 
 
@@ -114,15 +116,16 @@ def _doubted(finding: Finding, refuted: Gain) -> Finding:
 
 def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     top = report.findings[0] if report.findings else None
+    stages = next((f for f in report.findings if f.id == "pipeline" and f.status != SKIPPED), None)
     if top and top.status in (PROBLEM, WARNING):
         if gain and diagnosis.advice and top.fix and top.fix.kind == SPEED:
             result = before_and_after(gain.comparison, diagnosis.goal)
-            return f"{top.title[:-1]}; the fix ({diagnosis.advice.summary}) gives {result}."
+            cause = (stages or top).title[:-1]
+            return f"{cause}; the fix ({diagnosis.advice.summary}) gives {result}."
         return top.title
     if diagnosis.settings.has_pipeline:
         # The model's own speed is not what the user sees.
-        stages = (f.title for f in report.findings if f.id == "pipeline" and f.status != SKIPPED)
-        return next(stages, "The checks that ran found nothing wrong with the model alone.")
+        return stages.title if stages else "The checks that ran found nothing wrong with the model."
     summary, goal = report.runs[0].summary, diagnosis.goal
     speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
     broke = any(each.failed for each in diagnosis.evidence) or any(run.error for run in report.runs)

@@ -40,6 +40,8 @@ def measure(lab: Lab) -> None:
         guests["bound"] = replace(own, feed="device")
     if own.feed == "copy":
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
+    elif own.zero_copy:
+        guests["copy"] = replace(own, feed="copy")
     due = lab.due
     with lab.optional():
         # The other way of preparing needs an engine, and perhaps a further comparison.

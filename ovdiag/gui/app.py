@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QSize, QTimer, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtCore import QObject, QSize, Qt, QTimer, QtMsgType, Signal, qInstallMessageHandler
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -113,7 +113,11 @@ def run_window(
     # Python sees a signal whenever it next runs, which may be in the middle of a paint.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
-    window.resize(_PREFERRED_SIZE.boundedTo(window.screen().availableSize()))
+    room = window.screen().availableSize()
+    window.resize(_PREFERRED_SIZE.boundedTo(room))
+    # Only the window manager knows how much of a small screen its frame takes.
+    if room.width() <= _PREFERRED_SIZE.width() or room.height() <= _PREFERRED_SIZE.height():
+        window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
     if reports:
         window.open_files(reports)

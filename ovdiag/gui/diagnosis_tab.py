@@ -77,7 +77,7 @@ class DiagnosisTab(QWidget):
             subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
             self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
-            self.go_on_button.setText(f"Go on (up to {elapsed(budget_for_rest(diagnosis))})")
+            self.go_on_button.setText(f"Go on (≤ {elapsed(budget_for_rest(diagnosis))})")
         # A watched program has a tab of its own.
         watched = report.program_findings
         report = replace(report, findings=tuple(f for f in report.findings if f not in watched))

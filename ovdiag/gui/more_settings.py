@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ovdiag.gui.widgets import Button, column, dress, label, restyle, row
+from ovdiag.gui.widgets import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.records.errors import BadInputError
 from ovdiag.records.options import apply_options, as_options
 from ovdiag.records.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
@@ -85,8 +85,9 @@ class MoreSettings(QDialog):
             Button("Cancel", action=self.reject),
             self.apply_button,
         )
-        dress(self, "page", column(form, self.message, buttons), (16, 14))
-        self.setMinimumWidth(520)
+        dress(self, "page", column(Scroller(form), self.message, buttons), (16, 14))
+        wanted = QSize(620, form.sizeHint().height() + 120)
+        self.resize(wanted.boundedTo(self.screen().availableSize() - QSize(0, 40)))
         self._show(settings)
 
     def _form(self) -> QFormLayout:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QFrame, QPlainTextEdit, QWidget
 
@@ -26,7 +26,7 @@ class TextDialog(QDialog):
         self.copy_button = Button("Copy", "primary", self._copy)
         buttons = row(None, Button("Close", action=self.accept), self.copy_button)
         dress(self, "page", column(label(lead, wrap=True), self.text, buttons), (16, 14))
-        self.resize(820, 520)
+        self.resize(QSize(820, 520).boundedTo(self.screen().availableSize() - QSize(0, 40)))
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.text.toPlainText())

@@ -73,7 +73,7 @@ class PipelinePanel(QFrame):
         form = QFormLayout()
         form.addRow(label("Prepare", "muted"), self.prepare)
         form.addRow(label("Decode", "muted"), self.decode)
-        self.decode.setFixedWidth(176)
+        self.decode.setFixedWidth(196)
         self._toggles = panel("plain", form)
         self._toggles.hide()
         top = row(self.preview, self.bars, self._toggles, gap=12)

@@ -6,7 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+    QResizeEvent,
+    QShortcut,
+)
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -34,6 +41,8 @@ _FILE_TYPES = {
     ".md": "Markdown (*.md)",
     ".csv": "CSV (*.csv)",
 }
+# In a narrower window, Markdown is left to the menu.
+_ROOMY_PX = 1080
 _FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv"}
 
 
@@ -47,15 +56,16 @@ class ReportFrame(QMainWindow):
         self._saver = Saver(self)
         self._saver.saved.connect(self.notice.show_news)
         self._saver.failed.connect(self.notice.show_error)
-        self.menu, self.menu_button = QMenu(self), Button("More")
+        self.menu, self.menu_button = QMenu(self), Button("More", "tool")
         self.menu_button.setMenu(self.menu)
         self.hide_names = self.menu.addAction("Hide model and layer names when saving")
         self.hide_names.setCheckable(True)
         self.add_frame = self.menu.addAction("Add a frame of the video when saving")
         self.add_frame.setCheckable(True)
-        self.markdown_button = Button("Markdown", action=self.copy_markdown)
-        self.save_button = Button("Save…", action=self.save_report)
-        self.screenshot_button = Button("Screenshot", action=self.take_screenshot)
+        self.markdown_button = Button("Markdown", "tool", self.copy_markdown)
+        self.menu.addAction("Copy as Markdown\tCtrl+M", self.markdown_button.click)
+        self.save_button = Button("Save…", "tool", self.save_report)
+        self.screenshot_button = Button("Screenshot", "tool", self.take_screenshot)
         set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
         set_tip(self.save_button, "As a report card, JSON, Markdown or CSV (Ctrl+S)")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
@@ -95,7 +105,8 @@ class ReportFrame(QMainWindow):
         content.setStretch(2, 1)
         whole = column(row(sidebar, panel("page", content, (14, 10)), gap=0), self.strip, gap=0)
         whole.setStretch(0, 1)
-        self.setCentralWidget(Overflow(panel("page", whole)))
+        self.page = panel("page", whole)
+        self.setCentralWidget(Overflow(self.page))
 
     def refresh(self) -> None:
         state, tab = self.state(), self.current_tab()
@@ -126,7 +137,7 @@ class ReportFrame(QMainWindow):
             self.notice.hide()
         self.refresh()
         with censoring(self, self._redactor().text, pictures=not self.add_frame.isChecked()):
-            image = self.grab().toImage()
+            image = self.page.grab().toImage()
         png, data = partial(saving.png_with_report, image, self._safe_report()), QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
@@ -159,6 +170,9 @@ class ReportFrame(QMainWindow):
         state = self.state()
         picture = state.preview if self.add_frame.isChecked() else None
         return self._redactor().record(replace(state.report, picture=picture))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.markdown_button.setVisible(self.width() >= _ROOMY_PX)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._saver.finish()

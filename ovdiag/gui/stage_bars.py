@@ -67,10 +67,15 @@ class StageBars(QWidget):
     def _draw_legend(self, painter: QPainter, left: int) -> None:
         colours, top = theme.current(), 2 * _ROW_PX
         stages = self._pipeline.alone.measured or self._pipeline.together.measured
-        widths = [self.fontMetrics().horizontalAdvance(STAGE_NAMES[stage]) + 22 for stage in stages]
-        x = max(0, min(left, self.width() - sum(widths)))
+        widths = {
+            key: self.fontMetrics().horizontalAdvance(STAGE_NAMES[key]) + 22 for key in stages
+        }
+        # Where room is short, the slivers go without a name.
+        while widths and sum(widths.values()) > self.width():
+            del widths[min(widths, key=stages.__getitem__)]
+        x = min(left, self.width() - sum(widths.values()))
         painter.setPen(QColor(colours.muted))
-        for stage, width in zip(stages, widths, strict=True):
+        for stage, width in widths.items():
             painter.fillRect(QRectF(x, top + 6, 9, 9), QColor(getattr(colours, _HUES[stage])))
             painter.drawText(QRectF(x + 13, top, width, _ROW_PX), _MIDDLE, STAGE_NAMES[stage])
             x += width

@@ -23,7 +23,7 @@ from ovdiag.wording import figures
 from ovdiag.wording.captions import stretch_letter
 from ovdiag.wording.run_summary import effective_line
 
-_NARROWEST_PX = 260
+_NARROWEST_PX = 320
 # The baseline and the latest. The others stay in the charts, the Compare menu and the report.
 _MOST_CARDS = 10
 
@@ -34,11 +34,8 @@ class StretchCard(QFrame):
         self.title, self.change = label(role="strong"), label(role="caption")
         self.details = ElidedLabel("caption")
         self.compare_button = Button("Compare", "link")
-        bottom = row(self.details, self.change, gap=4)
-        bottom.setStretch(0, 1)
-        dress(
-            self, "card", column(row(self.title, None, self.compare_button), bottom, gap=2), (10, 6)
-        )
+        top = row(self.title, self.change, None, self.compare_button)
+        dress(self, "card", column(top, self.details, gap=2), (10, 6))
         self.setMinimumWidth(_NARROWEST_PX)
         self._shown: tuple[object, ...] = (None,) * 3
 
@@ -49,9 +46,9 @@ class StretchCard(QFrame):
         summary, base_fps = run.summary, baseline.summary.fps
         figure = "failed" if run.error and not summary.fps else figures.fps(summary.fps)
         self.title.setText(f"{stretch_letter(index)}  {figure}")
-        self.details.show_text(
-            f"{figures.duration(summary.latency_ms.p50)} · {figures.size(summary.rss_bytes)}"
-        )
+        details = [figures.duration(summary.latency_ms.p50), figures.size(summary.rss_bytes)]
+        cores = [f"{summary.cpu_cores:.1f} cores"] if summary.cpu_cores is not None else []
+        self.details.show_text(" · ".join(details + cores))
         change = ""
         if run is baseline:
             change = "baseline"

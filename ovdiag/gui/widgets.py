@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -42,21 +43,25 @@ def button_text(text: str) -> str:
 
 
 class WrappingLabel(QLabel):
-    """Qt breaks lines only between words, and would clip a long file name."""
+    """Qt breaks lines at spaces, so it would clip a long name and part a unit from its figure."""
 
     _LONG_WORD = re.compile(r"[^\s\u200b]{24,}")
+    _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:ms|s|min|h|fps|[MG]iB)\b)")
 
     def __init__(self) -> None:
         super().__init__()
+        self._plain = ""
         self.setWordWrap(True)
         # Or a long word would widen the window.
         self.setMinimumWidth(1)
 
     def setText(self, text: str) -> None:
-        super().setText(self._LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text))
+        self._plain = text
+        breakable = self._LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text)
+        super().setText(self._BEFORE_UNIT.sub("\u00a0", breakable))
 
     def text(self) -> str:
-        return super().text().replace("\u200b", "")
+        return self._plain
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -99,6 +104,11 @@ class Button(QPushButton):
         self.setAutoDefault(False)
         if action:
             self.clicked.connect(lambda: action())
+
+    def setMenu(self, menu: QMenu) -> None:
+        super().setMenu(menu)
+        # The menu swallows the mouse's leaving, and the button would stay lit.
+        menu.aboutToHide.connect(lambda: self.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -12,7 +12,7 @@ from ovdiag.gui import preferences
 from ovdiag.gui.app import BugReporter
 from ovdiag.gui.more_settings import MoreSettings
 from ovdiag.gui.notice import TextDialog
-from tests import models
+from tests import models, reports
 from tests.support import engines, posix_only
 
 
@@ -183,3 +183,15 @@ def test_an_unexpected_error_on_the_worker_gives_a_report_to_copy(open_window, m
     user.click(user.window.findChild(TextDialog).copy_button)
     assert "KeyError: '~'" in QApplication.clipboard().text()
     assert user.start().summary.fps > 0
+
+
+def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
+    user = open_window()
+    window = user.window
+    window.examiner.diagnosed = reports.stored("h100-resnet50")
+    user.start()
+    window.resize(960, 520)
+    for index in range(window.tab_bar.count()):
+        window.tab_bar.setCurrentIndex(index)
+        user.qtbot.wait(50)
+        assert window.page.size() == window.size(), window.tab_bar.tabText(index)

@@ -94,12 +94,12 @@ def test_a_picture_without_its_data_says_what_to_ask_for(open_window, tmp_path):
 
 def test_a_screenshot_blanks_private_text_only_while_it_is_taken(open_window, home, monkeypatch):
     user, seen = open_window(models.convolution(home, "gizmo_net")), []
-    window, grab = user.window, user.window.grab
+    window, grab = user.window, user.window.page.grab
     user.start()
     user.drop(home / "lost.xml")
     assert str(home) in user.error()
     window.hide_names.setChecked(True)
-    monkeypatch.setattr(window, "grab", lambda: seen.extend(texts(window)) or grab())
+    monkeypatch.setattr(window.page, "grab", lambda: seen.extend(texts(window)) or grab())
     picture = user.saved(window.screenshot_button)
     user.click(window.markdown_button)
     posted = " ".join(

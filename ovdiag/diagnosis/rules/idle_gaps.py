@@ -4,7 +4,10 @@ from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, WARNING, Finding
-from ovdiag.wording.figures import duration, fps, percent
+from ovdiag.wording.figures import duration, fps
+
+# However large its share, nobody sees less than this in a camera's frame.
+_FELT_MS = 1.0
 
 
 def judge(case: Case) -> list[Finding]:
@@ -23,11 +26,12 @@ def judge(case: Case) -> list[Finding]:
         return [case.finding(WARNING, title, evidence, action, cost=1 - most_fps / rate)]
     loss = 1 - gain.speedup
     if gain.estimate.verdict == SLOWER and loss >= PROBLEM_LOSS:
-        title = f"After a pause, a frame takes {percent(1 / gain.speedup - 1)} longer."
+        extra_ms = (gain.estimate.b_value or 0) - (gain.estimate.a_value or 0)
+        title = f"After a pause, a frame takes {duration(extra_ms)} longer."
         action = (
             "Expect the paced figure with a camera. A performance power profile may narrow the gap."
         )
-        status, cost = (WARNING, loss) if rate else (NOTE, 0.0)
+        status, cost = (WARNING, loss) if rate and extra_ms >= _FELT_MS else (NOTE, 0.0)
         return [case.finding(status, title, evidence, action, cost=cost, **case.citing(gain))]
     title = "Pauses between frames cost no clear time."
     return [case.finding(OK, title, evidence, **case.citing(gain))]

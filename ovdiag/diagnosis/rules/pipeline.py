@@ -10,17 +10,18 @@ from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, 
 from ovdiag.records.run import Run
 from ovdiag.records.settings import differences
 from ovdiag.records.sources import is_live
-from ovdiag.records.video import Pipeline
+from ovdiag.records.video import Pipeline, Stages
 from ovdiag.wording.captions import changes
 from ovdiag.wording.comparisons import interval
-from ovdiag.wording.figures import duration, fps, number, percent, sentence
+from ovdiag.wording.figures import duration, fps, percent, sentence
 from ovdiag.wording.pipeline import STAGE_NAMES, STAGE_NOUNS, stages_line
 
-_VARIANTS = ("decode", "prepare", "both", "zero-copy")
+_VARIANTS = ("decode", "prepare", "both", "zero-copy", "copy")
 # Stages are timed alone for a fraction of a second, so a smaller lead may be noise.
 _CLEAR_LEAD = 1.25
 # A change that brings less than this beyond a simpler one is not worth making too.
 _WORTH_BOTH = 1.05
+_NOTABLE_SHARE = 0.02
 _WHAT_HELPS = {
     "decode_ms": "Ask the camera for a smaller picture or a lower bit rate, or decode on the GPU.",
     "prepare_ms": "Ask the camera for a smaller picture, so that there is less to convert.",
@@ -39,7 +40,12 @@ def judge(case: Case) -> list[Finding]:
     slowest = alone.slowest or "infer_ms"
     bound = _zero_copy_bound(case, run.pipeline, run.summary.fps)
     pace, keeps_up = _pace(case, run.pipeline, run.summary.fps)
-    evidence = [f"It runs at {fps(run.summary.fps)}{pace}. Each stage alone: {stages_line(alone)}."]
+    notable = {
+        s: ms for s, ms in alone.measured.items() if _share(run.pipeline, s) >= _NOTABLE_SHARE
+    }
+    evidence = [
+        f"It runs at {fps(run.summary.fps)}{pace}. Alone: {stages_line(Stages(**notable))}."
+    ]
     status, action = NOTE if keeps_up else WARNING, _WHAT_HELPS[slowest]
     more: dict[str, Any] = {"cost": _share(run.pipeline, slowest)}
     title = _title(run.pipeline)
@@ -51,7 +57,8 @@ def judge(case: Case) -> list[Finding]:
         )
     if best := _best(case):
         what = " and ".join(changes(best.before.settings, best.after.settings))
-        evidence.append(f"{sentence(what)[:-1]}: {best.measured}. {best.price}")
+        gained = f"{interval(best.estimate)}, or {fps(run.summary.fps * best.speedup)}"
+        evidence.append(f"{sentence(what)[:-1]}: {gained}. {best.price}")
         kind = SPEED if case.goal == THROUGHPUT else TRADE
         fix = case.fix(kind, best.after, **differences(best.before.settings, best.after.settings))
         # Speed beyond the camera's rate is headroom, not a fault.
@@ -89,9 +96,9 @@ def _pace(case: Case, pipeline: Pipeline, reached_fps: float) -> tuple[str, bool
     if not wanted:
         return "", True
     if reached_fps >= wanted:
-        return f" unpaced, which keeps up with the camera's {number(wanted)}", True
+        return f" unpaced, and the camera gives {fps(wanted)}", True
     lost = percent(1 - reached_fps / wanted)
-    return f" unpaced, so {lost} of the camera's {number(wanted)} a second are dropped", False
+    return f" unpaced, so {lost} of the camera's {fps(wanted)} are dropped", False
 
 
 def _best(case: Case) -> Gain | None:
@@ -117,6 +124,9 @@ def _zero_copy_bound(case: Case, pipeline: Pipeline, reached_fps: float) -> floa
 
 def _zero_copy_evidence(case: Case, bound: float, reached_fps: float) -> str:
     text = f"Zero-copy's gain is bounded by {percent(bound)}, about {fps(bound * reached_fps)}"
+    if without := case.gain("copy", THROUGHPUT):
+        text = f"Zero-copy is on; without it: {interval(without.estimate)}. What is left to gain "
+        text += f"by moving no frames is bounded by {percent(bound)}"
     if tried := case.gain("zero-copy", THROUGHPUT):
         text += f"; it measured {interval(tried.estimate)}"
     if ceiling := case.gain("bound", THROUGHPUT):
@@ -140,8 +150,12 @@ def _charts(case: Case, run: Run) -> tuple[Chart, ...]:
     points = [Point(own_fps, "Your pipeline", tone="base")]
     for role in (*_VARIANTS, "bound"):
         if gain := case.gain(role, THROUGHPUT):
-            label = ", ".join(changes(run.settings, gain.after.settings))
-            label = {"bound": "no transfer (bound)", "both": "both of those"}.get(role, label)
+            after = gain.after.settings
+            label = {
+                "decode": after.decode.title(),
+                "prepare": f"{after.prepare.title()} prepares",
+                "bound": "No transfer (bound)",
+            }.get(role, role.capitalize())
             low, high = (end and own_fps * end for end in (gain.estimate.low, gain.estimate.high))
             points.append(Point(own_fps * gain.speedup, label, 0, low, high, gain.estimate.verdict))
     if len(points) > 1:
