@@ -18,6 +18,8 @@ _LEFT, _RIGHT = (
 )
 _REMARKS = {SAME: "  same", INCONCLUSIVE: "  unclear"}
 _MOST_BARS = 16
+# With less room than this beside the names, each bar goes under its name.
+_LEAST_BARS_PX = 110
 
 
 class _Drawing(QWidget):
@@ -59,26 +61,44 @@ class _Bars(_Drawing):
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, metrics = self.begin(), self.fontMetrics()
         names_px = max(metrics.horizontalAdvance(point.label) for point in self._points) + 2
-        names_px = min(names_px, int(self.width() * 0.42))
         values_px = max(metrics.horizontalAdvance(self._value(point)) for point in self._points)
-        left = names_px + 8
-        # One wild interval must not shrink every bar.
-        longest = max(point.y for point in self._points) * 1.1 or 1.0
-        scale = max(10, self.width() - left - values_px - 8) / longest
+        bars_px = self.width() - names_px - values_px - 16
         for index, point in enumerate(self._points):
-            top, middle = index * self._row_px, (index + 0.5) * self._row_px
-            bar = QRectF(left, top + 4, max(2.0, point.y * scale), self._row_px - 8)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(self._colour(point))
-            painter.drawRoundedRect(bar, 3, 3)
-            painter.setPen(QColor(theme.current().text))
-            end = bar.right()
-            if point.low is not None and point.high is not None:
-                end = max(end, left + min(point.high, longest) * scale)
-                painter.drawLine(QPointF(left + point.low * scale, middle), QPointF(end, middle))
-            name = metrics.elidedText(shown(point.label), Qt.TextElideMode.ElideRight, names_px)
-            painter.drawText(QRectF(0, top, names_px, self._row_px), _RIGHT, name)
-            painter.drawText(QRectF(end + 6, top, 300, self._row_px), _LEFT, self._value(point))
+            row = QRectF(0, index * self._row_px, self.width(), self._row_px)
+            if bars_px >= _LEAST_BARS_PX:
+                end = self._draw_bar(
+                    painter, point, QRectF(names_px + 8, row.top() + 4, bars_px, row.height() - 8)
+                )
+                painter.drawText(
+                    row.adjusted(0, 0, names_px - row.width(), 0), _RIGHT, shown(point.label)
+                )
+                painter.drawText(row.adjusted(end + 6, 0, 0, 0), _LEFT, self._value(point))
+            else:
+                self._draw_under_its_name(painter, point, row)
+
+    def _draw_under_its_name(self, painter: QPainter, point: Point, row: QRectF) -> None:
+        self._draw_bar(painter, point, row.adjusted(0, row.height() - 9, 0, -3))
+        line, metrics = row.adjusted(0, 0, 0, -9), self.fontMetrics()
+        room_px = self.width() - metrics.horizontalAdvance(self._value(point)) - 8
+        name = metrics.elidedText(shown(point.label), Qt.TextElideMode.ElideRight, room_px)
+        painter.drawText(line, _LEFT, name)
+        painter.drawText(line, _RIGHT, self._value(point))
+
+    def _draw_bar(self, painter: QPainter, point: Point, area: QRectF) -> float:
+        """With its interval. Returns where they end, and leaves the pen set for text."""
+        # One wild interval must not shrink every bar.
+        longest = max(each.y for each in self._points) * 1.1 or 1.0
+        scale, middle = area.width() / longest, area.center().y()
+        bar = QRectF(area.left(), area.top(), max(2.0, point.y * scale), area.height())
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(self._colour(point))
+        painter.drawRoundedRect(bar, 3, 3)
+        painter.setPen(QColor(theme.current().text))
+        if point.low is None or point.high is None:
+            return bar.right()
+        end = max(bar.right(), area.left() + min(point.high, longest) * scale)
+        painter.drawLine(QPointF(area.left() + point.low * scale, middle), QPointF(end, middle))
+        return end
 
 
 class _Lines(_Drawing):

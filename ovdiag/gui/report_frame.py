@@ -93,6 +93,9 @@ class ReportFrame(QMainWindow):
         """A tab that is given as a function is made when it is first shown."""
         for index, (name, tab) in enumerate(tabs.items()):
             self.tab_bar.addTab(name)
+            self.tab_bar.setTabToolTip(index, f"Ctrl+{index + 1}")
+            shortcut = QShortcut(QKeySequence(f"Ctrl+{index + 1}"), self)
+            shortcut.activated.connect(partial(self.tab_bar.setCurrentIndex, index))
             if isinstance(tab, QWidget):
                 # Without a parent, Python's collector could destroy it on another thread.
                 self._pages.addWidget(tab)

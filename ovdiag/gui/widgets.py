@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
@@ -172,6 +172,17 @@ class Scroller(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWidget(panel("plain", layout))
+        self.verticalScrollBar().rangeChanged.connect(self._offer_focus)
+
+    def _offer_focus(self, start: int, end: int) -> None:
+        """Tab stops here only while there is something to scroll to."""
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if end > start else Qt.FocusPolicy.NoFocus)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        restyle(self.verticalScrollBar(), "status", "focus")
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        restyle(self.verticalScrollBar(), "status", "")
 
     def minimumSizeHint(self) -> QSize:
         return QSize(100, 60)
