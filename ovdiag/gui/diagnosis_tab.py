@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
 from ovdiag.experiments.diagnose import budget_for_rest
 from ovdiag.gui.evidence_chart import chart_card
-from ovdiag.gui.finding_cards import code_links, finding_cards
+from ovdiag.gui.finding_cards import code_menu, finding_cards
 from ovdiag.gui.state import DIAGNOSING, State
 from ovdiag.gui.widgets import Button, Scroller, column, empty, label, panel, row
 from ovdiag.records.comparison import GOALS
@@ -35,7 +35,7 @@ class DiagnosisTab(QWidget):
         self.go_on_button = Button("", "secondary")
         self._links, self._findings, self._charts = row(), column(), column()
         self._choices = self._make_choices()
-        actions = row(self._choices, None, self._links, self.go_on_button, self.apply_button)
+        actions = row(self._choices, None, self._links, self.go_on_button, self.apply_button, gap=4)
         banner = panel(
             "card", column(self.verdict, self.detail, self.progress, actions, gap=6), (16, 12)
         )
@@ -57,7 +57,7 @@ class DiagnosisTab(QWidget):
             self.budget.addItem(f"Within {seconds // 60} min", seconds)
         self.goal.activated.connect(self._choose)
         self.budget.activated.connect(self._choose)
-        return panel("plain", row(self.goal, self.budget))
+        return panel("plain", row(self.goal, self.budget, gap=4))
 
     def _choose(self) -> None:
         self.plan_chosen.emit(self.goal.currentData(), self.budget.currentData())
@@ -77,7 +77,7 @@ class DiagnosisTab(QWidget):
             subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
             self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
-            self.go_on_button.setText(f"Go on (≤ {elapsed(budget_for_rest(diagnosis))})")
+            self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(diagnosis))})")
         # A watched program has a tab of its own.
         watched = report.program_findings
         report = replace(report, findings=tuple(f for f in report.findings if f not in watched))
@@ -94,4 +94,4 @@ class DiagnosisTab(QWidget):
         for chart in report.charts():
             self._charts.addWidget(chart_card(chart))
         if report.diagnosis and report.diagnosis.advice and report.diagnosis.finished:
-            self._links.addWidget(panel("plain", code_links(report.diagnosis.advice, self)))
+            self._links.addWidget(code_menu(report.diagnosis.advice, self))

@@ -1,10 +1,11 @@
 """Findings as cards. A status has a shape as well as a colour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QMenu, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.notice import TextDialog
@@ -53,13 +54,28 @@ def marked(status: str, body: QBoxLayout, size_px: int = 14) -> QBoxLayout:
     return layout
 
 
-def code_links(fix: Fix, parent: QWidget) -> QBoxLayout:
-    def link(name: str, text: str) -> Button:
+def _code_viewers(fix: Fix, parent: QWidget) -> dict[str, Callable[[], None]]:
+    def show(name: str, text: str) -> None:
         lead = f"The change: {fix.summary}. Run this in the folder that holds the model."
-        return Button(name, "link", lambda: TextDialog(parent.window(), name, lead, text).open())
+        TextDialog(parent.window(), name, lead, text).open()
 
     texts = {"Python": fix.python, "C++": fix.cpp, "benchmark_app": fix.benchmark_app}
-    return row(*(link(name, text) for name, text in texts.items() if text), None)
+    return {name: partial(show, name, text) for name, text in texts.items() if text}
+
+
+def code_links(fix: Fix, parent: QWidget) -> QBoxLayout:
+    return row(
+        *(Button(name, "link", show) for name, show in _code_viewers(fix, parent).items()), None
+    )
+
+
+def code_menu(fix: Fix, parent: QWidget) -> Button:
+    button = Button("Code…", "link")
+    menu = QMenu(button)
+    for name, show in _code_viewers(fix, parent).items():
+        menu.addAction(name).triggered.connect(lambda _=False, show=show: show())
+    button.setMenu(menu)
+    return button
 
 
 def command_line(command: str, copyable: bool = True) -> QFrame:

@@ -2,6 +2,7 @@ import json
 import random
 import signal
 import sys
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
@@ -12,6 +13,7 @@ from ovdiag.gui import preferences
 from ovdiag.gui.app import BugReporter
 from ovdiag.gui.more_settings import MoreSettings
 from ovdiag.gui.notice import TextDialog
+from ovdiag.records.finding import Evidence
 from tests import models, reports
 from tests.support import engines, posix_only
 
@@ -188,7 +190,10 @@ def test_an_unexpected_error_on_the_worker_gives_a_report_to_copy(open_window, m
 def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
     user = open_window()
     window = user.window
-    window.examiner.diagnosed = reports.stored("h100-resnet50")
+    # With advice and with more to do, every button shows.
+    report = reports.stored("h100-copy-bound")
+    unfinished = replace(report.diagnosis, evidence=(Evidence("batch", needs_s=100),))
+    window.examiner.diagnosed = replace(report, diagnosis=unfinished)
     user.start()
     window.resize(960, 520)
     for index in range(window.tab_bar.count()):

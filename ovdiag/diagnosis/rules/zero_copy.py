@@ -56,7 +56,8 @@ def _advice(case: Case, best: Gain, share: float) -> Finding:
 
 def _no_gain(case: Case, best: Gain, ceiling: Gain, share: float, frame_ms: float) -> Finding:
     tried = f"The {best.after.settings.feed} feed measured {interval(best.estimate)}."
-    evidence = f"Feeding costs up to {duration(share * frame_ms)} of a call's {duration(frame_ms)}. {tried}"
+    feeding = f"Feeding costs about {duration(share * frame_ms)} of a call's {duration(frame_ms)}."
+    evidence = f"{feeding} {tried}"
     more = case.citing(best)
     if case.settings.feed in ("none", "device"):
         title = f"The {case.settings.feed} feed leaves out the cost of real frames."
