@@ -34,6 +34,7 @@ from ovdiag.runner.model_files import MODEL_SUFFIXES
 
 # Drawing takes CPU from the model.
 _REDRAW_MS = 450
+_BREATH_MS = 20
 
 
 class MainWindow(ReportFrame):
@@ -152,9 +153,15 @@ class MainWindow(ReportFrame):
     def set_theme(self, name: str) -> None:
         theme.apply(name)
         self._remember(replace(self._preferences, theme=name))
+        # Restyling and repainting each take long enough to be felt, so input is let in between.
+        self.setUpdatesEnabled(False)
+        QTimer.singleShot(_BREATH_MS, self, self._restyle)
+
+    def _restyle(self) -> None:
         theme.dress_window(self)
+        QTimer.singleShot(_BREATH_MS, self, lambda: self.setUpdatesEnabled(True))
         for frame in (self, *self.findChildren(ReportFrame)):
-            QTimer.singleShot(1, frame, frame.refresh)
+            QTimer.singleShot(_BREATH_MS, frame, frame.refresh)
 
     def browse(self) -> None:
         recent = self._preferences.recent_models
