@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
-from ovdiag.gui import saving
+from ovdiag.gui import saving, theme
 from ovdiag.gui.censor import censoring
 from ovdiag.gui.notice import Notice
 from ovdiag.gui.saver import Saver
@@ -52,6 +52,7 @@ class ReportFrame(QMainWindow):
         self.tab_bar, self._pages = QTabBar(), QStackedWidget()
         self._makers: dict[int, Callable[[], QWidget]] = {}
         self._made: dict[int, QWidget] = {}
+        self._offstage: QWidget | None = None
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self._saver = Saver(self)
         self._saver.saved.connect(self.notice.show_news)
@@ -125,8 +126,18 @@ class ReportFrame(QMainWindow):
         index = self.tab_bar.currentIndex()
         if index not in self._made:
             self._made[index] = self._makers[index]()
+        if self._pages.indexOf(self._made[index]) < 0:
             self._pages.addWidget(self._made[index])
         return self._made[index]
+
+    def restyle(self) -> None:
+        """It is slow, so hidden tabs wait outside the window until they are next shown."""
+        if self._offstage is None:
+            self._offstage = QWidget()
+        for tab in self._made.values():
+            if tab is not self.current_tab():
+                tab.setParent(self._offstage)
+        theme.dress_window(self)
 
     def names_on_screen(self) -> list[Report]:
         return [self.state().report]
@@ -179,6 +190,11 @@ class ReportFrame(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._saver.finish()
+        if self._offstage is not None:
+            for tab in self._made.values():
+                self._pages.addWidget(tab)
+            # Now, and on this thread: Python's collector might do it on another.
+            self._offstage = None
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -132,7 +132,9 @@ class MainWindow(ReportFrame):
 
     def show_tab(self, tab: QWidget) -> None:
         self.notice.hide()
-        self.tab_bar.setCurrentIndex(self._pages.indexOf(tab))
+        self.tab_bar.setCurrentIndex(
+            next(index for index, made in self._made.items() if made is tab)
+        )
 
     def open_files(self, paths: list[Path]) -> None:
         # An IR is often dropped as a pair.
@@ -158,7 +160,7 @@ class MainWindow(ReportFrame):
         QTimer.singleShot(_BREATH_MS, self, self._restyle)
 
     def _restyle(self) -> None:
-        theme.dress_window(self)
+        self.restyle()
         QTimer.singleShot(_BREATH_MS, self, lambda: self.setUpdatesEnabled(True))
         for frame in (self, *self.findChildren(ReportFrame)):
             QTimer.singleShot(_BREATH_MS, frame, frame.refresh)

@@ -1,6 +1,5 @@
 """fps and p99 with the window charting, as ratios to a headless run, and the window's own CPU.
 
-Both programs stay running and are suspended in turn, since the box's speed swings within seconds.
 The window's timers also fall due while it is suspended, which counts against it.
 """
 
@@ -9,67 +8,54 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import psutil
 
 from tests.benchmarks.common import in_turn, own_home, spread
+from tests.benchmarks.turns import Turns
 from tests.support import wait_for
 
 TURN_S = 0.85
 
 
 class Side:
-    def __init__(self, home, *words):
-        self._folder = home
+    def __init__(self, stack, *words):
+        self._home = stack.enter_context(own_home())
         command = [sys.executable, "-m", "ovdiag", *words, "--device", "CPU"]
         self._program = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_for(lambda: time.sleep(0.1) or self._summary().get("fps"))
-        self._family = [self._program, *self._program.children()]
-        self._suspended_s, self._cpu_s, self._turns = 0.0, self._own_cpu_s(), 0
-        self._suspend()
+        self._turns, self._cpu_s = Turns(stack, self._program), self._own_cpu_s()
 
     def take_turn(self):
-        self._resume()
-        time.sleep(TURN_S)
-        self._suspend()
-        self._turns += 1
+        self._turns.take(TURN_S)
 
     def finish(self):
-        cores = (self._own_cpu_s() - self._cpu_s) / (self._turns * TURN_S)
-        self._resume()
+        cores = (self._own_cpu_s() - self._cpu_s) / self._turns.taken_s
+        self._turns.resume()
         # A bucket must end, or the last suspension would not be in the report.
         time.sleep(0.5)
         self._program.terminate()
         self._program.wait()
         summary = self._summary()
-        fps = summary["iterations"] / (summary["seconds"] - self._suspended_s)
+        fps = summary["iterations"] / (summary["seconds"] - self._turns.suspended_s)
         return {"fps": fps, "p99": summary["latency_ms"]["p99"], "cores": cores}
 
     def _summary(self):
-        saved = [*self._folder.rglob("history/*.json")]
-        return json.loads(saved[0].read_bytes())["runs"][0]["summary"] if saved else {}
+        saved = [*self._home.rglob("history/*.json")]
+        run = json.loads(saved[0].read_bytes())["runs"][0] if saved else {"summary": {}}
+        assert not run.get("error"), run["error"]
+        return run["summary"]
 
     def _own_cpu_s(self):
         return sum(self._program.cpu_times()[:2])
 
-    def _suspend(self):
-        self._suspended_at = time.monotonic()
-        for process in self._family:
-            process.suspend()
-
-    def _resume(self):
-        for process in reversed(self._family):
-            process.resume()
-        self._suspended_s += time.monotonic() - self._suspended_at
-
 
 def one_pair(model, turns):
-    with own_home() as first:
-        shown = Side(first, model, "--start")
-        with own_home() as second:
-            plain = Side(second, "run", model, "--seconds", "3600")
-            list(in_turn(shown.take_turn, plain.take_turn, turns))
-            return shown.finish(), plain.finish()
+    with ExitStack() as stack:
+        shown, plain = Side(stack, model, "--start"), Side(stack, "run", model, "--seconds", "3600")
+        list(in_turn(shown.take_turn, plain.take_turn, turns))
+        return shown.finish(), plain.finish()
 
 
 def main():

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from ovdiag.gui import preferences
+from ovdiag.gui import preferences, theme
 from ovdiag.gui.app import BugReporter
 from ovdiag.gui.more_settings import MoreSettings
 from ovdiag.gui.notice import TextDialog
@@ -200,3 +200,14 @@ def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
         window.tab_bar.setCurrentIndex(index)
         user.qtbot.wait(50)
         assert window.page.size() == window.size(), window.tab_bar.tabText(index)
+
+
+def test_a_new_theme_reaches_the_tabs_that_were_hidden(open_window):
+    user = open_window()
+    window = user.window
+    window.set_theme("light")
+    user.wait(lambda: theme.LIGHT.page in window.styleSheet() and window.updatesEnabled())
+    window.show_tab(window.matrix)
+    user.wait(window.matrix.isVisible)
+    assert window.matrix.heading.palette().windowText().color().name() == theme.LIGHT.text
+    assert window.grab().toImage().pixelColor(800, 500).name() == theme.LIGHT.page
