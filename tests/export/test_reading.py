@@ -113,7 +113,9 @@ def assert_holds(found, stored, where="report"):
 
 def test_format_1_opens_whole():
     """Every later release must pass this, with these files unchanged."""
-    assert_holds(encode(reports.stored("format-1")), json.loads(reports.stored_bytes("format-1")))
+    # The second joins a video's diagnosis, a watched program and a picture.
+    for name in ("format-1", "format-1-workload"):
+        assert_holds(encode(reports.stored(name)), json.loads(reports.stored_bytes(name)))
     picture = (reports.FIXTURES / "format-1.png").read_bytes()
     inside = json.loads(png_format.extract(picture, MOST_BYTES))
     assert_holds(encode(ovdiag.load_report(reports.FIXTURES / "format-1.png")), inside)
