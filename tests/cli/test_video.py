@@ -12,7 +12,7 @@ from tests.support import measured, ovdiag, report_of
 
 
 def pipeline_finding(*words):
-    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 12)
+    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 24)
     (finding,) = report["findings"]
     return finding, report
 
@@ -36,7 +36,7 @@ def test_an_inference_bound_video_is_named_so(tmp_path):
 
 def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):
     model, clip = models.convolution(tmp_path), videos.write_clip(tmp_path / "a.mp4")
-    report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 25)
+    report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 35)
     evidence = report["diagnosis"]["evidence"][0]
     assert report["runs"][evidence["runs"]["bound"]]["effective"]["feed"] == "device"
     assert "frames already on the device gave" in report["findings"][0]["evidence"]
