@@ -23,6 +23,7 @@ from ovdiag.records.finding import (
     worst_first,
 )
 from ovdiag.records.report import Report
+from ovdiag.records.video import Pipeline
 from ovdiag.wording.comparisons import before_and_after, interval, reading
 from ovdiag.wording.figures import count, elapsed, percent
 
@@ -38,7 +39,8 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
         if evidence.check in rules
         for finding in _judge(Case(report, evidence), rules[evidence.check])
     ]
-    findings = [_within_pipeline(finding, report) for finding in findings]
+    if (video := report.pipeline_run) and video.pipeline:
+        findings = [_within_pipeline(finding, video.pipeline) for finding in findings]
     report = replace(report, findings=_ranked(findings))
     if not report.runs[0].summary.fps:
         error = report.runs[0].error
@@ -76,10 +78,9 @@ def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
     return worst_first(sorted(findings, key=lambda finding: -finding.cost))
 
 
-def _within_pipeline(finding: Finding, report: Report) -> Finding:
+def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
     """Other checks time the model alone, so a pipeline gains only that part of what they find."""
-    pipeline = report.pipeline_run.pipeline if report.pipeline_run else None
-    if not pipeline or finding.id == "pipeline" or finding.comparison is None:
+    if finding.id == "pipeline" or finding.comparison is None:
         return finding
     share = pipeline.alone.model_ms / sum(pipeline.alone.measured.values())
     cost, status = finding.cost * share, finding.status

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.experiments.lab import Lab, NotApplicableError
 from ovdiag.experiments.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import FASTER, THROUGHPUT
-from ovdiag.records.settings import ZERO_COPY, Settings, device_kind
+from ovdiag.records.settings import ZERO_COPY, Settings
 from ovdiag.records.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S
 from ovdiag.runner.session import Session
 
@@ -36,7 +36,7 @@ def measure(lab: Lab) -> None:
         return
     decode = OVERLAPPED if own.decode == SERIAL else SERIAL
     guests = {"decode": replace(own, decode=decode)}
-    if _has_own_memory(own):
+    if own.device_has_own_memory:
         guests["bound"] = replace(own, feed="device")
     if own.feed == "copy":
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
@@ -52,10 +52,6 @@ def measure(lab: Lab) -> None:
         _try_other_preparing(lab, base, decode)
 
 
-def _has_own_memory(settings: Settings) -> bool:
-    return device_kind(settings.device) in ("GPU", "NPU")
-
-
 def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Session) -> None:
     sessions = {role: lab.session(role, settings, host=host) for role, settings in variants.items()}
     lab.alternate(base, sessions, THROUGHPUT)
@@ -68,7 +64,7 @@ def _try_other_preparing(lab: Lab, base: Session, decode: str) -> None:
     other = lab.session("prepare", replace(own, prepare=DEVICE if own.prepare == HOST else HOST))
     lab.due -= lab.seconds_left / 2
     lab.alternate(base, {"prepare": other}, THROUGHPUT)
-    if _has_own_memory(own) and not other.failure:
+    if own.device_has_own_memory and not other.failure:
         # As after a GPU decoder. Only the model's time alone is read from it.
         host = other if own.prepare == HOST else base
         surfaces = lab.session("surfaces", replace(host.settings, feed="device"), host=host)

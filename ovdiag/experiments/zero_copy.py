@@ -2,12 +2,11 @@
 
 from ovdiag.experiments.lab import Lab, NotApplicableError
 from ovdiag.experiments.pipeline import VIDEO_FEEDS
-from ovdiag.records.settings import FEEDS, device_kind
+from ovdiag.records.settings import FEEDS
 
 
 def _other_feeds(lab: Lab) -> list[str]:
-    has_own_memory = device_kind(lab.settings.device) in ("GPU", "NPU")
-    feeds = FEEDS if has_own_memory else ("copy", "shared", "none")
+    feeds = FEEDS if lab.settings.device_has_own_memory else ("copy", "shared", "none")
     return [feed for feed in feeds if feed != lab.start.effective.feed]
 
 

@@ -55,6 +55,10 @@ class Settings:
         return bool(self.source or self.also)
 
     @property
+    def device_has_own_memory(self) -> bool:
+        return device_kind(self.device) in ("GPU", "NPU")
+
+    @property
     def is_builtin(self) -> bool:
         return self.model.startswith(BUILTIN_PREFIX)
 

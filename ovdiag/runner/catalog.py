@@ -86,7 +86,7 @@ def model_path(settings: Settings, cancel: threading.Event) -> Path:
     except BadInputError:
         # By our own OpenVINO, so that every release is timed on the same file.
         own = replace(settings, python=None)
-        ask(own, cancel, "write_builtin", {"model": name, "path": str(path)})
+        _ask(own, cancel, "write_builtin", {"model": name, "path": str(path)})
         return path
 
 
@@ -97,7 +97,7 @@ def source_address(settings: Settings, cancel: threading.Event) -> str | None:
     made = cache_folder() / f"builtin-{_BUILTIN_REVISION}" / "clip.mp4"
     path = resource(made.name) if resource(made.name).exists() else made
     if not path.exists():
-        ask(replace(settings, python=None), cancel, "write_clip", {"path": str(path)})
+        _ask(replace(settings, python=None), cancel, "write_clip", {"path": str(path)})
     return str(path)
 
 
@@ -105,19 +105,19 @@ def replayable_source(settings: Settings, folder: Path, cancel: threading.Event)
     """A live source cannot show two engines the same frames, so a few seconds are recorded."""
     if not is_live(settings.source):
         address = source_address(settings, cancel) or ""
-        ask(settings, cancel, "try_source", {"source": address})
+        _ask(settings, cancel, "try_source", {"source": address})
         return address
     path = str(folder / f"{len(list(folder.iterdir()))}.nut")
-    ask(settings, cancel, "record", {"source": settings.source, "path": path})
+    _ask(settings, cancel, "record", {"source": settings.source, "path": path})
     return path
 
 
 def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:
     arguments = {"settings": encode(settings), "path": str(model_path(settings, cancel))}
-    return decode(ModelInfo, ask(settings, cancel, "inspect", arguments))
+    return decode(ModelInfo, _ask(settings, cancel, "inspect", arguments))
 
 
-def ask(
+def _ask(
     settings: Settings, cancel: threading.Event, command: str, arguments: dict[str, Any]
 ) -> Any:
     with closing(open_link(settings, cancel)) as link:
