@@ -88,6 +88,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             charts.append(chart := self._chart(plot))
             chart.show(series, title, highest, self._end_s)
             chart.recolour(colours, 2)
+        self.setAccessibleName("Charts: " + "; ".join(chart.title for chart in charts))
         if charts != self._charts:
             self._charts = charts
             for chart in self._all_charts.values():

@@ -12,6 +12,7 @@ import ovdiag
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.records.finding import Finding, Fix
+from ovdiag.records.program import Program
 from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Sample
@@ -102,3 +103,15 @@ def test_repeating_never_loads_or_writes_what_a_report_names(device):
     safe, left_out = safe_to_repeat(theirs)
     assert safe == Settings("m.xml", cache=True, mode="async", properties={"NUM_STREAMS": "2"})
     assert {"device", "batch", "cache folder", "property CACHE_DIR"} < set(left_out)
+
+
+def test_hidden_names_cover_their_python_and_a_watched_program():
+    runs = (
+        Run(Settings(python="/opt/acme-env/bin/python")),
+        Run(Settings(""), program=Program(7, "acmed")),
+    )
+    hidden = safe_to_post(Report(runs=runs), hide_names=True)
+    assert (hidden.runs[0].settings.python, hidden.runs[1].program.name) == (
+        "environment1",
+        "program",
+    )

@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ovdiag.records.run import Counters
+from ovdiag.runner.watcher import Watcher
 from ovdiag.system import fdinfo
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.counters import CounterMeter
+from ovdiag.system.facts import cameras
 from ovdiag.system.kernel_log import hang_lines
 from ovdiag.system.load import LoadMeter
 from tests import boxes
-from tests.support import ROOT, posix_only
+from tests.support import ROOT, posix_only, running
 
 ADDRESS = "0000:00:02.0"
 
@@ -149,3 +151,19 @@ def test_hangs_are_picked_out_of_the_kernel_log():
     assert hang_lines([f"6,9,1,-;{hang}\n DEVICE=+pci", "6,10,2,-;usb 1-1: Resetting port"]) == [
         hang
     ]
+
+
+@posix_only
+def test_a_watched_program_gets_the_counters_of_its_card(tmp_path, cancel):
+    with running("plateau") as program:
+        boxes.write(tmp_path, boxes.N5105 | process(program.pid, i915(0, 2**20)))
+        watcher = Watcher(program.pid, Tree(tmp_path))
+        watcher.run(1.5, cancel, lambda: None)
+    summary = watcher.snapshot().summary
+    assert (summary.counters.busy_share, summary.gpu_bytes) == (0, 2**20)
+
+
+def test_a_cameras_metadata_node_is_not_offered(tmp_path):
+    for index in (0, 1):
+        boxes.write(tmp_path, {f"video{index}/index": index, f"video{index}/name": "Gate"})
+    assert cameras(tmp_path) == {"/dev/video0": "Gate"}
