@@ -1,8 +1,9 @@
-"""Everything that an engine can be asked to do."""
+"""Carries out the commands of the protocol."""
 
 import gc
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,134 +20,116 @@ from ovdiag.engine.timing import Timing
 from ovdiag.engine.video import clips
 from ovdiag.engine.video.opening import open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
-from ovdiag.engine.workload import Emit, Workload
-from ovdiag.records.codec import decode, encode
-from ovdiag.records.finding import Layer
-from ovdiag.records.machine import Machine
-from ovdiag.records.outputs import FrameOutputs
-from ovdiag.records.run import ModelInfo
-from ovdiag.records.settings import Settings, differences, further_settings
+from ovdiag.engine.workload import Workload
+from ovdiag.records import protocol
+from ovdiag.records.protocol import Command, LoadTimes, ModelRead, OnEvent
+from ovdiag.records.settings import differences, further_settings
 
 
 class Commands:
-    """Arguments are JSON values. After any error the engine is spent: its model may be damaged."""
+    """After any error the engine is spent: its model may be damaged."""
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: OnEvent) -> None:
         self._emit = emit
         self._core: Any = None
         # Slot 0 is the engine's own model. Others are variants that share its process.
-        self._workloads: dict[int, Workload] = {}
         self._timings: dict[int, Timing] = {}
-        self._pipelines: dict[int, FramePipeline] = {}
 
-    def execute(self, name: str, arguments: dict[str, Any]) -> Any:
-        inferring = arguments.get("slot") in self._workloads
-        with failing_as("Inference failed" if inferring else "OpenVINO failed"):
-            return getattr(self, name)(**arguments)
-
-    def devices(self, cpu_only: bool) -> Machine:
-        return list_devices(cpu_only)
-
-    def write_builtin(self, model: str, path: str) -> None:
-        with failing_as(f"The built-in model cannot be written to {Path(path).parent}"):
-            builtin_models.write(model, Path(path))
-
-    def write_clip(self, path: str) -> None:
-        with failing_as(f"The built-in clip cannot be written to {Path(path).parent}"):
-            clips.write_builtin(Path(path))
-
-    def try_source(self, source: str) -> None:
-        with closing(open_source(source, threaded=False)) as opened:
-            next(opened.frames())
-
-    def record(self, source: str, path: str) -> None:
-        with failing_as("The source cannot be recorded"):
-            clips.record(source, Path(path))
-
-    def inspect(self, settings: dict[str, Any], path: str) -> ModelInfo:
-        asked = decode(Settings, settings)
-        return describe(read_model(ov.Core(), path, asked), path, asked)
-
-    def load(
-        self,
-        slot: int,
-        settings: dict[str, Any],
-        paths: list[str],
-        source: str | None,
-        free_bytes: int,
-    ) -> dict[str, float]:
-        """`paths` holds the model's file, and then each further model's."""
-        asked, own = decode(Settings, settings), self._workloads.get(0)
-        self._core = self._core or ov.Core()
-        opened = source_for(asked, source)
-        footage = opened.footage if opened else None
-        if own and differences(own.settings, asked).keys() <= {"feed", "rate", "decode"}:
-            workload, times = own.fed_differently(asked), {}
-            others = self._pipelines[0].further if asked.also else []
-            further = [
-                other.fed_differently(replace(other.settings, feed=asked.feed)) for other in others
-            ]
-            self._emit({"event": "model", "model": encode(workload.info)})
-        else:
-            workload = Workload(self._core, asked, paths[0], free_bytes, self._emit, footage)
-            further = [
-                Workload(self._core, each, path, free_bytes, lambda event: None, footage)
-                for each, path in zip(further_settings(asked), paths[1:], strict=True)
-            ]
-            times = {"read_ms": workload.read_ms, "compile_ms": workload.compile_ms}
-        if asked.has_pipeline:
-            self._pipelines[slot] = FramePipeline(workload, further, opened)
-        self._workloads[slot] = workload
-        self._timings[slot] = Timing(workload, self._emit, self._pipelines.get(slot))
-        return times
-
-    def unload(self, slot: int) -> None:
-        del self._workloads[slot], self._timings[slot]
-        if slot in self._pipelines:
-            self._pipelines.pop(slot).close()
-
-    def first_inference(self, slot: int) -> float:
-        return self._timings[slot].first_inference()
-
-    def warm_up(self, slot: int) -> dict[str, Any]:
-        return self._timings[slot].warm_up()
-
-    def run(self, slot: int, seconds: float | None, iterations: int | None, rows: bool) -> None:
-        self._timings[slot].run(seconds, iterations, rows)
-
-    def slice(self, slot: int, least_s: float, rounds: int) -> dict[str, float]:
-        return self._timings[slot].slice(least_s, rounds)
-
-    def outputs(self, slot: int, frames: int) -> list[FrameOutputs]:
-        if slot in self._pipelines:
-            self._pipelines[slot].rewind()
-        return capture_outputs(self._workloads[slot], frames)
-
-    def profile(self, slot: int, seconds: float) -> list[Layer]:
-        return profile_layers(self._workloads[slot], seconds)
-
-    def habits(self, slot: int, seconds: float) -> dict[str, list[float]]:
-        return probes.time_habits(self._workloads[slot], seconds)
-
-    def shape_costs(self, slot: int) -> dict[str, list[float]]:
-        return probes.time_shapes(self._workloads[slot])
-
-    def release(self, slot: int) -> int | None:
-        """Use the model once and let go of it, as an application would. Returns GPU bytes left."""
-        self._workloads[slot].loop.fill()
-        self._workloads[slot].loop.rest()
-        devices = execution_devices(self._workloads[slot].compiled)
-        self.unload(slot)
-        gc.collect()
-        return gpu_bytes(self._core, devices)
-
-    def trim(self, slot: int) -> bool:
-        return probes.trim_heap()
+    def execute(self, command: Command[Any], slot: int) -> Any:
+        timing = self._timings.get(slot)
+        with failing_as("Inference failed" if timing else "OpenVINO failed"):
+            match command:
+                case protocol.Load():
+                    return self._load(command, slot)
+                case protocol.Unload():
+                    return self._timings.pop(slot).close()
+                case protocol.Release():
+                    # Or this very frame would keep the model alive.
+                    del timing
+                    return self._release(slot)
+            return _with_model(command, timing) if timing else _without_model(command)
 
     def close(self) -> None:
-        """Free the model now: in the window's process, nothing else would."""
-        for pipeline in self._pipelines.values():
-            pipeline.close()
+        """Frees the models now: in the window's process, nothing else would."""
+        while self._timings:
+            self._timings.popitem()[1].close()
         vars(self).clear()
         # A pipeline and its workload refer to each other.
         gc.collect()
+
+    def _load(self, load: protocol.Load, slot: int) -> LoadTimes:
+        asked, own = load.settings, self._timings.get(0)
+        self._core = self._core or ov.Core()
+        opened = source_for(asked, load.source)
+        footage = opened.footage if opened else None
+        if own and differences(own.workload.settings, asked).keys() <= {"feed", "rate", "decode"}:
+            workload, times = own.workload.fed_differently(asked), LoadTimes()
+            further = [
+                other.fed_differently(replace(other.settings, feed=asked.feed))
+                for other in (own.pipeline.further if own.pipeline else ())
+            ]
+            self._emit(ModelRead(workload.info))
+        else:
+            make = partial(Workload, self._core, free_bytes=load.free_bytes, footage=footage)
+            workload = make(asked, load.paths[0], emit=self._emit)
+            further = [
+                make(each, path, emit=lambda event: None)
+                for each, path in zip(further_settings(asked), load.paths[1:], strict=True)
+            ]
+            times = LoadTimes(workload.read_ms, workload.compile_ms)
+        pipeline = FramePipeline(workload, further, opened) if asked.has_pipeline else None
+        self._timings[slot] = Timing(workload, self._emit, pipeline)
+        return times
+
+    def _release(self, slot: int) -> int | None:
+        timing = self._timings.pop(slot)
+        timing.workload.loop.fill()
+        timing.workload.loop.rest()
+        devices = execution_devices(timing.workload.compiled)
+        timing.close()
+        del timing
+        gc.collect()
+        return gpu_bytes(self._core, devices)
+
+
+def _without_model(command: Command[Any]) -> Any:
+    match command:
+        case protocol.ListDevices(cpu_only):
+            return list_devices(cpu_only)
+        case protocol.WriteBuiltin(model, path):
+            with failing_as(f"The built-in model cannot be written to {Path(path).parent}"):
+                return builtin_models.write(model, Path(path))
+        case protocol.WriteClip(path):
+            with failing_as(f"The built-in clip cannot be written to {Path(path).parent}"):
+                return clips.write_builtin(Path(path))
+        case protocol.TrySource(source):
+            with closing(open_source(source, threaded=False)) as opened:
+                next(opened.frames())
+            return None
+        case protocol.RecordSource(source, path):
+            with failing_as("The source cannot be recorded"):
+                return clips.record(source, Path(path))
+        case protocol.Inspect(settings, path):
+            return describe(read_model(ov.Core(), path, settings), path, settings)
+        case protocol.TrimHeap():
+            return probes.trim_heap()
+    raise TypeError(f"{command} needs a loaded model")
+
+
+def _with_model(command: Command[Any], timing: Timing) -> Any:
+    match command:
+        case protocol.InferOnce():
+            return timing.first_inference()
+        case protocol.WarmUp():
+            return timing.warm_up()
+        case protocol.RunLoop(seconds, iterations, every_call):
+            return timing.run(seconds, iterations, every_call)
+        case protocol.TimeSlice(least_s, rounds):
+            return timing.slice(least_s, rounds)
+        case protocol.CaptureOutputs(frames):
+            if timing.pipeline:
+                timing.pipeline.rewind()
+            return capture_outputs(timing.workload, frames)
+        case protocol.Profile(seconds):
+            return profile_layers(timing.workload, seconds)
+    return probes.answer(command, timing.workload)

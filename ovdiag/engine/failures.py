@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ovdiag.records.errors import CancelledError, MeasureError, OvdiagError
+from ovdiag.records.errors import NO_MEMORY, CancelledError, MeasureError, OvdiagError
 
 _SOURCE_PLACE = re.compile(
     r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\S+\.(cpp|hpp|h|cc):\d+:?", re.DOTALL
@@ -24,7 +24,7 @@ _LONGEST_CHARS = 300
 
 
 def explain(error: BaseException) -> str:
-    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+    if _lacks_memory(error):
         return "there is not enough memory. Try a smaller batch, shape or number of requests."
     if unsupported := _UNSUPPORTED.search(str(error)):
         return f"it uses the operation {unsupported[1].strip()}, which OpenVINO does not support."
@@ -38,12 +38,20 @@ def explain(error: BaseException) -> str:
 
 
 @contextmanager
-def failing_as(what_failed: str, kind: type[OvdiagError] = MeasureError) -> Iterator[None]:
+def failing_as(
+    what_failed: str, kind: type[OvdiagError] = MeasureError, failure: str | None = None
+) -> Iterator[None]:
     try:
         yield
     except (OvdiagError, CancelledError):
         raise
     except Exception as error:
         # OpenVINO raises RuntimeError. Anything else may be our own bug.
-        detail = str(error).strip() if type(error) is RuntimeError else traceback.format_exc()
-        raise kind(f"{what_failed}: {explain(error)}", detail) from error
+        is_openvinos = type(error) is RuntimeError
+        detail = str(error).strip() if is_openvinos else traceback.format_exc()
+        failure = NO_MEMORY if _lacks_memory(error) else failure if is_openvinos else None
+        raise kind(f"{what_failed}: {explain(error)}", detail, failure) from error
+
+
+def _lacks_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))

@@ -17,6 +17,7 @@ import openvino as ov
 from numpy.typing import NDArray
 
 from ovdiag.engine.feeds import Put
+from ovdiag.engine.progress import PROGRESS
 
 now = time.perf_counter
 # Receives a frame's place in the ring and views of its outputs.
@@ -57,6 +58,7 @@ class Loop(ABC):
         """Windows join up, so bookkeeping between them counts as time spent."""
         start, cpu_start = self._edge or (now(), time.process_time())
         times: list[float] = []
+        PROGRESS.follow(times)
         end = self._spin(times, start + least_s, 3 * least_calls, 3 * most_calls)
         self._edge = (end, time.process_time())
         parts_ms = np.array(times).reshape(-1, 3) * (1000, 1, 1000)

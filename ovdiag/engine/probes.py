@@ -9,7 +9,9 @@ from typing import Any
 from ovdiag.engine.frames import shape_cycle
 from ovdiag.engine.loops import now
 from ovdiag.engine.model import read_model
+from ovdiag.engine.progress import PROGRESS
 from ovdiag.engine.workload import Workload
+from ovdiag.records.protocol import Command, HabitTimes, ShapeTimes, TimeHabits, TimeShapes
 
 _LEAST_PAIRS = 8
 _MOST_PAIRS = 300
@@ -18,13 +20,23 @@ _SHAPE_ROUNDS = 5
 _HELD_CALLS = 3
 
 
+def answer(command: Command[Any], workload: Workload) -> Any:
+    match command:
+        case TimeHabits(seconds):
+            return time_habits(workload, seconds)
+        case TimeShapes():
+            return time_shapes(workload)
+    raise TypeError(f"{command} is no probe")
+
+
 def _timed_ms(action: Callable[..., Any], *arguments: Any) -> float:
     begun = now()
     action(*arguments)
+    PROGRESS.add_call()
     return (now() - begun) * 1000
 
 
-def time_habits(workload: Workload, seconds: float) -> dict[str, list[float]]:
+def time_habits(workload: Workload, seconds: float) -> HabitTimes:
     """One call with a reused request, with a new request, and with a new compile."""
     frame, kept = workload.ring[0], workload.compiled.create_infer_request()
     calls = {
@@ -47,11 +59,10 @@ def time_habits(workload: Workload, seconds: float) -> dict[str, list[float]]:
         times["new_compile_ms"].append(compile_ms)
         if now() > deadline:
             break
-    return times
+    return HabitTimes(**{name: tuple(values) for name, values in times.items()})
 
 
-def time_shapes(workload: Workload) -> dict[str, list[float]]:
-    """For each shape: its first call ever, a call after another shape, and a call after itself."""
+def time_shapes(workload: Workload) -> ShapeTimes:
     request = workload.compiled.create_infer_request()
     frames = workload.ring[: shape_cycle(workload.info)]
     first = [_timed_ms(request.infer, frame) for frame in frames]
@@ -61,11 +72,8 @@ def time_shapes(workload: Workload) -> dict[str, list[float]]:
         for index, frame in enumerate(frames):
             switched[index].append(_timed_ms(request.infer, frame))
             held[index] += [_timed_ms(request.infer, frame) for _ in range(_HELD_CALLS)]
-    return {
-        "first_ms": first,
-        "switched_ms": [statistics.median(times) for times in switched],
-        "held_ms": [statistics.median(times) for times in held],
-    }
+    medians = (tuple(map(statistics.median, times)) for times in (switched, held))
+    return ShapeTimes(tuple(first), *medians)
 
 
 def trim_heap() -> bool:

@@ -1,19 +1,20 @@
 """The engine's end of the channel: one JSON object a line, commands in, events out."""
 
 import ctypes
-import json
 import os
 import queue
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ovdiag.engine.failures import explain
-from ovdiag.records.codec import encode
-from ovdiag.records.errors import BadInputError
+from ovdiag.engine.progress import PROGRESS
+from ovdiag.records.errors import BadInputError, OvdiagError
+from ovdiag.records.protocol import Beat, Command, Done, Event, Failed, read_command, to_line
 
 HEARTBEAT_S = 1.0
 _OLDEST_OPENVINO = (2024, 6)
@@ -29,10 +30,10 @@ class _Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._lock = threading.Lock()
-        self.inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[tuple[Command[Any], int]] = queue.SimpleQueue()
 
-    def send(self, message: dict[str, Any]) -> None:
-        line = json.dumps(message).encode() + b"\n"
+    def send(self, event: Event) -> None:
+        line = to_line(event)
         with self._lock:
             try:
                 self._events.write(line)
@@ -42,19 +43,21 @@ class _Channel:
 
     def listen(self) -> None:
         for line in self._commands:
-            self.inbox.put(json.loads(line))
+            self.inbox.put(read_command(line))
         # The parent is gone. Leave at once, even mid-compile.
         os._exit(0)
 
     def beat(self) -> None:
         while True:
-            self.send({"event": "beat", "pid": os.getpid()})
+            self.send(Beat(os.getpid(), PROGRESS.calls, time.process_time()))
             time.sleep(HEARTBEAT_S)
 
 
 def serve() -> None:
     channel = _Channel()
-    _be_the_first_to_go()
+    if sys.platform == "linux":
+        _die_with_parent()
+        _raise_oom_score()
     threading.Thread(target=channel.beat, daemon=True).start()
     try:
         # Imported late: a broken OpenVINO must be reported over the channel. On Windows, a thread
@@ -63,24 +66,16 @@ def serve() -> None:
         from ovdiag.engine.commands import Commands
     except Exception as error:
         message = f"OpenVINO could not be loaded by {sys.executable}: {explain(error)}"
-        channel.send({"event": "error", "message": message})
+        channel.send(Failed(message))
         channel.listen()
     threading.Thread(target=channel.listen, daemon=True).start()
     commands = Commands(channel.send)
     while True:
-        command = channel.inbox.get()
         try:
-            result = commands.execute(command["name"], command["arguments"])
-            channel.send({"event": "result", "value": encode(result)})
-        except Exception as error:
-            channel.send(
-                {
-                    "event": "error",
-                    "message": str(error),
-                    "detail": getattr(error, "detail", None),
-                    "bad_input": isinstance(error, BadInputError),
-                }
-            )
+            channel.send(Done(commands.execute(*channel.inbox.get())))
+        except OvdiagError as error:
+            bad_input = isinstance(error, BadInputError)
+            channel.send(Failed(str(error), error.detail, error.failure, bad_input))
 
 
 def _refuse_old_openvino() -> None:
@@ -91,11 +86,13 @@ def _refuse_old_openvino() -> None:
         raise RuntimeError(f"it is {version}, and ovdiag needs 2024.6 or later")
 
 
-def _be_the_first_to_go() -> None:
-    """Die with the parent even when stopped, and before the customer's programs if RAM ends."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        try:
-            Path("/proc/self/oom_score_adj").write_text("800")
-        except OSError:
-            return
+def _die_with_parent() -> None:
+    """Works even when this process is stopped, and so cannot see its channel close."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _raise_oom_score() -> None:
+    """If RAM ends, the kernel should kill the engine and not the customer's programs."""
+    # A sandbox may forbid it, which changes no measurement.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("800")

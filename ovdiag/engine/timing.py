@@ -2,16 +2,24 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ovdiag.engine.loops import Window, now
 from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.video.pipeline import FramePipeline
-from ovdiag.engine.workload import Emit, Workload
-from ovdiag.records.codec import encode
+from ovdiag.engine.workload import Workload
 from ovdiag.records.histogram import LOG_BIN_WIDTH
+from ovdiag.records.protocol import (
+    Bucket,
+    OnEvent,
+    PhaseBegan,
+    Previewed,
+    Slice,
+    TimedAlone,
+    TookEffect,
+    WarmedUp,
+)
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
 from ovdiag.records.settings import VIRTUAL_DEVICES, device_kind
 from ovdiag.records.sources import VIDEO_SLICE_S
@@ -30,34 +38,34 @@ _PREVIEW_EVERY_S = 1.0
 
 
 class Timing:
-    def __init__(self, workload: Workload, emit: Emit, pipeline: FramePipeline | None) -> None:
-        self._workload, self._emit, self._pipeline = workload, emit, pipeline
+    def __init__(self, workload: Workload, emit: OnEvent, pipeline: FramePipeline | None) -> None:
+        self.workload, self._emit, self.pipeline = workload, emit, pipeline
         self._notes: list[str] = []
         self._preview_due = 0.0
         self._devices: tuple[str, ...] = ()
         self.announce_effective()
 
     def announce_effective(self) -> None:
-        effective = self._workload.effective()
+        effective = self.workload.effective()
         self._devices = effective.devices
-        self._notes = self._pipeline.notes if self._pipeline else []
+        self._notes = self.pipeline.notes if self.pipeline else []
         effective = replace(effective, notes=(*effective.notes, *self._notes))
-        self._emit({"event": "effective", "effective": encode(effective)})
+        self._emit(TookEffect(effective))
 
     def first_inference(self) -> float:
-        self._emit({"event": "phase", "phase": FIRST})
-        first = self._workload.loop.advance(0, most_calls=1)
+        self._emit(PhaseBegan(FIRST))
+        first = self.workload.loop.advance(0, most_calls=1)
         self._send(first, FIRST)
         return float(first.latencies_ms[0])
 
-    def warm_up(self) -> dict[str, Any]:
+    def warm_up(self) -> WarmedUp:
         early = [self.first_inference()]
-        self._emit({"event": "phase", "phase": WARM_UP})
+        self._emit(PhaseBegan(WARM_UP))
         medians: list[float] = []
         begun = since = now()
         stand_in_s = None
         while True:
-            window = self._workload.loop.advance(_WARM_UP_WINDOW_S)
+            window = self.workload.loop.advance(_WARM_UP_WINDOW_S)
             devices = self._devices
             self._send(window, WARM_UP)
             early += window.latencies_ms[: _EARLY_CALLS - len(early)].tolist()
@@ -72,86 +80,88 @@ class Timing:
             settled = has_settled(medians)
             if settled or (now() - since > _GIVE_UP_S and len(medians) >= _GIVE_UP_WINDOWS):
                 self._rest()
-                return {"settled": settled, "early_ms": early, "stand_in_s": stand_in_s}
+                return WarmedUp(settled, tuple(early), stand_in_s)
 
-    def run(self, seconds: float | None, iterations: int | None, rows: bool) -> None:
-        if self._pipeline:
-            self._emit({"event": "alone", "stages": encode(self._pipeline.time_alone())})
+    def run(self, seconds: float | None, iterations: int | None, every_call: bool) -> None:
+        if self.pipeline:
+            self._emit(TimedAlone(self.pipeline.time_alone()))
         self._begin_steady()
         seconds_left, calls_left = seconds or math.inf, iterations or math.inf
         while seconds_left > 0 and calls_left > 0:
-            window = self._workload.loop.advance(min(BUCKET_S, seconds_left), 1, calls_left)
-            self._send(window, STEADY, rows)
+            window = self.workload.loop.advance(min(BUCKET_S, seconds_left), 1, calls_left)
+            self._send(window, STEADY, every_call)
             self._send_preview()
             seconds_left -= window.span_s
             calls_left -= len(window.parts_ms)
         self._rest()
 
-    def slice(self, least_s: float, rounds: int) -> dict[str, float]:
+    def slice(self, least_s: float, rounds: int) -> Slice:
         """One turn of a comparison. Filling and draining the queue are not counted."""
         self._begin_steady()
-        loop = self._workload.loop
-        if self._workload.settings.source:
+        loop = self.workload.loop
+        if self.workload.settings.source:
             least_s = max(least_s, VIDEO_SLICE_S)
         window = loop.advance(least_s, rounds * len(loop.requests))
         self._rest()
         self._send(window, STEADY)
-        return {
-            "fps": len(window.parts_ms) * self._workload.batch / window.span_s,
-            "latency_ms": float(np.median(window.latencies_ms)),
-        }
+        fps = len(window.parts_ms) * self.workload.batch / window.span_s
+        return Slice(fps, float(np.median(window.latencies_ms)))
+
+    def close(self) -> None:
+        if self.pipeline:
+            self.pipeline.close()
 
     def _begin_steady(self) -> None:
-        self._emit({"event": "phase", "phase": STEADY})
-        self._workload.loop.fill()
-        if self._pipeline:
-            self._pipeline.begin()
+        self._emit(PhaseBegan(STEADY))
+        self.workload.loop.fill()
+        if self.pipeline:
+            self.pipeline.begin()
 
     def _rest(self) -> None:
-        self._workload.loop.rest()
-        if self._pipeline:
-            self._pipeline.rest()
+        self.workload.loop.rest()
+        if self.pipeline:
+            self.pipeline.rest()
 
     def _send_preview(self) -> None:
         begun = now()
-        if self._pipeline and begun >= self._preview_due:
+        if self.pipeline and begun >= self._preview_due:
             self._preview_due = begun + _PREVIEW_EVERY_S
-            if picture := self._pipeline.preview():
-                self._emit({"event": "preview", "picture": encode(picture)})
-            self._workload.loop.leave_out(now() - begun)
+            if picture := self.pipeline.preview():
+                self._emit(Previewed(picture))
+            self.workload.loop.leave_out(now() - begun)
 
     def _rebind_for_new_device(self) -> None:
-        if self._workload.wanted_requests() != len(self._workload.loop.requests):
-            self._workload.loop.rest()
-            self._workload.bind()
+        if self.workload.wanted_requests() != len(self.workload.loop.requests):
+            self.workload.loop.rest()
+            self.workload.bind()
             self.announce_effective()
 
-    def _send(self, window: Window, phase: str, rows: bool = False) -> None:
-        workload = self._workload
+    def _send(self, window: Window, phase: str, every_call: bool = False) -> None:
+        workload = self.workload
         may_move = device_kind(workload.device) in VIRTUAL_DEVICES
         moved = may_move and execution_devices(workload.compiled) != self._devices
-        if moved or (self._pipeline and self._pipeline.notes != self._notes):
+        if moved or (self.pipeline and self.pipeline.notes != self._notes):
             self.announce_effective()
         latencies = window.latencies_ms
         log_latencies = np.log(np.maximum(latencies, 1e-6))
         bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
+        parts_ns = (window.parts_ms * 1e6).astype(np.int64).ravel().tolist() if every_call else ()
         self._emit(
-            {
-                "event": "bucket",
-                "phase": phase,
-                "span_s": window.span_s,
-                "cpu_s": window.cpu_s,
-                "calls": len(latencies),
-                "frames": len(latencies) * workload.batch,
-                "p50_ms": float(np.median(latencies)),
-                "max_ms": float(latencies.max()),
-                "part_sums_ms": window.parts_ms.sum(axis=0).tolist(),
-                "bins": bins.astype(int).tolist(),
-                "counts": counts.tolist(),
-                "gpu_bytes": gpu_bytes(workload.core, self._devices),
-                "pipeline": encode(self._pipeline.account_for(window)) if self._pipeline else None,
-                "rows_ns": (window.parts_ms * 1e6).astype(np.int64).tolist() if rows else None,
-            }
+            Bucket(
+                phase=phase,
+                span_s=window.span_s,
+                cpu_s=window.cpu_s,
+                calls=len(latencies),
+                frames=len(latencies) * workload.batch,
+                p50_ms=float(np.median(latencies)),
+                max_ms=float(latencies.max()),
+                part_sums_ms=tuple(window.parts_ms.sum(axis=0).tolist()),
+                bins=tuple(bins.astype(int).tolist()),
+                counts=tuple(counts.tolist()),
+                gpu_bytes=gpu_bytes(workload.core, self._devices),
+                pipeline=self.pipeline.account_for(window) if self.pipeline else None,
+                parts_ns=tuple(parts_ns),
+            )
         )
 
 

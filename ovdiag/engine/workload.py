@@ -22,16 +22,13 @@ from ovdiag.engine.model import (
 )
 from ovdiag.engine.properties import as_count, capabilities, read
 from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
-from ovdiag.records.codec import encode
 from ovdiag.records.compile_config import compile_config
-from ovdiag.records.errors import BadInputError
+from ovdiag.records.errors import NO_MEMORY, NOT_COMPILED, BadInputError
+from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.settings import VIRTUAL_DEVICES, Settings, device_kind
 from ovdiag.records.sources import DEVICE
 from ovdiag.records.video import Footage
-
-Emit = Callable[[dict[str, Any]], None]
-
 
 _BLOB_NOTE = (
     "A blob is already compiled, so hint, streams, threads, precision, batch, shape, input type "
@@ -46,7 +43,7 @@ class Workload:
         settings: Settings,
         path: str,
         free_bytes: int,
-        emit: Emit,
+        emit: OnEvent,
         footage: Footage | None = None,
     ) -> None:
         self.settings, self.device = settings, settings.device or "CPU"
@@ -55,12 +52,12 @@ class Workload:
         self._before_frame: Callable[[int], None] | None = None
         self._preparer: Preparer | None = None
 
-        emit({"event": "phase", "phase": READ})
+        emit(PhaseBegan(READ))
         begun = now()
         model = read_model(self.core, path, settings)
         self.read_ms = (now() - begun) * 1000
         self.info = describe(model, path, settings)
-        emit({"event": "model", "model": encode(self.info)})
+        emit(ModelRead(self.info))
         self._refuse_if_too_large(largest_tensor_bytes(model), free_bytes)
         self.batch = self._frames_per_call(model)
 
@@ -76,8 +73,8 @@ class Workload:
         # Before the compile, so that a bad input file is named at once.
         self.ring = frames.make_ring(self._fed, most=2 if footage else frames.MOST_FRAMES)
 
-        emit({"event": "phase", "phase": COMPILE})
-        with failing_as(f"The model does not compile for {self.device}"):
+        emit(PhaseBegan(COMPILE))
+        with failing_as(f"The model does not compile for {self.device}", failure=NOT_COMPILED):
             self.make_compilable(model)
             begun = now()
             self.compiled = self.compile(model)
@@ -186,5 +183,6 @@ class Workload:
         if needed > free_bytes:
             raise BadInputError(
                 f"This would need at least {needed / 2**30:,.1f} GiB, and "
-                f"{free_bytes / 2**30:,.1f} GiB are free. Use a smaller batch or shape."
+                f"{free_bytes / 2**30:,.1f} GiB are free. Use a smaller batch or shape.",
+                failure=NO_MEMORY,
             )

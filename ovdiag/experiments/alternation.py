@@ -9,7 +9,8 @@ from ovdiag.experiments import statistics
 from ovdiag.records.comparison import LATENCY, Comparison
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.outputs import FrameOutputs, output_difference
-from ovdiag.runner.session import Session, Slice
+from ovdiag.records.protocol import Slice, TimeSlice
+from ovdiag.runner.session import Session
 from ovdiag.system import memory
 
 SLICE_S = 0.1
@@ -25,7 +26,7 @@ class Pairs:
     session: Session
     a: list[Slice] = field(default_factory=list)
     b: list[Slice] = field(default_factory=list)
-    outputs: list[FrameOutputs] = field(default_factory=list)
+    outputs: Sequence[FrameOutputs] = ()
 
     def values(self, metric: str) -> tuple[list[float], list[float], bool]:
         if metric == LATENCY:
@@ -46,7 +47,7 @@ class Alternation:
         self.on_round: Callable[[int], None] = lambda rounds: None
         self.pairs = [Pairs(session) for session in challengers]
         self._base, self._in_turn = base, False
-        self._base_outputs: list[FrameOutputs] = []
+        self._base_outputs: Sequence[FrameOutputs] = []
 
     def prepare(self) -> None:
         self._base.make_ready()
@@ -105,7 +106,7 @@ class Alternation:
         for session in random.sample(sessions, len(sessions)):
             try:
                 session.make_ready()
-                slices[session] = session.slice(self.slice_s, COMPLETIONS_PER_REQUEST)
+                slices[session] = session.call(TimeSlice(self.slice_s, COMPLETIONS_PER_REQUEST))
                 self._park(session)
             except OvdiagError:
                 if session is self._base:

@@ -9,6 +9,7 @@ from ovdiag.experiments.lab import Lab, NotApplicableError
 from ovdiag.experiments.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.errors import OvdiagError
+from ovdiag.records.protocol import TimeSlice
 from ovdiag.runner.session import Session
 from ovdiag.system import memory
 
@@ -61,7 +62,7 @@ def measure(lab: Lab) -> None:
 
 def _sweep(lab: Lab, host: Session) -> dict[int, float]:
     """Each batch is timed between two slices of batch 1, which takes the box's drift out."""
-    singles_ms = [host.slice(SLICE_S, COMPLETIONS_PER_REQUEST).latency_ms]
+    singles_ms = [host.call(TimeSlice(SLICE_S, COMPLETIONS_PER_REQUEST)).latency_ms]
     ratios, last_ms, grown_bytes = {1: 1.0}, singles_ms[0], 0
     idle_bytes = memory.rss_bytes(host.pid or 0) or 0
     # A third of the time is kept for the comparison.
@@ -77,12 +78,12 @@ def _sweep(lab: Lab, host: Session) -> dict[int, float]:
         try:
             guest.load()
             guest.outputs(1)
-            last_ms = guest.slice(SLICE_S, COMPLETIONS_PER_REQUEST).latency_ms
+            last_ms = guest.call(TimeSlice(SLICE_S, COMPLETIONS_PER_REQUEST)).latency_ms
         except OvdiagError as error:
             lab.evidence.facts["stopped"] = str(error)
             break
         grown_bytes = (memory.rss_bytes(host.pid or 0) or 0) - idle_bytes
         guest.close()
-        singles_ms.append(host.slice(SLICE_S, COMPLETIONS_PER_REQUEST).latency_ms)
+        singles_ms.append(host.call(TimeSlice(SLICE_S, COMPLETIONS_PER_REQUEST)).latency_ms)
         ratios[size] = last_ms / statistics.geometric_mean(singles_ms[-2:])
     return {size: ratio * statistics.median(singles_ms) for size, ratio in ratios.items()}

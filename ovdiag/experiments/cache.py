@@ -1,6 +1,7 @@
 """Does the cache work? The user's own entries are tried as copies, so theirs stay untouched."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _try_copies(lab: Lab, entries: list[Path], uncached_outputs: list[FrameOutputs]) -> None:
+def _try_copies(lab: Lab, entries: list[Path], uncached_outputs: Sequence[FrameOutputs]) -> None:
     lab.evidence.facts["entries"] = ", ".join(sorted(entry.name for entry in entries)[:3])
     copies = lab.new_folder()
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ovdiag.experiments.lab import Lab
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.errors import OvdiagError
+from ovdiag.records.protocol import TimeShapes
 from ovdiag.records.run import ModelInput
 from ovdiag.records.shapes import spell_shapes
 from ovdiag.system.memory import rss_bytes
@@ -46,7 +47,7 @@ def _time_changing_shapes(lab: Lab, ports: list[ModelInput], changing: bool) -> 
         return
     session = lab.alone("changing", replace(lab.plain_settings, data_shape=spell_shapes(shapes)))
     before_bytes = rss_bytes(session.pid or 0) or 0
-    times = session.call("shape_costs")
+    times = vars(session.call(TimeShapes()))
     lab.evidence.series.update({name: tuple(values) for name, values in times.items()})
     lab.evidence.figures["grown_bytes"] = (rss_bytes(session.pid or 0) or 0) - before_bytes
     session.close()

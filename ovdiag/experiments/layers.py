@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ovdiag.experiments.lab import Lab, NotApplicableError
-from ovdiag.records.codec import decode
-from ovdiag.records.finding import Layer
+from ovdiag.records.protocol import Profile
 
 _PROFILE_S = 0.7
 
@@ -17,7 +16,7 @@ def measure(lab: Lab) -> None:
     properties = lab.settings.properties | {"PERF_COUNT": "YES"}
     session = lab.alone("profiled", replace(lab.plain_settings, properties=properties))
     session.warm_up()
-    layers = tuple(decode(Layer, row) for row in session.call("profile", seconds=_PROFILE_S))
+    layers = session.call(Profile(_PROFILE_S))
     if not any(layer.time_ms for layer in layers):
         raise NotApplicableError("The device reports no times for its layers.")
     lab.evidence = replace(lab.evidence, layers=layers)

@@ -1,10 +1,12 @@
 """Why is starting slow? Cold, with the driver's cache, and with the model cache."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.experiments.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.protocol import InferOnce
 from ovdiag.records.settings import Settings, device_kind
 
 _SHARED = "model cache"
@@ -34,10 +36,10 @@ def measure(lab: Lab) -> None:
     round_trip(lab)
 
 
-def round_trip(lab: Lab) -> tuple[Path, list[FrameOutputs]]:
+def round_trip(lab: Lab) -> tuple[Path, Sequence[FrameOutputs]]:
     """Fills a temporary model cache and loads from it. Returns it, and the uncached outputs."""
 
-    def fill_and_load() -> tuple[Path, list[FrameOutputs]]:
+    def fill_and_load() -> tuple[Path, Sequence[FrameOutputs]]:
         folder = lab.new_folder()
         settings = replace(lab.settings, cache=True, cache_dir=str(folder))
         compiled = start_once(lab, "filling", settings)
@@ -50,14 +52,14 @@ def round_trip(lab: Lab) -> tuple[Path, list[FrameOutputs]]:
 
 def start_once(
     lab: Lab, role: str, settings: Settings, environment: dict[str, str] | None = None
-) -> list[FrameOutputs]:
+) -> Sequence[FrameOutputs]:
     """A new process, up to its first result."""
     if device_kind(settings.device) == "AUTO":
         # Or the time would be the stand-in CPU's, and the process gone before the real compile.
         waiting = {"ENABLE_STARTUP_FALLBACK": "NO"}
         settings = replace(settings, properties=settings.properties | waiting)
     session = lab.alone(role, settings, environment)
-    session.call("first_inference")
+    session.call(InferOnce())
     outputs = session.outputs(1)
     session.close()
     return outputs

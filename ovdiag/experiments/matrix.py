@@ -13,6 +13,7 @@ from ovdiag.experiments.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.records.errors import OvdiagError
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
+from ovdiag.records.protocol import TimeSlice
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import Run
 from ovdiag.records.settings import Settings
@@ -120,7 +121,9 @@ class Matrix:
         for guest in guests:
             guest.load()
         for turn in _FEED_TURNS:
-            times_ms[turn].append(guests[turn].slice(SLICE_S, COMPLETIONS_PER_REQUEST).latency_ms)
+            times_ms[turn].append(
+                guests[turn].call(TimeSlice(SLICE_S, COMPLETIONS_PER_REQUEST)).latency_ms
+            )
         return statistics.fmean(times_ms[0]) - statistics.fmean(times_ms[1])
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ovdiag.experiments.lab import Lab
+from ovdiag.records.protocol import Release, TrimHeap
 from ovdiag.records.settings import device_kind
 from ovdiag.runner.session import Session
 from ovdiag.system.memory import rss_bytes
@@ -43,9 +44,9 @@ def measure(lab: Lab) -> None:
 def _release(session: Session, series: defaultdict[str, list[float]]) -> None:
     pid = session.pid or 0
     series["loaded_bytes"].append(rss_bytes(pid) or 0)
-    gpu_bytes = session.call("release")
+    gpu_bytes = session.call(Release())
     series["released_bytes"].append(rss_bytes(pid) or 0)
     if gpu_bytes is not None:
         series["gpu_bytes"].append(gpu_bytes)
-    if session.call("trim"):
+    if session.call(TrimHeap()):
         series["trimmed_bytes"].append(rss_bytes(pid) or 0)

@@ -1,5 +1,6 @@
 """Are the results right? Against the CPU at f32."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
@@ -41,5 +42,5 @@ def measure(lab: Lab) -> None:
             lab.alternate(lab.base, {"f32": widened}, lab.goal)
 
 
-def _non_finite(frames: list[FrameOutputs]) -> int:
+def _non_finite(frames: Sequence[FrameOutputs]) -> int:
     return sum(output.non_finite for frame in frames for output in frame.outputs)

@@ -1,6 +1,7 @@
 """What do a new request, or a new compile, on every call cost?"""
 
 from ovdiag.experiments.lab import Lab
+from ovdiag.records.protocol import TimeHabits
 
 _PROBE_S = 1.5
 
@@ -13,5 +14,5 @@ def seconds(lab: Lab) -> float:
 def measure(lab: Lab) -> None:
     session = lab.plain()
     lab.cite("plain", session)
-    times = session.call("habits", seconds=_PROBE_S)
+    times = vars(session.call(TimeHabits(_PROBE_S)))
     lab.evidence.series.update({name: tuple(values) for name, values in times.items()})

@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from ovdiag.records.report import Report
@@ -33,11 +33,12 @@ class CallWriter:
 
     def rows_for(
         self, model: str, device: str, number: int
-    ) -> Callable[[list[list[int]], int], None]:
+    ) -> Callable[[Sequence[int], int], None]:
         """What receives one round's times, in nanoseconds, and the frames in each call."""
         names, calls = (as_text(model), as_text(device), number), itertools.count(1)
 
-        def add(rows_ns: list[list[int]], frames: int) -> None:
+        def add(parts_ns: Sequence[int], frames: int) -> None:
+            rows_ns = zip(parts_ns[::3], parts_ns[1::3], parts_ns[2::3], strict=True)
             self._writer.writerows(
                 (*names, next(calls), frames, *(f"{ns / 1e6:.6f}" for ns in (sum(parts), *parts)))
                 for parts in rows_ns

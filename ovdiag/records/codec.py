@@ -27,7 +27,7 @@ def encode(value: Any) -> Any:
 
 def decode(kind: type[T], value: Any) -> T:
     """Unknown keys are ignored and missing ones take their defaults."""
-    return typing.cast(T, _decode(kind, value, kind.__name__.lower()))
+    return typing.cast(T, _decode(kind, value, getattr(kind, "__name__", "value").lower()))
 
 
 @functools.cache
@@ -37,6 +37,13 @@ def _annotations(kind: Any) -> dict[str, Any]:
 
 
 def _decode(kind: Any, value: Any, where: str) -> Any:
+    if kind in (int, float) and type(value) in (int, kind):
+        # Wider than any reading, and narrow enough that arithmetic on it cannot overflow.
+        if value and not 1e-60 < abs(value) < 1e30:
+            raise BadInputError(f"{where} is out of range.")
+        return kind(value)
+    if kind is Any or (kind in (str, bool, type(None)) and type(value) is kind):
+        return value
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _decode(arguments[0], value, where)
@@ -46,13 +53,6 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
         return {key: _decode(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
     if dataclasses.is_dataclass(kind) and isinstance(value, dict):
         return _decode_record(kind, value, where)
-    if kind in (int, float) and type(value) in (int, kind):
-        # Wider than any reading, and narrow enough that arithmetic on it cannot overflow.
-        if value and not 1e-60 < abs(value) < 1e30:
-            raise BadInputError(f"{where} is out of range.")
-        return kind(value)
-    if kind in (str, bool) and type(value) is kind:
-        return value
     raise BadInputError(f"{where} has the wrong type.")
 
 

@@ -1,16 +1,26 @@
 """Expected failures. Their messages are shown as they are; anything else is a bug."""
 
+# The kinds of failure, as `Run.failure` stores them.
+BAD_INPUT = "input"
+# The device says that it cannot run this model.
+NOT_COMPILED = "compile"
+RAISED, CRASHED, HUNG, NO_MEMORY, FILE_CHANGED = "error", "crash", "hang", "memory", "changed"
+
 
 class OvdiagError(Exception):
     """A failure with a plain message. `detail` holds the runtime's own text, if any."""
 
-    def __init__(self, message: str, detail: str | None = None) -> None:
+    failure = RAISED
+
+    def __init__(self, message: str, detail: str | None = None, failure: str | None = None) -> None:
         super().__init__(message)
-        self.detail = detail
+        self.detail, self.failure = detail, failure or self.failure
 
 
 class BadInputError(OvdiagError):
     """A file or a value that the user gave cannot be used."""
+
+    failure = BAD_INPUT
 
 
 class MeasureError(OvdiagError):

@@ -13,10 +13,6 @@ START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
 )  # fmt: skip
 
 
-# In the error of a run whose frames stopped coming.
-HUNG = "nothing finished for"
-
-
 @dataclass(frozen=True)
 class Counters:
     """From the kernel, for the GPU or NPU. On a GPU, the first two are the engine's own."""
@@ -173,6 +169,8 @@ class Run:
     summary: Summary = field(default_factory=Summary)
     samples: tuple[Sample, ...] = ()
     error: str | None = None
+    # The kind of error, from `errors`.
+    failure: str | None = None
     # The runtime's own words, and what the drivers printed.
     log: str | None = None
     pipeline: Pipeline | None = None

@@ -5,19 +5,28 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import BadInputError, MeasureError
 from ovdiag.records.machine import Machine
+from ovdiag.records.protocol import (
+    Command,
+    Inspect,
+    ListDevices,
+    RecordSource,
+    TrySource,
+    WriteBuiltin,
+    WriteClip,
+)
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
 from ovdiag.records.sources import CLIP, is_live, split_also
-from ovdiag.runner.link import open_link
+from ovdiag.runner import child
 from ovdiag.runner.model_files import locate_model
 from ovdiag.system.facts import host_facts
 from ovdiag.system.folders import cache_folder, resource
 
+R = TypeVar("R")
 # Raise it when a built-in model changes, or old files would stand in for it.
 _BUILTIN_REVISION = 1
 # A cold start from a slow disk takes some seconds; beyond this a driver has hung.
@@ -31,9 +40,8 @@ def list_devices(
     cpu_only: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Machine:
-    with closing(open_link(settings, cancel, environment)) as link:
-        listed = link.call("devices", {"cpu_only": cpu_only}, patience_s=lambda: LISTING_PATIENCE_S)
-    return decode(Machine, listed)
+    with closing(child.open_link(settings, cancel, environment)) as link:
+        return link.call(ListDevices(cpu_only), hang_timeout_s=lambda: LISTING_PATIENCE_S)
 
 
 def describe_machine(settings: Settings, cancel: threading.Event) -> Machine:
@@ -86,18 +94,19 @@ def model_path(settings: Settings, cancel: threading.Event) -> Path:
     except BadInputError:
         # By our own OpenVINO, so that every release is timed on the same file.
         own = replace(settings, python=None)
-        _ask(own, cancel, "write_builtin", {"model": name, "path": str(path)})
+        _ask(own, cancel, WriteBuiltin(name, str(path)))
         return path
 
 
 def source_address(settings: Settings, cancel: threading.Event) -> str | None:
-    """A bundle has no H.264 encoder, so it carries the clip ready-made."""
+    """Returns the source's path or URL, and writes `builtin:clip` on first use."""
     if settings.source != CLIP:
         return settings.source
     made = cache_folder() / f"builtin-{_BUILTIN_REVISION}" / "clip.mp4"
+    # A bundle has no H.264 encoder, so it carries the clip ready-made.
     path = resource(made.name) if resource(made.name).exists() else made
     if not path.exists():
-        _ask(replace(settings, python=None), cancel, "write_clip", {"path": str(path)})
+        _ask(replace(settings, python=None), cancel, WriteClip(str(path)))
     return str(path)
 
 
@@ -105,20 +114,17 @@ def replayable_source(settings: Settings, folder: Path, cancel: threading.Event)
     """A live source cannot show two engines the same frames, so a few seconds are recorded."""
     if not is_live(settings.source):
         address = source_address(settings, cancel) or ""
-        _ask(settings, cancel, "try_source", {"source": address})
+        _ask(settings, cancel, TrySource(address))
         return address
     path = str(folder / f"{len(list(folder.iterdir()))}.nut")
-    _ask(settings, cancel, "record", {"source": settings.source, "path": path})
+    _ask(settings, cancel, RecordSource(settings.source or "", path))
     return path
 
 
 def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:
-    arguments = {"settings": encode(settings), "path": str(model_path(settings, cancel))}
-    return decode(ModelInfo, _ask(settings, cancel, "inspect", arguments))
+    return _ask(settings, cancel, Inspect(settings, str(model_path(settings, cancel))))
 
 
-def _ask(
-    settings: Settings, cancel: threading.Event, command: str, arguments: dict[str, Any]
-) -> Any:
-    with closing(open_link(settings, cancel)) as link:
-        return link.call(command, arguments)
+def _ask(settings: Settings, cancel: threading.Event, command: Command[R]) -> R:
+    with closing(child.open_link(settings, cancel)) as link:
+        return link.call(command)

@@ -1,29 +1,27 @@
 """An engine in a child process."""
 
 import contextlib
-import json
 import os
 import queue
 import subprocess
 import sys
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import psutil
 
-from ovdiag.records.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.records.protocol import Beat, Event, read_event
+from ovdiag.records.settings import Settings
 from ovdiag.runner import interpreter
 from ovdiag.runner.deaths import explain_exit
-from ovdiag.runner.watchdog import Watchdog
+from ovdiag.runner.link import InProcessLink, Link, WatchedLink
 from ovdiag.system.memory import oom_kills
 
 _ENGINE_SCRIPT = Path(__file__).parent.parent / "engine" / "__main__.py"
 _POLL_S = 0.05
-_TICK_S = 0.25
 _LOG_LINES = 60
 _LOG_LINE_BYTES = 1000
 _CREATE_NO_WINDOW = 0x08000000
@@ -34,19 +32,19 @@ _ENVIRONMENT = {
 }
 
 
-class ChildLink:
+class ChildLink(WatchedLink):
     """Close it on the thread that made it: on Linux the engine dies with that thread."""
 
     def __init__(
         self, cancel: threading.Event, environment: Mapping[str, str], python: str | None
     ) -> None:
-        self._cancel = cancel
+        super().__init__(cancel)
         # Until it speaks, a program that the user named may be anything.
         self._unproven = python
         self._oom_kills = oom_kills()
         self._process = _start_engine(environment, python)
         self.pid = self._process.pid
-        self._events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._readers = [
             threading.Thread(target=read, name="engine-reader", daemon=True)
@@ -58,34 +56,6 @@ class ChildLink:
     @property
     def log(self) -> str:
         return "\n".join(self._log.copy())
-
-    def call(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        on_event: Callable[[dict[str, Any]], None] | None = None,
-        patience_s: Callable[[], float | None] = lambda: None,
-    ) -> Any:
-        self._send({"name": name, "arguments": arguments})
-        watchdog = Watchdog()
-        next_tick = time.monotonic()
-        while True:
-            if self._cancel.is_set():
-                raise CancelledError
-            event = self._next_event()
-            if event["event"] == "result":
-                return event["value"]
-            if event["event"] == "error":
-                kind = BadInputError if event.get("bad_input") else MeasureError
-                raise kind(event["message"], event.get("detail"))
-            watchdog.heard(event["event"])
-            if on_event and event["event"] not in ("beat", "silence"):
-                on_event(event)
-            if time.monotonic() >= next_tick:
-                next_tick = time.monotonic() + _TICK_S
-                watchdog.check(self.pid, patience_s())
-                if on_event:
-                    on_event({"event": "tick"})
 
     def close(self) -> None:
         """An engine holds nothing worth saving, and one stuck in a driver cannot be asked."""
@@ -103,18 +73,18 @@ class ChildLink:
         with contextlib.suppress(OSError):
             self._process.stdin.close()
 
-    def _send(self, command: dict[str, Any]) -> None:
+    def _send(self, line: bytes) -> None:
         assert self._process.stdin
         # A dead engine is reported when its events end.
         with contextlib.suppress(OSError):
-            self._process.stdin.write(json.dumps(command).encode() + b"\n")
+            self._process.stdin.write(line)
             self._process.stdin.flush()
 
-    def _next_event(self) -> dict[str, Any]:
+    def _next_event(self) -> Event | None:
         try:
             event = self._events.get(timeout=_POLL_S)
         except queue.Empty:
-            return {"event": "silence"}
+            return None
         if event is None:
             self._events.put(None)
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -124,19 +94,16 @@ class ChildLink:
                 said = f" It said: {self.log.splitlines()[-1]}" if self.log else ""
                 raise BadInputError(f"{self._unproven} is no Python that ovdiag can use.{said}")
             out_of_memory = oom_kills() > self._oom_kills
-            raise MeasureError(explain_exit(self._process.returncode, out_of_memory, self.log))
-        self.pid, self._unproven = event.get("pid", self.pid), None
+            message, failure = explain_exit(self._process.returncode, out_of_memory, self.log)
+            raise MeasureError(message, failure=failure)
+        self.pid, self._unproven = event.pid if isinstance(event, Beat) else self.pid, None
         return event
 
     def _read_events(self) -> None:
         assert self._process.stdout
         with self._process.stdout as lines:
             for line in lines:
-                try:
-                    event = json.loads(line)
-                except ValueError:
-                    event = None
-                if isinstance(event, dict) and "event" in event:
+                if event := read_event(line):
                     self._events.put(event)
                 else:
                     self._keep(line)
@@ -151,6 +118,17 @@ class ChildLink:
     def _keep(self, line: bytes) -> None:
         if line.strip():
             self._log.append(line[:_LOG_LINE_BYTES].decode(errors="replace").rstrip())
+
+
+def open_link(
+    settings: Settings, cancel: threading.Event, environment: Mapping[str, str] | None = None
+) -> Link:
+    """Starts an engine. Every engine starts here, so tests can put a scripted one in its place."""
+    if not settings.in_process:
+        return ChildLink(cancel, environment or {}, settings.python)
+    if settings.python:
+        raise BadInputError("Another Python needs a process of its own: leave out --in-process.")
+    return InProcessLink(cancel)
 
 
 def _start_engine(environment: Mapping[str, str], python: str | None) -> subprocess.Popen[bytes]:

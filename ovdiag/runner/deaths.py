@@ -2,6 +2,8 @@
 
 import signal
 
+from ovdiag.records.errors import CRASHED, NO_MEMORY, RAISED
+
 _CRASH = "The engine crashed inside OpenVINO or a driver"
 _FILE_CHANGED = "The engine crashed because the model's weights or a cache entry changed in use"
 _BAD_INSTRUCTION = "The engine crashed on an instruction that this CPU does not have"
@@ -19,17 +21,18 @@ _WINDOWS_NO_MEMORY = 0xC0000017
 _WINDOWS_ERRORS_FROM = 0xC0000000
 
 
-def explain_exit(code: int | None, kernel_killed_for_memory: bool, log: str) -> str:
+def explain_exit(code: int | None, kernel_killed_for_memory: bool, log: str) -> tuple[str, str]:
+    """Returns the message and the kind of failure."""
     if "bad_alloc" in log or "MemoryError" in log or code == _WINDOWS_NO_MEMORY:
-        return _OUT_OF_MEMORY
+        return _OUT_OF_MEMORY, NO_MEMORY
     if code is None:
-        return "The engine closed its channel."
+        return "The engine closed its channel.", CRASHED
     if code < 0:
         name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
         if name == "SIGKILL" and kernel_killed_for_memory:
-            return _OUT_OF_MEMORY
-        return f"{_BY_SIGNAL.get(name, _CRASH)} ({name})."
+            return _OUT_OF_MEMORY, NO_MEMORY
+        return f"{_BY_SIGNAL.get(name, _CRASH)} ({name}).", CRASHED
     if code >= _WINDOWS_ERRORS_FROM:
-        return f"{_BY_WINDOWS_STATUS.get(code, _CRASH)} (0x{code:08X})."
+        return f"{_BY_WINDOWS_STATUS.get(code, _CRASH)} (0x{code:08X}).", CRASHED
     last_words = f" Its last words: {log.splitlines()[-1]}" if log else ""
-    return f"The engine ended unexpectedly, with status {code}.{last_words}"
+    return f"The engine ended unexpectedly, with status {code}.{last_words}", RAISED

@@ -1,12 +1,20 @@
 """Turns an engine's events into a Run."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ovdiag.records.codec import decode
+from ovdiag.records.errors import OvdiagError
 from ovdiag.records.histogram import Histogram
+from ovdiag.records.protocol import (
+    Bucket,
+    Event,
+    ModelRead,
+    PhaseBegan,
+    Previewed,
+    TimedAlone,
+    TookEffect,
+)
 from ovdiag.records.run import (
     FIRST,
     START,
@@ -15,14 +23,13 @@ from ovdiag.records.run import (
     Counters,
     Effective,
     Latency,
-    ModelInfo,
     Run,
     Sample,
     Summary,
 )
 from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import Timeline, blend, blend_pipelines
-from ovdiag.records.video import Picture, Pipeline, Stages
+from ovdiag.records.video import Picture, Pipeline
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64
@@ -30,9 +37,7 @@ P99_LEAST_CALLS = 662
 
 
 class Recorder:
-    def __init__(
-        self, settings: Settings, label: str = "", clock: Callable[[], float] = time.monotonic
-    ) -> None:
+    def __init__(self, settings: Settings, label: str, clock: Callable[[], float]) -> None:
         self._run = Run(settings, label)
         self._clock, self._started = clock, clock()
         self._timeline, self._histogram = Timeline(), Histogram()
@@ -44,34 +49,32 @@ class Recorder:
         self.latest = Histogram()
         self.phase = START
         self.effective = Effective()
-        self.slowest_ms = 0.0
+        self.slowest_ms = self.compile_ms = 0.0
         self.cache_fault: str | None = None
         # It is no part of the Run, so that it reaches no file unasked.
         self.preview: Picture | None = None
 
     def on_event(
-        self, event: dict[str, Any], rss_bytes: int | None, counters: Counters | None = None
+        self, event: Event, rss_bytes: int | None, counters: Counters | None = None
     ) -> None:
-        kind = event["event"]
-        if kind == "model":
-            self._run = replace(self._run, model=decode(ModelInfo, event["model"]))
-        elif kind == "effective":
-            self.effective = decode(Effective, event["effective"])
-        elif kind == "preview":
-            self.preview = decode(Picture, event["picture"])
-        elif kind == "alone":
-            self._add_sample(Sample(0, WARM_UP, rss_bytes=rss_bytes))
-            alone = decode(Stages, event["stages"])
-            self._run = replace(
-                self._run, pipeline=replace(self._run.pipeline or Pipeline(), alone=alone)
-            )
-        elif kind == "bucket":
-            self._add_bucket(event, rss_bytes, counters)
-        elif self.phase not in (WARM_UP, STEADY):
-            # No frames mark time yet, and memory is what moves.
-            self._add_sample(Sample(0, self.phase, rss_bytes=rss_bytes))
-        if kind == "phase":
-            self.phase = event["phase"]
+        match event:
+            case ModelRead(model):
+                self._run = replace(self._run, model=model)
+            case TookEffect(effective):
+                self.effective = effective
+            case Previewed(picture):
+                self.preview = picture
+            case TimedAlone(stages):
+                self._add_sample(Sample(0, WARM_UP, rss_bytes=rss_bytes))
+                pipeline = replace(self._run.pipeline or Pipeline(), alone=stages)
+                self._run = replace(self._run, pipeline=pipeline)
+            case Bucket():
+                self._add_bucket(event, rss_bytes, counters)
+            case _ if self.phase not in (WARM_UP, STEADY):
+                # No frames mark time yet, and memory is what moves.
+                self._add_sample(Sample(0, self.phase, rss_bytes=rss_bytes))
+        if isinstance(event, PhaseBegan):
+            self.phase = event.phase
         self.note_peak(rss_bytes)
 
     def note(self, **figures: Any) -> None:
@@ -81,8 +84,9 @@ class Recorder:
         if rss_bytes and rss_bytes > (self._summary.rss_peak_bytes or 0):
             self.note(rss_peak_bytes=rss_bytes)
 
-    def fail(self, message: str, log: str) -> None:
-        self._run = replace(self._run, error=message, log=log or None)
+    def fail(self, error: OvdiagError) -> None:
+        log = error.detail or None
+        self._run = replace(self._run, error=str(error), failure=error.failure, log=log)
 
     def snapshot(self) -> Run:
         return replace(
@@ -98,46 +102,42 @@ class Recorder:
         span_s = sample.span_s or t_s - previous_s
         self._timeline.add(replace(sample, t_s=round(t_s, 4), span_s=round(span_s, 7)))
 
-    def _add_bucket(
-        self, bucket: dict[str, Any], rss_bytes: int | None, counters: Counters | None
-    ) -> None:
+    def _add_bucket(self, bucket: Bucket, rss_bytes: int | None, counters: Counters | None) -> None:
         self._add_sample(
             Sample(
                 t_s=0,
-                phase=bucket["phase"],
-                frames=bucket["frames"],
-                p50_ms=round(bucket["p50_ms"], 5),
-                max_ms=round(bucket["max_ms"], 5),
+                phase=bucket.phase,
+                frames=bucket.frames,
+                p50_ms=round(bucket.p50_ms, 5),
+                max_ms=round(bucket.max_ms, 5),
                 rss_bytes=rss_bytes,
-                gpu_bytes=bucket["gpu_bytes"],
-                span_s=bucket["span_s"],
-                cpu_cores=round(bucket["cpu_s"] / bucket["span_s"], 3),
+                gpu_bytes=bucket.gpu_bytes,
+                span_s=bucket.span_s,
+                cpu_cores=round(bucket.cpu_s / bucket.span_s, 3),
                 counters=counters,
             )
         )
-        self.slowest_ms = max(self.slowest_ms, bucket["max_ms"])
+        self.slowest_ms = max(self.slowest_ms, bucket.max_ms)
         if rss_bytes:
-            self.note(rss_bytes=rss_bytes, gpu_bytes=bucket["gpu_bytes"])
+            self.note(rss_bytes=rss_bytes, gpu_bytes=bucket.gpu_bytes)
         if counters:
-            self._counted_s += bucket["span_s"]
-            share = bucket["span_s"] / self._counted_s
+            self._counted_s += bucket.span_s
+            share = bucket.span_s / self._counted_s
             self.note(counters=blend(self._summary.counters, counters, share))
-        if bucket["phase"] == FIRST:
-            self.note(first_inference_ms=bucket["max_ms"])
-        elif bucket["phase"] == STEADY:
-            self._histogram.add(bucket["bins"], bucket["counts"])
-            self.latest.add(bucket["bins"], bucket["counts"])
-            self._frames += bucket["frames"]
-            if bucket.get("pipeline"):
-                latest = decode(Pipeline, bucket["pipeline"])
-                pipeline = blend_pipelines(
-                    self._run.pipeline, latest, bucket["frames"] / self._frames
-                )
+        if bucket.phase == FIRST:
+            self.note(first_inference_ms=bucket.max_ms)
+        elif bucket.phase == STEADY:
+            self._histogram.add(bucket.bins, bucket.counts)
+            self.latest.add(bucket.bins, bucket.counts)
+            self._frames += bucket.frames
+            if bucket.pipeline:
+                share = bucket.frames / self._frames
+                pipeline = blend_pipelines(self._run.pipeline, bucket.pipeline, share)
                 self._run = replace(self._run, pipeline=pipeline)
-            self._seconds += bucket["span_s"]
-            self._cpu_s += bucket["cpu_s"]
-            self._max_ms = max(self._max_ms, bucket["max_ms"])
-            for part, milliseconds in enumerate(bucket["part_sums_ms"]):
+            self._seconds += bucket.span_s
+            self._cpu_s += bucket.cpu_s
+            self._max_ms = max(self._max_ms, bucket.max_ms)
+            for part, milliseconds in enumerate(bucket.part_sums_ms):
                 self._part_sums_ms[part] += milliseconds
 
     def _steady_summary(self) -> Summary:

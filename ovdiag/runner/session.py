@@ -2,44 +2,52 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ovdiag.records.codec import decode, encode
 from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
+from ovdiag.records.protocol import (
+    Bucket,
+    CaptureOutputs,
+    Command,
+    Event,
+    Load,
+    RunLoop,
+    Tick,
+    TimeSlice,
+    Unload,
+    WarmUp,
+)
 from ovdiag.records.run import STEADY, WARM_UP, Run
 from ovdiag.records.settings import Settings, device_kind, further_settings
 from ovdiag.records.video import Picture
-from ovdiag.runner import model_cache
+from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
-from ovdiag.runner.link import Link, open_link
+from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.system import memory
 from ovdiag.system.counters import CounterMeter
 from ovdiag.system.folders import why_unwritable
 
 DEFAULT_RUN_S = 10.0
-# A frame may take this long, or this many times the slowest so far, before it counts as a hang.
+R = TypeVar("R")
+# A call may take this long, or this many times the slowest so far, before it counts as a hang.
 HANG_S = 30.0
 _HANG_FACTOR = 20
-# Commands that report frames as they go. The others may compile, which has no limit.
-_FRAME_COMMANDS = ("warm_up", "run", "slice", "outputs")
-# Feed, infer and read-out of each call, in nanoseconds, and the frames in each.
-OnRows = Callable[[list[list[int]], int], None]
+# A GPU may build kernels in the first call, as it does in a compile.
+FIRST_CALL_HANG_S = 180.0
+# Feed, infer and read-out of each call in turn, in nanoseconds, and the frames in each call.
+OnRows = Callable[[Sequence[int], int], None]
 
 
 _guest_slots = itertools.count(1)
-
-
-@dataclass(frozen=True)
-class Slice:
-    fps: float
-    latency_ms: float
 
 
 class Session:
@@ -66,9 +74,9 @@ class Session:
         self.is_guest = host is not None
         self._cancel, self._environment, self._host = cancel, environment, host
         self._slot = next(_guest_slots) if host else 0
-        self._recorder = Recorder(settings, label)
+        self._recorder = Recorder(settings, label, time.monotonic)
         self._link: Link | None = None
-        self._owns_memory = False
+        self._owns_memory = self._is_warm = False
         self._meter: CounterMeter | None = None
         self._entries_before: set[Path] | None = None
 
@@ -92,26 +100,30 @@ class Session:
     def load(self) -> None:
         with self._recording_failure():
             models = (self.settings, *further_settings(self.settings))
-            paths = [str(model_path(each, self._cancel)) for each in models]
+            paths = tuple(str(model_path(each, self._cancel)) for each in models)
             source = self.recording or source_address(self.settings, self._cancel)
             settings = self._with_cache_folder()
             if self._host:
                 self._host.make_ready()
                 self._link, self._host._owns_memory = self._host._link, False
             elif not self._link:
-                self._link = open_link(settings, self._cancel, self._environment)
+                self._link = child.open_link(settings, self._cancel, self._environment)
                 self._owns_memory = True
-        arguments = {"paths": paths, "source": source, "free_bytes": memory.free_bytes()}
-        self._recorder.note(**self.call("load", settings=encode(settings), **arguments))
+        self._is_warm = False
+        times = self.call(Load(settings, paths, source, memory.free_bytes()))
+        self._recorder.compile_ms = times.compile_ms or self._recorder.compile_ms
+        self._recorder.note(**vars(times))
 
     def warm_up(self) -> None:
-        result = self.call("warm_up")
-        self._recorder.note(**result | {"early_ms": tuple(result["early_ms"])})
+        self._recorder.note(**vars(self.call(WarmUp())))
+        self._is_warm = True
         self._claim_cache_entries()
 
     def make_ready(self) -> None:
+        """Loads the model and warms it up, unless that is done."""
         if self.pid is None:
             self.load()
+        if not self._is_warm:
             self.warm_up()
 
     def run(self, seconds: float | None = None, iterations: int | None = None) -> float | None:
@@ -120,7 +132,7 @@ class Session:
         # Only here: between slices the device idles, which would read as starving.
         self._meter = self._counter_meter()
         try:
-            self.call("run", seconds=seconds, iterations=iterations, rows=self.on_rows is not None)
+            self.call(RunLoop(seconds, iterations, every_call=self.on_rows is not None))
         finally:
             self._meter = None
         return self._recorder.latest.percentile_ms(50)
@@ -130,25 +142,19 @@ class Session:
         kind = next((k for k in map(device_kind, effective.devices) if k in ("GPU", "NPU")), None)
         return CounterMeter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
 
-    def slice(self, least_s: float, rounds: int) -> Slice:
-        """At least `least_s`, and `rounds` completions for each request."""
-        return Slice(**self.call("slice", least_s=least_s, rounds=rounds))
+    def outputs(self, frames: int) -> tuple[FrameOutputs, ...]:
+        return self.call(CaptureOutputs(frames))
 
-    def outputs(self, frames: int) -> list[FrameOutputs]:
-        return [decode(FrameOutputs, frame) for frame in self.call("outputs", frames=frames)]
-
-    def call(self, command: str, **arguments: Any) -> Any:
+    def call(self, command: Command[R]) -> R:
         assert self._link, "the engine is not running"
-        patience_s = self._patience_s if command in _FRAME_COMMANDS else lambda: None
         with self._recording_failure():
-            return self._link.call(
-                command, arguments | {"slot": self._slot}, self._on_event, patience_s
-            )
+            timeout_s = partial(self._hang_timeout_s, command)
+            return self._link.call(command, self._slot, self._on_event, timeout_s)
 
     def close(self) -> None:
         if self._host and self.pid:
             with suppress(OvdiagError, CancelledError):
-                self.call("unload")
+                self.call(Unload())
         elif self._link and not self._host:
             self._note_peak()
             self._link.close()
@@ -164,7 +170,7 @@ class Session:
                 texts = (error.detail, self._link.log if self._link else None)
                 error.detail = "\n".join(text for text in texts if text)
                 self.failure = error
-                self._recorder.fail(str(error), error.detail)
+                self._recorder.fail(error)
             # The engine is damaged, or still busy with the command.
             (self._host or self).close()
             raise
@@ -186,12 +192,12 @@ class Session:
             model_cache.claim(now - self._entries_before)
             self._entries_before = None
 
-    def _on_event(self, event: dict[str, Any]) -> None:
+    def _on_event(self, event: Event) -> None:
         assert self._link
-        if event["event"] == "tick" and self.phase in (WARM_UP, STEADY):
+        if isinstance(event, Tick) and self.phase in (WARM_UP, STEADY):
             return
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
-        counters = self._meter.latest() if self._meter and event["event"] == "bucket" else None
+        counters = self._meter.latest() if self._meter and isinstance(event, Bucket) else None
         self._recorder.on_event(event, rss_bytes, counters)
         if self._meter:
             has_busy = counters is not None and counters.busy_share is not None
@@ -199,8 +205,8 @@ class Session:
                 no_counters_reason=None if has_busy else self._meter.why_no_busy_share
             )
         self._note_peak()
-        if self.on_rows and event.get("rows_ns"):
-            self.on_rows(event["rows_ns"], event["frames"] // event["calls"])
+        if self.on_rows and isinstance(event, Bucket) and event.parts_ns:
+            self.on_rows(event.parts_ns, event.frames // event.calls)
         self.on_change()
 
     def _note_peak(self) -> None:
@@ -208,11 +214,15 @@ class Session:
         if self._link and self._owns_memory and not self.settings.in_process:
             self._recorder.note_peak(memory.peak_rss_bytes(self._link.pid))
 
-    def _patience_s(self) -> float | None:
-        """Until the first inference ends, a GPU may still be building kernels."""
-        if self.phase not in (WARM_UP, STEADY):
+    def _hang_timeout_s(self, command: Command[Any]) -> float | None:
+        """Returns how long one call may take, or None for a compile, which may take any time."""
+        if isinstance(command, Load):
             return None
-        effective = self._recorder.effective
-        frames_per_round = (effective.batch or 1) * (effective.requests or 1)
+        recorder = self._recorder
+        frames_per_round = (recorder.effective.batch or 1) * (recorder.effective.requests or 1)
         pacing_s = 6 * frames_per_round / self.settings.rate if self.settings.rate else 0.0
-        return max(HANG_S, _HANG_FACTOR * self._recorder.slowest_ms / 1000) + pacing_s
+        is_timed = isinstance(command, WarmUp | RunLoop | TimeSlice)
+        if is_timed and self.phase in (WARM_UP, STEADY) and recorder.slowest_ms:
+            return max(HANG_S, _HANG_FACTOR * recorder.slowest_ms / 1000) + pacing_s
+        longest_ms = max(recorder.compile_ms, recorder.slowest_ms)
+        return max(FIRST_CALL_HANG_S, _HANG_FACTOR * longest_ms / 1000) + pacing_s

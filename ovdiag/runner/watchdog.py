@@ -1,45 +1,57 @@
 """Tells an engine that is slow from one that has stopped answering."""
 
-import time
 from collections.abc import Callable
 
 import psutil
 
-from ovdiag.records.errors import MeasureError
-from ovdiag.records.run import HUNG
+from ovdiag.records.errors import CRASHED, HUNG, MeasureError
+from ovdiag.records.protocol import Beat, Event
 
 # The engine beats once a second, unless a native call holds Python's lock; then it still uses the
 # CPU or the disk. With neither for this long, it is not coming back.
 LIFELESS_S = 15.0
 SUSPENDED_S = 3.0
+# A compile may take any time while it works. Without a second of CPU in this long, it is stuck.
+IDLE_COMPILE_S = 600.0
 # A longer gap between checks means that we, or the whole box, were asleep.
 _OUR_OWN_PAUSE_S = 2.0
 
 
 class Watchdog:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._alive_at = self._progress_at = self._checked_at = clock()
+        self._alive_at = self._progress_at = self._worked_at = self._checked_at = clock()
+        self._calls: int | None = None
+        self._cpu_s = 0.0
         self._work: tuple[float, int] | None = None
 
-    def heard(self, event: str) -> None:
-        if event != "silence":
-            self._alive_at = self._clock()
-        if event not in ("silence", "beat"):
-            self._progress_at = self._clock()
+    def heard(self, event: Event | None) -> None:
+        if event is None:
+            return
+        self._alive_at = now = self._clock()
+        if not isinstance(event, Beat):
+            self._progress_at = self._worked_at = now
+            return
+        if self._calls not in (None, event.calls):
+            self._progress_at = now
+        self._calls = event.calls
+        if event.cpu_s >= self._cpu_s + 1:
+            self._cpu_s, self._worked_at = event.cpu_s, now
 
-    def check(self, pid: int, patience_s: float | None) -> None:
-        """`patience_s` is None during a compile, which may take any time while it lives."""
+    def check(self, pid: int, timeout_s: float | None) -> None:
+        """Raises if no call has finished within `timeout_s`, which is None during a compile."""
         now = self._clock()
         if now - self._checked_at > _OUR_OWN_PAUSE_S:
-            self._alive_at = self._progress_at = now
+            self._alive_at = self._progress_at = self._worked_at = now
         self._checked_at = now
         if now - self._alive_at > SUSPENDED_S / 2:
             self._check_signs_of_life(pid, now)
-        if patience_s is not None and now - self._progress_at > patience_s:
+        since = self._worked_at if timeout_s is None else self._progress_at
+        if now - since > (limit_s := timeout_s or IDLE_COMPILE_S):
             raise MeasureError(
-                f"The engine stopped answering: {HUNG} {patience_s:.0f} s. "
-                "The device or its driver may have hung."
+                f"The engine stopped answering: nothing finished for {limit_s:.0f} s. "
+                "The device or its driver may have hung.",
+                failure=HUNG,
             )
 
     def _check_signs_of_life(self, pid: int, now: float) -> None:
@@ -50,9 +62,12 @@ class Watchdog:
         except psutil.Error:
             return
         if self._work not in (None, work):
-            self._alive_at = now
+            self._alive_at = self._worked_at = now
         self._work = work
         if suspended and now - self._alive_at > SUSPENDED_S:
-            raise MeasureError("The engine stopped answering: its process was suspended.")
+            message = "The engine stopped answering: its process was suspended."
+            raise MeasureError(message, failure=CRASHED)
         if now - self._alive_at > LIFELESS_S:
-            raise MeasureError(f"The engine stopped answering for {LIFELESS_S:.0f} s.")
+            raise MeasureError(
+                f"The engine stopped answering for {LIFELESS_S:.0f} s.", failure=HUNG
+            )

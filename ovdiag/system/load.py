@@ -13,7 +13,7 @@ from ovdiag.system.facts import read_text
 
 
 @dataclass(frozen=True)
-class Load:
+class OtherLoad:
     other_cores: float
     # The busiest other programs that we may see, with their cores.
     busiest: list[tuple[str, float]]
@@ -37,7 +37,7 @@ class LoadMeter:
         self._own_s, self._swapped_in = _own_cpu_seconds(), _swapped_in_bytes()
         self._scheduled = _running_and_waiting_ns(engine_pid)
 
-    def read(self) -> Load:
+    def read(self) -> OtherLoad:
         span_s, own_s = time.monotonic() - self._begun, _own_cpu_seconds() - self._own_s
         box = {key: value - self._box[key] for key, value in psutil.cpu_times()._asdict().items()}
         busy_s = sum(box.get(key, 0) for key in ("user", "nice", "system"))
@@ -47,7 +47,7 @@ class LoadMeter:
             (name, (seconds - self._processes.get((pid, name), seconds)) / span_s)
             for (pid, name), seconds in _cpu_seconds_by_process().items()
         ]
-        return Load(
+        return OtherLoad(
             other_cores=max(0.0, busy_s - own_s) / span_s,
             busiest=sorted(others, key=lambda other: -other[1])[:3],
             stolen_share=box.get("steal", 0) / max(busy_s + box.get("steal", 0), 1e-9),

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 from ovdiag.export.json_format import from_json, to_json
 from ovdiag.gui import series
@@ -25,7 +26,7 @@ def simulated(seconds, spikes=()):
             "max_ms": 500.0 if index in spikes else dice.gauss(3, 0.2),
         }
         counters = Counters(dice.random(), 2**27, 1100 * dice.random(), 70.5, dice.random())
-        recorder.on_event(usual | noise, 2**27 + index, counters)
+        recorder.on_event(replace(usual, **noise), 2**27 + index, counters)
     return recorder.snapshot()
 
 

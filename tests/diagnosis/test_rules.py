@@ -8,8 +8,9 @@ from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.experiments.checks import RULES
 from ovdiag.records.comparison import Estimate
+from ovdiag.records.errors import HUNG
 from ovdiag.records.finding import Evidence
-from ovdiag.records.run import HUNG, Counters, Effective, Run, Sample, Summary
+from ovdiag.records.run import Counters, Effective, Run, Sample, Summary
 from ovdiag.records.settings import Settings
 from tests.reports import stored
 
@@ -179,10 +180,10 @@ def test_throttling_needs_the_gpus_own_word(late_frames, reasons, status, words)
 
 @pytest.mark.parametrize(
     ("error", "logged", "status"),
-    [(None, None, "ok"), (None, 2, "warning"), (f"It stopped: {HUNG} 30 s.", 0, "problem")],
+    [(None, None, "ok"), (None, 2, "warning"), ("It stopped.", 0, "problem")],
 )
 def test_gpu_hang(error, logged, status):
-    run = Run(Settings(), effective=Effective(("GPU.0",)), error=error)
+    run = Run(Settings(), effective=Effective(("GPU.0",)), error=error, failure=error and HUNG)
     evidence = {"figures": {"kernel_hangs": logged}, "facts": {"last": "GPU HANG"}}
     assert judged_alone("gpu-hang", run, **evidence).status == status
 

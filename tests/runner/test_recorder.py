@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH
+from ovdiag.records.protocol import Bucket
 from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import MOST_SAMPLES, thinned
 from ovdiag.runner.recorder import Recorder
@@ -11,24 +12,22 @@ from ovdiag.runner.recorder import Recorder
 
 def bucket(latencies_ms, phase="steady", batch=1):
     bins, counts = np.unique(np.floor(np.log(latencies_ms) / LOG_BIN_WIDTH), return_counts=True)
-    return {
-        "event": "bucket",
-        "phase": phase,
-        "span_s": 0.25,
-        "cpu_s": 0.5,
-        "calls": len(latencies_ms),
-        "frames": len(latencies_ms) * batch,
-        "p50_ms": float(np.median(latencies_ms)),
-        "max_ms": float(max(latencies_ms)),
-        "part_sums_ms": [0, sum(latencies_ms), 0],
-        "bins": bins.astype(int).tolist(),
-        "counts": counts.tolist(),
-        "gpu_bytes": None,
-    }
+    return Bucket(
+        phase=phase,
+        span_s=0.25,
+        cpu_s=0.5,
+        calls=len(latencies_ms),
+        frames=len(latencies_ms) * batch,
+        p50_ms=float(np.median(latencies_ms)),
+        max_ms=float(max(latencies_ms)),
+        part_sums_ms=(0, sum(latencies_ms), 0),
+        bins=bins.astype(int).tolist(),
+        counts=counts.tolist(),
+    )
 
 
 def recorded(buckets):
-    recorder = Recorder(Settings(), clock=itertools.count(0, 0.25).__next__)
+    recorder = Recorder(Settings(), "", itertools.count(0, 0.25).__next__)
     for each in buckets:
         recorder.on_event(each, 2**20)
     return recorder.snapshot()

@@ -1,8 +1,8 @@
 """Did the GPU stop answering?"""
 
 from ovdiag.diagnosis.case import Case
+from ovdiag.records.errors import HUNG
 from ovdiag.records.finding import OK, PROBLEM, WARNING, Finding
-from ovdiag.records.run import HUNG
 from ovdiag.records.settings import device_kind
 from ovdiag.wording.captions import settings_caption
 from ovdiag.wording.figures import count, printable
@@ -14,7 +14,7 @@ _ACTION = (
 
 def judge(case: Case) -> list[Finding]:
     on_gpu = [r for r in case.report.runs if "GPU" in map(device_kind, r.effective.devices)]
-    hung = [run for run in on_gpu if HUNG in (run.error or "")]
+    hung = [run for run in on_gpu if run.failure == HUNG]
     logged = case.evidence.figures.get("kernel_hangs")
     log = "The kernel log needs root." if logged is None else "The kernel log shows no hang."
     if logged:

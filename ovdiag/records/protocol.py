@@ -1,0 +1,273 @@
+"""What a runner and an engine say to each other: one JSON object a line."""
+
+import json
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ovdiag.records.codec import decode, encode
+from ovdiag.records.errors import RAISED, BadInputError
+from ovdiag.records.finding import Layer
+from ovdiag.records.machine import Machine
+from ovdiag.records.outputs import FrameOutputs
+from ovdiag.records.run import Effective, ModelInfo
+from ovdiag.records.settings import Settings
+from ovdiag.records.video import Picture, Pipeline, Stages
+
+R = TypeVar("R")
+
+
+class Command(Generic[R]):
+    """Something for an engine to do. `R` is the type of its answer."""
+
+    def read_answer(self, value: Any) -> R:
+        (answer_type,) = typing.get_args(vars(type(self))["__orig_bases__"][0])
+        answer: R = decode(answer_type, value)
+        return answer
+
+
+@dataclass(frozen=True)
+class ListDevices(Command[Machine]):
+    cpu_only: bool
+
+
+@dataclass(frozen=True)
+class WriteBuiltin(Command[None]):
+    model: str
+    path: str
+
+
+@dataclass(frozen=True)
+class WriteClip(Command[None]):
+    path: str
+
+
+@dataclass(frozen=True)
+class TrySource(Command[None]):
+    source: str
+
+
+@dataclass(frozen=True)
+class RecordSource(Command[None]):
+    source: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Inspect(Command[ModelInfo]):
+    settings: Settings
+    path: str
+
+
+@dataclass(frozen=True)
+class LoadTimes:
+    """None where another slot's compiled model was shared."""
+
+    read_ms: float | None = None
+    compile_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Load(Command[LoadTimes]):
+    settings: Settings
+    # The model's file, and then each further model's.
+    paths: tuple[str, ...]
+    source: str | None
+    free_bytes: int
+
+
+@dataclass(frozen=True)
+class Unload(Command[None]):
+    pass
+
+
+@dataclass(frozen=True)
+class InferOnce(Command[float]):
+    """Answers with the call's latency, in ms."""
+
+
+@dataclass(frozen=True)
+class WarmedUp:
+    settled: bool
+    early_ms: tuple[float, ...]
+    stand_in_s: float | None = None
+
+
+@dataclass(frozen=True)
+class WarmUp(Command[WarmedUp]):
+    pass
+
+
+@dataclass(frozen=True)
+class RunLoop(Command[None]):
+    seconds: float | None
+    iterations: int | None
+    every_call: bool
+
+
+@dataclass(frozen=True)
+class Slice:
+    fps: float
+    latency_ms: float
+
+
+@dataclass(frozen=True)
+class TimeSlice(Command[Slice]):
+    """Runs for at least `least_s`, and for `rounds` completions of each request."""
+
+    least_s: float
+    rounds: int
+
+
+@dataclass(frozen=True)
+class CaptureOutputs(Command[tuple[FrameOutputs, ...]]):
+    frames: int
+
+
+@dataclass(frozen=True)
+class Profile(Command[tuple[Layer, ...]]):
+    seconds: float
+
+
+@dataclass(frozen=True)
+class HabitTimes:
+    reused_ms: tuple[float, ...]
+    new_request_ms: tuple[float, ...]
+    new_compile_ms: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TimeHabits(Command[HabitTimes]):
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ShapeTimes:
+    """For each shape: its first call ever, a call after another shape, and a call after itself."""
+
+    first_ms: tuple[float, ...]
+    switched_ms: tuple[float, ...]
+    held_ms: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TimeShapes(Command[ShapeTimes]):
+    pass
+
+
+@dataclass(frozen=True)
+class Release(Command[int | None]):
+    """Uses the model once and lets go of it. Answers with the bytes that stay on the GPU."""
+
+
+@dataclass(frozen=True)
+class TrimHeap(Command[bool]):
+    """Answers whether the C library can."""
+
+
+class Event:
+    """Something that an engine reports while it works."""
+
+
+@dataclass(frozen=True)
+class Beat(Event):
+    """Sent every second. Its totals tell a slow engine from a stuck one."""
+
+    pid: int
+    calls: int
+    cpu_s: float
+
+
+@dataclass(frozen=True)
+class Tick(Event):
+    """Made by the link, so that memory is sampled while the engine is silent."""
+
+
+@dataclass(frozen=True)
+class PhaseBegan(Event):
+    phase: str
+
+
+@dataclass(frozen=True)
+class ModelRead(Event):
+    model: ModelInfo
+
+
+@dataclass(frozen=True)
+class TookEffect(Event):
+    effective: Effective
+
+
+@dataclass(frozen=True)
+class Previewed(Event):
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class TimedAlone(Event):
+    stages: Stages
+
+
+@dataclass(frozen=True)
+class Bucket(Event):
+    """The calls that finished in a quarter of a second or so."""
+
+    phase: str
+    span_s: float
+    cpu_s: float
+    calls: int
+    frames: int
+    p50_ms: float
+    max_ms: float
+    # Feed, infer and read-out, each summed over the calls.
+    part_sums_ms: tuple[float, ...]
+    # A histogram of the latencies.
+    bins: tuple[int, ...]
+    counts: tuple[int, ...]
+    gpu_bytes: int | None = None
+    pipeline: Pipeline | None = None
+    # Feed, infer and read-out of each call in turn, if they were asked for.
+    parts_ns: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Done(Event):
+    value: Any
+
+
+@dataclass(frozen=True)
+class Failed(Event):
+    message: str
+    detail: str | None = None
+    failure: str = RAISED
+    bad_input: bool = False
+
+
+OnEvent = Callable[[Event], None]
+_COMMANDS = {kind.__name__: kind for kind in Command.__subclasses__()}
+_EVENTS = {kind.__name__: kind for kind in Event.__subclasses__()}
+
+
+def to_line(message: Command[Any] | Event, slot: int = 0) -> bytes:
+    """`slot` names one of the models that an engine holds."""
+    document = {"type": type(message).__name__, "slot": slot, "body": encode(message)}
+    return json.dumps(document).encode() + b"\n"
+
+
+def read_command(line: bytes) -> tuple[Command[Any], int]:
+    document = json.loads(line)
+    return decode(_COMMANDS[document["type"]], document["body"]), document["slot"]
+
+
+def read_event(line: bytes) -> Event | None:
+    """Returns None for a line that a program or a driver printed."""
+    try:
+        document = json.loads(line)
+        kind = _EVENTS[document["type"]]
+    except (ValueError, LookupError, TypeError):
+        return None
+    try:
+        return decode(kind, document.get("body"))
+    except BadInputError as error:
+        return Failed(f"The engine sent a figure that makes no sense: {error}")
