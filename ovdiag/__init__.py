@@ -6,10 +6,10 @@ Only the names in `__all__`, the command line and the report format are public.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ovdiag.records.errors import OvdiagError
+from ovdiag.errors import OvdiagError
 
 if TYPE_CHECKING:
-    from ovdiag.api import compare, diagnose, load_report, run
+    from ovdiag.api import compare, diagnose, run
     from ovdiag.records.report import Report
 
 __all__ = ["OvdiagError", "Report", "compare", "diagnose", "load_report", "run"]

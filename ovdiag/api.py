@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.experiments import compare as comparing
 from ovdiag.experiments.checks import CHECKS, choose
 from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_diagnosis
 from ovdiag.export.reading import load_report
 from ovdiag.records.comparison import GOALS
-from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.options import apply_options
-from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, with_device
 from ovdiag.runner.session import DEFAULT_RUN_S, Session
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.parsing import parse_count, parse_positive
 
 __all__ = ["Report", "compare", "diagnose", "load_report", "run"]
 Model = str | os.PathLike[str]

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ovdiag.records.settings import Settings
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 OVDIAG = [sys.executable, "-m", "ovdiag"]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ovdiag.cli import terminal
+from ovdiag.errors import BadInputError
 from ovdiag.records.comparison import GOALS
-from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import PROBLEM, WARNING
-from ovdiag.records.like import parse_benchmark_app
-from ovdiag.records.options import OPTIONS, apply_options
-from ovdiag.records.settings import BUILTIN_MODELS, Settings
+from ovdiag.settings import BUILTIN_MODELS, Settings
+from ovdiag.settings.like import parse_benchmark_app
+from ovdiag.settings.options import OPTIONS, apply_options
 
 
 class _AddOption(argparse.Action):

@@ -7,11 +7,11 @@ from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.experiments.compare import DEFAULT_SECONDS, Contest
-from ovdiag.records.options import apply_options
-from ovdiag.records.parsing import parse_positive
 from ovdiag.records.report import Report
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine, model_path
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.parsing import parse_positive
 
 HELP = "set two sets of settings against each other"
 

@@ -21,9 +21,9 @@ from ovdiag.experiments.diagnose import (
     budget_for_rest,
     new_diagnosis,
 )
-from ovdiag.records.parsing import parse_positive
 from ovdiag.records.report import Report
 from ovdiag.runner.catalog import describe_machine, model_path
+from ovdiag.settings.parsing import parse_positive
 
 HELP = "name the cause of slowness or memory use, prove it, and give the fix"
 

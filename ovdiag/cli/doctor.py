@@ -8,11 +8,11 @@ from pathlib import Path
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs, check_writable
+from ovdiag.errors import MeasureError
 from ovdiag.experiments.doctor import examine_copy, examine_here
-from ovdiag.records.errors import MeasureError
-from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
+from ovdiag.settings.parsing import parse_path
 from ovdiag.system.box import capture
 from ovdiag.system.box.survey import machine_of
 from ovdiag.system.box.tree import Tree

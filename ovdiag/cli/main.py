@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, watch, window
-from ovdiag.records.errors import BadInputError, CancelledError, OvdiagError
+from ovdiag.errors import BadInputError, CancelledError, OvdiagError
 from ovdiag.records.finding import STATUSES
 from ovdiag.version import __version__
 

@@ -6,14 +6,14 @@ import threading
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.errors import MeasureError
 from ovdiag.experiments.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, Matrix
-from ovdiag.records.errors import MeasureError
-from ovdiag.records.options import apply_options
-from ovdiag.records.parsing import parse_count, parse_devices, parse_model
 from ovdiag.records.report import Report
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.model_files import expand_folders
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.parsing import parse_count, parse_devices, parse_model
 
 HELP = "time many models on many devices"
 

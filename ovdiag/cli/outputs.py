@@ -7,16 +7,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ovdiag.cli import terminal
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.export.csv_format import CallWriter
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.history import Autosave
 from ovdiag.export.privacy import Redactor, safe_to_post
-from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings
 from ovdiag.runner.session import OnRows
+from ovdiag.settings import Settings
+from ovdiag.settings.parsing import parse_path
 from ovdiag.system.folders import why_unwritable, write_atomically
 from ovdiag.system.qt_libraries import explain_missing
 from ovdiag.wording.captions import model_name
@@ -132,7 +132,7 @@ class Outputs:
 def _card_drawer() -> Callable[[Report], bytes]:
     try:
         # Imported late: everything else works where Qt is not installed.
-        from ovdiag.gui import card
+        from ovdiag.gui.saving import card
     except ImportError as error:
         raise MeasureError(
             f"--png cannot draw: {explain_missing() or error}\n"

@@ -8,11 +8,11 @@ from dataclasses import replace
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.session import DEFAULT_RUN_S, Session
+from ovdiag.settings.parsing import parse_count, parse_positive
 from ovdiag.wording import captions, figures
 
 HELP = "run a model and report its fps, latency and memory"

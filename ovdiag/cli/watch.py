@@ -6,13 +6,13 @@ import threading
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.experiments.watch import DEFAULT_WATCH_S, watch_report
-from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.parsing import parse_count, parse_positive
 from ovdiag.records.report import Report
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.watcher import Watcher
+from ovdiag.settings import Settings
+from ovdiag.settings.parsing import parse_count, parse_positive
 from ovdiag.system import programs
 from ovdiag.system.facts import host_facts
 from ovdiag.wording import figures

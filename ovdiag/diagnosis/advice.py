@@ -8,7 +8,7 @@ from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.finding import PROBLEM, REPAIR, SPEED, WARNING, Finding, Fix
 from ovdiag.records.report import Report
-from ovdiag.records.settings import ZERO_COPY, Settings, differences
+from ovdiag.settings import ZERO_COPY, Settings, differences
 
 CONFIRMATION = "confirmation"
 # A combination this far short of its best part has a part that hurts.

@@ -9,7 +9,7 @@ from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.records.finding import NOTE, SKIPPED, Evidence, Finding, Fix
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import differences
+from ovdiag.settings import differences
 from ovdiag.wording.figures import percent
 
 NO_ACTION = "Nothing to do."

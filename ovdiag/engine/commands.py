@@ -23,7 +23,7 @@ from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Workload
 from ovdiag.records import protocol
 from ovdiag.records.protocol import Command, LoadTimes, ModelRead, OnEvent
-from ovdiag.records.settings import differences, further_settings
+from ovdiag.settings import differences, further_settings
 
 
 class Commands:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ovdiag.records.errors import NO_MEMORY, CancelledError, MeasureError, OvdiagError
+from ovdiag.errors import NO_MEMORY, CancelledError, MeasureError, OvdiagError
 
 _SOURCE_PLACE = re.compile(
     r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\S+\.(cpp|hpp|h|cc):\d+:?", re.DOTALL

@@ -10,12 +10,12 @@ import numpy as np
 import openvino as ov
 
 from ovdiag.engine.failures import failing_as
-from ovdiag.engine.inputs import batch_axis, by_port, plan_inputs, shapes_by_port
+from ovdiag.engine.inputs.planning import batch_axis, by_port, plan_inputs, shapes_by_port
 from ovdiag.engine.opset import ops
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.inputs import parse_by_input
+from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
+from ovdiag.settings.inputs import parse_by_input
 
 
 def read_model(core: Any, path: str, settings: Settings) -> Any:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ovdiag.engine.frames import shape_cycle
+from ovdiag.engine.inputs.frames import shape_cycle
 from ovdiag.engine.loops import now
 from ovdiag.engine.model import read_model
 from ovdiag.engine.progress import PROGRESS

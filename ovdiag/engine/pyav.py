@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 
 
 def pyav() -> Any:

@@ -7,8 +7,8 @@ import openvino as ov
 from ovdiag.engine.feeds import Feed
 from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, pci_address, read
 from ovdiag.records.run import Effective
-from ovdiag.records.settings import Settings, device_kind
-from ovdiag.records.sources import HOST, SERIAL
+from ovdiag.settings import Settings, device_kind
+from ovdiag.settings.sources import HOST, SERIAL
 
 
 def execution_devices(compiled: Any) -> tuple[str, ...]:

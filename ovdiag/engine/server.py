@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from ovdiag.engine.failures import explain
 from ovdiag.engine.progress import PROGRESS
-from ovdiag.records.errors import BadInputError, OvdiagError
+from ovdiag.errors import BadInputError, OvdiagError
 from ovdiag.records.protocol import Beat, Command, Done, Event, Failed, read_command, to_line
 
 HEARTBEAT_S = 1.0

@@ -21,8 +21,8 @@ from ovdiag.records.protocol import (
     WarmedUp,
 )
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
-from ovdiag.records.settings import VIRTUAL_DEVICES, device_kind
-from ovdiag.records.sources import VIDEO_SLICE_S
+from ovdiag.settings import VIRTUAL_DEVICES, device_kind
+from ovdiag.settings.sources import VIDEO_SLICE_S
 
 BUCKET_S = 0.25
 _WARM_UP_WINDOW_S = 0.1

@@ -7,10 +7,11 @@ from typing import Any
 
 import openvino as ov
 
-from ovdiag.engine import frames, readback
+from ovdiag.engine import readback
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.feeds import Feeds
-from ovdiag.engine.inputs import batch_axis
+from ovdiag.engine.inputs import frames
+from ovdiag.engine.inputs.planning import batch_axis
 from ovdiag.engine.loops import AsyncLoop, Loop, SyncLoop, now
 from ovdiag.engine.model import (
     describe,
@@ -22,13 +23,13 @@ from ovdiag.engine.model import (
 )
 from ovdiag.engine.properties import as_count, capabilities, read
 from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
-from ovdiag.records.compile_config import compile_config
-from ovdiag.records.errors import NO_MEMORY, NOT_COMPILED, BadInputError
+from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
-from ovdiag.records.settings import VIRTUAL_DEVICES, Settings, device_kind
-from ovdiag.records.sources import DEVICE
 from ovdiag.records.video import Footage
+from ovdiag.settings import VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.settings.compile_config import compile_config
+from ovdiag.settings.sources import DEVICE
 
 _BLOB_NOTE = (
     "A blob is already compiled, so hint, streams, threads, precision, batch, shape, input type "

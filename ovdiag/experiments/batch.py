@@ -4,11 +4,11 @@ import math
 import statistics
 from dataclasses import replace
 
-from ovdiag.experiments.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
-from ovdiag.experiments.lab import Lab, NotApplicableError
-from ovdiag.experiments.statistics import LEAST_PAIRS
+from ovdiag.errors import OvdiagError
+from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import THROUGHPUT
-from ovdiag.records.errors import OvdiagError
 from ovdiag.records.protocol import TimeSlice
 from ovdiag.runner.session import Session
 from ovdiag.system import memory

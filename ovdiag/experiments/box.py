@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 
 
 def seconds(lab: Lab) -> float:

@@ -1,7 +1,7 @@
 """Does waiting for the GPU burn a core?"""
 
-from ovdiag.experiments.lab import Lab, NotApplicableError
-from ovdiag.records.settings import device_kind
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.settings import device_kind
 
 THROTTLE = "GPU_QUEUE_THROTTLE"
 

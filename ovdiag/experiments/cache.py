@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ovdiag.errors import OvdiagError
 from ovdiag.experiments import load_time
-from ovdiag.experiments.lab import Lab
-from ovdiag.records.errors import OvdiagError
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.runner import model_cache
 from ovdiag.system.folders import why_unwritable

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from ovdiag.diagnosis.case import Rule
-from ovdiag.experiments.lab import Lab
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import BOX_CHECKS
 
 

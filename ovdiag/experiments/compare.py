@@ -7,13 +7,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ovdiag.experiments.alternation import SLICE_S, Alternation
+from ovdiag.measuring.alternation import SLICE_S, Alternation
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
-from ovdiag.records.settings import Settings, differences
 from ovdiag.runner.catalog import replayable_source, with_device
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings, differences
 from ovdiag.system.box.survey import has_cpu_quota
 from ovdiag.wording.captions import PHASE_NAMES, settings_caption
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 
 _UNTUNED = {"hint": None, "requests": None, "streams": None, "threads": None}

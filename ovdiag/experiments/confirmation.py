@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ovdiag.experiments import load_time
-from ovdiag.experiments.alternation import SLICE_S
-from ovdiag.experiments.lab import Lab
-from ovdiag.experiments.statistics import LEAST_PAIRS
-from ovdiag.records.settings import Settings
+from ovdiag.measuring.alternation import SLICE_S
+from ovdiag.measuring.lab import Lab
+from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
 
 # Short slices hide heat, and the power limit that a CPU shares with its integrated GPU.
 _TURN_S = 4 * SLICE_S

@@ -1,6 +1,6 @@
 """Is something else using the box while the model runs?"""
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 from ovdiag.system.load import LoadMeter
 
 _WATCH_S = 1.5

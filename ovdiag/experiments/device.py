@@ -3,8 +3,8 @@
 from contextlib import nullcontext
 from typing import Any
 
-from ovdiag.experiments.lab import Lab
-from ovdiag.records.settings import ZERO_COPY
+from ovdiag.measuring.lab import Lab
+from ovdiag.settings import ZERO_COPY
 
 _SHARED = "devices"
 

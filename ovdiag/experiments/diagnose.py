@@ -11,17 +11,17 @@ from functools import partial
 
 from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.verdict import conclude
+from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.experiments import confirmation
 from ovdiag.experiments.checks import CHECKS, RULES
 from ovdiag.experiments.doctor import examine_here
-from ovdiag.experiments.lab import Lab, NotApplicableError, Pace
+from ovdiag.measuring.lab import Lab, NotApplicableError, Pace
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.errors import CancelledError, OvdiagError
 from ovdiag.records.finding import BOX_CHECKS, Diagnosis, Evidence
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import replayable_source, with_device
+from ovdiag.settings import Settings
 from ovdiag.wording.captions import PHASE_NAMES
 
 DEFAULT_BUDGET_S = 60.0

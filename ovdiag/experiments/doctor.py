@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ovdiag.diagnosis.box.doctor import examined
+from ovdiag.errors import MeasureError, OvdiagError
 from ovdiag.records.box import Box
-from ovdiag.records.errors import MeasureError, OvdiagError
 from ovdiag.records.machine import NO_LOADER, Machine
 from ovdiag.records.report import Report, now_utc
-from ovdiag.records.settings import Settings
 from ovdiag.runner import catalog
+from ovdiag.settings import Settings
 from ovdiag.system.box.software import load_error
 from ovdiag.system.box.survey import device_table, machine_of, survey
 from ovdiag.system.box.tree import Tree

@@ -4,12 +4,12 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.errors import OvdiagError
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import THROUGHPUT
-from ovdiag.records.errors import OvdiagError
 from ovdiag.records.protocol import TimeShapes
 from ovdiag.records.run import ModelInput
-from ovdiag.records.shapes import spell_shapes
+from ovdiag.settings.shapes import spell_shapes
 from ovdiag.system.memory import rss_bytes
 
 # Made-up shapes stay multiples of this where they can, since strided networks need that.

@@ -1,8 +1,8 @@
 """Does it run where the user thinks? If AUTO kept the CPU, what would the others have given?"""
 
 from ovdiag.experiments import device
-from ovdiag.experiments.lab import Lab
-from ovdiag.records.settings import device_kind
+from ovdiag.measuring.lab import Lab
+from ovdiag.settings import device_kind
 
 
 def _left_on_cpu(lab: Lab) -> bool:

@@ -1,6 +1,6 @@
 """Did the GPU stop answering? The runs hold the watchdog's word; this adds the kernel's."""
 
-from ovdiag.experiments.lab import Lab, NotApplicableError
+from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.system.kernel_log import read_hang_lines
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab
-from ovdiag.experiments.statistics import LEAST_PAIRS
+from ovdiag.measuring.lab import Lab
+from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import LATENCY
 
 _CAMERA_FPS = 30.0

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab, NotApplicableError
+from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.protocol import Profile
 
 _PROFILE_S = 0.7

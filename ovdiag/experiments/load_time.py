@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.records.protocol import InferOnce
-from ovdiag.records.settings import Settings, device_kind
+from ovdiag.settings import Settings, device_kind
 
 _SHARED = "model cache"
 

@@ -9,16 +9,16 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
-from ovdiag.experiments.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
-from ovdiag.records.errors import OvdiagError
+from ovdiag.errors import OvdiagError
+from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.protocol import TimeSlice
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.session import OnRows, Session
+from ovdiag.settings import Settings
 
 DEFAULT_ROUNDS, DEFAULT_ITERATIONS = 3, 50
 # Fresh, none, none, fresh: a steady drift cancels out.

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.protocol import Release, TrimHeap
-from ovdiag.records.settings import device_kind
 from ovdiag.runner.session import Session
+from ovdiag.settings import device_kind
 from ovdiag.system.memory import rss_bytes
 
 # One cycle is thrown away, and a trend needs six steps to stand out from the allocator's spikes.

@@ -1,6 +1,6 @@
 """What do a new request, or a new compile, on every call cost?"""
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 from ovdiag.records.protocol import TimeHabits
 
 _PROBE_S = 1.5

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab, NotApplicableError
-from ovdiag.experiments.statistics import LEAST_PAIRS
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import FASTER, THROUGHPUT
-from ovdiag.records.settings import ZERO_COPY, Settings
-from ovdiag.records.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S
 from ovdiag.runner.session import Session
+from ovdiag.settings import ZERO_COPY, Settings
+from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S
 
 VIDEO_FEEDS = "video feeds"
 _RUN_S = 2.0

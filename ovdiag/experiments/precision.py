@@ -1,6 +1,6 @@
 """Does the precision suit the device? Each one that it has, in speed and in outputs."""
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 
 _BY_CAPABILITY = {"FP32": "f32", "FP16": "f16", "BF16": "bf16"}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 
 # Burst power lasts some seconds; heat takes minutes, which `--only throttling` allows.
 _LEAST_S = 4.0

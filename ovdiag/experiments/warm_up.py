@@ -1,6 +1,6 @@
 """Is the first inference typical? The starting run holds the answer."""
 
-from ovdiag.experiments.lab import Lab
+from ovdiag.measuring.lab import Lab
 
 
 def seconds(lab: Lab) -> float:

@@ -1,8 +1,8 @@
 """Would zero-copy help? Every feed that the device has, on the same compiled model."""
 
-from ovdiag.experiments.lab import Lab, NotApplicableError
 from ovdiag.experiments.pipeline import VIDEO_FEEDS
-from ovdiag.records.settings import FEEDS
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.settings import FEEDS
 
 
 def _other_feeds(lab: Lab) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ovdiag.errors import BadInputError
 from ovdiag.records.codec import decode, encode
-from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import STATUSES
 from ovdiag.records.report import FORMAT, Report
 from ovdiag.records.run import Run

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.records.finding import OK, SKIPPED
-from ovdiag.records.options import as_options
-from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings, differences
+from ovdiag.settings import Settings, differences
+from ovdiag.settings.options import as_options
+from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.wording import captions, matrix, side_by_side
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.figures import DASH, printable

@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _KEYWORD = b"ovdiag-report\0"

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ovdiag.records.inputs import split_entry
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Summary
-from ovdiag.records.settings import Settings, further_settings
-from ovdiag.records.sources import CLIP, is_live, is_stream, source_name
+from ovdiag.settings import Settings, further_settings
+from ovdiag.settings.inputs import split_entry
+from ovdiag.settings.sources import CLIP, is_live, is_stream, source_name
 from ovdiag.wording.captions import python_name
 
 T = TypeVar("T")

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from ovdiag.errors import BadInputError
 from ovdiag.export import png_format
 from ovdiag.export.json_format import MOST_BYTES, from_json
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.parsing import parse_path
 from ovdiag.records.report import Report
+from ovdiag.settings.parsing import parse_path
 
 REPORT_SUFFIXES = (".json", ".png", ".jpg", ".jpeg", ".webp")
 _OTHER_PICTURES = (b"\xff\xd8\xff", b"RIFF", b"GIF8", b"BM")

@@ -15,12 +15,13 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from ovdiag.export.privacy import Redactor
-from ovdiag.gui import preferences, theme
-from ovdiag.gui.notice import TextDialog
+from ovdiag.gui import theme
+from ovdiag.gui.dialogs.text import TextDialog
+from ovdiag.gui.state import preferences
 from ovdiag.gui.window import MainWindow
-from ovdiag.records.options import apply_options, for_model
-from ovdiag.records.parsing import parse_model
-from ovdiag.records.settings import BUILTIN_PREFIX, Settings
+from ovdiag.settings import BUILTIN_PREFIX, Settings
+from ovdiag.settings.options import apply_options, for_model
+from ovdiag.settings.parsing import parse_model
 from ovdiag.system.folders import resource
 from ovdiag.wording.captions import machine_facts
 

@@ -26,12 +26,13 @@ from PySide6.QtWidgets import (
 
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
-from ovdiag.gui import saving, theme
-from ovdiag.gui.censor import censoring
-from ovdiag.gui.notice import Notice
-from ovdiag.gui.saver import Saver
-from ovdiag.gui.state import State
-from ovdiag.gui.widgets import Button, Overflow, column, label, panel, row, set_tip
+from ovdiag.gui import theme
+from ovdiag.gui.saving import files
+from ovdiag.gui.saving.censor import censoring
+from ovdiag.gui.saving.saver import Saver
+from ovdiag.gui.state.state import State
+from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
+from ovdiag.gui.widgets.notice import Notice
 from ovdiag.records.report import Report
 from ovdiag.wording import captions
 
@@ -152,14 +153,14 @@ class ReportFrame(QMainWindow):
         self.refresh()
         with censoring(self, self._redactor().text, pictures=not self.add_frame.isChecked()):
             image = self.page.grab().toImage()
-        png, data = partial(saving.png_with_report, image, self._safe_report()), QMimeData()
+        png, data = partial(files.png_with_report, image, self._safe_report()), QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
         remark = " The picture is on the clipboard too; only the file carries the data."
-        self._saver.write(partial(saving.fresh_path, ".png"), png, remark)
+        self._saver.write(partial(files.fresh_path, ".png"), png, remark)
 
     def save_report(self) -> None:
-        suggested, types = saving.fresh_path(".png"), ";;".join(_FILE_TYPES.values())
+        suggested, types = files.fresh_path(".png"), ";;".join(_FILE_TYPES.values())
         name, chosen = QFileDialog.getSaveFileName(self, "Save report", str(suggested), types)
         if not name:
             return
@@ -167,7 +168,7 @@ class ReportFrame(QMainWindow):
         suffix = next((key for key, text in _FILE_TYPES.items() if text == chosen), ".png")
         # Some dialogs leave the name alone when another type is chosen.
         if path.name == suggested.name or path.suffix.lower() not in _FILE_TYPES:
-            path = saving.unused(path.with_name(path.name.removesuffix(".png") + suffix))
+            path = files.unused(path.with_name(path.name.removesuffix(".png") + suffix))
         self.save_as(path)
 
     def save_as(self, path: Path) -> None:

@@ -6,17 +6,17 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ovdiag.gui.box_tab import BoxTab
-from ovdiag.gui.diagnosis_tab import DiagnosisTab
-from ovdiag.gui.layers_tab import LayersTab
-from ovdiag.gui.live_tab import LiveTab
-from ovdiag.gui.matrix_tab import MatrixTab
 from ovdiag.gui.report_frame import ReportFrame
-from ovdiag.gui.sidebar import WIDTH_PX
-from ovdiag.gui.state import State
-from ovdiag.gui.tables import side_by_side_view, text_grid
-from ovdiag.gui.watch_tab import WatchTab
-from ovdiag.gui.widgets import Button, Scroller, column, label, panel
+from ovdiag.gui.state.state import State
+from ovdiag.gui.tabs.box import BoxTab
+from ovdiag.gui.tabs.diagnosis import DiagnosisTab
+from ovdiag.gui.tabs.layers import LayersTab
+from ovdiag.gui.tabs.live import LiveTab
+from ovdiag.gui.tabs.matrix import MatrixTab
+from ovdiag.gui.tabs.watch import WatchTab
+from ovdiag.gui.widgets.basics import Button, Scroller, column, label, panel
+from ovdiag.gui.widgets.sidebar import WIDTH_PX
+from ovdiag.gui.widgets.tables import side_by_side_view, text_grid
 from ovdiag.records.report import Report, side_by_side
 from ovdiag.wording import captions
 from ovdiag.wording.headline import date, headline

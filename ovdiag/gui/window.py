@@ -7,30 +7,31 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
+from ovdiag.errors import OvdiagError
 from ovdiag.export.reading import REPORT_SUFFIXES
-from ovdiag.gui import preferences, theme
-from ovdiag.gui.archive import Archive
-from ovdiag.gui.box_tab import BoxTab
-from ovdiag.gui.diagnosis_tab import DiagnosisTab
-from ovdiag.gui.examiner import Examiner
-from ovdiag.gui.layers_tab import LayersTab
-from ovdiag.gui.live_tab import LiveTab
-from ovdiag.gui.matrix_tab import MatrixTab
-from ovdiag.gui.monitor import Monitor
+from ovdiag.gui import theme
 from ovdiag.gui.report_frame import ReportFrame
-from ovdiag.gui.sidebar import Sidebar
-from ovdiag.gui.state import DIAGNOSING, State
-from ovdiag.gui.watch_tab import WatchTab
-from ovdiag.records.errors import OvdiagError
-from ovdiag.records.like import parse_benchmark_app
-from ovdiag.records.options import apply_options
-from ovdiag.records.parsing import parse_count
+from ovdiag.gui.saving.archive import Archive
+from ovdiag.gui.state import preferences
+from ovdiag.gui.state.job_controller import JobController
+from ovdiag.gui.state.monitor import Monitor
+from ovdiag.gui.state.state import DIAGNOSING, State
+from ovdiag.gui.tabs.box import BoxTab
+from ovdiag.gui.tabs.diagnosis import DiagnosisTab
+from ovdiag.gui.tabs.layers import LayersTab
+from ovdiag.gui.tabs.live import LiveTab
+from ovdiag.gui.tabs.matrix import MatrixTab
+from ovdiag.gui.tabs.watch import WatchTab
+from ovdiag.gui.widgets.sidebar import Sidebar
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import BUILTIN_PREFIX, Settings
-from ovdiag.records.sources import VIDEO_SUFFIXES
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
+from ovdiag.settings import BUILTIN_PREFIX, Settings
+from ovdiag.settings.like import parse_benchmark_app
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.parsing import parse_count
+from ovdiag.settings.sources import VIDEO_SUFFIXES
 
 # Drawing takes CPU from the model.
 _REDRAW_MS = 450
@@ -42,8 +43,8 @@ class MainWindow(ReportFrame):
         super().__init__()
         self._preferences = remembered
         self.monitor = Monitor(remembered.settings)
-        self.examiner = Examiner(self.monitor)
-        self.sidebar = Sidebar(self.monitor, self.examiner, lambda: self._preferences.recent_models)
+        self.jobs = JobController(self.monitor)
+        self.sidebar = Sidebar(self.monitor, self.jobs, lambda: self._preferences.recent_models)
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
         self.matrix, self.watch, self.box = MatrixTab(), WatchTab(), BoxTab()
         self.archive = Archive(self)
@@ -81,36 +82,36 @@ class MainWindow(ReportFrame):
             group.addAction(action)
 
     def _connect(self) -> None:
-        monitor, examiner = self.monitor, self.examiner
+        monitor, jobs = self.monitor, self.jobs
         monitor.changed.connect(self._on_changed)
         monitor.sampled.connect(self._mark_stale)
         monitor.failed.connect(self.notice.show_error)
         monitor.model_opened.connect(self._on_model_opened)
-        examiner.changed.connect(self._on_changed)
-        examiner.progressed.connect(self.refresh)
-        examiner.replacing.connect(self.archive.begin_afresh)
+        jobs.changed.connect(self._on_changed)
+        jobs.progressed.connect(self.refresh)
+        jobs.replacing.connect(self.archive.begin_afresh)
         self.archive.repeat_asked.connect(self._repeat)
-        self.live.stretches.compare_asked.connect(examiner.compare)
+        self.live.stretches.compare_asked.connect(jobs.compare)
         self.diagnosis.apply_button.clicked.connect(self._apply_advice)
-        self.diagnosis.go_on_button.clicked.connect(examiner.go_on)
-        self.diagnosis.plan_chosen.connect(examiner.plan)
-        self.matrix.run_asked.connect(examiner.tabulate)
+        self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
+        self.diagnosis.plan_chosen.connect(jobs.plan)
+        self.matrix.run_asked.connect(jobs.tabulate)
         self.watch.listing_asked.connect(monitor.list_programs)
         monitor.programs_listed.connect(self.watch.show_programs)
         self.watch.watch_asked.connect(self._watch)
-        self.watch.stop_asked.connect(examiner.cancel)
+        self.watch.stop_asked.connect(jobs.cancel)
         self.live.pipeline.prepare.chosen.connect(lambda word: monitor.choose("prepare", word))
         self.live.pipeline.decode.chosen.connect(lambda word: monitor.choose("decode", word))
         self.sidebar.paste_asked.connect(self.paste_command)
         self.box.again_button.clicked.connect(monitor.examine_box)
-        self.layers.profile_button.clicked.connect(examiner.profile)
+        self.layers.profile_button.clicked.connect(jobs.profile)
         self.sidebar.browse_asked.connect(self.browse)
         self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))
         self.sidebar.diagnose_button.clicked.connect(self._show_diagnosing)
         for keys, action in (
             ("Ctrl+O", self.browse),
             ("Ctrl+D", self.sidebar.diagnose_button.click),
-            ("Esc", examiner.cancel),
+            ("Esc", jobs.cancel),
         ):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
         self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
@@ -118,7 +119,7 @@ class MainWindow(ReportFrame):
         self._redraw_timer.start()
 
     def state(self) -> State:
-        return self.examiner.state()
+        return self.jobs.state()
 
     def names_on_screen(self) -> list[Report]:
         chosen = Run(self.monitor.settings, model=self.monitor.model)
@@ -199,13 +200,13 @@ class MainWindow(ReportFrame):
         try:
             if not chosen.strip():
                 raise OvdiagError("Choose a program first, or type its PID.")
-            self.examiner.watch(parse_count(chosen.split()[0]))
+            self.jobs.watch(parse_count(chosen.split()[0]))
             self.notice.hide()
         except OvdiagError as error:
             self.notice.show_error(error)
 
     def _show_diagnosing(self) -> None:
-        if self.examiner.busy == DIAGNOSING:
+        if self.jobs.busy == DIAGNOSING:
             self.show_tab(self.diagnosis)
 
     def _run(self, settings: Settings) -> None:
@@ -219,7 +220,7 @@ class MainWindow(ReportFrame):
             self._run(diagnosis.advice.settings)
 
     def _repeat(self, settings: Settings, remark: str) -> None:
-        if self.examiner.busy:
+        if self.jobs.busy:
             self.notice.show_error(OvdiagError("Cancel the measurement in hand first."))
             return
         try:
@@ -233,10 +234,10 @@ class MainWindow(ReportFrame):
             self.notice.show_error(OvdiagError(remark.strip()))
 
     def clear(self) -> None:
-        if not self.examiner.busy:
+        if not self.jobs.busy:
             self.archive.begin_afresh()
             self.monitor.clear()
-            self.examiner.forget_comparisons()
+            self.jobs.forget_comparisons()
 
     def _on_changed(self) -> None:
         self._remember(replace(self._preferences, settings=self.monitor.settings))

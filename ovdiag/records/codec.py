@@ -7,7 +7,7 @@ import types
 import typing
 from typing import Any, TypeVar
 
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 
 T = TypeVar("T")
 

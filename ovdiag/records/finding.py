@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
 
 # Worst first.
 PROBLEM, WARNING, NOTE, OK, SKIPPED = STATUSES = ("problem", "warning", "note", "ok", "skipped")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ovdiag.records.settings import device_kind
+from ovdiag.settings import device_kind
 
 NO_LOADER = "The OpenCL loader is not installed."
 

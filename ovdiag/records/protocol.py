@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ovdiag.errors import RAISED, BadInputError
 from ovdiag.records.codec import decode, encode
-from ovdiag.records.errors import RAISED, BadInputError
 from ovdiag.records.finding import Layer
 from ovdiag.records.machine import Machine
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import Effective, ModelInfo
-from ovdiag.records.settings import Settings
 from ovdiag.records.video import Picture, Pipeline, Stages
+from ovdiag.settings import Settings
 
 R = TypeVar("R")
 

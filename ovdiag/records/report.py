@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
+from ovdiag.errors import BadInputError
 from ovdiag.records.box import Box, ChainLink
 from ovdiag.records.comparison import Comparison
-from ovdiag.records.errors import BadInputError
 from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings
 from ovdiag.records.video import Picture
+from ovdiag.settings import Settings
 
 FORMAT = 1
 MOST_SIDE_BY_SIDE = 8

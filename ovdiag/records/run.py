@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
-from ovdiag.records.settings import Settings
 from ovdiag.records.video import Pipeline
+from ovdiag.settings import Settings
 
 # The phases of a run, in order. Only the last makes the headline figures.
 START, READ, COMPILE, FIRST, WARM_UP, STEADY = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.machine import Machine
 from ovdiag.records.protocol import (
     Command,
@@ -19,10 +19,10 @@ from ovdiag.records.protocol import (
     WriteClip,
 )
 from ovdiag.records.run import ModelInfo
-from ovdiag.records.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
-from ovdiag.records.sources import CLIP, is_live, split_also
 from ovdiag.runner import child
 from ovdiag.runner.model_files import locate_model
+from ovdiag.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.settings.sources import CLIP, is_live, split_also
 from ovdiag.system.facts import host_facts
 from ovdiag.system.folders import cache_folder, resource
 

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
-from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.protocol import Beat, Event, read_event
-from ovdiag.records.settings import Settings
 from ovdiag.runner import interpreter
 from ovdiag.runner.deaths import explain_exit
 from ovdiag.runner.link import InProcessLink, Link, WatchedLink
+from ovdiag.settings import Settings
 from ovdiag.system.memory import oom_kills
 
 _ENGINE_SCRIPT = Path(__file__).parent.parent / "engine" / "__main__.py"

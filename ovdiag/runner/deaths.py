@@ -2,7 +2,7 @@
 
 import signal
 
-from ovdiag.records.errors import CRASHED, NO_MEMORY, RAISED
+from ovdiag.errors import CRASHED, NO_MEMORY, RAISED
 
 _CRASH = "The engine crashed inside OpenVINO or a driver"
 _FILE_CHANGED = "The engine crashed because the model's weights or a cache entry changed in use"

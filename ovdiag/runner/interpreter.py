@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 
 _IN_AN_ENVIRONMENT = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe", "python3")
 

@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TypeVar
 
+from ovdiag.errors import BadInputError, CancelledError, MeasureError
 from ovdiag.records.codec import encode
-from ovdiag.records.errors import BadInputError, CancelledError, MeasureError
 from ovdiag.records.protocol import Beat, Command, Done, Event, Failed, OnEvent, Tick, to_line
 from ovdiag.runner.watchdog import Watchdog
 

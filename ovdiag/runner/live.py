@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from ovdiag.records.errors import CancelledError, OvdiagError
+from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings
 from ovdiag.records.video import Picture
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
 
 # Flipping several toggles in a row should start one engine, not one for each.
 _SETTLE_S = 0.15

@@ -4,7 +4,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
 from ovdiag.system.folders import cache_folder, write_atomically
 
 _ENTRY_SUFFIXES = (".blob", ".cl_cache")

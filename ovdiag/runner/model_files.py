@@ -7,8 +7,8 @@ import difflib
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.settings import BUILTIN_PREFIX
+from ovdiag.errors import BadInputError
+from ovdiag.settings import BUILTIN_PREFIX
 
 MODEL_SUFFIXES = (".xml", ".onnx", ".pdmodel", ".tflite", ".pb", ".blob")
 _DESCRIBED_BY = {".bin": ".xml", ".pdiparams": ".pdmodel"}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ovdiag.records.errors import OvdiagError
+from ovdiag.errors import OvdiagError
 from ovdiag.records.histogram import Histogram
 from ovdiag.records.protocol import (
     Bucket,
@@ -27,9 +27,9 @@ from ovdiag.records.run import (
     Sample,
     Summary,
 )
-from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import Timeline, blend, blend_pipelines
 from ovdiag.records.video import Picture, Pipeline
+from ovdiag.settings import Settings
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64

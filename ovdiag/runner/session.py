@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ovdiag.records.errors import CancelledError, OvdiagError
+from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.protocol import (
@@ -26,14 +26,14 @@ from ovdiag.records.protocol import (
     WarmUp,
 )
 from ovdiag.records.run import STEADY, WARM_UP, Run
-from ovdiag.records.settings import Settings, device_kind, further_settings
 from ovdiag.records.video import Picture
 from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
 from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
+from ovdiag.settings import Settings, device_kind, further_settings
 from ovdiag.system import memory
-from ovdiag.system.counters import CounterMeter
+from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.folders import why_unwritable
 
 DEFAULT_RUN_S = 10.0
@@ -140,7 +140,7 @@ class Session:
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective
         kind = next((k for k in map(device_kind, effective.devices) if k in ("GPU", "NPU")), None)
-        return CounterMeter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
+        return open_meter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
 
     def outputs(self, frames: int) -> tuple[FrameOutputs, ...]:
         return self.call(CaptureOutputs(frames))

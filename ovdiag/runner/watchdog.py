@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import psutil
 
-from ovdiag.records.errors import CRASHED, HUNG, MeasureError
+from ovdiag.errors import CRASHED, HUNG, MeasureError
 from ovdiag.records.protocol import Beat, Event
 
 # The engine beats once a second, unless a native call holds Python's lock; then it still uses the

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import psutil
 
-from ovdiag.records.errors import CancelledError
+from ovdiag.errors import CancelledError
 from ovdiag.records.program import Program
 from ovdiag.records.run import STEADY, Run, Sample, Summary, Usage
-from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import Timeline, blend, widest
+from ovdiag.settings import Settings
 from ovdiag.system import memory, programs
 from ovdiag.system.box.tree import Tree
-from ovdiag.system.counters import CounterMeter
+from ovdiag.system.counters import CounterMeter, open_meter
 
 # Memory is read several times in each sample, to catch the trough of a fast load and release.
 _READING_S, _READINGS = 0.05, 5
@@ -73,7 +73,7 @@ class Watcher:
         )
         # The card is known only once the program has opened it.
         if not (self._meter and self._meter.knows_card):
-            self._meter = CounterMeter("GPU", None, [p.pid for p in self._family], self._tree)
+            self._meter = open_meter("GPU", None, [p.pid for p in self._family], self._tree)
         self._meter.pids = [process.pid for process in self._family]
 
     def _sample(self, cancel: threading.Event) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ovdiag.records.errors import MeasureError
+from ovdiag.errors import MeasureError
 from ovdiag.system.folders import resource, write_atomically
 
 _MAKE_SHORTCUT = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from ovdiag.system import fdinfo
+from ovdiag.system.counters import fdinfo
 from ovdiag.system.facts import read_text
 
 

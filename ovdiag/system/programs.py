@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.program import Program
 from ovdiag.system.facts import read_text
 

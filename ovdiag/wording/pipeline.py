@@ -1,9 +1,9 @@
 """A video's stages in words."""
 
 from ovdiag.records.run import Run
-from ovdiag.records.settings import further_settings
-from ovdiag.records.sources import OVERLAPPED, is_live, source_name
 from ovdiag.records.video import Footage, Stages
+from ovdiag.settings import further_settings
+from ovdiag.settings.sources import OVERLAPPED, is_live, source_name
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import count, duration, percent, printable
 

@@ -1,8 +1,8 @@
 """A run as labelled lines, for the terminal and for Markdown."""
 
-from ovdiag.records.inputs import RANDOM
 from ovdiag.records.run import Run
-from ovdiag.records.shapes import spell_shapes
+from ovdiag.settings.inputs import RANDOM
+from ovdiag.settings.shapes import spell_shapes
 from ovdiag.wording import captions
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, duration, fps, number, printable, size

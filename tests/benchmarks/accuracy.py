@@ -9,9 +9,9 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import model_path
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
 from tests.benchmarks.common import in_turn, spread
 
 ENGINES, PAIRS, TURN_S = 5, 40, 0.05

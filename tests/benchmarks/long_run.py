@@ -5,11 +5,11 @@ import random
 from dataclasses import replace
 
 from ovdiag.export.json_format import from_json, to_json
-from ovdiag.gui import series
+from ovdiag.gui.charts import series
 from ovdiag.records.report import Report
 from ovdiag.records.run import Counters
-from ovdiag.records.settings import Settings
 from ovdiag.runner.recorder import Recorder
+from ovdiag.settings import Settings
 from tests.runner.test_recorder import bucket
 
 DAY_S, BUCKET_S, SPIKES = 86_400, 0.25, 200

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 
 import psutil
 
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import model_path
+from ovdiag.settings import Settings
 from tests.benchmarks.common import in_turn, own_home, report_of, spread
 from tests.benchmarks.turns import Turns
 

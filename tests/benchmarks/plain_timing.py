@@ -7,8 +7,8 @@ import time
 
 import numpy as np
 
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import model_path
+from ovdiag.settings import Settings
 from tests.benchmarks import common  # noqa: F401  (turns the analytics off)
 
 

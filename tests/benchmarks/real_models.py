@@ -8,10 +8,10 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
-from ovdiag.records.errors import OvdiagError
-from ovdiag.records.settings import Settings
+from ovdiag.errors import OvdiagError
 from ovdiag.runner.model_files import expand_folders
 from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
 from tests.benchmarks.overhead import BENCHMARK_APP
 
 HUB_FILES = (

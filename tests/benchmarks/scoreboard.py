@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from ovdiag.records.settings import BUILTIN_MODELS, MODES
+from ovdiag.settings import BUILTIN_MODELS, MODES
 from tests import faults
 from tests.benchmarks.common import report_of
 from tests.faults import simply

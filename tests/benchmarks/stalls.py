@@ -89,7 +89,7 @@ def main():
     stretches = parser.parse_args().stretches
     part, stalls, cores = simulated(DAY_S / stretches), {}, []
     with main_window("builtin:squeezenet") as window:
-        window.examiner.diagnosed = stored("h100-resnet50")
+        window.jobs.diagnosed = stored("h100-resnet50")
         for _ in range(ROUNDS):
             for _ in range(stretches):
                 window.monitor.keep(replace(part, samples=tuple(map(replace, part.samples))))

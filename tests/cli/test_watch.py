@@ -9,12 +9,12 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from ovdiag.errors import MeasureError
 from ovdiag.experiments.watch import watch_report
-from ovdiag.records.errors import MeasureError
 from ovdiag.records.machine import Device, Machine
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import model_path
 from ovdiag.runner.watcher import Watcher
+from ovdiag.settings import Settings
 from ovdiag.system import programs
 from tests import models
 from tests.support import oldest_openvino, ovdiag, posix_only, running, wait_for

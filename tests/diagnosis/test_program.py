@@ -8,8 +8,8 @@ from ovdiag.diagnosis.program.memory import judge_memory
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.program import Program
 from ovdiag.records.run import Counters, Run, Sample, Summary, Usage
-from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import Timeline
+from ovdiag.settings import Settings
 
 MIB = 2**20
 

@@ -6,12 +6,12 @@ import pytest
 
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.verdict import conclude
+from ovdiag.errors import HUNG
 from ovdiag.experiments.checks import RULES
 from ovdiag.records.comparison import Estimate
-from ovdiag.records.errors import HUNG
 from ovdiag.records.finding import Evidence
 from ovdiag.records.run import Counters, Effective, Run, Sample, Summary
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
 from tests.reports import stored
 
 MODELS = ("squeezenet", "copy-bound", "resnet50")

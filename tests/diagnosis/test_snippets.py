@@ -11,7 +11,7 @@ import openvino
 import pytest
 
 from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
 from tests import models
 from tests.support import loaded, require
 

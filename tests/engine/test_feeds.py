@@ -2,9 +2,9 @@ import numpy as np
 import openvino as ov
 import pytest
 
-from ovdiag.engine.frames import make_ring
+from ovdiag.engine.inputs.frames import make_ring
 from ovdiag.records.outputs import output_difference
-from ovdiag.records.settings import FEEDS, MODES
+from ovdiag.settings import FEEDS, MODES
 from tests import models
 from tests.support import loaded, measured
 

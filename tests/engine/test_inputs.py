@@ -7,11 +7,11 @@ import openvino as ov
 import openvino.opset13 as ops
 import pytest
 
-from ovdiag.engine.frames import make_ring
+from ovdiag.engine.inputs.frames import make_ring
 from ovdiag.engine.model import describe, read_model
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.options import apply_options
-from ovdiag.records.settings import Settings
+from ovdiag.errors import BadInputError
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
 from tests import models
 from tests.support import loaded
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ovdiag.engine.timing import has_settled
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 from tests import models
 from tests.support import loaded, measured
 

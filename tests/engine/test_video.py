@@ -4,7 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from ovdiag.records.errors import BadInputError, MeasureError
+from ovdiag.errors import BadInputError, MeasureError
 from tests import models, videos
 from tests.support import loaded, measured, posix_only
 

@@ -11,8 +11,8 @@ import pytest
 import ovdiag
 from ovdiag.experiments.checks import CHECKS
 from ovdiag.experiments.diagnose import Investigation, new_diagnosis
-from ovdiag.records.settings import Settings
 from ovdiag.runner.catalog import describe_machine
+from ovdiag.settings import Settings
 from ovdiag.system import memory
 from tests import faults, models, support
 

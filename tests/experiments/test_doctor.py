@@ -10,8 +10,8 @@ import pytest
 
 import ovdiag
 from ovdiag.experiments.doctor import examine_here
-from ovdiag.records.settings import Settings
 from ovdiag.runner import catalog
+from ovdiag.settings import Settings
 from ovdiag.system.box.tree import Tree
 from tests import boxes
 from tests.support import report_of, require

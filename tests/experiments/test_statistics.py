@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from ovdiag.experiments.statistics import estimate, is_clear, log_speedups
+from ovdiag.measuring.statistics import estimate, is_clear, log_speedups
 
 WEATHER = {
     "calm": lambda chance, tick: 1.0,

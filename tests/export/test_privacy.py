@@ -13,10 +13,10 @@ from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.records.finding import Finding, Fix
 from ovdiag.records.program import Program
-from ovdiag.records.repeating import safe_to_repeat
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Sample
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
+from ovdiag.settings.repeating import safe_to_repeat
 from tests import models, reports
 
 

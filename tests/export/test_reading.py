@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 import ovdiag
 from ovdiag.cli import terminal
+from ovdiag.errors import BadInputError
 from ovdiag.export import png_format
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.json_format import MOST_BYTES, from_json, to_json
 from ovdiag.export.privacy import safe_to_post
 from ovdiag.records.codec import encode
-from ovdiag.records.errors import BadInputError
 from ovdiag.records.report import side_by_side
 from tests import reports
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from ovdiag.gui.finding_cards import FindingCard
-from ovdiag.gui.widgets import Button
+from ovdiag.gui.widgets.basics import Button
+from ovdiag.gui.widgets.finding_cards import FindingCard
 from ovdiag.records.run import Counters
-from ovdiag.system.counters import CounterMeter
+from ovdiag.system.counters.linux import LinuxMeter
 from tests.support import posix_only
 
 
@@ -35,7 +35,7 @@ def test_counters_get_a_tile_and_a_chart_and_without_them_a_dash(gpu, open_windo
     user.wait(lambda: live.tiles.busy.caption.text() == "this driver has no counters")
     assert (live.tiles.busy.figure.text(), live.charts.series.throttled_spans()) == ("–", [])
     monkeypatch.setattr(
-        CounterMeter, "latest", lambda _: Counters(0.99, None, 800, 91, None, ("thermal",))
+        LinuxMeter, "latest", lambda _: Counters(0.99, None, 800, 91, None, ("thermal",))
     )
     user.wait(lambda: live.tiles.busy.figure.text() == "99")
     assert live.tiles.busy.caption.text() == "800 MHz · 91 °C · held back by heat"

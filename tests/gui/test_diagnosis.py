@@ -1,8 +1,8 @@
 from PySide6.QtCore import QPoint, Qt
 
-from ovdiag.gui.finding_cards import FindingCard
-from ovdiag.gui.notice import TextDialog
-from ovdiag.gui.widgets import Button
+from ovdiag.gui.dialogs.text import TextDialog
+from ovdiag.gui.widgets.basics import Button
+from ovdiag.gui.widgets.finding_cards import FindingCard
 from tests.support import engines
 
 
@@ -17,7 +17,7 @@ def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_wi
     user.wait(lambda: cards(user) and cards(user)[0].finding.id == "zero-copy")
     assert tab.progress.isVisible()
     user.click(user.sidebar.diagnose_button)
-    user.wait(lambda: not user.window.examiner.busy and cards(user))
+    user.wait(lambda: not user.window.jobs.busy and cards(user))
     assert (engines(), tab.go_on_button.isVisible()) == ([], True)
     assert tab.verdict.text().startswith("Copying frames takes")
     user.click(cards(user)[0].findChild(Button))
@@ -31,8 +31,8 @@ def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_wi
 
 def test_looking_again_after_a_diagnosis_shows_a_gpu_that_has_appeared(open_window, request):
     user = open_window()
-    user.window.examiner.diagnose(["opencl"])
-    user.wait(lambda: not user.window.examiner.busy)
+    user.window.jobs.diagnose(["opencl"])
+    user.wait(lambda: not user.window.jobs.busy)
     request.getfixturevalue("gpu")
     user.monitor.examine_box()
     user.wait(lambda: not user.monitor.listing)
@@ -42,7 +42,7 @@ def test_looking_again_after_a_diagnosis_shows_a_gpu_that_has_appeared(open_wind
 
 def test_two_stretches_are_compared(open_window):
     user = open_window("builtin:copy-bound")
-    live, user.window.examiner.compare_s = user.window.live, 1
+    live, user.window.jobs.compare_s = user.window.live, 1
     user.start()
     user.flip("zero_copy", "On")
     user.wait_until_measuring()
@@ -59,7 +59,7 @@ def test_the_layer_table_sorts(open_window, qtbot):
     tab, bar = user.window.layers, user.window.tab_bar
     qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(2).center())
     user.click(tab.profile_button)
-    user.wait(lambda: tab.model.layers and not user.window.examiner.busy)
+    user.wait(lambda: tab.model.layers and not user.window.jobs.busy)
     assert tab.model.layers[0].share == max(layer.share for layer in tab.model.layers)
     assert all(layer.kernel and layer.precision for layer in tab.model.layers[:10])
     header = tab.table.horizontalHeader()

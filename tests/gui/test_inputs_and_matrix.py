@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QInputDialog
 
-from ovdiag.gui.inputs_dialog import InputsDialog
+from ovdiag.gui.dialogs.inputs import InputsDialog
 from tests import models
 
 

@@ -9,10 +9,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from ovdiag.gui import preferences, theme
+from ovdiag.gui import theme
 from ovdiag.gui.app import BugReporter
-from ovdiag.gui.more_settings import MoreSettings
-from ovdiag.gui.notice import TextDialog
+from ovdiag.gui.dialogs.more_settings import MoreSettings
+from ovdiag.gui.dialogs.text import TextDialog
+from ovdiag.gui.state import preferences
 from ovdiag.records.finding import Evidence
 from tests import models, reports
 from tests.support import engines, posix_only
@@ -193,7 +194,7 @@ def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
     # With advice and with more to do, every button shows.
     report = reports.stored("h100-copy-bound")
     unfinished = replace(report.diagnosis, evidence=(Evidence("batch", needs_s=100),))
-    window.examiner.diagnosed = replace(report, diagnosis=unfinished)
+    window.jobs.diagnosed = replace(report, diagnosis=unfinished)
     user.start()
     window.resize(960, 520)
     for index in range(window.tab_bar.count()):

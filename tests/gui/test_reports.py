@@ -9,11 +9,11 @@ import ovdiag
 from ovdiag.export import history
 from ovdiag.export.json_format import to_json
 from ovdiag.gui import theme
-from ovdiag.gui.card import WIDTH_PX, Drawing, card_png
 from ovdiag.gui.report_window import ReportWindow
+from ovdiag.gui.saving.card import WIDTH_PX, Drawing, card_png
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
 from tests import models, reports
 from tests.support import OVDIAG, ROOT, wait_for
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from PySide6.QtGui import QImage
 
 from ovdiag.export.reading import load_report
-from ovdiag.gui.more_settings import MoreSettings
+from ovdiag.gui.dialogs.more_settings import MoreSettings
 from tests import models, videos
 from tests.support import oldest_openvino, posix_only, running
 

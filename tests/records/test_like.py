@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.like import parse_benchmark_app
+from ovdiag.errors import BadInputError
+from ovdiag.settings.like import parse_benchmark_app
 
 FLAGS = {"-d": "GPU.1", "-hint": "latency", "-shape": "a[1,3],b[1, 4]", "-nireq": "4", "-t": "5"}
 paths = st.from_regex(r"[a-z模][a-z (.)模]{0,10}\.xml", fullmatch=True)

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.options import OPTIONS, apply_options, revalidate
-from ovdiag.records.repeating import safe_to_repeat
-from ovdiag.records.settings import Settings, further_settings
-from ovdiag.records.shapes import parse_shapes
+from ovdiag.errors import BadInputError
+from ovdiag.settings import Settings, further_settings
+from ovdiag.settings.options import OPTIONS, apply_options, revalidate
+from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.settings.shapes import parse_shapes
 
 
 def parsed(**texts):

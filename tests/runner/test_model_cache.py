@@ -1,5 +1,5 @@
-from ovdiag.records.settings import Settings
 from ovdiag.runner import model_cache
+from ovdiag.settings import Settings
 from ovdiag.wording.captions import cache_caption
 from tests.support import loaded
 

@@ -5,9 +5,9 @@ import pytest
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.protocol import Bucket
-from ovdiag.records.settings import Settings
 from ovdiag.records.timeline import MOST_SAMPLES, thinned
 from ovdiag.runner.recorder import Recorder
+from ovdiag.settings import Settings
 
 
 def bucket(latencies_ms, phase="steady", batch=1):

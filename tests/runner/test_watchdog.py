@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ovdiag.records.errors import MeasureError
+from ovdiag.errors import MeasureError
 from ovdiag.records.protocol import Beat
 from ovdiag.runner.deaths import explain_exit
 from ovdiag.runner.watchdog import Watchdog

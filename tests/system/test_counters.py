@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from ovdiag.records.run import Counters
 from ovdiag.runner.watcher import Watcher
-from ovdiag.system import fdinfo
 from ovdiag.system.box.tree import Tree
-from ovdiag.system.counters import CounterMeter
+from ovdiag.system.counters import fdinfo
+from ovdiag.system.counters.linux import LinuxMeter
 from ovdiag.system.facts import cameras
 from ovdiag.system.kernel_log import hang_lines
 from ovdiag.system.load import LoadMeter
@@ -102,7 +102,7 @@ def test_a_meter_joins_the_engine_to_its_card(tmp_path, address):
     }
     before = {f"{sensors}/temp1_input": 91000, f"{sensors}/energy1_input": 10**6}
     boxes.write(tmp_path, boxes.N5105 | flags | before | process(9, i915(0)))
-    meter = CounterMeter("GPU", address, [9], Tree(tmp_path), lambda: now[0])
+    meter = LinuxMeter("GPU", address, [9], Tree(tmp_path), lambda: now[0])
     assert meter.latest() is None
     now[0] = 2.0
     boxes.write(
@@ -116,7 +116,7 @@ def test_an_npu_is_read_from_sysfs(tmp_path):
     boxes.write(
         tmp_path, boxes.uevent(folder, "8086:7D1D", "intel_vpu") | {f"{folder}/npu_busy_time_us": 5}
     )
-    meter = CounterMeter("NPU", None, [9], Tree(tmp_path), lambda: now[0])
+    meter = LinuxMeter("NPU", None, [9], Tree(tmp_path), lambda: now[0])
     now[0] = 1.0
     boxes.write(tmp_path, {f"{folder}/npu_busy_time_us": 400_005})
     assert meter.latest() == Counters(busy_share=0.4)
@@ -131,7 +131,7 @@ def test_real_captures(name, address, clock_mhz, temperature_c):
     capture = ROOT.parent / "shared" / "sysfs" / name
     if not capture.is_dir():
         pytest.skip("the LACT project's captures are not here")
-    counters = CounterMeter("GPU", address, [9], Tree(capture), itertools.count().__next__).latest()
+    counters = LinuxMeter("GPU", address, [9], Tree(capture), itertools.count().__next__).latest()
     assert (counters.clock_mhz, counters.temperature_c) == (clock_mhz, temperature_c)
     assert (counters.busy_share, counters.throttled_by) == (None, ())
 

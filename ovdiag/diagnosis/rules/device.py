@@ -8,7 +8,7 @@ from ovdiag.diagnosis.gain import Gain
 from ovdiag.records.comparison import SLOWER
 from ovdiag.records.finding import NOTE, OK, SKIPPED, SPEED, Finding
 from ovdiag.records.run import Run
-from ovdiag.records.settings import device_kind
+from ovdiag.settings import device_kind
 from ovdiag.wording.comparisons import reading, times
 from ovdiag.wording.figures import count, duration
 

@@ -2,7 +2,7 @@
 
 from ovdiag.diagnosis.case import Case
 from ovdiag.records.finding import NOTE, OK, SPEED, WARNING, Finding
-from ovdiag.records.settings import device_kind
+from ovdiag.settings import device_kind
 from ovdiag.wording.figures import duration
 
 

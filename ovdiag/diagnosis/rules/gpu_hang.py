@@ -1,9 +1,9 @@
 """Did the GPU stop answering?"""
 
 from ovdiag.diagnosis.case import Case
-from ovdiag.records.errors import HUNG
+from ovdiag.errors import HUNG
 from ovdiag.records.finding import OK, PROBLEM, WARNING, Finding
-from ovdiag.records.settings import device_kind
+from ovdiag.settings import device_kind
 from ovdiag.wording.captions import settings_caption
 from ovdiag.wording.figures import count, printable
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE, WRONG_DIFFERENCE
 from ovdiag.records.finding import OK, PROBLEM, REPAIR, SKIPPED, WARNING, Finding
-from ovdiag.records.inputs import is_rule, split_entry
+from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.wording.figures import count, percent
 
 

@@ -8,9 +8,9 @@ from ovdiag.diagnosis.gain import Gain
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, Point
 from ovdiag.records.run import Run
-from ovdiag.records.settings import differences
-from ovdiag.records.sources import is_live
 from ovdiag.records.video import Pipeline, Stages
+from ovdiag.settings import differences
+from ovdiag.settings.sources import is_live
 from ovdiag.wording.captions import changes
 from ovdiag.wording.comparisons import interval
 from ovdiag.wording.figures import duration, fps, percent, sentence

@@ -7,7 +7,7 @@ from ovdiag.diagnosis.snippets.recipe import Recipe
 from ovdiag.diagnosis.snippets.video import video_program
 from ovdiag.records.finding import Fix
 from ovdiag.records.run import Run
-from ovdiag.records.settings import Settings, differences
+from ovdiag.settings import Settings, differences
 from ovdiag.wording.captions import changes
 
 

@@ -3,8 +3,8 @@
 import shlex
 
 from ovdiag.diagnosis.snippets.recipe import CACHE_FOLDER, Recipe
-from ovdiag.records.inputs import INPUT_TYPES
-from ovdiag.records.shapes import spell_shapes
+from ovdiag.settings.inputs import INPUT_TYPES
+from ovdiag.settings.shapes import spell_shapes
 
 
 def benchmark_app_command(recipe: Recipe) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ovdiag.records.compile_config import compile_config
 from ovdiag.records.run import ModelInput, Run
-from ovdiag.records.settings import Settings
+from ovdiag.settings import Settings
+from ovdiag.settings.compile_config import compile_config
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 

@@ -1,7 +1,7 @@
 """A fix to how frames are decoded or prepared, as a Python program."""
 
 from ovdiag.diagnosis.snippets.recipe import Recipe
-from ovdiag.records.sources import DEVICE, OVERLAPPED
+from ovdiag.settings.sources import DEVICE, OVERLAPPED
 
 _ON_DEVICE = """\
 tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))

@@ -7,8 +7,8 @@ from pathlib import Path
 from ovdiag.engine.video.pictures import Pictures
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource, VideoFile
-from ovdiag.records.settings import Settings
-from ovdiag.records.sources import OVERLAPPED, PICTURE_SUFFIXES, is_live
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, is_live
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.source import Source
-from ovdiag.records.errors import BadInputError
-from ovdiag.records.sources import PICTURE_SUFFIXES
+from ovdiag.errors import BadInputError
 from ovdiag.records.video import Footage
+from ovdiag.settings.sources import PICTURE_SUFFIXES
 
 # The middle size of so many stands for the folder.
 _PICTURES_SIZED = 15

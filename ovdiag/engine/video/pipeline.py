@@ -15,8 +15,8 @@ from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource
 from ovdiag.engine.video.supply import Supply, ThreadedSupply
 from ovdiag.engine.workload import Workload
-from ovdiag.records.sources import OVERLAPPED
 from ovdiag.records.video import FurtherModel, Picture, Pipeline, Stages
+from ovdiag.settings.sources import OVERLAPPED
 
 _PREVIEW_PX = (160, 90)
 # Long enough to use up the frames that a decoder's threads had ready.

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.opset import ops
 from ovdiag.engine.pyav import pyav
-from ovdiag.records.errors import BadInputError
+from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.records.video import Footage
 

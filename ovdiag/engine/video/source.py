@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from ovdiag.records.sources import source_name
 from ovdiag.records.video import Footage
+from ovdiag.settings.sources import source_name
 
 
 class Source(ABC):

@@ -10,9 +10,9 @@ from typing import Any
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.source import Source
-from ovdiag.records.errors import BadInputError, MeasureError
-from ovdiag.records.sources import is_camera
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.video import Footage
+from ovdiag.settings.sources import is_camera
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
 _SLACK_FRAMES = 3

@@ -6,7 +6,7 @@ from typing import Any
 
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import SILENCE_S, LiveSource
-from ovdiag.records.errors import MeasureError
+from ovdiag.errors import MeasureError
 
 # One frame may wait while another arrives, so that a network's jitter alone drops none.
 _WAITING_FRAMES = 2

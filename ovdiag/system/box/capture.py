@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ovdiag.errors import BadInputError
 from ovdiag.records.box import Box
-from ovdiag.records.errors import BadInputError
 from ovdiag.system.box.cards import ACCESS_FILE
 from ovdiag.system.box.tree import Tree
 

@@ -1,0 +1,113 @@
+"""Inputs from .npy, .npz, raw .bin and image files, or a folder of them."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ovdiag.engine.failures import failing_as
+from ovdiag.engine.pyav import pyav
+from ovdiag.errors import BadInputError
+from ovdiag.records.run import ModelInput
+from ovdiag.settings.inputs import FILE_SUFFIXES
+
+# More would not be used: the ring is no longer.
+_MOST_FILES = 8
+_ARRAYS = (".npy", ".npz")
+
+
+def files_in(path: str) -> list[Path]:
+    place = Path(path)
+    if not place.exists():
+        raise BadInputError(f"There is no input file {place}.")
+    files = sorted(place.iterdir()) if place.is_dir() else [place]
+    files = [file for file in files if file.suffix.lower() in FILE_SUFFIXES and file.name[0] != "."]
+    if not files:
+        raise BadInputError(f"{place.name} is no input. Give one of: {' '.join(FILE_SUFFIXES)}.")
+    return files[:_MOST_FILES]
+
+
+def names_in(path: str) -> list[str]:
+    """Of the arrays in a .npz; empty for any other file."""
+    file = files_in(path)[0]
+    if file.suffix.lower() != ".npz":
+        return []
+    with failing_as(f"{file.name} cannot be read", BadInputError), np.load(file) as archive:
+        return list(archive.files)
+
+
+def stored_shape(path: str, name: str, position: int) -> tuple[int, ...] | None:
+    """Only arrays have a shape of their own."""
+    file = files_in(path)[0]
+    return _array(file, name, position).shape if file.suffix.lower() in _ARRAYS else None
+
+
+def read_frame(
+    port: ModelInput, position: int, frame: int, shape: tuple[int, ...], dtype: Any
+) -> NDArray[Any]:
+    files = files_in(port.values)
+    file, size = files[frame % len(files)], math.prod(shape)
+    if file.suffix.lower() in _ARRAYS:
+        values = _array(file, port.name, position)
+        _check_shape(file, values.shape, shape, port.name)
+    elif file.suffix.lower() == ".bin":
+        values = _raw(file, port, shape, dtype)
+    else:
+        values = _picture(file, port, shape)
+    flat = values.reshape(-1)
+    # A file with several frames gives them in turn; one with less than a batch is repeated.
+    start = frame % max(1, flat.size // max(1, size)) * size
+    return np.resize(flat[start : start + size], shape).astype(dtype)
+
+
+def _array(file: Path, name: str, position: int) -> NDArray[Any]:
+    with failing_as(f"{file.name} cannot be read", BadInputError):
+        # Mapped, since it may hold far more frames than are used. Pickles are never loaded.
+        loaded = np.load(file, mmap_mode="r", allow_pickle=False)
+        if not isinstance(loaded, np.ndarray):
+            with loaded as archive:
+                keys = archive.files
+                loaded = archive[name if name in keys else keys[position % len(keys)]]
+    if loaded.dtype.kind not in "biuf":
+        raise BadInputError(f"{file.name} holds {loaded.dtype}, not numbers.")
+    return np.asarray(loaded)
+
+
+def _check_shape(file: Path, found: tuple[int, ...], wanted: tuple[int, ...], name: str) -> None:
+    item = wanted[1:] if len(wanted) > 1 else wanted
+    if (item and found[-len(item) :] != item) or 0 in found:
+        raise BadInputError(
+            f"{file.name} has the shape {list(found)}, and '{name}' takes {list(wanted)}."
+        )
+
+
+def _raw(file: Path, port: ModelInput, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    item_bytes = math.prod(shape[1:] if len(shape) > 1 else shape) * np.dtype(dtype).itemsize
+    found = file.stat().st_size
+    if not found or found % item_bytes:
+        raise BadInputError(
+            f"{file.name} has {found:,} bytes, and a frame of '{port.name}' ({port.type}) has "
+            f"{item_bytes:,}."
+        )
+    return np.memmap(file, dtype, "r")
+
+
+def _picture(file: Path, port: ModelInput, shape: tuple[int, ...]) -> NDArray[Any]:
+    """As benchmark_app feeds one: resized, BGR, 0 to 255."""
+    axes = [letter for letter in port.layout or "" if letter in "CHW"]
+    sizes = dict(zip(port.layout or "", shape, strict=False))
+    if len(axes) != 3 or sizes.get("C") not in (1, 3):
+        raise BadInputError(
+            f"'{port.name}' {list(shape)} does not look like a picture of 1 or 3 channels. "
+            "Set its layout, such as NHWC."
+        )
+    av = pyav()
+    # Given a file rather than a name, FFmpeg reads no pattern or address into it.
+    with failing_as(f"{file.name} cannot be read", BadInputError), file.open("rb") as stream:
+        picture = next(av.open(stream, "r").decode(video=0))
+        pixels = picture.to_ndarray(
+            width=sizes["W"], height=sizes["H"], format="bgr24" if sizes["C"] == 3 else "gray"
+        )
+    return np.atleast_3d(pixels).transpose(["HWC".index(axis) for axis in axes])

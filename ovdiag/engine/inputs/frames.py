@@ -1,0 +1,96 @@
+"""A small ring of distinct input frames, made before any timing."""
+
+import math
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from numpy.typing import NDArray
+
+from ovdiag.engine.inputs.files import read_frame
+from ovdiag.errors import BadInputError
+from ovdiag.records.run import ModelInfo, ModelInput
+from ovdiag.settings.inputs import LENGTH_OF, ONES, RANDOM, RANGE, ZEROS, is_rule
+
+# One array for each of the model's inputs.
+Frame = list[NDArray[Any]]
+
+MOST_FRAMES = 8
+# The ring counts towards RSS, so it stays small. Two frames are kept whatever their size.
+_RING_BYTES = 64 * 2**20
+
+
+def frame_bytes(info: ModelInfo) -> int:
+    return sum(
+        max(map(math.prod, port.data_shapes)) * _element_type(port.name, port.type).size
+        for port in info.inputs
+    )
+
+
+def ring_length(info: ModelInfo, most: int = MOST_FRAMES) -> int:
+    fitting = max(2, min(most, _RING_BYTES // max(1, frame_bytes(info))))
+    cycle = shape_cycle(info)
+    return max(cycle, fitting // cycle * cycle)
+
+
+def shape_cycle(info: ModelInfo) -> int:
+    """After how many frames the shapes repeat."""
+    return math.lcm(*(len(port.data_shapes) for port in info.inputs))
+
+
+def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
+    """Seeded by frame and input, so every engine sees the same data, whatever its batch."""
+    return [
+        [_array(info, index, frame) for index in range(len(info.inputs))]
+        for frame in range(ring_length(info, most))
+    ]
+
+
+def _element_type(name: str, type_name: str) -> Any:
+    element = getattr(ov.Type, {"char": "boolean"}.get(type_name, type_name), None)
+    if element is None or type_name in ("string", "dynamic") or element.bitwidth < 8:
+        raise BadInputError(f"The input '{name}' has the type {type_name}, which cannot be fed.")
+    return element
+
+
+def _shape(port: ModelInput, frame: int) -> tuple[int, ...]:
+    return port.data_shapes[frame % len(port.data_shapes)]
+
+
+def _array(info: ModelInfo, index: int, frame: int) -> NDArray[Any]:
+    port = info.inputs[index]
+    shape, element = _shape(port, frame), _element_type(port.name, port.type)
+    dtype = np.dtype(np.float32 if element == ov.Type.bf16 else element.to_dtype())
+    if not is_rule(port.values):
+        array = read_frame(port, index, frame, shape, dtype)
+    elif port.values.startswith(LENGTH_OF):
+        other = next(p for p in info.inputs if p.name == port.values.removeprefix(LENGTH_OF))
+        array = np.full(shape, _length(other, frame), dtype)
+    else:
+        array = _by_rule(port.values, np.random.default_rng([frame, index]), shape, dtype)
+    if element == ov.Type.bf16:
+        # numpy has no bf16; OpenVINO shows its bits as float16.
+        return np.asarray(array.view(np.uint32) >> 16, np.uint16).view(np.float16)
+    return np.require(array, dtype, ["C", "W", "E"])
+
+
+def _length(port: ModelInput, frame: int) -> int:
+    """Of its free dimensions if it has any, else of all but the batch, the longest."""
+    shape, words = _shape(port, frame), port.shape.strip("[]").split(",")
+    free = [size for size, word in zip(shape, words, strict=False) if not word.isdigit()]
+    return max(free) if max(free, default=1) > 1 else (shape[1:] or shape or (1,))[0]
+
+
+def _by_rule(
+    rule: str, random: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    ends = RANGE.fullmatch(rule)
+    if rule != RANDOM and not ends:
+        return np.full(shape, float({ZEROS: "0", ONES: "1"}.get(rule, rule))).astype(dtype)
+    usual = (0.0, 255.0 if dtype.itemsize == 1 and dtype.kind != "b" else 1.0)
+    low, high = sorted(map(float, ends.groups())) if ends else usual
+    if dtype.kind != "f":
+        narrow = np.uint8 if low >= 0 and high < 256 else np.int64
+        return np.asarray(random.integers(int(low), int(high), shape, narrow, True)).astype(dtype)
+    values = np.asarray(random.random(shape, np.float32))
+    return np.asarray(values * (high - low) + low if ends else values, dtype)

@@ -1,0 +1,1 @@
+"""Charts, and the series that they draw."""

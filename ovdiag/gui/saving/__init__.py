@@ -1,0 +1,1 @@
+"""Pictures and reports to files, and back."""

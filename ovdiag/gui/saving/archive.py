@@ -1,0 +1,131 @@
+"""The main window's dealings with saved reports: opening, repeating, history and autosave."""
+
+import threading
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from ovdiag.errors import BadInputError, MeasureError
+from ovdiag.export import history
+from ovdiag.export.reading import load_report
+from ovdiag.gui.report_frame import ReportFrame
+from ovdiag.gui.report_window import REPORT_FILES, ReportWindow
+from ovdiag.gui.state.worker import Worker
+from ovdiag.records.report import Report
+from ovdiag.settings import Settings
+from ovdiag.settings.parsing import parse_model
+from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.wording.captions import model_name
+from ovdiag.wording.figures import printable
+
+
+class Archive(QObject):
+    # Settings that are safe to run, and a remark on them.
+    repeat_asked = Signal(object, str)
+    _save_failed = Signal(object)
+
+    def __init__(self, window: ReportFrame) -> None:
+        super().__init__(window)
+        self._window, self._reader = window, Worker()
+        self._reader.failed.connect(self._show_error)
+        self._save_failed.connect(window.notice.show_error)
+        self._autosave, self._unsaved = self._new_autosave(), False
+        self._closed: list[history.Autosave] = []
+        self._timer = QTimer(self, interval=int(history.SAVE_EVERY_S * 1000))
+        self._timer.timeout.connect(self._save_if_changed)
+        self._timer.start()
+        window.menu.addAction("Open reports…", self._browse)
+        self.history_menu: QMenu = window.menu.addMenu("History")
+        self.history_menu.aboutToShow.connect(self._fill_history)
+
+    def mark_changed(self) -> None:
+        self._unsaved = True
+
+    def begin_afresh(self) -> None:
+        """Closes the history's entry, before results are cleared or replaced."""
+        self._closed.append(self._autosave)
+        self._autosave.end(self._window.state().report)
+        self._autosave = self._new_autosave()
+
+    def close(self) -> None:
+        if self._timer.isActive():
+            self._timer.stop()
+            self._reader.close()
+            self._autosave.end(self._window.state().report)
+            for autosave in (*self._closed, self._autosave):
+                autosave.wait()
+            self._reader.wait()
+
+    def offer_interrupted(self) -> None:
+        if lost := [entry for entry in history.entries() if entry.interrupted]:
+            newest = [history.mark_seen(entry) for entry in lost][0]  # noqa: RUF015
+            when = f"{lost[0].when:%d %b at %H:%M}"
+            text = f"The measurement of {when} did not end properly. Its results were kept."
+            self._window.notice.show_offer(text, "Open them", lambda: self.open([newest]))
+
+    def open(self, paths: list[Path]) -> None:
+        def read(cancel: threading.Event) -> None:
+            self._reader.post(partial(self._show, [(path, load_report(path)) for path in paths]))
+
+        self._reader.submit(read)
+
+    def _show(self, opened: list[tuple[Path, Report]]) -> None:
+        viewer = ReportWindow(opened, self._window)
+        viewer.open_asked.connect(self.open)
+        viewer.repeat_asked.connect(partial(self._repeat, viewer))
+        # In a turn of its own, so that the window answers in between.
+        QTimer.singleShot(1, viewer, viewer.show)
+
+    def _show_error(self, error: BadInputError) -> None:
+        viewers = self._window.findChildren(ReportWindow)
+        next((v for v in viewers if v.isActiveWindow()), self._window).notice.show_error(error)
+
+    def _repeat(self, viewer: ReportWindow, theirs: Settings, folder: Path) -> None:
+        safe, left_out = safe_to_repeat(theirs)
+        model = _find_model(theirs, folder)
+        if model is None:
+            model, _ = QFileDialog.getOpenFileName(viewer, f"Where is {model_name(theirs)}?")
+        if model:
+            remark = printable(f"Left out, to be safe: {', '.join(left_out)}.") if left_out else ""
+            viewer.close()
+            self.repeat_asked.emit(replace(safe, model=model), remark)
+
+    def _new_autosave(self) -> history.Autosave:
+        return history.Autosave(lambda text: self._save_failed.emit(MeasureError(text)))
+
+    def _save_if_changed(self) -> None:
+        if self._unsaved:
+            self._unsaved = False
+            self._autosave.save(self._window.state().report)
+
+    def _browse(self) -> None:
+        title = "Open a report, or several side by side"
+        if names := QFileDialog.getOpenFileNames(self._window, title, "", REPORT_FILES)[0]:
+            self.open([Path(name) for name in names])
+
+    def _fill_history(self) -> None:
+        menu = self.history_menu
+        menu.clear()
+        for entry in history.entries():
+            action = menu.addAction(f"{entry.when:%Y-%m-%d %H:%M}   {entry.model}")
+            action.triggered.connect(lambda _=False, path=entry.path: self.open([path]))
+        limit = f"Keeps the last {history.MOST_REPORTS}, within {history.MOST_BYTES // 2**20} MiB"
+        menu.addAction(limit).setEnabled(False)
+
+
+def _find_model(settings: Settings, folder: Path) -> str | None:
+    """Where the report says, or beside the report. Even looking at a network share contacts it."""
+    places = [] if settings.model.replace("\\", "/").startswith("//") else [settings.model]
+    for place in [*places, str(folder / model_name(settings))]:
+        try:
+            found = parse_model(place)
+            if Settings(found).is_builtin or (
+                not found.startswith("\\\\") and Path(found).exists()
+            ):
+                return found
+        except (BadInputError, OSError, ValueError):
+            continue
+    return None

@@ -1,0 +1,234 @@
+"""The report card: one picture that is enough for someone who has never seen the box."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from PySide6.QtCore import QLoggingCategory, Qt
+from PySide6.QtGui import QFontDatabase, QImage
+from PySide6.QtWidgets import QApplication, QLayout, QWidget
+
+from ovdiag.errors import MeasureError
+from ovdiag.gui import theme
+from ovdiag.gui.charts.evidence import chart_card
+from ovdiag.gui.charts.run_charts import LiveCharts, ProgramCharts
+from ovdiag.gui.saving.files import png_with_report
+from ovdiag.gui.tabs.box import chain_view
+from ovdiag.gui.tabs.matrix import matrix_view
+from ovdiag.gui.widgets.basics import column, label, panel, row
+from ovdiag.gui.widgets.finding_cards import command_line, marked
+from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
+from ovdiag.gui.widgets.tables import side_by_side_view, text_grid
+from ovdiag.gui.widgets.tiles import ProgramTiles, Tiles
+from ovdiag.records.finding import OK, SKIPPED, Finding
+from ovdiag.records.report import Report
+from ovdiag.settings import Settings
+from ovdiag.wording import captions, figures
+from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording.headline import date, headline
+from ovdiag.wording.inventory import inventory
+from ovdiag.wording.run_summary import run_lines
+
+# Laid out at the width to which chats shrink a picture, and drawn larger.
+WIDTH_PX = 1000
+_SCALE = 1.6
+_TEXT_PX = 13
+_MOST_FINDINGS = 4
+_MOST_STRETCHES = 6
+_MOST_MODELS = 30
+_LOG_LINES = 8
+_LONGEST_CHARS = 600
+
+
+def start_without_display() -> None:
+    """For the command line. Qt's offscreen platform has no fonts on Windows."""
+    if QApplication.instance() is None:
+        # The offscreen platform warns of each thing that it cannot do.
+        QLoggingCategory.setFilterRules("default.warning=false")
+        QApplication(["ovdiag", *([] if sys.platform == "win32" else ["-platform", "offscreen"])])
+        theme.apply("dark")
+    if not QFontDatabase.families():
+        raise MeasureError("A picture needs a font: sudo apt install fonts-dejavu-core")
+
+
+class Drawing:
+    """A card in the making. Each step is short enough for the UI thread."""
+
+    def __init__(self, report: Report) -> None:
+        self.report, self.image = report, QImage()
+        self.card = panel("page", column(), (14, 12))
+        self._steps = self._draw()
+
+    def step(self) -> bool:
+        """False once the image is whole."""
+        return next(self._steps, False)
+
+    def finish(self) -> "Drawing":
+        while self.step():
+            pass
+        return self
+
+    def _draw(self) -> Iterator[bool]:
+        card, layout = self.card, self.card.layout()
+        assert layout
+        theme.dress_window(card)
+        for section in _sections(self.report):
+            for part in section(self.report):
+                layout.addWidget(part)
+                part.ensurePolished()
+            yield True
+        card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        card.setFixedWidth(WIDTH_PX)
+        card.show()
+        card.setFixedHeight(card.heightForWidth(WIDTH_PX))
+        card.hide()
+        yield True
+        self.image = QImage(card.size() * _SCALE, QImage.Format.Format_RGB32)
+        self.image.setDevicePixelRatio(_SCALE)
+        card.render(self.image)
+        card.deleteLater()
+
+
+def card_png(report: Report) -> bytes:
+    return png_with_report(Drawing(report).finish().image, report)
+
+
+def _sections(report: Report) -> list[Callable[[Report], list[QWidget]]]:
+    if report.is_side_by_side:
+        return [_heading, lambda report: [side_by_side_view(report)]]
+    if report.is_about_matrix and not report.watched:
+        return [_heading, _matrix, _matrix_facts]
+    if report.is_about_box:
+        return [_heading, lambda report: [chain_view(report.chain)], _findings, _box_facts]
+    return [_heading, _findings, _program, _measurements, _matrix, _facts]
+
+
+def _matrix(report: Report) -> list[QWidget]:
+    return [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
+
+
+def _matrix_facts(report: Report) -> list[QWidget]:
+    settings = replace(report.main_settings or Settings(), device="Each device")
+    machine = " · ".join(captions.report_facts(report))
+    return [
+        _boxed(text_grid([("Settings", captions.settings_caption(settings)), ("Machine", machine)]))
+    ]
+
+
+def _box_facts(report: Report) -> list[QWidget]:
+    return [_boxed(text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]))]
+
+
+def _text(text: str, role: str = "") -> QWidget:
+    cut = text if len(text) <= _LONGEST_CHARS else text[:_LONGEST_CHARS] + "…"
+    return label(cut, role, wrap=True)
+
+
+def _boxed(layout: QLayout) -> QWidget:
+    return panel("card", layout, (14, 10))
+
+
+def _heading(report: Report) -> list[QWidget]:
+    top = row(label("ovdiag report", "muted"), None, label(date(report), "muted"))
+    body = column(top, _text(headline(report), "headline"), gap=4)
+    if report.diagnosis and report.diagnosis.detail:
+        body.addWidget(_text(report.diagnosis.detail, "muted"))
+    for comparison in report.own_comparisons[-1:]:
+        said = "" if conclusion(comparison) == headline(report) else conclusion(comparison)
+        body.addWidget(_text(f"{said} {particulars(comparison)}".strip(), "muted"))
+    return [_boxed(body)]
+
+
+def _finding(finding: Finding) -> QWidget:
+    commands = [command_line(line[:_LONGEST_CHARS], False) for line in finding.commands[:3]]
+    texts = (
+        _text(finding.title, "strong"),
+        _text(finding.evidence, "muted"),
+        _text(finding.action),
+    )
+    return _boxed(marked(finding.status, column(*texts, *commands, None, gap=3)))
+
+
+def _findings(report: Report) -> list[QWidget]:
+    watched = report.program_findings
+    raised = [f for f in report.findings if f.status not in (OK, SKIPPED) and f not in watched]
+    # A live run on a sound box has nothing to say here.
+    if not report.findings or not (raised or report.diagnosis or report.is_about_box):
+        return []
+    left = column(*map(_finding, raised[:_MOST_FINDINGS]))
+    rest = column(gap=4)
+    for finding in raised[_MOST_FINDINGS : 3 * _MOST_FINDINGS]:
+        rest.addLayout(marked(finding.status, column(_text(finding.title))))
+    for status, words in ((OK, "Passed"), (SKIPPED, "Not checked")):
+        if names := dict.fromkeys(f.id for f in report.findings if f.status == status):
+            rest.addLayout(marked(status, column(_text(f"{words}: {', '.join(names)}", "muted"))))
+    if rest.count():
+        rest.addStretch(1)
+        left.addWidget(_boxed(rest))
+    both = row(left)
+    both.setStretch(0, 4)
+    if charts := report.charts()[: max(2, min(3, len(raised)))]:
+        both.addLayout(column(*(chart_card(chart, _TEXT_PX) for chart in charts)), 3)
+    return [panel("plain", both)]
+
+
+def _measurements(report: Report) -> list[QWidget]:
+    run, stretches = report.main_run, report.stretches
+    parts: list[QWidget] = []
+    if run and run.summary.first_inference_ms and (stretches or report.diagnosis):
+        parts.append(tiles := Tiles())
+        tiles.show_run(run, None)
+    if run and run.pipeline and run.pipeline.together.measured:
+        parts.append(pipeline := PipelinePanel())
+        pipeline.show_run(run, report.picture)
+    if any(stretch.summary.first_inference_ms for stretch in stretches):
+        charts = LiveCharts(_TEXT_PX, shortest_axis_s=1)
+        charts.show_runs(stretches, theme.current())
+        charts.setFixedHeight(400)
+        parts.append(panel("card", column(charts), (4, 8)))
+    named = [pair for pair in captions.named_runs(report) if not pair[1].program][-_MOST_STRETCHES:]
+    if len(named) > 1:
+        rows = [
+            [name, captions.settings_caption(each.settings), captions.device_caption(each),
+             "failed" if each.error else figures.fps(each.summary.fps),
+             figures.duration(each.summary.latency_ms.p50), figures.size(each.summary.rss_bytes)]
+            for name, each in named
+        ]  # fmt: skip
+        head = ["", "Settings", "Took effect", "Throughput", "Latency", "RSS"]
+        parts.append(_boxed(text_grid(rows, head, (3, 2, 1, 1, 1))))
+    return parts
+
+
+def _program(report: Report) -> list[QWidget]:
+    if report.watched is None:
+        return []
+    tiles, charts = ProgramTiles(), ProgramCharts(_TEXT_PX, shortest_axis_s=1)
+    charts.show_runs([report.watched], theme.current())
+    charts.setFixedHeight(420)
+    findings = panel("plain", row(*map(_finding, report.program_findings)))
+    parts: list[QWidget] = [
+        findings,
+        panel("plain", column(tiles)),
+        panel("card", column(charts), (4, 8)),
+    ]
+    tiles.show_run(report.watched)
+    if not report.is_about_program:
+        parts.append(_boxed(text_grid(run_lines(report.watched)[:2])))
+    return parts
+
+
+def _facts(report: Report) -> list[QWidget]:
+    run, settings = report.main_run, report.main_settings
+    lines = dict(run_lines(run)) if run else {}
+    if settings:
+        lines["Asked"] = captions.settings_caption(settings)
+    rows = [
+        [key, text] for key, text in lines.items() if key not in ("Throughput", "Latency", "Memory")
+    ]
+    rows.append(["Machine", " · ".join(captions.report_facts(report))])
+    if report.machine.no_gpu_reason:
+        rows.append(["No GPU", report.machine.no_gpu_reason])
+    if run and run.log:
+        tail = run.log.strip().splitlines()[-_LOG_LINES:]
+        rows.append(["Log", "\n".join(figures.printable(line)[:200] for line in tail)])
+    return [_boxed(text_grid([[key, text[:1700]] for key, text in rows]))]

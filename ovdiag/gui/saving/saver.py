@@ -1,0 +1,61 @@
+"""Saves files without holding the window up."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ovdiag.errors import OvdiagError
+from ovdiag.gui.saving import card, files
+from ovdiag.records.report import Report
+
+
+class Saver(QObject):
+    saved = Signal(str)
+    failed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._thread = ThreadPoolExecutor(1, "saver")
+        self._drawings: list[tuple[Path, card.Drawing]] = []
+        self._timer = QTimer(self, interval=1)
+        self._timer.timeout.connect(self._draw_a_step)
+
+    def write(
+        self, path: Callable[[], Path], content: Callable[[], bytes], remark: str = ""
+    ) -> None:
+        """Both are called on another thread, in the order asked."""
+        self._thread.submit(self._write, path, content, remark)
+
+    def write_card(self, path: Path, report: Report) -> None:
+        """Widgets can be drawn only on the UI thread, so that is done in steps."""
+        self._drawings.append((path, card.Drawing(report)))
+        self._timer.start()
+
+    def finish(self) -> None:
+        while self._drawings:
+            self._draw_a_step()
+        self._thread.submit(lambda: None).result()
+
+    def _draw_a_step(self) -> None:
+        self._timer.stop()
+        path, drawing = self._drawings.pop(0)
+        if drawing.step():
+            self._drawings.insert(0, (path, drawing))
+        else:
+            self.write(lambda: path, partial(files.png_with_report, drawing.image, drawing.report))
+        if self._drawings:
+            self._timer.start()
+
+    def _write(self, place: Callable[[], Path], content: Callable[[], bytes], remark: str) -> None:
+        try:
+            files.save(path := place(), content())
+        except OvdiagError as error:
+            self.failed.emit(error)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        else:
+            self.saved.emit(f"Saved {path}.{remark}")

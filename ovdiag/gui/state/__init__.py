@@ -1,0 +1,1 @@
+"""What the window knows, and the work that changes it. No widgets."""

@@ -1,0 +1,220 @@
+"""The window's state, and the work that changes it. It holds no widgets."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ovdiag.errors import OvdiagError
+from ovdiag.experiments.doctor import examine_here
+from ovdiag.gui.state.worker import Worker
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report, now_utc
+from ovdiag.records.run import ModelInfo, Run
+from ovdiag.records.timeline import thinned
+from ovdiag.records.video import Picture
+from ovdiag.runner import catalog
+from ovdiag.runner.live import LiveState, run_stretch
+from ovdiag.settings import Settings, differences
+from ovdiag.settings.options import INPUT_FIELDS, apply_options, for_model
+from ovdiag.system import programs
+from ovdiag.system.facts import host_facts
+from ovdiag.wording import captions
+
+_CLOSE_S = 1.5
+# Of all finished stretches: two or three for each pixel of a chart.
+_MOST_SAMPLES = 3000
+
+
+class Monitor(QObject):
+    # Something that the user should see at once.
+    changed = Signal()
+    # New samples, which can wait for the next redraw.
+    sampled = Signal()
+    failed = Signal(object)
+    model_opened = Signal(str)
+    programs_listed = Signal(object, int)
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self._examined = Report(machine=host_facts())
+        self.model: ModelInfo | None = None
+        self.runs: list[Run] = []
+        self.preview: Picture | None = None
+        self.running = False
+        # Of the last run, while it lasts.
+        self.phase: str | None = None
+        self.listing = True
+        self._wanted_stretch = self._shown_stretch = 0
+        # Apart, since a worker's new job cancels its last.
+        self._workers = [Worker() for _ in range(5)]
+        self.measurer, self._lister, self._inspector, self._opener, self._finder = self._workers
+        for worker in self._workers:
+            worker.failed.connect(self.failed)
+        # Once the window is up: on two cores, a helper engine would hold it back.
+        QTimer.singleShot(0, self, self.examine_box)
+
+    @property
+    def machine(self) -> Machine:
+        return self._examined.machine
+
+    @property
+    def device(self) -> str:
+        return self.settings.device or self.machine.best_device
+
+    @property
+    def full_settings(self) -> Settings:
+        return replace(self.settings, device=self.device)
+
+    @property
+    def current_run(self) -> Run | None:
+        """The last run, if it is the one that the toggles show."""
+        return self.runs[-1] if self.runs and self.runs[-1].settings == self.full_settings else None
+
+    def report(self) -> Report:
+        return replace(self._examined, created=now_utc(), runs=tuple(self.runs))
+
+    def change(self, settings: Settings) -> None:
+        before, self.settings = self.settings, settings
+        if settings == before:
+            return
+        if differences(before, settings).keys() & {"model", *INPUT_FIELDS}:
+            self.model = None
+        if settings.python == before.python:
+            self._resume()
+        else:
+            # Another OpenVINO may see other devices.
+            self.measurer.submit(None)
+            self._wanted_stretch += 1
+            self.examine_box()
+
+    def choose(self, key: str, text: str) -> None:
+        """One setting, as it would be typed."""
+        try:
+            self.change(apply_options(self.settings, [(key, text)]))
+        except OvdiagError as error:
+            self.failed.emit(error)
+
+    def list_programs(self) -> None:
+        self._finder.submit(lambda cancel: self.programs_listed.emit(*programs.with_openvino()))
+
+    def open_model(self, model: str) -> None:
+        """A file that does not open changes nothing, so the run in hand goes on."""
+
+        def adopt(info: ModelInfo) -> None:
+            self.change(for_model(self.settings, model))
+            self.model = info
+            self.model_opened.emit(model)
+            self.changed.emit()
+
+        self._inspect(self._opener, for_model(self.full_settings, model), adopt)
+
+    def start(self) -> None:
+        self.running = True
+        self._resume()
+
+    def stop(self) -> None:
+        self.running = False
+        self._wanted_stretch += 1
+        self.measurer.submit(None)
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self.runs, self.phase, self.preview = [], None, None
+        # Late news of the cleared stretch is dropped.
+        self._shown_stretch = self._wanted_stretch
+        self._resume()
+
+    def keep(self, finished: Run) -> None:
+        self.runs = thinned([*self.runs, finished], _MOST_SAMPLES)
+
+    def close(self) -> bool:
+        """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
+        deadline = time.monotonic() + _CLOSE_S
+        for worker in self._workers:
+            worker.close()
+        return all(w.wait(max(1, int((deadline - time.monotonic()) * 1000))) for w in self._workers)
+
+    def _resume(self) -> None:
+        if self.running and not self.listing:
+            self._start_stretch()
+        elif self.model is None and not self.listing:
+            settings = self.settings
+            self._inspect(
+                self._inspector, self.full_settings, partial(self._on_inspected, settings)
+            )
+        self.changed.emit()
+
+    def examine_box(self) -> None:
+        settings = self.settings
+        self.listing = True
+        self._lister.submit(
+            lambda cancel: self._lister.post(
+                partial(self._on_examined, examine_here(settings, cancel))
+            )
+        )
+        self.changed.emit()
+
+    def _on_examined(self, report: Report) -> None:
+        self._examined, self.listing, machine = report, False, report.machine
+        try:
+            catalog.with_device(self.settings, machine)
+        except OvdiagError as error:
+            # Running on another device unasked would mislead.
+            self.settings, self.running = replace(self.settings, device=None), False
+            if machine.devices:
+                self.failed.emit(error)
+        if report.box and report.box.openvino_error and self.settings.python:
+            self.failed.emit(OvdiagError(f"{report.box.openvino_error} See More settings."))
+        self._resume()
+
+    def _inspect(
+        self, worker: Worker, settings: Settings, then: Callable[[ModelInfo], None]
+    ) -> None:
+        worker.submit(
+            lambda cancel: worker.post(partial(then, catalog.inspect_model(settings, cancel)))
+        )
+
+    def _on_inspected(self, settings: Settings, info: ModelInfo) -> None:
+        if settings == self.settings:
+            self.model = info
+            self.changed.emit()
+
+    def _start_stretch(self) -> None:
+        self._wanted_stretch += 1
+        on_state = partial(self._on_state, self._wanted_stretch)
+        self.measurer.submit(
+            partial(
+                run_stretch,
+                self.full_settings,
+                lambda state: self.measurer.post(partial(on_state, state)),
+            )
+        )
+
+    def _on_state(self, stretch: int, state: LiveState) -> None:
+        is_new = stretch > self._shown_stretch
+        if not is_new and self.phase is None:
+            return
+        if not is_new:
+            self.runs.pop()
+        run, is_news = state.run, is_new or state.phase != self.phase
+        self._shown_stretch, self.phase, self.preview = stretch, state.phase, state.preview
+        # A stretch that was called off before its first frame has nothing to show.
+        if state.phase:
+            self.runs.append(replace(run, label=self._label(run.settings)))
+        elif run.error or run.summary.first_inference_ms is not None:
+            self.keep(replace(run, label=self._label(run.settings)))
+        if stretch == self._wanted_stretch:
+            self.model = run.model or self.model
+            self.running = state.phase is not None
+            if run.error and state.phase is None:
+                self.failed.emit(OvdiagError(run.error, run.log))
+        (self.changed if is_news else self.sampled).emit()
+
+    def _label(self, settings: Settings) -> str:
+        if not self.runs:
+            return captions.settings_caption(settings)
+        return ", ".join(captions.changes(self.runs[-1].settings, settings)) or "again"

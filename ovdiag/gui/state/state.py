@@ -1,0 +1,32 @@
+"""What the tabs draw, whether it is being measured or was read from a file."""
+
+from dataclasses import dataclass
+
+from ovdiag.records.report import Report
+from ovdiag.records.video import Picture
+from ovdiag.settings import Settings
+
+DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
+
+
+@dataclass(frozen=True)
+class State:
+    report: Report
+    # Of the last stretch, while it runs.
+    phase: str | None = None
+    busy: str | None = None
+    stage: str = ""
+    done: float = 0.0
+    # False for a saved report, and until the devices are known.
+    can_measure: bool = False
+    # What is chosen now. A saved report has none.
+    settings: Settings | None = None
+    preview: Picture | None = None
+
+    @property
+    def is_here(self) -> bool:
+        return self.settings is not None
+
+    @property
+    def can_begin(self) -> bool:
+        return self.can_measure and not self.busy

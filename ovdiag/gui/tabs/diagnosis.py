@@ -1,0 +1,97 @@
+"""The Diagnosis tab: the verdict, the findings and their evidence."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
+
+from ovdiag.experiments.diagnose import budget_for_rest
+from ovdiag.gui.charts.evidence import chart_card
+from ovdiag.gui.state.state import DIAGNOSING, State
+from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
+from ovdiag.gui.widgets.finding_cards import code_menu, finding_cards
+from ovdiag.records.comparison import GOALS
+from ovdiag.records.report import Report
+from ovdiag.wording.captions import model_name, settings_caption
+from ovdiag.wording.figures import elapsed
+
+_BUDGETS_S = (60, 240, 900)
+_INVITATION = (
+    "Diagnose starts from the settings on the left, tries the alternatives against them, and "
+    "names the cause with its proof and its fix."
+)
+
+
+class DiagnosisTab(QWidget):
+    # The goal, or None, and the budget in seconds.
+    plan_chosen = Signal(object, float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[object, ...] = ()
+        self.verdict, self.detail = label("", "headline", True), label("", "muted", True)
+        self.progress = QProgressBar(textVisible=False, maximum=100)
+        self.apply_button = Button("Apply and run", "primary")
+        self.go_on_button = Button("", "secondary")
+        self._links, self._findings, self._charts = row(), column(), column()
+        self._choices = self._make_choices()
+        actions = row(self._choices, None, self._links, self.go_on_button, self.apply_button, gap=4)
+        banner = panel(
+            "card", column(self.verdict, self.detail, self.progress, actions, gap=6), (16, 12)
+        )
+        below = row(Scroller(column(self._findings, None)), Scroller(column(self._charts, None)))
+        below.setStretch(0, 3)
+        below.setStretch(1, 2)
+        layout = column(banner, below)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _make_choices(self) -> QWidget:
+        self.goal, self.budget = QComboBox(), QComboBox()
+        self.goal.setAccessibleName("Goal")
+        self.goal.addItem("Goal: by mode", None)
+        for goal in GOALS:
+            self.goal.addItem(f"Goal: {goal}", goal)
+        self.budget.setAccessibleName("Time to spend")
+        for seconds in _BUDGETS_S:
+            self.budget.addItem(f"Within {seconds // 60} min", seconds)
+        self.goal.activated.connect(self._choose)
+        self.budget.activated.connect(self._choose)
+        return panel("plain", row(self.goal, self.budget, gap=4))
+
+    def _choose(self) -> None:
+        self.plan_chosen.emit(self.goal.currentData(), self.budget.currentData())
+
+    def show_state(self, state: State) -> None:
+        report, diagnosis, working = state.report, state.report.diagnosis, state.busy == DIAGNOSING
+        self.progress.setVisible(working)
+        self.progress.setValue(round(100 * state.done))
+        self._choices.setVisible(state.can_begin)
+        idle = diagnosis if state.can_begin else None
+        self.apply_button.setVisible(bool(idle and idle.advice))
+        self.go_on_button.setVisible(bool(idle and idle.pending))
+        if diagnosis is None:
+            self.verdict.setText("Why is it slow?")
+            self.detail.setText(_INVITATION)
+        else:
+            subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
+            self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
+            self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
+            self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(diagnosis))})")
+        # A watched program has a tab of its own.
+        watched = report.program_findings
+        report = replace(report, findings=tuple(f for f in report.findings if f not in watched))
+        if (report.findings, diagnosis) != self._shown:
+            self._shown = (report.findings, diagnosis)
+            self._rebuild(report)
+
+    def _rebuild(self, report: Report) -> None:
+        for layout in (self._findings, self._charts, self._links):
+            empty(layout)
+        # The box's findings have a tab of their own until there is a diagnosis.
+        for card in finding_cards(report.findings if report.diagnosis or not report.box else ()):
+            self._findings.addWidget(card)
+        for chart in report.charts():
+            self._charts.addWidget(chart_card(chart))
+        if report.diagnosis and report.diagnosis.advice and report.diagnosis.finished:
+            self._links.addWidget(code_menu(report.diagnosis.advice, self))

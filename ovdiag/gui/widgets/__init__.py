@@ -1,0 +1,1 @@
+"""Parts that the tabs, the windows and the report card share."""

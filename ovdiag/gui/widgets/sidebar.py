@@ -1,0 +1,191 @@
+"""The model, the four toggles with what took effect, and Start."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu, QWidget
+
+from ovdiag.gui.dialogs.inputs import InputsDialog
+from ovdiag.gui.dialogs.more_settings import MoreSettings, untoggled_settings
+from ovdiag.gui.state.job_controller import JobController
+from ovdiag.gui.state.monitor import Monitor
+from ovdiag.gui.widgets.basics import (
+    Button,
+    ElidedLabel,
+    Scroller,
+    Segmented,
+    button_text,
+    column,
+    dress,
+    label,
+    panel,
+    restyle,
+    row,
+    set_tip,
+)
+from ovdiag.gui.widgets.source_picker import SourcePicker
+from ovdiag.records.finding import PROBLEM
+from ovdiag.records.run import ModelInfo, Run
+from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
+from ovdiag.wording import captions
+from ovdiag.wording.run_summary import run_notes
+
+WIDTH_PX = 264
+
+
+class Toggle(QWidget):
+    def __init__(self, name: str, choices: list[str], describe: Callable[[Run], str]) -> None:
+        super().__init__()
+        self.choices, self.describe = Segmented(name, choices), describe
+        self.caption = label(role="caption", wrap=True)
+        self.setLayout(column(label(name, "muted"), self.choices, self.caption, gap=3))
+
+
+class Sidebar(QFrame):
+    browse_asked = Signal()
+    paste_asked = Signal()
+
+    def __init__(
+        self, monitor: Monitor, jobs: JobController, recent_models: Callable[[], tuple[str, ...]]
+    ) -> None:
+        super().__init__()
+        self._monitor, self._recent_models = monitor, recent_models
+        self._jobs = jobs
+        self.model_name, self.model_caption = ElidedLabel("strong"), label("", "caption", True)
+        self.open_button = Button("Open…", "link")
+        self.model_menu = QMenu(self)
+        self.model_menu.aboutToShow.connect(self._fill_model_menu)
+        self.open_button.setMenu(self.model_menu)
+        self.source = SourcePicker()
+        self.device = Toggle("Device", ["CPU", "GPU", "AUTO"], captions.device_caption)
+        self.cache = Toggle("Model cache", ["Off", "On"], captions.cache_caption)
+        self.zero_copy = Toggle("Zero-copy", ["Off", "On"], captions.feed_caption)
+        self.mode = Toggle("Requests", ["Sync", "Async"], captions.requests_caption)
+        self._toggles = (self.device, self.cache, self.zero_copy, self.mode)
+        self.no_gpu, self.notes = label("", "caption", True), label("", "caption", True)
+        restyle(self.notes, "status", "warning")
+        self.more_button = Button("More settings…", "link", self._open_more_settings)
+        self.inputs_button = Button("Inputs…", "link", self._open_inputs)
+        self.further = label("", "caption", True)
+        self.start_button = Button("", "primary", self.start_or_stop)
+        self.diagnose_button = Button("", "secondary", self._diagnose_or_cancel)
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
+        title = row(self.model_name, self.open_button, gap=4)
+        title.setStretch(0, 1)
+        model_card = panel(
+            "well", column(title, self.model_caption, 3, self.source, gap=1), (10, 6)
+        )
+        controls = column(
+            column(label("Model", "muted"), model_card, gap=3),
+            column(self.device, self.no_gpu, gap=0),
+            *self._toggles[1:],
+            column(row(self.more_button, None, self.inputs_button), self.further, gap=2),
+            self.notes,
+            None,
+        )
+        self._controls = Scroller(controls)
+        actions = column(self.start_button, self.diagnose_button, gap=6)
+        layout = column(label("ovdiag", "brand"), self._controls, actions, gap=10)
+        dress(self, "sidebar", layout, (14, 12))
+        self.setFixedWidth(WIDTH_PX)
+
+    def _connect(self) -> None:
+        def change(**fields: object) -> None:
+            self._monitor.change(replace(self._monitor.settings, **fields))  # type: ignore[arg-type]
+
+        self.source.chosen.connect(lambda text: self._monitor.choose("source", text))
+        self.device.choices.chosen.connect(lambda name: change(device=name))
+        self.cache.choices.chosen.connect(lambda word: change(cache=word == "On"))
+        self.mode.choices.chosen.connect(lambda word: change(mode=word.lower()))
+        self.zero_copy.choices.chosen.connect(
+            lambda word: change(feed=ZERO_COPY if word == "On" else "copy")
+        )
+
+    def start_or_stop(self) -> None:
+        if self._monitor.running:
+            self._monitor.stop()
+        else:
+            self._monitor.start()
+
+    def _diagnose_or_cancel(self) -> None:
+        if self._jobs.busy:
+            self._jobs.cancel()
+        else:
+            self._jobs.diagnose()
+
+    def refresh(self) -> None:
+        monitor, settings, run = self._monitor, self._monitor.settings, self._run_in_effect()
+        self.model_name.show_text(captions.model_name(settings))
+        lines = [captions.model_caption(monitor.model) if monitor.model else "…"]
+        self.model_caption.setText("\n".join(lines + [captions.TIMING_ONLY] * settings.is_builtin))
+        self.source.show_source(settings.source)
+        self._refresh_devices()
+        self.cache.choices.select("On" if settings.cache else "Off")
+        self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
+        self.mode.choices.select(settings.mode.title())
+        for toggle in self._toggles:
+            toggle.caption.setText(toggle.describe(run) if run else "")
+        if monitor.listing:
+            self.device.caption.setText("Looking for devices…")
+        for widget, text in (
+            (self.further, ", ".join(untoggled_settings(settings))),
+            (self.notes, "\n".join(run_notes(run)) if run else ""),
+        ):
+            widget.setText(text)
+            widget.setVisible(bool(text))
+        self.start_button.setText("Stop  (Space)" if monitor.running else "Start  (Space)")
+        busy = self._jobs.busy
+        self.start_button.setEnabled(not busy)
+        self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
+        self.diagnose_button.setText("Cancel" if busy else "Diagnose")
+        self.diagnose_button.setEnabled(bool(busy or monitor.machine.devices))
+
+    def _run_in_effect(self) -> Run | None:
+        diagnosed = self._jobs.diagnosed.runs[:1] if self._jobs.diagnosed else ()
+        same = (run for run in diagnosed if run.settings == self._monitor.full_settings)
+        return self._monitor.current_run or next(same, None)
+
+    def _refresh_devices(self) -> None:
+        monitor, machine = self._monitor, self._monitor.machine
+        names = [device.name for device in machine.devices] or ["CPU"]
+        if not machine.gpus:
+            names.insert(1, "GPU")
+        listed = machine.device(monitor.device)
+        selected = listed.name if listed else monitor.device
+        self.device.choices.offer(list(dict.fromkeys([*names, "AUTO", selected])))
+        if monitor.settings.device or not monitor.listing:
+            self.device.choices.select(selected)
+        for name, button in self.device.choices.buttons.items():
+            device, missing = machine.device(name), name == "GPU" and not machine.gpus
+            button.setEnabled(not missing)
+            set_tip(button, device.full_name if device else (machine.no_gpu_reason or "") * missing)
+        faults = (f.title for f in monitor.report().findings if f.status == PROBLEM)
+        self.no_gpu.setText(f"No GPU. {next(faults, machine.no_gpu_reason)}")
+        self.no_gpu.setVisible(bool(machine.no_gpu_reason))
+
+    def _fill_model_menu(self) -> None:
+        menu = self.model_menu
+        menu.clear()
+        menu.addAction("Choose a file…\tCtrl+O", self.browse_asked.emit)
+        menu.addAction("Paste a benchmark_app command…", self.paste_asked.emit)
+        builtins = [BUILTIN_PREFIX + name for name in BUILTIN_MODELS]
+        for models in (self._recent_models(), builtins):
+            menu.addSeparator()
+            for model in models:
+                action = menu.addAction(button_text(captions.model_name(Settings(model))))
+                action.triggered.connect(lambda _=False, m=model: self._monitor.open_model(m))
+
+    def _open_inputs(self) -> None:
+        # Settings that the model refuses leave nothing to show but the way back.
+        dialog = InputsDialog(self._monitor.settings, self._monitor.model or ModelInfo(), self)
+        dialog.applied.connect(self._monitor.change)
+        dialog.open()
+
+    def _open_more_settings(self) -> None:
+        dialog = MoreSettings(self._monitor.settings, self)
+        dialog.applied.connect(self._monitor.change)
+        dialog.open()

@@ -1,0 +1,34 @@
+"""Small tables of wrapping text."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from ovdiag.gui.widgets.basics import column, label, panel, restyle
+from ovdiag.records.report import Report
+from ovdiag.wording.side_by_side import CAVEAT, side_by_side
+
+
+def text_grid(
+    rows: Sequence[Sequence[str]], head: Sequence[str] = (), widths: Sequence[int] = ()
+) -> QGridLayout:
+    """The first column holds labels. The others share the width, equally or by `widths`."""
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(14)
+    grid.setVerticalSpacing(4)
+    for y, cells in enumerate([head, *rows]):
+        for x, text in enumerate(cells):
+            cell = label(text, "muted" if x == 0 else "strong" if y == 0 else "", wrap=x > 0)
+            cell.setAlignment(Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(cell, y, x)
+            grid.setColumnStretch(x, 0 if x == 0 else widths[x - 1] if widths else 1)
+    return grid
+
+
+def side_by_side_view(report: Report) -> QWidget:
+    table = side_by_side(report)
+    caveat = label(CAVEAT, wrap=True)
+    restyle(caveat, "status", "warning")
+    grid = text_grid([*table.differing, [" "], *table.figures], ["", *table.names])
+    return panel("card", column(grid, caveat, label(table.alike, "muted", True), gap=10), (14, 12))

@@ -1,0 +1,113 @@
+"""The headline figures of the latest stretch, or of a watched program."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from ovdiag.gui.widgets.basics import column, dress, label, restyle, row
+from ovdiag.records.run import COMPILE, STEADY, Counters, Run, Summary
+from ovdiag.settings import device_kind
+from ovdiag.wording import captions, figures
+from ovdiag.wording.counters import readings
+from ovdiag.wording.figures import number
+
+
+class Tile(QFrame):
+    def __init__(self, name: str, unit: str, hue: str) -> None:
+        super().__init__()
+        self.figure, self.caption = label(figures.DASH, "figure"), label("", "caption", True)
+        restyle(self.figure, "status", hue)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.name = label(name, "muted")
+        unit_label = label(unit, "muted")
+        unit_label.setContentsMargins(0, 9, 0, 0)
+        reading = row(self.figure, unit_label, None, gap=5)
+        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (12, 8))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def show_figure(self, figure: str, caption: str) -> None:
+        self.figure.setText(figure)
+        self.caption.setText(caption)
+
+
+class Tiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fps = Tile("Throughput", "fps", "fps")
+        self.latency = Tile("Latency, median", "ms", "latency")
+        self.first = Tile("First inference", "ms", "latency")
+        self.memory = Tile("Memory (RSS)", "MiB", "memory")
+        self.busy = Tile("GPU busy", "%", "device")
+        self.setLayout(row(self.fps, self.latency, self.first, self.memory, self.busy))
+
+    def show_run(self, run: Run | None, phase: str | None) -> None:
+        summary = run.summary if run else Summary()
+        latency = summary.latency_ms
+        self.fps.show_figure(number(summary.fps), _progress(run, phase) if run else "not started")
+        tail = f"p99 {number(latency.p99)}" if latency.p99 else f"p90 {number(latency.p90)}"
+        self.latency.show_figure(number(latency.p50), f"{tail} · max {number(latency.max)}")
+        self.first.show_figure(number(summary.first_inference_ms), "not in the other figures")
+        rss_bytes = summary.rss_bytes or (
+            run.samples[-1].rss_bytes if run and run.samples else None
+        )
+        caption = f"peak {figures.mebibytes(summary.rss_peak_bytes)}"
+        if summary.gpu_bytes is not None:
+            caption += f" · GPU {figures.size(summary.gpu_bytes)}"
+        if run and run.settings.in_process:
+            caption = "includes the window"
+        self.memory.show_figure(figures.mebibytes(rss_bytes), caption)
+        self._show_counters(run, phase)
+
+    def _show_counters(self, run: Run | None, phase: str | None) -> None:
+        kinds = {device_kind(name) for name in run.effective.devices} - {"CPU"} if run else set()
+        self.busy.setVisible(bool(kinds))
+        if run and kinds:
+            self.busy.name.setText(f"{min(kinds)} busy")
+            latest = run.samples[-1].counters if phase and run.samples else None
+            counters = latest or run.summary.counters or Counters()
+            busy = _busy_figure(counters)
+            reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
+            self.busy.show_figure(busy, " · ".join(filter(None, [*reason, *readings(counters)])))
+
+
+def _progress(run: Run, phase: str | None) -> str:
+    if phase and phase != STEADY:
+        spent_s = sum(sample.span_s for sample in run.samples if sample.phase == phase)
+        name = "Loading" if phase == COMPILE and run.settings.cache else captions.PHASE_NAMES[phase]
+        return f"{name}… {figures.elapsed(spent_s)}"
+    if not run.summary.seconds:
+        return "failed" if run.error else "nothing measured yet"
+    state = "unsteady," if run.summary.settled is False else "steady for" if phase else "over"
+    return (
+        f"{state} {figures.elapsed(run.summary.seconds)} · {run.summary.cpu_cores or 0:.1f} cores"
+    )
+
+
+class ProgramTiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.anonymous = Tile("Anonymous memory", "MiB", "memory")
+        self.rss = Tile("Memory (RSS)", "MiB", "memory")
+        self.cpu = Tile("CPU", "cores", "fps")
+        self.busy = Tile("GPU busy", "%", "device")
+        self.setLayout(row(self.rss, self.anonymous, self.cpu, self.busy))
+
+    def show_run(self, run: Run | None) -> None:
+        usage = run.samples[-1].usage if run and run.samples else None
+        self.setVisible(usage is not None)
+        if run is None or usage is None:
+            return
+        summary, mib = run.summary, figures.mebibytes
+        self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
+        self.anonymous.show_figure(
+            mib(usage.anonymous_bytes), f"file-backed {mib(usage.file_bytes)}"
+        )
+        self.cpu.show_figure(
+            f"{summary.cpu_cores or 0:.2f}", figures.count(usage.threads, "thread")
+        )
+        counters = summary.counters or Counters()
+        facts = readings(counters) if summary.counters else ["no counters"]
+        self.busy.show_figure(_busy_figure(counters), " · ".join(facts))
+
+
+def _busy_figure(counters: Counters) -> str:
+    return figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"

@@ -1,0 +1,1 @@
+"""Takes measurements for checks and comparisons: engines, time, alternation and statistics."""

@@ -1,0 +1,150 @@
+"""Settings as text. The command line, the window and the Python API all parse through here."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ovdiag.errors import BadInputError
+from ovdiag.settings import (
+    FEEDS,
+    HINTS,
+    MODES,
+    PRECISIONS,
+    ZERO_COPY,
+    Settings,
+)
+from ovdiag.settings.parsing import (
+    count_up_to,
+    one_of,
+    or_unset,
+    parse_also,
+    parse_data_shape,
+    parse_device,
+    parse_input_type,
+    parse_inputs,
+    parse_layout,
+    parse_model,
+    parse_path,
+    parse_property,
+    parse_python,
+    parse_rate,
+    parse_shape,
+    parse_source,
+    parse_switch,
+)
+from ovdiag.settings.sources import CLIP, DECODING, PREPARING
+
+INPUT_FIELDS = ("shape", "data_shape", "batch", "layout", "input_type", "inputs")
+
+
+@dataclass(frozen=True)
+class Option:
+    key: str
+    help: str
+    # None marks a switch, which takes no value on the command line.
+    metavar: str | None
+    parse: Callable[[str], Any]
+
+
+OPTIONS = (
+    Option("device", "CPU, GPU, GPU.1, NPU, AUTO… (default: the first GPU)", "NAME", parse_device),
+    Option("cache", "use OpenVINO's model cache", None, parse_switch),
+    Option("no-cache", "do not use it (default)", None, parse_switch),
+    Option("cache-dir", "the cache's folder; turns the cache on", "DIR", or_unset(parse_path)),
+    Option("zero-copy", "feed shared on a CPU and host elsewhere", None, parse_switch),
+    Option("feed", "copy (default), shared, host, device or none", "FEED",
+           one_of((*FEEDS, ZERO_COPY))),
+    Option("mode", "sync (default) or async", "MODE", one_of(MODES)),
+    Option("requests", "requests in flight when async (default: optimal)", "N", count_up_to(1024)),
+    Option("hint", f"{', '.join(HINTS)} (default: by mode)", "HINT", or_unset(one_of(HINTS))),
+    Option("streams", "parallel streams on the device", "N", count_up_to(1024)),
+    Option("threads", "inference threads on the CPU", "N", count_up_to(4096)),
+    Option("precision", "f32, f16 or bf16", "TYPE", or_unset(one_of(PRECISIONS))),
+    Option("batch", "frames in each call", "N", count_up_to(1_000_000)),
+    Option("shape", "reshape the model: 1x3x224x224 or name[1,?]", "SHAPE", or_unset(parse_shape)),
+    Option("data-shape", "what a dynamic model is fed; [1,8][1,16] alternates", "SHAPE",
+           or_unset(parse_data_shape)),
+    Option("layout", "NCHW, or name[NHWC]", "LAYOUT", or_unset(parse_layout)),
+    Option("input-type", "convert inside the model, from u8 for instance", "TYPE",
+           or_unset(parse_input_type)),
+    Option("input", ".npy, .npz, .bin, a picture or a folder; or name=FILE, name=0..99", "DATA",
+           parse_inputs),
+    Option("rate", "pace frames like a camera", "FPS", or_unset(parse_rate)),
+    Option("property", "any OpenVINO property; may be repeated", "KEY=VALUE", parse_property),
+    Option("source", f"a video, a folder of pictures, /dev/videoN, rtsp://… or {CLIP}", "SOURCE",
+           or_unset(parse_source)),
+    Option("prepare", "resize frames on the host (default), or hand NV12 to the device", "WHERE",
+           one_of(PREPARING)),
+    Option("decode", "serial (default), or overlapped with inference", "HOW", one_of(DECODING)),
+    Option("also", "another model for each frame; may be repeated", "MODEL@DEVICE", parse_also),
+    Option("python", "measure the OpenVINO of this interpreter or environment", "PATH",
+           or_unset(parse_python)),
+    Option("in-process", "run the model inside ovdiag's own process", None, parse_switch),
+)  # fmt: skip
+_PARSERS = {"model": parse_model} | {option.key: option.parse for option in OPTIONS}
+
+
+def apply_options(settings: Settings, pairs: Iterable[tuple[str, str]]) -> Settings:
+    """Later pairs win."""
+    for spelled, text in pairs:
+        key = spelled.strip().lstrip("-").lower().replace("_", "-")
+        if key not in _PARSERS:
+            near = difflib.get_close_matches(key, _PARSERS, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(_PARSERS)}."
+            raise BadInputError(f"There is no setting '{spelled}'. {hint}")
+        try:
+            value = _PARSERS[key](text.strip())
+        except BadInputError as error:
+            raise BadInputError(f"{key}: {error}") from None
+        settings = replace(settings, **_changes(settings, key, value))
+    return settings
+
+
+def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
+    if key == "no-cache":
+        return {"cache": not value}
+    if key == "cache-dir":
+        return {"cache_dir": value, "cache": settings.cache or value is not None}
+    if key == "zero-copy":
+        return {"feed": ZERO_COPY if value else "copy"}
+    if key == "input":
+        return {"inputs": (*settings.inputs, *value)}
+    if key == "also":
+        return {"also": (*settings.also, value)}
+    if key == "property":
+        return {"properties": settings.properties | dict([value])}
+    return {key.replace("-", "_"): value}
+
+
+def as_options(settings: Settings) -> list[tuple[str, str]]:
+    """The pairs that lead from the defaults to these settings. A switch has no text."""
+    pairs, defaults = [], Settings()
+    for option in OPTIONS:
+        name = option.key.replace("-", "_")
+        if name in ("no_cache", "zero_copy", "property", "input", "also") or (
+            name == "cache_dir" and not settings.cache
+        ):
+            continue
+        value = getattr(settings, name)
+        if value != getattr(defaults, name):
+            text = f"{value:.12g}" if isinstance(value, float) else str(value)
+            pairs.append((option.key, "" if value is True else text))
+    pairs += [("input", entry.removeprefix("=")) for entry in settings.inputs]
+    pairs += [("also", entry) for entry in settings.also]
+    return pairs + [("property", f"{key}={text}") for key, text in settings.properties.items()]
+
+
+def revalidate(settings: Settings) -> Settings:
+    """Settings from a file pass the same checks as typed ones."""
+    checked = apply_options(Settings(), [("model", settings.model), *as_options(settings)])
+    return replace(checked, cache_dir=settings.cache_dir)
+
+
+def for_model(settings: Settings, model: str) -> Settings:
+    """What is said of the inputs belongs to the model that it was set for."""
+    if model == settings.model:
+        return settings
+    return replace(
+        settings, model=model, **{name: getattr(Settings, name) for name in INPUT_FIELDS}
+    )
