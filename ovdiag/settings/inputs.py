@@ -1,9 +1,10 @@
 """What the user says about a model's inputs, besides their shapes."""
 
 import re
+from collections.abc import Mapping
 
 from ovdiag.errors import BadInputError
-from ovdiag.settings.shapes import EVERY_INPUT
+from ovdiag.settings.shapes import EVERY_INPUT, set_names_aside, spell_name
 from ovdiag.settings.sources import PICTURE_SUFFIXES
 
 INPUT_TYPES = ("f32", "f16", "u8", "i8", "i32", "i64")
@@ -25,14 +26,20 @@ def is_rule(values: str) -> bool:
 def parse_by_input(text: str) -> dict[str, str]:
     """`NCHW`, `[NCHW]`, `a[NCHW],b[NC]` or `a:u8,b:f32`."""
     found = {}
-    for part in re.split(r"[,;](?![^\[]*\])", text.strip().strip("'\"")):
+    spelled, names = set_names_aside(text)
+    for part in re.split(r"[,;](?![^\[]*\])", spelled):
         named = re.fullmatch(
             r"\s*(?:(.*?)\s*\[([^\[\]]+)\]|(?:(.*)[:=])?\s*([^\[\]:=]+?))\s*", part
         )
         if not named:
             raise BadInputError(f"'{text}' is neither one value nor name[value],name[value].")
-        found[named[1] or named[3] or EVERY_INPUT] = (named[2] or named[4]).strip()
+        name = named[1] or named[3] or EVERY_INPUT
+        found[names.get(name, name)] = (named[2] or named[4]).strip()
     return found
+
+
+def spell_by_input(values: Mapping[str, str]) -> str:
+    return ",".join(f"{spell_name(k)}[{value}]" if k else value for k, value in values.items())
 
 
 def split_entry(entry: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from ovdiag.settings import (
     BUILTIN_MODELS,
     BUILTIN_PREFIX,
 )
-from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input
+from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input, spell_by_input
 from ovdiag.settings.shapes import is_fixed, parse_shapes
 from ovdiag.settings.sources import CLIP, split_also
 
@@ -122,7 +122,7 @@ def parse_layout(text: str) -> str:
 
 def parse_input_type(text: str) -> str:
     types = {name: one_of(INPUT_TYPES)(word) for name, word in parse_by_input(text).items()}
-    return ",".join(f"{name}[{word}]" if name else word for name, word in types.items())
+    return spell_by_input(types)
 
 
 def parse_inputs(text: str) -> tuple[str, ...]:

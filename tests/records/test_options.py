@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings, further_settings
+from ovdiag.settings.inputs import parse_by_input, spell_by_input
 from ovdiag.settings.options import OPTIONS, apply_options, revalidate
 from ovdiag.settings.repeating import safe_to_repeat
-from ovdiag.settings.shapes import parse_shapes
+from ovdiag.settings.shapes import parse_shapes, spell_shapes
 
 
 def parsed(**texts):
@@ -80,6 +81,28 @@ names = st.from_regex(r"[a-z_][a-z0-9_./]{0,6}(:0)?", fullmatch=True)
 def test_any_shapes_read_back_in_any_spelling(shapes, between):
     text = ", ".join(f"{name}[{between.join(map(str, shape))}]" for name, shape in shapes.items())
     assert parse_shapes(text) == {name: [tuple(map(str, shape))] for name, shape in shapes.items()}
+
+
+any_names = st.text(min_size=1) | st.text("a0[](){},;:= '\"\\\n", min_size=1)
+
+
+@given(st.dictionaries(any_names, st.lists(dimensions, min_size=1, max_size=3), min_size=1))
+def test_shapes_read_back_under_any_name(shapes):
+    expected = {name: [tuple(map(str, shape)) for shape in each] for name, each in shapes.items()}
+    assert parse_shapes(parsed(data_shape=spell_shapes(shapes)).data_shape) == expected
+
+
+@given(st.dictionaries(any_names, st.sampled_from(["u8", "f32"]), min_size=1))
+def test_types_read_back_under_any_name(types):
+    assert parse_by_input(parsed(input_type=spell_by_input(types)).input_type) == types
+
+
+def test_quotes_around_the_whole_text_are_no_part_of_a_name():
+    assert (
+        list(parse_shapes('"a b[1],c(2)"')) == list(parse_by_input('"a b[N],c:N"')) == ["a b", "c"]
+    )
+    assert parse_shapes("""'"x[0]"=(1,2)'""") == {"x[0]": [("1", "2")]}
+    assert parse_by_input('"a,b":u8, c:f32') == {"a,b": "u8", "c": "f32"}
 
 
 @given(st.from_regex(r"[A-Za-z_]{1,9}", fullmatch=True), st.from_regex(r"[!-~]+", fullmatch=True))
