@@ -4,9 +4,11 @@ OpenVINO answers most such files with the same "Unable to read the model".
 """
 
 import difflib
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
+from ovdiag.engine.onnx_external import external_files
 from ovdiag.errors import BadInputError
 from ovdiag.settings import BUILTIN_PREFIX
 
@@ -39,6 +41,22 @@ def locate_model(given: str) -> Path:
         name = Path(error.filename or path).name
         raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
     return path
+
+
+def files_of(model_path: Path) -> list[Path]:
+    """Every file that a located model is read from. Those that are missing are left out."""
+    suffix = model_path.suffix.lower()
+    if os.path.isdir(model_path):  # noqa: PTH112  (Path's can raise)
+        parts = ("saved_model.pb", "variables/**/*", "assets/**/*")
+        found = [path for part in parts for path in sorted(model_path.glob(part))]
+    elif weights := next((own for own, of in _DESCRIBED_BY.items() if of == suffix), None):
+        lower, upper = model_path.with_suffix(weights), model_path.with_suffix(weights.upper())
+        found = [model_path, lower if os.path.lexists(lower) else upper]
+    else:
+        # OpenVINO knows ONNX by its content, whatever its name.
+        is_other = suffix in MODEL_SUFFIXES and suffix != ".onnx"
+        found = [model_path, *(() if is_other else external_files(model_path))]
+    return list(filter(os.path.isfile, dict.fromkeys(found)))
 
 
 def _find(path: Path) -> Path:
