@@ -3,6 +3,7 @@
 import math
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +121,18 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
         weight_bytes=sum(node.get_byte_size() for node in constants),
         quantized=any(node.get_type_name() == "FakeQuantize" for node in nodes),
         stateful=bool(model.get_sinks()),
+        weight_type=_weight_type(constants),
     )
+
+
+def _weight_type(constants: list[Any]) -> str | None:
+    counts = Counter[str]()
+    for node in constants:
+        element = node.get_output_element_type(0)
+        # Wider integers are shapes and indices.
+        if element.is_real() or (element.bitwidth <= 16 and element != ov.Type.boolean):
+            counts[element.get_type_name()] += math.prod(node.get_output_shape(0))
+    return max(sorted(counts), key=counts.__getitem__, default=None)
 
 
 def widen_fp16_weights(model: Any) -> bool:

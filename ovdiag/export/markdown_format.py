@@ -39,7 +39,7 @@ def to_markdown(report: Report) -> str:
         "Programming Language": _text(f"Python {machine.python}"),
         "Hardware Architecture": _text(machine.architecture),
         "Model used": _text(model),
-        "Model quantization": ("Yes" if run.model.quantized else "No") if run.model else DASH,
+        "Model quantization": _text(captions.quantization(run.model)),
         "Target Platform": _platform(report),
         "Performance issue description": "\n\n".join(_description(report)),
         "Step-by-step reproduction": "\n\n".join(_reproduction(report)),

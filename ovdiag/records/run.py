@@ -57,6 +57,17 @@ class ModelInfo:
     weight_bytes: int = 0
     quantized: bool = False
     stateful: bool = False
+    # The type in which most weights are stored. `quantized` is about the arithmetic.
+    weight_type: str | None = None
+
+    @property
+    def is_blob(self) -> bool:
+        """Then nothing is known of its weights."""
+        return self.file.lower().endswith(".blob")
+
+    @property
+    def has_narrow_weights(self) -> bool:
+        return self.weight_type not in (None, "f64", "f32", "f16", "bf16")
 
     @property
     def dynamic(self) -> bool:

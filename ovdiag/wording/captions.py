@@ -39,7 +39,8 @@ def short_version(openvino: str | None) -> str:
 
 
 def model_caption(info: ModelInfo) -> str:
-    weights = f"{figures.large_count(info.weights)} weights"
+    kind = f"{info.weight_type} weights" if info.has_narrow_weights else "weights"
+    weights = "already compiled" if info.is_blob else f"{figures.large_count(info.weights)} {kind}"
     if not info.inputs:
         return f"No inputs · {weights}"
     port = info.inputs[0]
@@ -49,6 +50,14 @@ def model_caption(info: ModelInfo) -> str:
         " (guessed)" if any(port.guessed or port.values_guessed for port in info.inputs) else ""
     )
     return f"{shape or 'scalar'} {port.type}{more}{guessed} · {weights}"
+
+
+def quantization(info: ModelInfo | None) -> str:
+    if not info or info.is_blob:
+        return figures.DASH
+    if not info.has_narrow_weights:
+        return "Yes" if info.quantized else "No"
+    return f"{'Yes, with weights' if info.quantized else 'Weights'} stored as {info.weight_type}"
 
 
 def device_caption(run: Run) -> str:
