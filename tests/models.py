@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import openvino as ov
 import openvino.opset13 as ops
+from openvino.op.util import Variable, VariableInfo
 
 
 def save(folder, name, outputs, inputs, fp16=False):
@@ -47,6 +48,36 @@ def fails_when_inferring(folder):
     """Compiles, but no input of the guessed size can be reshaped to seven values."""
     value = ops.parameter(ov.PartialShape([1, -1]), np.float32, name="value")
     return save(folder, "failing", [ops.reshape(ops.relu(value), [7], False)], [value])
+
+
+def remembers(folder, width=4):
+    """Appends its tokens to its state, as a language model does."""
+    tokens = ops.parameter([-1, -1], np.float32, name="tokens")
+    beams = ops.parameter([-1], np.int32, name="beam_idx")
+    about = VariableInfo()
+    about.variable_id, about.data_type = "past", ov.Type.f32
+    about.data_shape = ov.PartialShape([-1, -1, width])
+    variable = Variable(about)
+    nothing = ops.multiply(ops.shape_of(tokens), np.array([1, 0]))
+    start = ops.broadcast(np.float32(0), ops.concat([nothing, ops.constant(np.array([width]))], 0))
+    new = ops.multiply(ops.unsqueeze(tokens, 2), np.ones((1, 1, width), np.float32))
+    state = ops.concat([ops.gather(ops.read_value(start, variable), beams, 0), new], 1)
+    # It fails on a second call that finds the first one's tokens.
+    result = ops.add(ops.reduce_mean(state, 2), tokens)
+    model = ov.Model([ops.result(result)], [ops.assign(state, variable)], [tokens, beams])
+    ov.save_model(model, folder / "remembers.xml")
+    return folder / "remembers.xml"
+
+
+def counts_calls(folder, shape=(1, 3, 8, 8)):
+    """Fails from its second call on, unless its state is reset."""
+    image = ops.parameter(shape, np.float32, name="image")
+    calls = ops.add(ops.read_value(ops.constant(np.zeros(1, np.float32)), "calls"), np.float32(1))
+    # Two values after the second call, which do not fit the picture's three channels.
+    steps = ops.range(np.float32(0), ops.squeeze(calls, 0), np.float32(1), "f32")
+    result = ops.result(ops.add(image, ops.reshape(steps, np.array([-1, 1, 1]), False)))
+    ov.save_model(ov.Model([result], [ops.assign(calls, "calls")], [image]), folder / "counts.xml")
+    return folder / "counts.xml"
 
 
 def onnx_relu(folder, name="relu", operation="Relu"):

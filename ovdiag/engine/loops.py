@@ -45,6 +45,8 @@ class Loop(ABC):
         self.on_outputs: OnOutputs | None = None
         # Produces the frame for a place in the ring. Its time is no part of the latency.
         self.before_frame: Callable[[int], None] | None = None
+        # Whether a request's state is reset before each call. That is no part of the latency.
+        self.resets_state = False
         # The time between calls when paced like a camera, else 0.
         self.period_s = 0.0
         # While paced: time spent waiting, and calls that were due while the loop was busy.
@@ -107,12 +109,15 @@ class SyncLoop(Loop):
         infer = base.infer
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
         frame, ring_length, before_frame = self._next_frame, self._ring_length, self.before_frame
+        resets_state = self.resets_state
         no_inputs: dict[Any, Any] = {}
         while True:
             if paced:
                 self._wait_for_camera()
             if before_frame:
                 before_frame(frame)
+            if resets_state:
+                request.reset_state()
             begun = now()
             put(0, frame)
             fed = now()
@@ -150,7 +155,7 @@ class AsyncLoop(Loop):
         put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
         requests, in_flight, output_indices = self.requests, self._in_flight, self._outputs
         frame, ring_length, completed = self._next_frame, self._ring_length, self._completed
-        before_frame = self.before_frame
+        before_frame, resets_state = self.before_frame, self.resets_state
         no_inputs: dict[Any, Any] = {}
         while True:
             if paced:
@@ -168,6 +173,9 @@ class AsyncLoop(Loop):
                 completed += 1
                 if on_outputs:
                     on_outputs(finished[0], outputs)
+            if resets_state:
+                requests[slot].reset_state()
+                begun = now()
             put(slot, frame)
             in_flight[slot] = (frame, now() - begun)
             start(no_inputs, None)

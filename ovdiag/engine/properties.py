@@ -45,6 +45,12 @@ def capabilities(core: Any, device: str) -> tuple[str, ...]:
     return as_names(read(core, device, "OPTIMIZATION_CAPABILITIES"))
 
 
+def lacks_fp16(core: Any, device: str) -> bool:
+    """False where the device does not say."""
+    known = capabilities(core, device)
+    return bool(known) and "FP16" not in known
+
+
 def pci_address(core: Any, device: str) -> str | None:
     """As Linux spells it. Drivers that do not know it give zeros."""
     info = read(core, device, "DEVICE_PCI_INFO")

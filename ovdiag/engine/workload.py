@@ -21,7 +21,7 @@ from ovdiag.engine.model import (
     read_model,
     widen_fp16_weights,
 )
-from ovdiag.engine.properties import as_count, capabilities, read
+from ovdiag.engine.properties import as_count, lacks_fp16, read
 from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
 from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
@@ -35,6 +35,7 @@ _BLOB_NOTE = (
     "A blob is already compiled, so hint, streams, threads, precision, batch, shape, input type "
     "and cache no longer apply."
 )
+_STATE_NOTE = "This model keeps state. It is reset before each call, outside the timed latency."
 
 
 class Workload:
@@ -81,6 +82,10 @@ class Workload:
             self.compiled = self.compile(model)
         self.compile_ms = (now() - begun) * 1000
         self.bind()
+        if self.loop.resets_state and not self.info.stateful:
+            # Only a request tells of a blob's state.
+            self.info = replace(self.info, stateful=True)
+            emit(ModelRead(self.info))
 
     def fed_differently(self, settings: Settings) -> "Workload":
         """The same compiled model and frames, with requests of its own."""
@@ -108,8 +113,7 @@ class Workload:
         if unranked:
             model.reshape(unranked)
         gpus = [name for name in self._targets() if device_kind(name) == "GPU"]
-        lacks_fp16 = any("FP16" not in capabilities(self.core, name) for name in gpus)
-        if lacks_fp16 and widen_fp16_weights(model):
+        if any(lacks_fp16(self.core, name) for name in gpus) and widen_fp16_weights(model):
             self._notes.append("This GPU has no FP16, so the FP16 weights were widened to f32.")
 
     def compile(self, model: Any) -> Any:
@@ -142,6 +146,7 @@ class Workload:
             feeds = Feeds(self.core, self.device, self.compiled, self.ring)
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)
         self.loop.put, self.loop.before_frame = self.feed.put, self._before_frame
+        self.loop.resets_state = self._has_state(self.loop.requests[0])
         self.loop.period_s = self.batch / self.settings.rate if self.settings.rate else 0.0
 
     def wanted_requests(self) -> int:
@@ -159,6 +164,17 @@ class Workload:
             batch=self.batch,
             notes=tuple(dict.fromkeys(note for note in notes if note)),
         )
+
+    def _has_state(self, request: Any) -> bool:
+        try:
+            has_state = bool(request.query_state())
+        except RuntimeError:
+            # AUTO and MULTI cannot be asked while they use several devices.
+            if self.info.stateful:
+                self._notes.append(f"This model keeps state, and {self.device} cannot reset it.")
+            return False
+        self._notes += [_STATE_NOTE] * has_state
+        return has_state
 
     def _targets(self) -> list[str]:
         if device_kind(self.device) not in VIRTUAL_DEVICES:

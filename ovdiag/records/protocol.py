@@ -157,6 +157,21 @@ class TimeShapes(Command[ShapeTimes]):
 
 
 @dataclass(frozen=True)
+class FindShapes(Command[tuple[dict[str, tuple[int, ...]], ...]]):
+    """Up to `count` sets of shapes that the model takes, by dynamic input, from large to small.
+
+    The first is the one in use. It stands alone if nothing can vary, and for a blob.
+    """
+
+    count: int
+
+
+@dataclass(frozen=True)
+class InferEachShape(Command[None]):
+    """One call for each of the data shapes, in order."""
+
+
+@dataclass(frozen=True)
 class Release(Command[int | None]):
     """Uses the model once and lets go of it. Answers with the bytes that stay on the GPU."""
 

@@ -65,7 +65,7 @@ def guess_shapes(
         guess = {port.index: _filled(port, _within(ports, sizes), linked) for port in ports}
         if guess not in tried:
             tried.append(guess)
-            if _fits(model, given | guess):
+            if fits(model, given | guess):
                 return fixed | guess
         if time.monotonic() > deadline:
             break
@@ -81,6 +81,19 @@ def is_state(model: Any, index: int) -> bool:
     shape = str(port.get_partial_shape())
     alike = any(str(output.get_partial_shape()) == shape for output in model.outputs)
     return index > 0 and port.get_element_type().is_real() and alike
+
+
+def is_beam_index(port: Any) -> bool:
+    """A language model's input that says which row of its state each row continues."""
+    return "beam_idx" in port.get_names()
+
+
+def free_sizes(model: Any, index: int, rank: int) -> Iterator[tuple[int, int, bool]]:
+    """Each free dimension but the channels: its axis, its least size and whether it is a width."""
+    port = _port(model, index, rank, ())
+    for axis, role in enumerate(port.roles):
+        if role not in (None, _CHANNELS):
+            yield axis, port.shape[axis].get_min_length(), role == _WIDTH
 
 
 def _names_of(model: Any, index: int, names: dict[str, list[str]]) -> tuple[str, ...]:
@@ -158,7 +171,7 @@ def _usual_roles(model: Any, index: int, shape: Any) -> list[int]:
     if is_state(model, index) and sum(size.is_dynamic for size in shape) == 1:
         return [_BATCH] * rank
     if rank == 1:
-        return [_BATCH if index else _SAMPLES if is_real else _LENGTH]
+        return [_BATCH if index or is_beam_index(port) else _SAMPLES if is_real else _LENGTH]
     return [_BATCH, *[_SAMPLES if is_real and rank == 2 and not index else _LENGTH] * rank][:rank]
 
 
@@ -187,7 +200,7 @@ def _filled(port: _Port, sizes: dict[int, int], linked: dict[str, int]) -> Shape
     return tuple(shape)
 
 
-def _fits(model: Any, shapes: dict[int, Shape]) -> bool:
+def fits(model: Any, shapes: dict[int, Shape]) -> bool:
     trial = model.clone()
     outputs = [output for node in trial.get_ops() for output in node.outputs()]
     ranks = [output.get_partial_shape().rank for output in outputs]

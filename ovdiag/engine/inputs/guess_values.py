@@ -6,7 +6,7 @@ from typing import Any
 
 import openvino as ov
 
-from ovdiag.engine.inputs.guess_shapes import Shape, is_state
+from ovdiag.engine.inputs.guess_shapes import Shape, is_beam_index, is_state
 from ovdiag.settings.inputs import LENGTH_OF, ONES, RANDOM, ZEROS
 
 # These pass an index on unchanged.
@@ -23,6 +23,8 @@ def guess_values(model: Any, index: int, shapes: list[Shape]) -> str:
     if element == ov.Type.boolean:
         # With no past to use, a decoder's switch for its cache must be off.
         return ZEROS if "cache" in words else ONES
+    if is_beam_index(port):
+        return ZEROS
     if "mask" in words:
         return ONES
     if element.is_real():

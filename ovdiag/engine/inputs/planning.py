@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import openvino as ov
 
 from ovdiag.engine.inputs import files as input_files
-from ovdiag.engine.inputs.guess_shapes import Shape, guess_shapes
+from ovdiag.engine.inputs.guess_shapes import Shape, guess_shapes, is_beam_index
 from ovdiag.engine.inputs.guess_values import guess_values
 from ovdiag.engine.inputs.onnx_dimensions import dimension_names
 from ovdiag.errors import BadInputError
@@ -51,6 +51,8 @@ def batch_axis(port: Any, assume: bool = False) -> int | None:
     rank = port.get_partial_shape().rank
     if rank.is_dynamic:
         return None
+    if is_beam_index(port):
+        return 0
     layout = port.get_node().get_layout()
     if not layout.empty:
         return int(layout.get_index_by_name("N")) if layout.has_name("N") else None
