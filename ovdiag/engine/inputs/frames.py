@@ -39,7 +39,7 @@ def shape_cycle(info: ModelInfo) -> int:
 
 
 def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
-    """Seeded by frame and input, so every engine sees the same data, whatever its batch."""
+    """Seeded, so every engine sees the same data, whatever its model or batch."""
     return [
         [_array(info, index, frame) for index in range(len(info.inputs))]
         for frame in range(ring_length(info, most))
@@ -67,11 +67,21 @@ def _array(info: ModelInfo, index: int, frame: int) -> NDArray[Any]:
         other = next(p for p in info.inputs if p.name == port.values.removeprefix(LENGTH_OF))
         array = np.full(shape, _length(other, frame), dtype)
     else:
-        array = _by_rule(port.values, np.random.default_rng([frame, index]), shape, dtype)
+        # Counted among inputs of its kind, since a converter may list them in another order.
+        place = [_kind(other) for other in info.inputs[:index]].count(_kind(port))
+        # The batch is drawn first, so that its first frame is the same at every batch size.
+        axis = max(0, (port.layout or "").partition(".")[0].find("N", 0, len(shape)))
+        drawn = (*shape[axis : axis + 1], *shape[:axis], *shape[axis + 1 :])
+        array = _by_rule(port.values, np.random.default_rng([frame, place]), drawn, dtype)
+        array = np.moveaxis(array, 0, axis) if axis else array
     if element == ov.Type.bf16:
         # numpy has no bf16; OpenVINO shows its bits as float16.
         return np.asarray(array.view(np.uint32) >> 16, np.uint16).view(np.float16)
     return np.require(array, dtype, ["C", "W", "E"])
+
+
+def _kind(port: ModelInput) -> tuple[str, int, str]:
+    return port.type, len(port.data_shapes[0]), port.values
 
 
 def _length(port: ModelInput, frame: int) -> int:
