@@ -41,8 +41,12 @@ class Feeds:
         if asked == "none":
             for slot in range(len(requests)):
                 self._copying(requests)(slot, 0)
-            return Feed("none", lambda slot, frame: None, None)
+            varies = len({tuple(array.shape for array in frame) for frame in self._ring}) > 1
+            note = "No new frames are fed, so only the first data shape is used."
+            return Feed("none", lambda slot, frame: None, None, note if varies else None)
         if context is None:
+            if asked == ZERO_COPY and device_kind(self._device) not in ("CPU", *VIRTUAL_DEVICES):
+                asked = "host"
             note = f"{self._device} has no {asked} tensors, so the feed is shared."
             return self._shared(requests, note if asked in ("host", "device") else None)
         if asked == "device":

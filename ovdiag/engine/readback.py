@@ -5,7 +5,7 @@ from typing import Any
 import openvino as ov
 
 from ovdiag.engine.feeds import Feed
-from ovdiag.engine.properties import as_count, as_names, as_word, capabilities, pci_address, read
+from ovdiag.engine.properties import as_count, as_names, as_word, lacks_fp16, pci_address, read
 from ovdiag.records.run import Effective
 from ovdiag.settings import Settings, device_kind
 from ovdiag.settings.sources import HOST, SERIAL
@@ -20,8 +20,7 @@ def gpu_bytes(core: Any, devices: tuple[str, ...]) -> int | None:
     """What the GPU plugin has allocated through this Core."""
     gpus = [name for name in devices if device_kind(name) == "GPU"]
     tables = [read(core, name, "GPU_MEMORY_STATISTICS") for name in gpus]
-    known = [table for table in tables if table is not None]
-    return sum(sum(table.values()) for table in known) if known else None
+    return sum(sum(table.values()) for table in tables) if tables and None not in tables else None
 
 
 def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> Effective:
@@ -36,16 +35,18 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
     on_cpu = device_kind(first) == "CPU"
     precision = as_word(value("INFERENCE_PRECISION_HINT"))
     # Such a GPU computes in f32 and still reports the f16 hint.
-    if precision == "f16" and not on_cpu and "FP16" not in capabilities(core, first):
+    if precision == "f16" and not on_cpu and lacks_fp16(core, first):
         precision = "f32"
     cached = value("LOADED_FROM_CACHE") if settings.cache else False
     copies = feed.copies_frames
+    if copies is None and feed.name == "shared" and devices:
+        copies = not on_cpu
     return Effective(
         devices=devices,
         precision=precision,
         feed=feed.name,
         loaded_from_cache=None if cached is None else as_word(cached) in ("true", "yes"),
-        copies_frames=not on_cpu if copies is None and feed.name == "shared" else copies,
+        copies_frames=copies,
         streams=as_count(value("NUM_STREAMS")),
         threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
         pci_address=None if on_cpu else pci_address(core, first),
@@ -64,7 +65,9 @@ def substitutions(settings: Settings, effective: Effective) -> list[str]:
         )
         if asked and got and asked != got
     ]
-    if settings.threads and "CPU" not in map(device_kind, effective.devices):
+    if not effective.devices:
+        notes.append("OpenVINO does not say which device runs the model.")
+    elif settings.threads and "CPU" not in map(device_kind, effective.devices):
         notes.append("Threads apply only to the CPU.")
     if settings.mode == "sync" and (settings.requests or 1) > 1:
         notes.append("Requests apply only in async mode.")

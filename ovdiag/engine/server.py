@@ -43,7 +43,10 @@ class _Channel:
 
     def listen(self) -> None:
         for line in self._commands:
-            self.inbox.put(read_command(line))
+            try:
+                self.inbox.put(read_command(line))
+            except BadInputError as error:
+                self.send(Failed(f"The engine cannot take a setting: {error}", bad_input=True))
         # The parent is gone. Leave at once, even mid-compile.
         os._exit(0)
 

@@ -1,7 +1,12 @@
+import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
 import pytest
 
 from ovdiag.engine.timing import has_settled
 from ovdiag.errors import BadInputError
+from ovdiag.wording.captions import model_caption, quantization
+from ovdiag.wording.figures import DASH
 from tests import models
 from tests.support import loaded, measured
 
@@ -21,6 +26,39 @@ def test_built_in_models_have_their_architectures_size_and_sane_outputs(name, we
     assert session.snapshot().model.weights == pytest.approx(weights, abs=10)
     assert scores.non_finite == 0
     assert 0.01 < max(map(abs, scores.values)) < 100
+
+
+@pytest.mark.parametrize(
+    ("stored", "caption", "answer"),
+    [
+        ("i8", " i8 weights", "Weights stored as i8"),
+        ("u4", " u4 weights", "Weights stored as u4"),
+        ("f16", "7 weights", "No"),
+    ],
+)
+def test_narrow_weights_are_named_apart_from_quantized_arithmetic(
+    tmp_path, stored, caption, answer
+):
+    x = ops.parameter([1, 16], np.float32, name="x")
+    weights = ops.constant(np.ones((16, 16), np.uint8), getattr(ov.Type, stored))
+    result = ops.matmul(x, ops.multiply(ops.convert(weights, "f32"), np.float32(0.1)), False, True)
+    with loaded(models.save(tmp_path, "m", [result], [x])) as session:
+        info = session.snapshot().model
+    assert (info.weight_type, info.quantized, quantization(info)) == (stored, False, answer)
+    assert model_caption(info).endswith(caption)
+
+
+def test_nothing_is_claimed_of_a_blobs_weights(tmp_path):
+    compiled = ov.Core().compile_model(models.convolution(tmp_path), "CPU")
+    (tmp_path / "m.blob").write_bytes(compiled.export_model().getvalue())
+    with loaded(tmp_path / "m.blob") as session:
+        info = session.snapshot().model
+    assert (model_caption(info), quantization(info)) == ("1×3×16×16 f32 · already compiled", DASH)
+
+
+def test_a_setting_that_the_engine_cannot_take_is_an_error_and_no_hang():
+    with pytest.raises(BadInputError, match="rate is out of range"), loaded(rate=1e-99):
+        pass
 
 
 def test_a_dynamic_model_stays_dynamic_unless_reshaped(tmp_path):

@@ -165,6 +165,14 @@ def test_a_change_of_resolution_ends_the_run_and_keeps_what_came_before(tmp_path
         assert session.snapshot().summary.first_inference_ms
 
 
+def test_a_cameras_damaged_frames_are_named(tmp_path):
+    with closing(videos.Camera(tmp_path, fps=100)) as camera:
+        assert measured(source=camera.address).effective.notes == ()
+        camera._units[-2] = camera._units[-2][:12] + b"\xff" * 40
+        (note,) = measured(source=camera.address).effective.notes
+    assert "sent damaged frames" in note
+
+
 def test_a_playlist_makes_ffmpeg_contact_nothing(tmp_path):
     with closing(videos.Camera(tmp_path)) as camera:
         lines = (

@@ -39,6 +39,13 @@ class FramePipeline:
         self._further_ms = [0.0] * len(further)
         self._counts = (0, 0.0, 0)
         self._previewer = pyav().video.reformatter.VideoReformatter() if source else None
+        own_notes = main.effective().notes
+        self._further_notes = [
+            f"Further model {number}: {note}"
+            for number, workload in enumerate(further, 1)
+            for note in workload.effective().notes
+            if note not in own_notes
+        ]
         main.call_before_each_frame(self._produce)
         for workload in further if source else ():
             workload.call_before_each_frame(partial(self._prepare_further, workload))
@@ -46,9 +53,8 @@ class FramePipeline:
 
     @property
     def notes(self) -> list[str]:
-        return (
-            list(filter(None, (self._source.damage, self._source.remark))) if self._source else []
-        )
+        of_source = (self._source.damage, self._source.remark) if self._source else ()
+        return [*filter(None, of_source), *self._further_notes]
 
     def rewind(self) -> None:
         if self._source and not (self._is_live and self._supply):

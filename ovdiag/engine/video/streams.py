@@ -169,6 +169,11 @@ class LiveSource(_Container):
     def frames(self) -> Iterator[Any]:
         for packet in self.packets():
             yield from self._decode(packet)
+            if self.decoded <= 1:
+                # A stream that is joined between key frames begins with packets of no use.
+                self._bad_packets = 0
+            elif self._bad_packets:
+                self.damage = f"{self.name} sent damaged frames; the rest are used."
 
 
 def _why(error: Exception) -> str:
