@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import openvino
+import openvino.opset13 as ops
 import pytest
 
 from ovdiag.diagnosis.snippets import make_fix
@@ -28,7 +30,11 @@ CASES = {
 def fix(request, gpu, tmp_path):
     name = "-it's $(a) 模型" if os.name == "posix" else "m"
     path = models.convolution(tmp_path, name)
-    with loaded(path.with_suffix(".bin"), **CASES[request.param]) as session:
+    return fix_for(path, **CASES[request.param])
+
+
+def fix_for(path, **settings):
+    with loaded(path.with_suffix(".bin"), **settings) as session:
         return make_fix("speed", Settings(str(path), "CPU"), session.settings, session.snapshot())
 
 
@@ -38,20 +44,42 @@ def output_of(command, folder):
     return done.stdout
 
 
+def output_of_command(fix, folder):
+    program, *flags = shlex.split(fix.benchmark_app)
+    return output_of([Path(sys.executable).with_name(program), *flags, "-t", "1"], folder)
+
+
 def test_the_python_and_the_command_run(fix, tmp_path):
     printed = output_of([sys.executable, "-c", fix.python], tmp_path)
     assert f"{fix.settings.batch or 1},4," in printed.replace(" ", "")
     assert any((tmp_path / "model_cache").glob("*.blob")) == fix.settings.cache
-    program, *flags = shlex.split(fix.benchmark_app)
-    command = [Path(sys.executable).with_name(program), *flags, "-t", "1"]
-    assert "Throughput:" in output_of(command, tmp_path)
+    assert "Throughput:" in output_of_command(fix, tmp_path)
 
 
-def test_the_cpp_compiles_and_runs(fix, tmp_path):
+def output_of_cpp(fix, tmp_path):
     require(shutil.which("g++"), "needs g++")
     wheel = Path(openvino.__file__).parent
     (tmp_path / "fix.cpp").write_text(fix.cpp, encoding="utf-8")
     library = min((wheel / "libs").glob("libopenvino.so*"))
     flags = ["-std=c++17", "-isystem", wheel / "include", f"-Wl,-rpath,{library.parent}"]
     output_of(["g++", "-Wall", "-Werror", *flags, "fix.cpp", library, "-o", "fix"], tmp_path)
-    assert f"[{fix.settings.batch or 1},4," in output_of([tmp_path / "fix"], tmp_path)
+    return output_of([tmp_path / "fix"], tmp_path)
+
+
+def test_the_cpp_compiles_and_runs(fix, tmp_path):
+    assert f"[{fix.settings.batch or 1},4," in output_of_cpp(fix, tmp_path)
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_a_stateful_models_programs_reset_it(tmp_path, mode):
+    fix = fix_for(models.remembers(tmp_path), mode=mode, requests=1, data_shape="tokens[1,128]")
+    assert output_of([sys.executable, "-c", fix.python], tmp_path).count("128") == 2
+    assert "[1,128]" in output_of_cpp(fix, tmp_path)
+    assert not fix.benchmark_app
+
+
+@pytest.mark.parametrize("name", ["x", "feat[0]", "inputs (a, b)"])
+def test_the_command_keeps_the_layout_and_so_the_batch(tmp_path, name):
+    x = ops.parameter([3, 1, -1], np.float32, name=name)
+    fix = fix_for(models.save(tmp_path, "m", [ops.relu(x)], [x]), layout="[CNW]", batch=4)
+    assert "Model batch size: 4" in output_of_command(fix, tmp_path)

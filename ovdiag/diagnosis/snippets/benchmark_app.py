@@ -8,9 +8,19 @@ from ovdiag.settings.shapes import spell_shapes
 
 
 def benchmark_app_command(recipe: Recipe) -> str:
+    """Empty where it cannot do the same: it resets no state, and reads no brackets in a name."""
     settings, inputs = recipe.settings, recipe.inputs
     types = {port.type for port in inputs}
-    data_shapes = spell_shapes({port.name: port.data_shapes for port in inputs if port.dynamic})
+    shapes = {port.name: port.shape for port in inputs if recipe.reshapes}
+    data_shapes = {p.name: spell_shapes({"": p.data_shapes}) for p in inputs if p.dynamic}
+    layouts = {port.name: f"[{port.layout}]" for port in inputs if settings.layout and port.layout}
+    unreadable = any(set(name) & set("[],") for name in shapes | data_shapes | layouts)
+    if recipe.stateful or (unreadable and len(inputs) > 1):
+        return ""
+
+    def by_input(values: dict[str, str]) -> str:
+        return ",".join(("" if unreadable else name) + value for name, value in values.items())
+
     flags = {
         # Or a name that begins with a dash would be taken for a flag.
         "-m": f"./{recipe.file}",
@@ -22,8 +32,9 @@ def benchmark_app_command(recipe: Recipe) -> str:
         "-nstreams": settings.streams,
         "-nthreads": settings.threads,
         "-infer_precision": settings.precision,
-        "-shape": recipe.reshapes and ",".join(port.name + port.shape for port in inputs),
-        "-data_shape": data_shapes,
+        "-shape": by_input(shapes),
+        "-data_shape": by_input(data_shapes),
+        "-layout": by_input(layouts),
         # Left alone, it feeds u8 to image models, which is less work.
         "-ip": types.pop() if len(types) == 1 and types <= set(INPUT_TYPES) else None,
         "-cdir": settings.cache and CACHE_FOLDER,

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ovdiag.diagnosis.snippets.recipe import Recipe
+from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
 
 _FEEDS = {
     "copy": ["request.get_input_tensor(i).set_shape(shapes[i]);",
@@ -91,6 +91,7 @@ def _loop(recipe: Recipe) -> list[str]:
         "auto& request = requests[index % in_flight];",
         "auto& frame = frames[index % in_flight];",
         *(collect if is_async else []),
+        *[f"request.reset_state();  // {WHY_RESET}"] * recipe.stateful,
         "for (size_t i = 0; i < frame.size(); ++i) {",
         "    std::memset(frame[i].data(), 0, frame[i].get_byte_size());  // decode into it",
         *(f"    {line}" for line in _FEEDS[recipe.feed]),

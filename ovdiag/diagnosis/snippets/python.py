@@ -1,6 +1,6 @@
 """A fix in Python."""
 
-from ovdiag.diagnosis.snippets.recipe import Recipe
+from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
 
 
 def python_program(recipe: Recipe) -> str:
@@ -44,11 +44,13 @@ def _compile(recipe: Recipe) -> list[str]:
 
 def _frames(recipe: Recipe) -> list[str]:
     count = max(2, recipe.requests)
+    # A stateful model's beam_idx must name a row of its batch.
+    value = 0 if recipe.stateful else 1
     if recipe.feed != "host":
         return [
             "# Your frames: contiguous, writable and of the model's own type, or they get copied.",
             "frames = [",
-            "    [np.ones(s, t.to_dtype()) for s, t in zip(shapes, types)]",
+            f"    [np.full(s, {value}, t.to_dtype()) for s, t in zip(shapes, types)]",
             f"    for _ in range({count})",
             "]",
         ]
@@ -61,22 +63,26 @@ def _frames(recipe: Recipe) -> list[str]:
         "for frame in frames:",
         "    for tensor in frame:",
         "        # Decode or resize straight into tensor.data. Copying into it gains nothing.",
-        "        np.copyto(tensor.data, 1, casting='unsafe')",
+        f"        np.copyto(tensor.data, {value}, casting='unsafe')",
     ]
 
 
 def _loop(recipe: Recipe) -> list[str]:
     sharing = ", share_inputs=True" if recipe.feed == "shared" else ""
+    request = "request" if recipe.settings.mode == "sync" else "queue[queue.get_idle_request_id()]"
+    reset = [f"    {request}.reset_state()  # {WHY_RESET}"] * recipe.stateful
     if recipe.settings.mode == "sync":
         return [
             "request = compiled.create_infer_request()  # once, not for each frame",
             "for frame in frames:",
+            *reset,
             f"    print(request.infer(frame{sharing})[0].shape)",
         ]
     return [
         f"queue = ov.AsyncInferQueue(compiled, {recipe.requests})",
         "queue.set_callback(lambda done, index: print(index, done.get_output_tensor(0).shape))",
         "for index, frame in enumerate(frames):",
+        *reset,
         *(["    # Leave a frame alone until its callback has run."] * (recipe.feed != "copy")),
         f"    queue.start_async(frame, index{sharing})",
         "queue.wait_all()",

@@ -11,6 +11,7 @@ from ovdiag.wording.figures import printable
 
 # A folder of the user's would put their home's path in every report.
 CACHE_FOLDER = "model_cache"
+WHY_RESET = "as measured; keep the state to go on with a sequence"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Recipe:
     # "copy", "shared" or "host": an application's own frames cannot be `none` or `device`.
     feed: str
     requests: int
+    stateful: bool
 
     @property
     def is_blob(self) -> bool:
@@ -45,4 +47,5 @@ class Recipe:
             reshapes=bool(settings.shape or settings.batch),
             feed={"none": "copy", "device": "host"}.get(feed, feed),
             requests=run.effective.requests or 1,
+            stateful=bool(run.model and run.model.stateful),
         )

@@ -1,6 +1,6 @@
 """A fix to how frames are decoded or prepared, as a Python program."""
 
-from ovdiag.diagnosis.snippets.recipe import Recipe
+from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
 from ovdiag.settings.sources import DEVICE, OVERLAPPED
 
 _ON_DEVICE = """\
@@ -57,6 +57,7 @@ def video_program(recipe: Recipe) -> str:
         _OVERLAPPED if overlapped else "frames = video.decode(stream)",
         "for frame in frames:",
         f"    pixels = np.atleast_3d({pixels})[None]",
+        *[f"    request.reset_state()  # {WHY_RESET}"] * recipe.stateful,
         f"    outputs = request.infer({{{port.name!r}: pixels}}, share_inputs={shares})",
         "print([output.shape for output in outputs.values()])",
     ]
