@@ -3,18 +3,16 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
 from typing import Any
 
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.experiments import compare as comparing
-from ovdiag.experiments.checks import CHECKS, choose
-from ovdiag.experiments.diagnose import DEFAULT_BUDGET_S, Investigation, new_diagnosis
 from ovdiag.export.reading import load_report
+from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
+from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
+from ovdiag.jobs.job import Job
+from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.records.comparison import GOALS
-from ovdiag.records.report import Report, now_utc
-from ovdiag.runner.catalog import describe_machine, with_device
-from ovdiag.runner.session import DEFAULT_RUN_S, Session
+from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_count, parse_positive
@@ -31,12 +29,7 @@ def run(
         raise BadInputError("Give seconds or iterations, not both.")
     calls = None if iterations is None else parse_count(str(iterations))
     length_s = None if calls else parse_positive(str(DEFAULT_RUN_S if seconds is None else seconds))
-    asked, cancel = _settings({"model": model, **settings}), threading.Event()
-    machine = describe_machine(asked, cancel)
-    with closing(Session(with_device(asked, machine), cancel)) as session, suppress(MeasureError):
-        session.make_ready()
-        session.run(length_s, calls)
-    return Report(created=now_utc(), machine=machine, runs=(session.snapshot(),))
+    return _report_of(RunJob(_settings({"model": model, **settings}), length_s, calls))
 
 
 def compare(
@@ -44,18 +37,13 @@ def compare(
     a: Mapping[str, Any],
     b: Mapping[str, Any],
     *,
-    seconds: float = comparing.DEFAULT_SECONDS,
+    seconds: float = DEFAULT_SECONDS,
     goal: str | None = None,
     **settings: Any,
 ) -> Report:
     """Sets side `b` against side `a`. Both start from `settings`."""
     sides = [_settings({"model": model, **settings, **side}) for side in (a, b)]
-    length_s, cancel = parse_positive(str(seconds)), threading.Event()
-    machine = describe_machine(sides[0], cancel)
-    contest = comparing.Contest(sides[0], sides[1], machine, cancel, _goal(goal))
-    with suppress(MeasureError):
-        contest.run(length_s, lambda stage, detail: None)
-    return contest.report()
+    return _report_of(CompareJob(sides[0], sides[1], parse_positive(str(seconds)), _goal(goal)))
 
 
 def diagnose(
@@ -67,16 +55,19 @@ def diagnose(
     **settings: Any,
 ) -> Report:
     """Runs the checks, or those in `only`, within `budget` seconds."""
-    checks = choose(only.split(",") if isinstance(only, str) else CHECKS if only is None else only)
-    budget_s, cancel = parse_positive(str(budget)), threading.Event()
+    checks = only.split(",") if isinstance(only, str) else only
     asked = _settings({"model": model, **settings})
-    machine = describe_machine(asked, cancel)
-    investigation = Investigation(
-        new_diagnosis(asked, machine, _goal(goal), only is None), checks, cancel
-    )
-    with suppress(MeasureError):
-        investigation.run(budget_s)
-    return investigation.report
+    return _report_of(DiagnoseJob(asked, checks, parse_positive(str(budget)), _goal(goal)))
+
+
+def _report_of(job: Job) -> Report:
+    try:
+        job.run(threading.Event())
+    except MeasureError:
+        # Once a job has begun, its report tells of the failure.
+        if not job.has_begun:
+            raise
+    return job.report()
 
 
 def _settings(keywords: dict[str, Any]) -> Settings:

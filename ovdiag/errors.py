@@ -27,5 +27,9 @@ class MeasureError(OvdiagError):
     """The input was fine, but the measurement could not be made."""
 
 
+class MissingEvidenceError(MeasureError):
+    """A figure that a conclusion needs was not measured."""
+
+
 class CancelledError(Exception):
     """The user stopped the work."""

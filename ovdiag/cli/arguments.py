@@ -105,5 +105,5 @@ def add_fail_on(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         type=str.lower,
         choices=(PROBLEM, WARNING),
-        help="exit with status 3 on a finding this bad or worse",
+        help="exit with status 3 on a finding this bad or worse, and 1 if a check fails",
     )

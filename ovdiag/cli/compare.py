@@ -3,12 +3,10 @@
 import argparse
 import threading
 
-from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.experiments.compare import DEFAULT_SECONDS, Contest
+from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.records.report import Report
-from ovdiag.runner.catalog import describe_machine, model_path
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_positive
@@ -32,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=checked(parse_positive),
         default=DEFAULT_SECONDS,
         metavar="S",
-        help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six pairs of slices)",
+        help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six turns each)",
     )
     add_goal(parser)
     add_settings(parser)
@@ -42,18 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     shared = settings_from(arguments)
     a, b = _side(shared, arguments.a), _side(shared, arguments.b)
-    outputs = Outputs(arguments, [a.model, b.model])
-    for side in (a, b):
-        model_path(side, cancel)
-    contest = Contest(a, b, describe_machine(a, cancel), cancel, arguments.goal)
-    with outputs.recording(contest.report) as autosave, terminal.progress() as show:
-
-        def on_progress(stage: str, detail: str) -> None:
-            show(stage, detail)
-            autosave.offer(contest.report)
-
-        contest.run(arguments.seconds, on_progress)
-    return contest.report()
+    return Outputs(arguments, [a, b]).record(
+        CompareJob(a, b, arguments.seconds, arguments.goal), cancel
+    )
 
 
 def _side(shared: Settings, words: list[str]) -> Settings:

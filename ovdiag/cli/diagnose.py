@@ -4,6 +4,7 @@ import argparse
 import math
 import threading
 
+from ovdiag.checks import CHECKS, choose
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import (
     add_fail_on,
@@ -14,15 +15,8 @@ from ovdiag.cli.arguments import (
     settings_from,
 )
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.experiments.checks import CHECKS, choose
-from ovdiag.experiments.diagnose import (
-    DEFAULT_BUDGET_S,
-    Investigation,
-    budget_for_rest,
-    new_diagnosis,
-)
+from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
 from ovdiag.records.report import Report
-from ovdiag.runner.catalog import describe_machine, model_path
 from ovdiag.settings.parsing import parse_positive
 
 HELP = "name the cause of slowness or memory use, prove it, and give the fix"
@@ -52,29 +46,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
-    outputs = Outputs(arguments, [settings.model])
-    model_path(settings, cancel)
-    machine = describe_machine(settings, cancel)
-    report = new_diagnosis(settings, machine, arguments.goal, complete=not arguments.only)
-    investigation = Investigation(report, choose(arguments.only or CHECKS), cancel)
-    show_new_findings = terminal.findings_as_they_arrive()
-    with outputs.recording(lambda: investigation.report) as autosave, terminal.progress() as show:
-
-        def on_report(report: Report) -> None:
-            show_new_findings(report)
-            autosave.save(report)
-
-        investigation.on_progress = lambda stage, done: show(stage, f"({done:.0%} of the budget)")
-        investigation.on_report = on_report
-        investigation.run(arguments.budget)
-    _offer_to_go_on(investigation.report)
-    return investigation.report
+    job = DiagnoseJob(settings, arguments.only, arguments.budget, arguments.goal)
+    report = Outputs(arguments, [settings]).record(job, cancel)
+    if report.open_findings:
+        _offer_to_go_on(report)
+    return report
 
 
 def _offer_to_go_on(report: Report) -> None:
-    if report.diagnosis and report.diagnosis.pending:
-        rest_s = budget_for_rest(report.diagnosis)
-        everything = f"--budget {rest_s + math.ceil(report.diagnosis.seconds)}"
-        rest = ",".join(each.check for each in report.diagnosis.pending if each.check in CHECKS)
-        only = f"--only {rest} --budget {rest_s} for the rest, or " if rest else ""
-        terminal.show_remark(f"To go on, run it again with {only}{everything} for everything.")
+    assert report.diagnosis
+    rest_s, rest = budget_for_rest(report), ",".join(open_checks(report))
+    only = f"--only {rest} --budget {rest_s} for the rest, or " if rest else ""
+    everything = f"--budget {rest_s + math.ceil(report.diagnosis.seconds)}"
+    terminal.show_remark(f"To go on, run it again with {only}{everything} for everything.")

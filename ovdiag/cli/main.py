@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 
 from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, watch, window
-from ovdiag.errors import BadInputError, CancelledError, OvdiagError
-from ovdiag.records.finding import STATUSES
+from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
+from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, STATUSES
+from ovdiag.records.report import Report
 from ovdiag.version import __version__
+from ovdiag.wording.checks import check_names
 
 _COMMANDS = {
     "run": run,
@@ -57,10 +59,21 @@ def _run_command(name: str, words: list[str]) -> int:
     parser = argparse.ArgumentParser(f"ovdiag {name}", description=command.HELP, allow_abbrev=False)
     command.configure(parser)
     arguments = parser.parse_args(words)
-    findings = command.execute(arguments, _cancel_on_signals()).findings
-    fail_on = getattr(arguments, "fail_on", None)
-    failing = STATUSES[: STATUSES.index(fail_on) + 1] if fail_on else ()
-    return FOUND if any(finding.status in failing for finding in findings) else MEASURED
+    result = command.execute(arguments, _cancel_on_signals())
+    return _status(result, arguments.fail_on) if "fail_on" in arguments else MEASURED
+
+
+def _status(result: Report, fail_on: str | None) -> int:
+    """A check that was unclear has finished. One that failed or ran out of time has not."""
+    applicable = [f for f in result.findings if f.reason != NOT_APPLICABLE]
+    if applicable and all(finding.reason in (FAILED, NO_TIME) for finding in applicable):
+        raise MeasureError("no check finished.")
+    if fail_on is None:
+        return MEASURED
+    if failed := [finding for finding in applicable if finding.open_reason == FAILED]:
+        raise MeasureError(f"--fail-on cannot be judged, since {check_names(failed)} failed.")
+    failing = STATUSES[: STATUSES.index(fail_on) + 1]
+    return FOUND if any(finding.status in failing for finding in applicable) else MEASURED
 
 
 def _window_parser() -> argparse.ArgumentParser:

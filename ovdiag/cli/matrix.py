@@ -2,14 +2,12 @@
 
 import argparse
 import threading
+from dataclasses import replace
 
-from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.errors import MeasureError
-from ovdiag.experiments.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, Matrix
+from ovdiag.jobs.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, MatrixJob
 from ovdiag.records.report import Report
-from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.model_files import expand_folders
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
@@ -41,19 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = apply_options(Settings(), arguments.options)
     models = expand_folders([parse_model(text) for text in arguments.models])
-    outputs = Outputs(arguments, models, streams_calls=True)
-    machine = describe_machine(settings, cancel)
-    every_device = [settings.device] if settings.device else [d.name for d in machine.devices]
-    matrix = Matrix(settings, models, arguments.devices or every_device, machine, cancel)
-    with (
-        outputs.recording(matrix.report) as autosave,
-        outputs.calls() as rows_for,
-        terminal.progress() as show,
-    ):
-        matrix.on_progress = lambda stage, done: show(stage, f"({done:.0%})")
-        matrix.on_change = lambda: autosave.save(matrix.report())
-        matrix.rows_for = rows_for
-        matrix.run(arguments.rounds, arguments.iterations)
-    if not any(cell.rounds for cell in matrix.report().matrix):
-        raise MeasureError("No model ran on any device.")
-    return matrix.report()
+    outputs = Outputs(arguments, [replace(settings, model=m) for m in models], streams_calls=True)
+    job = MatrixJob(
+        settings, models, arguments.devices or (), arguments.rounds, arguments.iterations
+    )
+    with outputs.calls() as job.rows_for:
+        return outputs.record(job, cancel)

@@ -1,8 +1,10 @@
 """Where a command's results go."""
 
 import argparse
+import functools
 import sys
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,8 +14,11 @@ from ovdiag.export.csv_format import CallWriter
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.history import Autosave
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.jobs.job import Job, Progress
+from ovdiag.jobs.run import RowsFor
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_path
@@ -40,7 +45,7 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--verbose",
         action="store_true",
-        help="show the runtime's full error text, and device properties",
+        help="show every check with its interval and method, full errors, and device properties",
     )
 
 
@@ -48,7 +53,11 @@ class Outputs:
     """Checked before measuring, so that a mistyped folder costs no run."""
 
     def __init__(
-        self, arguments: argparse.Namespace, inputs: list[str], streams_calls: bool = False
+        self,
+        arguments: argparse.Namespace,
+        measured: Sequence[Settings] = (),
+        other_inputs: Iterable[str | Path] = (),
+        streams_calls: bool = False,
     ) -> None:
         given = {name: getattr(arguments, name) for name in _HELP}
         self.targets = {
@@ -56,12 +65,11 @@ class Outputs:
             for name, text in given.items()
             if text is not None
         }
-        taken = {Path(path).resolve(): "the input" for path in inputs}
+        taken = dict.fromkeys([*input_files(measured), *map(Path, other_inputs)], "the input")
         for name, target in self.targets.items():
-            place = Path(target).resolve()
-            if place in taken:
-                raise BadInputError(f"--{name} {given[name]} would overwrite {taken[place]}.")
-            taken[place] = f"--{name}"
+            if clash := same_file(Path(target), taken):
+                raise BadInputError(f"--{name} {given[name]} would overwrite {taken[clash]}.")
+            taken[Path(target)] = f"--{name}"
             if target != STANDARD_OUTPUT:
                 check_writable(name, Path(target))
         self.hide_names: bool = arguments.hide_names
@@ -69,25 +77,35 @@ class Outputs:
         self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
         # A row for each call can only be streamed.
         self._calls_target = self.targets.pop("csv", None) if streams_calls else None
-        hidden = [Report(runs=tuple(Run(Settings(model)) for model in inputs))] * self.hide_names
+        hidden = [Report(runs=tuple(map(Run, measured)))] * self.hide_names
         self._redactor = Redactor(hidden)
         self._draw = _card_drawer() if "png" in self.targets else None
 
-    @contextmanager
-    def recording(self, report: Callable[[], Report]) -> Iterator[Autosave]:
-        """Saves the report as it grows, and delivers it however the measuring ends."""
+    def record(self, job: Job, cancel: threading.Event) -> Report:
+        """Runs the job, saves its report as it grows, and delivers that however the job ends."""
         target = Path(self.targets.get("json", STANDARD_OUTPUT))
         is_file = target.is_absolute() and (target.is_file() or not target.exists())
         autosave = Autosave(terminal.show_error, target if is_file else None)
         autosave.hide_names = self.hide_names
+
+        def on_progress(progress: Progress) -> None:
+            show(progress)
+            if progress.is_result:
+                autosave.save(job.report())
+            else:
+                autosave.offer(job.report)
+
         try:
-            yield autosave
+            with terminal.progress(job.report) as show:
+                job.run(cancel, on_progress)
         finally:
-            autosave.close(report())
-            self.deliver(report())
+            autosave.close(job.report())
+            if job.has_begun:
+                self.deliver(job.report())
+        return job.report()
 
     @contextmanager
-    def calls(self) -> Iterator[Callable[[Settings, str, int], OnRows] | None]:
+    def calls(self) -> Iterator[RowsFor | None]:
         """Gives what makes a receiver of times, from the settings, a model's name and the round."""
         target = self._calls_target
         if target is None:
@@ -97,14 +115,19 @@ class Outputs:
         def rows_for(settings: Settings, name: str, number: int) -> OnRows:
             safe = self._redactor.record(settings)
             shown = model_name(safe) if self.hide_names else self._redactor.text(name)
-            return writer.rows_for(shown, safe.device or "", number)
+            return writer().rows_for(shown, safe.device or "", number)
+
+        @functools.cache
+        def writer() -> CallWriter:
+            """Opens the file only once there are times, so that a refusal leaves it alone."""
+            if target == STANDARD_OUTPUT:
+                return CallWriter(sys.stdout)
+            return CallWriter(
+                stack.enter_context(Path(target).open("w", encoding="utf-8", newline=""))
+            )
 
         try:
             with ExitStack() as stack:
-                file = sys.stdout
-                if target != STANDARD_OUTPUT:
-                    file = stack.enter_context(Path(target).open("w", encoding="utf-8", newline=""))
-                writer = CallWriter(file)
                 yield rows_for
         except BrokenPipeError:
             raise

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     paths = [parse_path(file) for file in arguments.files]
-    outputs = Outputs(arguments, paths)
+    outputs = Outputs(arguments, other_inputs=paths)
     reports = [(Path(path).name, load_report(path)) for path in paths]
     report = side_by_side(reports) if len(reports) > 1 else reports[0][1]
     outputs.deliver(report)

@@ -2,30 +2,43 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TextIO
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Diagnosis, Finding
-from ovdiag.records.matrix import Cell
+from ovdiag.jobs.job import Progress
+from ovdiag.records.finding import (
+    FAILED,
+    NO_ACTION,
+    NOTE,
+    OK,
+    PROBLEM,
+    SKIPPED,
+    UNCLEAR,
+    WARNING,
+    Finding,
+)
 from ovdiag.records.report import Report
-from ovdiag.wording import matrix
-from ovdiag.wording.captions import named_runs, report_facts
-from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording import blocks
+from ovdiag.wording.captions import report_facts
+from ovdiag.wording.checks import folded, shown_in_full
 from ovdiag.wording.figures import printable
-from ovdiag.wording.headline import headline
-from ovdiag.wording.inventory import box_verdict, device_properties, inventory
-from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.side_by_side import CAVEAT, SideBySide, side_by_side
+from ovdiag.wording.inventory import device_properties
+from ovdiag.wording.sections import sections
 
 _PIPED_WIDTH = 100
-_MARKS = {OK: "ok", PROBLEM: "BROKEN", WARNING: "doubt"}
-_STYLES = {PROBLEM: "red", WARNING: "yellow", NOTE: "blue", OK: "green", SKIPPED: "dim"}
-# Takes the stage, and detail that only a live terminal shows.
-ShowProgress = Callable[[str, str], None]
+_STYLES = {
+    PROBLEM: "red",
+    WARNING: "yellow",
+    NOTE: "blue",
+    OK: "green",
+    SKIPPED: "dim",
+    FAILED: "red",
+    UNCLEAR: "yellow",
+}
 
 
 def _console(stream: TextIO) -> Console:
@@ -34,118 +47,60 @@ def _console(stream: TextIO) -> Console:
 
 
 def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
-    console = _console(stream)
+    console, parts = _console(stream), sections(report)
     if verbose:
         console.print("\n".join(device_properties(report)), end="\n\n")
-    if report.is_about_box:
-        _show_box(console, report)
-        return
-    if report.is_side_by_side:
-        _show_side_by_side(console, side_by_side(report))
-        return
-    if report.diagnosis:
-        _show_diagnosis(console, report, report.diagnosis)
-    elif report.findings:
-        if report.watched:
-            console.print(Text(headline(report), "bold"), end="\n\n")
-        _show_findings(console, report.findings)
-    for comparison in report.own_comparisons:
-        console.print(Text(conclusion(comparison), "bold"))
-        console.print(Text(particulars(comparison)), end="\n\n")
-    if report.matrix:
-        _show_matrix(console, report.matrix)
-    runs = named_runs(report)
-    for name, run in runs:
-        _show_lines(console, [*[(name, "")] * (len(runs) > 1), *run_lines(run)])
-    _show_lines(console, [("Machine    ", " · ".join(report_facts(report)))])
+    console.print(Text(printable(parts[0].headline), "bold"))
+    for block in (block for section in parts for block in section.blocks):
+        match block:
+            case blocks.Text(text) if text:
+                console.print(Text(printable(text), "bold" if block.is_strong else ""))
+            case blocks.Table(rows, head):
+                _show_table(console, [[*map(printable, row)] for row in rows], head)
+            case blocks.Code(text) if text and (verbose or not block.is_detail):
+                lines = (f"    {printable(line)}".rstrip() for line in text.splitlines())
+                print("", *lines, sep="\n", file=stream)
+            case blocks.Findings(findings):
+                _show_findings(console, findings, verbose)
+    if not report.is_about_box and not report.is_side_by_side:
+        _show_table(console, [("Machine    ", " · ".join(report_facts(report)))])
 
 
-def _show_side_by_side(console: Console, sides: SideBySide) -> None:
-    table = Table(box=None, pad_edge=False)
-    for name in ("", *sides.names):
-        table.add_column(Text(name), overflow="fold")
-    for cells in [*sides.differing, [""], *sides.figures]:
-        table.add_row(*map(Text, cells))
-    console.print(Text(sides.headline, "bold"), table, "", CAVEAT, sides.alike, sep="\n")
-
-
-def _show_matrix(console: Console, cells: Sequence[Cell]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for name in matrix.COLUMNS:
-        table.add_column(name, overflow="fold", no_wrap=name != "Model")
-    for texts in matrix.rows(cells):
-        table.add_row(*map(Text, texts), style="green" if texts[1].endswith("(best)") else "")
-    console.print(
-        Text(matrix.matrix_verdict(cells), "bold"), table, *matrix.failures(cells), "", sep="\n"
-    )
-
-
-def _show_box(console: Console, report: Report) -> None:
-    console.print(Text(box_verdict(report), "bold"), end="\n\n")
-    broken = next((link for link in report.chain if link.status == PROBLEM), None)
-    links = [
-        (
-            Text(
-                printable(f"{_MARKS.get(link.status, '-'):8}{link.name}"),
-                _STYLES.get(link.status, ""),
-            ),
-            printable(link.text) + "   ← mend this first" * (link is broken),
-        )
-        for link in report.chain
-    ]
-    _show_lines(console, [*links, ("", "")])
-    _show_findings(console, report.findings)
-    _show_lines(console, inventory(report))
-
-
-def _show_diagnosis(console: Console, report: Report, diagnosis: Diagnosis) -> None:
-    console.print(Text(printable(diagnosis.verdict), "bold"))
-    console.print(Text(printable(diagnosis.detail)), end="\n\n")
-    _show_findings(console, report.findings)
-    if diagnosis.advice:
-        for line in [*diagnosis.advice.python.splitlines(), "", diagnosis.advice.benchmark_app, ""]:
-            print(f"    {printable(line)}".rstrip(), file=console.file)
-
-
-def _show_findings(console: Console, findings: Sequence[Finding]) -> None:
+def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool) -> None:
     rows: list[tuple[str | Text, str | Text]] = []
-    for finding in findings:
-        mark = Text(f"{finding.status:8}{printable(finding.id)}", _STYLES.get(finding.status, ""))
-        title, evidence = printable(finding.title), printable(finding.evidence)
-        if finding.status in (OK, SKIPPED):
-            rows.append((mark, f"{title} {evidence}" if finding.status == OK else evidence))
-        else:
-            action = printable(finding.action)
-            rows += [(mark, Text(title, "bold")), ("", evidence), ("", f"→ {action}")]
-            rows += [*(("", f"  {printable(line)}") for line in finding.commands), ("", "")]
-    _show_lines(console, rows)
-    console.print()
-
-
-def findings_as_they_arrive() -> Callable[[Report], None]:
-    shown: set[tuple[str, str | None]] = set()
-
-    def show(report: Report) -> None:
-        for finding in report.findings:
-            if finding.status in (PROBLEM, WARNING) and (finding.id, finding.device) not in shown:
-                shown.add((finding.id, finding.device))
-                show_remark(f"  {finding.status}: {finding.title}")
-
-    return show
+    for finding in findings if verbose else shown_in_full(findings):
+        word = finding.reason if finding.reason in (FAILED, UNCLEAR) else finding.status
+        mark = Text(f"{word:8}{printable(finding.id)}", _STYLES.get(word or "", ""))
+        lines = [finding.evidence, finding.detail if verbose else ""]
+        if finding.action != NO_ACTION:
+            lines += [f"→ {finding.action}", *(f"  {command}" for command in finding.commands)]
+        rows.append((mark, Text(printable(finding.title), "bold")))
+        rows += [*(("", printable(line)) for line in lines if line), ("", "")]
+    if groups := [] if verbose else folded(findings):
+        rows += [(Text(group[0].status, _STYLES[group[0].status]), line) for line, group in groups]
+        rows.append(("", "Add --verbose for every check's figures."))
+    _show_table(console, rows)
 
 
 def show_remark(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def _show_lines(console: Console, lines: Sequence[tuple[str | Text, str | Text]]) -> None:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for label, text in lines:
-        table.add_row(label, text)
+def _show_table(
+    console: Console, rows: Sequence[Sequence[str | Text]], head: Sequence[str] = ()
+) -> None:
+    if not rows:
+        return
+    table = Table(box=None, pad_edge=False, show_header=bool(head))
+    for index, name in enumerate(head or ("", "")):
+        is_label = not head and index == 0
+        table.add_column(
+            Text(name), style="bold" if is_label else "", no_wrap=is_label, overflow="fold"
+        )
+    for cells in rows:
+        table.add_row(*cells)
     with console.capture() as captured:
-        console.print(table)
+        console.print("", table)
     console.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
@@ -155,19 +110,26 @@ def show_error(message: str, detail: str | None = None) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[ShowProgress]:
-    """A status line on a terminal; in a pipe or a log, one line for each stage."""
-    console = _console(sys.stderr)
-    if console.is_terminal:
-        with console.status("Starting", refresh_per_second=4) as status:
-            yield lambda stage, detail: status.update(Text(printable(f"{stage} {detail}")))
-        return
-    shown = ""
+def progress(report: Callable[[], Report]) -> Iterator[Callable[[Progress], None]]:
+    """Shows a status line, or in a log a line for each stage. Faults are told as they are found."""
+    console, stage = _console(sys.stderr), ""
+    told: set[tuple[str, str | None]] = set()
+    status = console.status("Starting", refresh_per_second=4) if console.is_terminal else None
 
-    def show(stage: str, detail: str) -> None:
-        nonlocal shown
-        if stage != shown:
-            print(printable(f"{stage}…"), file=sys.stderr, flush=True)
-        shown = stage
+    def show(progress: Progress) -> None:
+        nonlocal stage
+        for finding in report().findings if progress.is_result else ():
+            if (finding.is_fault or finding.reason == FAILED) and (
+                finding.id,
+                finding.device,
+            ) not in told:
+                told.add((finding.id, finding.device))
+                show_remark(f"  {finding.reason or finding.status}: {finding.title}")
+        if progress.stage and status:
+            status.update(Text(printable(f"{progress.stage} {progress.detail}")))
+        elif progress.stage not in ("", stage):
+            show_remark(f"{progress.stage}…")
+        stage = progress.stage or stage
 
-    yield show
+    with status or nullcontext():
+        yield show

@@ -1,26 +1,49 @@
-"""Combining the fixes that won, and deciding what to advise."""
+"""Combines the fixes that won, and holds them to their confirmation."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import TrialsByName, load
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
-from ovdiag.records.comparison import FASTER, Comparison
-from ovdiag.records.finding import PROBLEM, REPAIR, SPEED, WARNING, Finding, Fix
+from ovdiag.errors import MissingEvidenceError
+from ovdiag.records.finding import (
+    NOTE,
+    PROBLEM,
+    REPAIR,
+    SPEED,
+    UNCLEAR,
+    WARNING,
+    Evidence,
+    Finding,
+    Fix,
+)
 from ovdiag.records.report import Report
 from ovdiag.settings import ZERO_COPY, Settings, differences
 
-CONFIRMATION = "confirmation"
 # A combination this far short of its best part has a part that hurts.
 _SHARE_OF_BEST = 0.85
 
 
+@dataclass(frozen=True)
+class Confirmation:
+    trials: TrialsByName
+
+
 def winners(report: Report) -> list[Finding]:
-    """Best first. None while outputs are wrong: speed is then beside the point."""
+    """Returns the fixes for speed, best first. While outputs are wrong, they must mend those."""
     if broken_output_fix(report):
         return []
     found = [f for f in report.findings if f.fix and f.fix.kind == SPEED]
+    if any((f.id, f.status) == ("outputs", PROBLEM) for f in report.findings):
+        found = [f for f in found if _mends_outputs(report, f)]
     return sorted(found, key=lambda finding: -finding.cost)
+
+
+def _mends_outputs(report: Report, finding: Finding) -> bool:
+    index = finding.comparison
+    difference = None if index is None else report.comparisons[index].reference_difference
+    return difference is not None and difference <= ROUNDING_DIFFERENCE
 
 
 def broken_output_fix(report: Report) -> Fix | None:
@@ -49,21 +72,35 @@ def combinations(report: Report) -> dict[str, Settings]:
     return {"combined": together, **alone}
 
 
-def holds(report: Report, comparison: Comparison | None) -> bool:
+def holds(report: Report, gain: Gain) -> bool:
     best_speedup = 1 / (1 - min(winners(report)[0].cost, 0.9999))
-    return (
-        comparison is not None
-        and comparison.verdict == FASTER
-        and (comparison.output_difference or 0) <= ROUNDING_DIFFERENCE
-        and (comparison.speedup or 0) >= _SHARE_OF_BEST * best_speedup
+    return gain.is_advisable and gain.speedup >= _SHARE_OF_BEST * best_speedup
+
+
+def confirmed_fix(case: Case, gain: Gain) -> Fix:
+    after = replace(gain.after.settings, cache_dir=case.settings.cache_dir, rate=case.settings.rate)
+    return case.fix(SPEED, gain.after, **differences(case.settings, after))
+
+
+def judge_confirmation(case: Case, evidence: Evidence) -> list[Finding]:
+    """A confirmation that holds has no finding of its own."""
+    gains = case.gains(load(Confirmation, evidence).trials.values())
+    if any(gain.is_advisable for gain in gains):
+        return []
+    if not gains:
+        raise MissingEvidenceError("Nothing was compared.")
+    text = f"In fresh processes the fix was {gains[0].effect}. {gains[0].price}"
+    return [replace(case.skipped(UNCLEAR, text), detail=gains[0].detail)]
+
+
+def withdrawn(finding: Finding, why: Finding) -> Finding:
+    if not finding.fix or finding.fix.kind != SPEED:
+        return finding
+    return replace(
+        finding,
+        status=NOTE,
+        title=f"Not confirmed: {finding.title}",
+        evidence=f"{finding.evidence} {why.evidence}",
+        action="Change nothing yet. Run the diagnosis again.",
+        fix=None,
     )
-
-
-def confirmed(case: Case) -> tuple[Gain, Fix] | None:
-    """The best of what the confirmation measured, if it held."""
-    gain = next((g for g in case.gains(case.evidence.comparisons) if g.is_advisable), None)
-    if gain is None:
-        return None
-    own = {"cache_dir": case.settings.cache_dir, "rate": case.settings.rate}
-    changes = differences(case.settings, replace(gain.after.settings, **own))  # type: ignore[arg-type]
-    return gain, case.fix(SPEED, gain.after, **changes)

@@ -1,75 +1,137 @@
-"""One check's evidence, as its rule sees it."""
+"""A report, as one check's rule sees it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.records.finding import NOTE, SKIPPED, Evidence, Finding, Fix
+from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MissingEvidenceError
+from ovdiag.records.finding import (
+    FAILED,
+    NO_ACTION,
+    NOT_APPLICABLE,
+    SKIPPED,
+    UNCLEAR,
+    Evidence,
+    Finding,
+    Fix,
+    Gap,
+)
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings import differences
-from ovdiag.wording.figures import percent
+from ovdiag.wording.checks import skipped_title
+from ovdiag.wording.comparisons import speed_change
+from ovdiag.wording.figures import percent, sentence
 
-NO_ACTION = "Nothing to do."
+RUN_AGAIN = "Run this check again."
 
 
 class Case:
     def __init__(self, report: Report, evidence: Evidence) -> None:
         assert report.diagnosis
-        self.report, self.evidence, self.start = report, evidence, report.runs[0]
+        self.report, self.start, self._evidence = report, report.runs[0], evidence
         self.settings, self.goal = report.diagnosis.settings, report.diagnosis.goal
         self.device = " + ".join(name.strip("()") for name in self.start.effective.devices)
+        self._explained: set[int] = set()
 
-    def run(self, role: str) -> Run | None:
-        index = self.evidence.runs.get(role)
-        return None if index is None else self.report.runs[index]
+    def run(self, ref: RunRef) -> Run:
+        return self.report.runs[ref]
 
-    def figure(self, name: str) -> float:
-        return self.evidence.figures.get(name) or 0.0
+    def gain(self, trial: Trial, metric: str | None = None) -> Gain:
+        if trial.comparison is None:
+            raise MissingEvidenceError(self.run(trial.run).error or "Nothing was compared.")
+        comparison, runs = self.report.comparisons[trial.comparison], self.report.runs
+        before, after = runs[comparison.a], runs[comparison.b]
+        baseline = (self.report.pipeline_run or before) if before.settings.has_pipeline else runs[0]
+        return Gain(trial.comparison, comparison, before, after, metric or self.goal, baseline)
 
-    def gain(self, role: str, metric: str | None = None) -> Gain | None:
-        index = self.evidence.comparisons.get(role)
-        if index is None:
-            return None
-        comparison, runs = self.report.comparisons[index], self.report.runs
-        return Gain(index, comparison, runs[comparison.a], runs[comparison.b], metric or self.goal)
-
-    def gains(self, roles: Iterable[str], metric: str | None = None) -> list[Gain]:
-        """Those that were measured, fastest first."""
-        found = [gain for role in roles if (gain := self.gain(role, metric))]
+    def gains(self, trials: Iterable[Trial | None], metric: str | None = None) -> list[Gain]:
+        """Returns those that were measured, fastest first. The others become gaps."""
+        found = [self.gain(t, metric) for t in trials if t and t.comparison is not None]
         return sorted(found, key=lambda gain: -gain.speedup)
+
+    def failure_as_answer(self, ref: RunRef) -> str | None:
+        """Returns the run's error. The rule takes charge of it, so it is no gap."""
+        self._explained.add(ref)
+        return self.run(ref).error
+
+    def refusal(self, trial: Trial) -> str | None:
+        """Returns the error, if the device said that it cannot run this model."""
+        refused = self.run(trial.run).failure in (NOT_COMPILED, BAD_INPUT)
+        return self.failure_as_answer(trial.run) if refused else None
+
+    def gaps(self) -> list[Gap]:
+        """Returns what the check left out, and every failure that its rule did not speak of."""
+        runs = (
+            self.report.runs[i] for i in self._evidence.runs.values() if i not in self._explained
+        )
+        failed = (Gap(FAILED, f"The run with {r.label} failed. {r.error}") for r in runs if r.error)
+        return [*self._evidence.gaps, *failed]
 
     def fix(self, kind: str, shown_by: Run, **changes: Any) -> Fix:
         return make_fix(kind, self.settings, replace(self.settings, **changes), shown_by)
 
     def finding(
-        self, status: str, title: str, evidence: str, action: str = NO_ACTION, **more: Any
+        self,
+        status: str,
+        title: str,
+        evidence: str,
+        action: str = NO_ACTION,
+        gain: Gain | None = None,
+        **more: Any,
     ) -> Finding:
-        return Finding(self.evidence.check, status, title, evidence, action, **more)
+        """With a `gain`, the finding cites its comparison and tells its interval."""
+        finding = Finding(self._evidence.check, status, title, evidence, action, **more)
+        if gain is None:
+            return finding
+        figures = {"speedup": gain.speedup, "low": gain.estimate.low, "high": gain.estimate.high}
+        detail = f"{finding.detail} {gain.detail}".strip()
+        return replace(
+            finding, comparison=gain.index, figures=figures | finding.figures, detail=detail
+        )
 
-    def advising(self, gain: Gain, kind: str) -> dict[str, Any]:
-        """The further keys of a finding that advises a measured change."""
-        changes = differences(self.start.settings, gain.after.settings)
-        fix = self.fix(kind, gain.after, **changes)
-        return self.citing(gain) | {"cost": gain.loss, "fix": fix}
+    def finding_with_fix(
+        self, status: str, title: str, evidence: str, action: str, gain: Gain, kind: str
+    ) -> Finding:
+        assert gain.is_advisable
+        fix = self.fix(kind, gain.after, **differences(gain.before.settings, gain.after.settings))
+        evidence = f"{evidence} {gain.price}"
+        return self.finding(status, title, evidence, action, gain, cost=gain.loss, fix=fix)
 
-    def citing(self, gain: Gain) -> dict[str, Any]:
-        estimate = gain.estimate
-        figures = {"speedup": estimate.speedup, "low": estimate.low, "high": estimate.high}
-        return {"comparison": gain.index, "figures": figures}
+    def skipped(self, reason: str, evidence: str, action: str | None = None) -> Finding:
+        title = skipped_title(self._evidence.check, reason)
+        action = action or (NO_ACTION if reason == NOT_APPLICABLE else RUN_AGAIN)
+        return self.finding(SKIPPED, title, evidence, action, reason=reason)
 
-    def faster_but_different(self, what: str, gain: Gain, evidence: str) -> Finding:
-        title = f"{what} is faster, but the outputs differ by {percent(gain.difference)}."
-        action = "Check the outputs with real inputs before you switch."
-        return self.finding(NOTE, title, evidence, action, **self.citing(gain))
+    def open_question(
+        self, what: str, gain: Gain, worthwhile: float = WORTHWHILE_SPEEDUP
+    ) -> Finding | None:
+        """For a change that is not advised. Returns None only if its gain is ruled out."""
+        if gain.is_faster:
+            difference = gain.comparison.output_difference
+            how = (
+                "could not be compared"
+                if difference is None
+                else f"differ by {percent(difference)}"
+            )
+            title, evidence = f"{what} is faster, but the outputs {how}.", f"It is {gain.effect}."
+            action = "Check the outputs with real inputs before you switch."
+        elif gain.rules_out(worthwhile):
+            return None
+        else:
+            low, high = gain.estimate.low, gain.estimate.high
+            title, evidence = (
+                f"{what} may or may not be faster.",
+                "There were too few runs to tell.",
+            )
+            if low and high:
+                evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
+            action = "Run this check again with more time, while the box is quiet."
+        return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
 
-    def failed(self) -> Finding:
-        """For an experiment none of whose variants ran."""
-        errors = (run.error for role in self.evidence.runs if (run := self.run(role)))
-        reason = next((error for error in errors if error), "Nothing was measured.")
-        return self.finding(SKIPPED, f"The {self.evidence.check} check could not run.", reason)
 
-
-Rule = Callable[[Case], list[Finding]]
+Rule = Callable[[Case, Evidence], Sequence[Finding]]

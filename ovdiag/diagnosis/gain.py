@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from ovdiag.diagnosis import thresholds
+from ovdiag.diagnosis.evidence import needed
 from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
+from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
 from ovdiag.wording import figures
-from ovdiag.wording.comparisons import before_and_after, interval
+from ovdiag.wording.comparisons import from_to, interval, speed_change
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Gain:
     before: Run
     after: Run
     metric: str
+    # The run whose figures the report shows. Every gain is told from there.
+    baseline: Run
 
     @property
     def estimate(self) -> Estimate:
@@ -24,7 +28,7 @@ class Gain:
 
     @property
     def speedup(self) -> float:
-        return self.estimate.speedup or 1.0
+        return needed(self.estimate.speedup, "the speed-up")
 
     @property
     def loss(self) -> float:
@@ -32,8 +36,15 @@ class Gain:
         return max(0.0, 1 - 1 / self.speedup)
 
     @property
-    def difference(self) -> float:
-        return self.comparison.output_difference or 0.0
+    def mends_outputs(self) -> bool:
+        """Whether its outputs are the CPU's at f32, while the user's are not."""
+        difference = self.comparison.reference_difference
+        return difference is not None and difference <= thresholds.ROUNDING_DIFFERENCE
+
+    @property
+    def keeps_outputs(self) -> bool:
+        difference = self.comparison.output_difference
+        return difference is not None and difference <= thresholds.ROUNDING_DIFFERENCE
 
     @property
     def is_faster(self) -> bool:
@@ -41,7 +52,10 @@ class Gain:
 
     @property
     def is_advisable(self) -> bool:
-        return self.is_faster and self.difference <= thresholds.ROUNDING_DIFFERENCE
+        return self.is_faster and (self.keeps_outputs or self.mends_outputs)
+
+    def rules_out(self, speedup: float) -> bool:
+        return self.estimate.high is not None and self.estimate.high <= speedup
 
     @property
     def status(self) -> str:
@@ -54,28 +68,51 @@ class Gain:
         return WARNING if self.loss >= thresholds.PROBLEM_LOSS else NOTE
 
     @property
-    def measured(self) -> str:
-        return f"{interval(self.estimate)}, {before_and_after(self.comparison, self.metric)}"
+    def effect(self) -> str:
+        """Such as "20% faster (66 → 79 fps)"."""
+        return f"{speed_change(self.speedup)} ({self._before_and_after(self.metric)})"
+
+    @property
+    def detail(self) -> str:
+        pairs = figures.count(self.comparison.pairs, "pair")
+        text = (
+            f"With {self.after.label or 'the change'}, the speed is {interval(self.estimate)}. "
+            f"That is from {pairs} of short runs, taken in turn."
+        )
+        if self.comparison.loaded_in_turn:
+            text += " Memory was short, so the two were loaded one at a time."
+        return text
 
     @property
     def price(self) -> str:
         parts = []
         slowdown = 1 / (self.comparison.latency.speedup or 1)
         if self.metric != LATENCY and slowdown >= thresholds.NOTABLE_LATENCY_RISE:
-            parts.append(f"latency rises, {before_and_after(self.comparison, LATENCY)}")
-        before_bytes, after_bytes = self.before.summary.rss_bytes, self.after.summary.rss_bytes
-        grown_bytes = after_bytes - before_bytes if before_bytes and after_bytes else 0
-        if grown_bytes >= thresholds.NOTABLE_MEMORY_BYTES:
-            parts.append(f"memory rises by {figures.size(grown_bytes)}")
-        more_cores = (self.after.summary.cpu_cores or 0) - (self.before.summary.cpu_cores or 0)
-        if more_cores >= thresholds.NOTABLE_CORES:
-            parts.append(f"CPU use rises by {more_cores:.1f} cores")
-        if self.comparison.output_difference is None:
-            parts.append("outputs could not be compared")
-        elif self.difference <= thresholds.SAME_DIFFERENCE:
-            parts.append("outputs are the same")
-        else:
-            parts.append(f"outputs differ by {figures.percent(self.difference)}")
-        if self.comparison.loaded_in_turn:
-            parts.append("memory was short, so the two were loaded in turn")
-        return figures.sentence("; ".join(parts))
+            parts.append(f"Latency rises ({self._before_and_after(LATENCY)}).")
+        before, after = self.before.summary, self.after.summary
+        if before.rss_bytes and after.rss_bytes:
+            grown_bytes = after.rss_bytes - before.rss_bytes
+            if grown_bytes >= thresholds.NOTABLE_MEMORY_BYTES:
+                parts.append(f"It needs {figures.size(grown_bytes)} more memory.")
+        if before.cpu_cores is not None and after.cpu_cores is not None:
+            more_cores = after.cpu_cores - before.cpu_cores
+            if more_cores >= thresholds.NOTABLE_CORES:
+                parts.append(f"It uses {more_cores:.1f} more CPU cores.")
+        return " ".join([*parts, self._outputs])
+
+    @property
+    def _outputs(self) -> str:
+        difference = self.comparison.output_difference
+        if difference is None:
+            return "The outputs could not be compared."
+        if self.mends_outputs:
+            return "Its outputs match the CPU's at f32, and yours do not."
+        if difference <= thresholds.SAME_DIFFERENCE:
+            return "The outputs are the same."
+        return f"The outputs differ by {figures.percent(difference)}."
+
+    def _before_and_after(self, metric: str) -> str:
+        estimate = self.comparison.on(metric)
+        before = METRICS[metric].of_run(self.baseline.summary) or estimate.a_value
+        after = before and estimate.speedup and METRICS[metric].sped_up(before, estimate.speedup)
+        return from_to(before, after, metric)

@@ -5,6 +5,10 @@
 PROBLEM_LOSS = 0.15
 # Two processes differ by up to 3%, so advice needs a clear step beyond that.
 WORTHWHILE_SPEEDUP = 1.05
+# The same, as a share of the time.
+WORTH_SAVING = 1 - 1 / WORTHWHILE_SPEEDUP
+# A change that costs latency, memory or accuracy must bring more.
+WORTH_A_PRICE = 1.1
 # Differences in outputs, as a share of their size. Another order of f32 sums stays below this.
 SAME_DIFFERENCE = 0.001
 # f16 keeps three digits and bf16 two, and a deep network compounds the rounding to a few percent.

@@ -1,77 +1,120 @@
-"""From a report's evidence to its findings, verdict and advice."""
+"""From a report's evidence to its findings, outcome and advice."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ovdiag.diagnosis import advice
+from ovdiag.diagnosis import advice, summary
 from ovdiag.diagnosis.case import Case, Rule
+from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTHWHILE_SPEEDUP
-from ovdiag.records.comparison import LATENCY
+from ovdiag.diagnosis.overview import overview
+from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_SAVING
+from ovdiag.errors import MissingEvidenceError
 from ovdiag.records.finding import (
+    CLEAR,
+    CONFIRMATION,
+    FAILED,
+    FOUND,
+    NO_TIME,
+    NOT_APPLICABLE,
     NOTE,
+    OPEN_REASONS,
     PROBLEM,
-    SKIPPED,
     SPEED,
     TRADE,
+    UNSETTLED,
     WARNING,
-    Chart,
     Diagnosis,
     Evidence,
     Finding,
-    Point,
+    Fix,
     worst_first,
 )
 from ovdiag.records.report import Report
 from ovdiag.records.video import Pipeline
-from ovdiag.wording.comparisons import before_and_after, interval, reading
-from ovdiag.wording.figures import count, elapsed, percent
-
-_MOST_BARS = 9
+from ovdiag.wording.figures import elapsed, percent
 
 
 def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
+    """Judges the report afresh. It reads only the runs, the comparisons and the evidence."""
     diagnosis = report.diagnosis
     assert diagnosis
     findings = [
         finding
         for evidence in diagnosis.evidence
         if evidence.check in rules
-        for finding in _judge(Case(report, evidence), rules[evidence.check])
+        for finding in _judge(report, evidence, rules[evidence.check])
     ]
     if (video := report.pipeline_run) and video.pipeline:
         findings = [_within_pipeline(finding, video.pipeline) for finding in findings]
-    report = replace(report, findings=_ranked(findings))
-    if not report.runs[0].summary.fps:
-        error = report.runs[0].error
-        verdict = f"The model does not run. {error}" if error else "Nothing was measured."
-        return replace(report, diagnosis=replace(diagnosis, verdict=verdict))
-    done = (e for e in diagnosis.evidence if e.check == advice.CONFIRMATION and e.comparisons)
-    confirmation = next(done, None)
-    gain, fix = None, advice.broken_output_fix(report)
-    if confirmation and (held := advice.confirmed(Case(report, confirmation))):
-        gain, fix = held
-    elif confirmation:
-        refuted = Case(report, confirmation).gains(confirmation.comparisons)[0]
-        report = replace(report, findings=_ranked([_doubted(f, refuted) for f in findings]))
+    report, gain, fix = _confirmed(replace(report, findings=_ranked(findings)), diagnosis)
+    fix = fix or advice.broken_output_fix(report)
     fix = fix or next((f.fix for f in advice.winners(report)), None) or advice.cache_fix(report)
-    diagnosis = replace(diagnosis, advice=fix, charts=_overview(report, diagnosis))
-    verdict, detail = _verdict(report, diagnosis, gain), _detail(report, diagnosis, gain)
+    diagnosis = replace(
+        diagnosis,
+        advice=fix,
+        outcome=_outcome(report, diagnosis),
+        charts=overview(report, diagnosis),
+    )
+    verdict, detail = (
+        summary.verdict(report, diagnosis, gain),
+        summary.detail(report, diagnosis, gain),
+    )
     return replace(report, diagnosis=replace(diagnosis, verdict=verdict, detail=detail))
 
 
-def _judge(case: Case, rule: Rule) -> list[Finding]:
-    evidence = case.evidence
-    if evidence.skipped is None:
-        try:
-            return rule(case)
-        except (ArithmeticError, LookupError, ValueError) as error:
-            evidence = Evidence(evidence.check, skipped=f"Its figures made no sense: {error!r}.")
-    action = "Nothing to do."
-    if evidence.needs_s is not None:
+def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
+    """Whatever goes wrong in a rule fails that check alone."""
+    case = Case(report, evidence)
+    if evidence.skipped is not None:
+        if evidence.needs_s is None:
+            return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
         action = f"Give it about {elapsed(max(1, evidence.needs_s))} more."
-    title = f"The {evidence.check} check did not run."
-    return [case.finding(SKIPPED, title, evidence.skipped or "", action)]
+        return [case.skipped(NO_TIME, evidence.skipped, action)]
+    try:
+        findings = rule(case, evidence)
+        return _with_gaps(case, findings) if case.gaps() else findings
+    except MissingEvidenceError as error:
+        # A gap says why the figure is missing.
+        return _with_gaps(case, []) if case.gaps() else [case.skipped(FAILED, str(error))]
+    except Exception as error:
+        return [case.skipped(FAILED, f"ovdiag itself failed: {error!r}.")]
+
+
+def _with_gaps(case: Case, findings: Sequence[Finding]) -> list[Finding]:
+    """A fault stands although a part is missing. An all-clear does not."""
+    gaps = case.gaps()
+    reason = min((gap.reason for gap in gaps), key=OPEN_REASONS.index)
+    text = " ".join(dict.fromkeys(gap.text for gap in gaps))
+    if any(finding.is_fault for finding in findings):
+        return [
+            replace(f, missing=reason, evidence=f"{f.evidence} {text}") if f.is_fault else f
+            for f in findings
+        ]
+    known = " ".join(f"{finding.title} {finding.evidence}" for finding in findings)
+    return [replace(case.skipped(reason, text), detail=known and f"From the rest: {known}")]
+
+
+def _confirmed(report: Report, diagnosis: Diagnosis) -> tuple[Report, Gain | None, Fix | None]:
+    """Withdraws the fixes if their confirmation failed, or did not bear them out."""
+    evidence = next((each for each in diagnosis.evidence if each.check == CONFIRMATION), None)
+    if evidence is None or not advice.winners(report):
+        return report, None, None
+    case, findings = Case(report, evidence), list(report.findings)
+    doubts = _judge(report, evidence, advice.judge_confirmation)
+    trials = (Trial(RunRef(evidence.runs[k]), index) for k, index in evidence.comparisons.items())
+    gain = next((each for each in case.gains(trials) if each.is_advisable), None)
+    if gain is None and (doubts[0].reason != NO_TIME or evidence.comparisons):
+        findings = [advice.withdrawn(finding, doubts[0]) for finding in findings]
+    report = replace(report, findings=_ranked([*findings, *doubts]))
+    return report, gain, advice.confirmed_fix(case, gain) if gain else None
+
+
+def _outcome(report: Report, diagnosis: Diagnosis) -> str:
+    if any(finding.is_fault for finding in report.findings):
+        return FOUND
+    is_whole = diagnosis.finished and not report.open_findings and not summary.stopped_by(report)
+    return CLEAR if is_whole and summary.settled_checks(report) else UNSETTLED
 
 
 def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
@@ -85,7 +128,7 @@ def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
     share = pipeline.alone.model_ms / sum(pipeline.alone.measured.values())
     cost, status = finding.cost * share, finding.status
     if finding.fix and finding.fix.kind in (SPEED, TRADE):
-        if cost < 1 - 1 / WORTHWHILE_SPEEDUP:
+        if cost < WORTH_SAVING:
             status, finding = NOTE, replace(finding, fix=replace(finding.fix, kind=TRADE))
         elif status == PROBLEM and cost < PROBLEM_LOSS:
             status = WARNING
@@ -98,82 +141,5 @@ def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
         status=status,
         cost=cost,
         title=f"The model alone: {finding.title}",
-        evidence=f"{finding.evidence} Its call is {percent(share)} of a video frame's work.",
+        evidence=f"{finding.evidence} Inference is {percent(share)} of a video frame's work.",
     )
-
-
-def _doubted(finding: Finding, refuted: Gain) -> Finding:
-    if not finding.fix or finding.fix.kind != SPEED:
-        return finding
-    return replace(
-        finding,
-        status=NOTE,
-        title=f"Unconfirmed: {finding.title}",
-        evidence=f"{finding.evidence} In fresh processes it measured {interval(refuted.estimate)}.",
-        action="Change nothing on this evidence. Run the check alone for a finer answer.",
-        fix=None,
-    )
-
-
-def _verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
-    top = report.findings[0] if report.findings else None
-    stages = next((f for f in report.findings if f.id == "pipeline" and f.status != SKIPPED), None)
-    if top and top.status in (PROBLEM, WARNING):
-        if gain and diagnosis.advice and top.fix and top.fix.kind == SPEED:
-            result = before_and_after(gain.comparison, diagnosis.goal)
-            cause = (stages or top).title[:-1]
-            return f"{cause}; the fix ({diagnosis.advice.summary}) gives {result}."
-        return top.title
-    if diagnosis.settings.has_pipeline:
-        # The model's own speed is not what the user sees.
-        return stages.title if stages else "The checks that ran found nothing wrong with the model."
-    summary, goal = report.runs[0].summary, diagnosis.goal
-    speed = reading(summary.latency_ms.p50 if goal == LATENCY else summary.fps, goal)
-    broke = any(each.failed for each in diagnosis.evidence) or any(run.error for run in report.runs)
-    if broke or diagnosis.pending or not diagnosis.complete or not diagnosis.finished:
-        return f"The checks that ran found nothing wrong; the model runs at {speed}."
-    return f"Nothing is wrong: {speed} is what this hardware does with this model."
-
-
-def _detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
-    parts = []
-    if gain and diagnosis.advice:
-        where = "again" if diagnosis.settings.in_process else "in fresh processes"
-        change = f"The fix ({diagnosis.advice.summary})"
-        parts.append(f"{change} was confirmed {where}: {interval(gain.estimate)}. {gain.price}")
-    elif diagnosis.advice and diagnosis.advice.kind == SPEED:
-        parts.append("The gain is not yet confirmed in fresh processes.")
-    checked = {finding.id for finding in report.findings if finding.status != SKIPPED}
-    parts.append(f"Goal: {diagnosis.goal}.")
-    parts.append(f"{count(len(checked), 'check')} in {elapsed(diagnosis.seconds)}.")
-    if diagnosis.pending:
-        names = ", ".join(evidence.check for evidence in diagnosis.pending)
-        parts.append(f"Still to do: {names} (about {elapsed(diagnosis.pending_s)}).")
-    return " ".join(parts)
-
-
-def _overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
-    """Every change that was set against the start, scaled to the start's own figure."""
-    goal, start = diagnosis.goal, report.runs[0]
-    own = start.summary.latency_ms.p50 if goal == LATENCY else start.summary.fps
-    points: dict[str, Point] = {}
-    for comparison in report.comparisons:
-        estimate, after = comparison.on(goal), report.runs[comparison.b]
-        against_start = report.runs[comparison.a].settings == start.settings
-        if not own or not estimate.speedup or not against_start or after.settings.rate:
-            continue
-        if goal == LATENCY and after.settings.batch != start.settings.batch:
-            # A call that holds more frames is no rival in latency, and would dwarf the rest.
-            continue
-        power = -1 if goal == LATENCY else 1
-        ends = sorted(own * end**power for end in (estimate.low, estimate.high) if end)
-        low, high = ends or (None, None)
-        name = after.label + " (bound)" * (after.settings.feed in ("none", "device"))
-        points[name] = Point(own * estimate.speedup**power, name, 0, low, high, estimate.verdict)
-    if not points or not own or diagnosis.settings.has_pipeline:
-        return ()
-    best_first = sorted(points.values(), key=lambda p: p.y, reverse=goal != LATENCY)[:_MOST_BARS]
-    bars = sorted([*best_first, Point(own, "Your settings", tone="base")], key=lambda p: p.y)
-    if goal == LATENCY:
-        return (Chart("Latency against your settings", "bars", "ms", tuple(bars)),)
-    return (Chart("Throughput against your settings", "bars", "fps", tuple(reversed(bars))),)

@@ -3,23 +3,19 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ovdiag.records.finding import OK, SKIPPED
+from ovdiag.records.finding import Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.settings import Settings, differences
-from ovdiag.settings.options import as_options
+from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
-from ovdiag.wording import captions, matrix, side_by_side
-from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording import captions
+from ovdiag.wording.blocks import Code, Findings, Table, Text
+from ovdiag.wording.captions import date
+from ovdiag.wording.checks import needs_attention, shown_in_full
 from ovdiag.wording.figures import DASH, printable
-from ovdiag.wording.headline import date, headline
 from ovdiag.wording.inventory import device_properties, inventory
-from ovdiag.wording.run_summary import run_lines
-
-_MOST_RUNS = 12
-_LOG_LINES = 25
+from ovdiag.wording.sections import headline, sections
 
 
 def to_markdown(report: Report) -> str:
@@ -96,73 +92,43 @@ def _platform(report: Report) -> str:
 
 
 def _description(report: Report) -> list[str]:
-    parts = [f"**{_text(headline(report))}**"]
-    if report.is_side_by_side:
-        table = side_by_side.side_by_side(report)
-        rows = [*table.differing, *table.figures]
-        return [*parts, _table(["", *table.names], rows), side_by_side.CAVEAT, _text(table.alike)]
-    parts.append(
-        _text(f"{report.diagnosis.detail if report.diagnosis else ''} Measured {date(report)}.")
-    )
-    parts += [
-        f"- **{_text(f'{f.status}, {f.id}: {f.title}')}** {_text(f'{f.evidence} {f.action}')}"
-        for f in report.findings
-        if f.status not in (OK, SKIPPED)
-    ]
-    if commands := [command for finding in report.findings for command in finding.commands]:
-        parts.append(_code(commands, "sh"))
-    if rest := [f for f in report.findings if f.status in (OK, SKIPPED)]:
-        rows = [[f.id, f.status, f"{f.title} {f.evidence}"] for f in rest]
-        parts.append(_table(("Check", "Status", "Evidence"), rows))
-    parts += [_text(f"{conclusion(each)} {particulars(each)}") for each in report.own_comparisons]
-    if report.matrix:
-        parts.append(_table(matrix.COLUMNS, matrix.rows(report.matrix)))
-        parts += map(_text, matrix.failures(report.matrix))
-    for name, run in captions.named_runs(report)[-_MOST_RUNS:]:
-        parts.append(_table((name, ""), run_lines(run)))
-        if run.log:
-            parts.append(_code(run.log.splitlines()[-_LOG_LINES:], "text"))
+    parts = [f"**{_text(headline(report))}**", _text(f"Measured {date(report)}.")]
+    for block in (block for section in sections(report) for block in section.blocks):
+        match block:
+            case Text(text) if text:
+                parts.append(f"**{_text(text)}**" if block.is_strong else _text(text))
+            case Table(rows, head) if rows and not (
+                report.is_about_box and rows == inventory(report)
+            ):
+                parts.append(_table(head or ("", ""), rows))
+            case Code(text, language) if text:
+                parts.append(_code(text.splitlines(), language))
+            case Findings(findings):
+                parts += _findings(findings)
     return parts
 
 
+def _findings(findings: Sequence[Finding]) -> list[str]:
+    parts = [
+        f"- **{_text(f'{f.reason or f.status}, {f.id}: {f.title}')}** "
+        + _text(f"{f.evidence} {f.action} {f.detail}")
+        for f in shown_in_full(findings)
+    ]
+    if commands := [command for finding in findings for command in finding.commands]:
+        parts.append(_code(commands, "sh"))
+    rest = [f for f in findings if not needs_attention(f)]
+    rows = [[f.id, f.reason or f.status, f"{f.title} {f.evidence} {f.detail}"] for f in rest]
+    return [*parts, _table(("Check", "Status", "Evidence"), rows)] if rows else parts
+
+
 def _reproduction(report: Report) -> list[str]:
-    settings = report.main_settings
-    if report.is_about_program:
-        return ["While the program runs:", _code(["ovdiag watch PID"], "sh")]
+    words, settings = sections(report)[0].command, report.main_settings
+    if not words:
+        return ["Nothing was run."]
+    command = _code([shlex.join(["ovdiag", *words])], "sh")
     if settings is None:
-        return [_code(["ovdiag doctor"], "sh") if report.box else "Nothing was run."]
-    safe, left_out = safe_to_repeat(settings)
-    if report.diagnosis:
-        words = ["diagnose", *_words(safe), "--goal", report.diagnosis.goal]
-    elif report.is_about_matrix:
-        runs = [safe_to_repeat(run.settings)[0] for run in report.runs]
-        devices = " ".join(dict.fromkeys(each.device for each in runs if each.device))
-        flags = _words(replace(safe, device=None))[1:]
-        words = ["matrix", *dict.fromkeys(map(_model, runs)), *flags, f"--devices={devices}"]
-    elif report.own_comparisons:
-        last = report.own_comparisons[-1]
-        a, b = (safe_to_repeat(report.runs[index].settings)[0] for index in (last.a, last.b))
-        words = ["compare", _model(a), *_side("--a", a, a), *_side("--b", b, a)]
-    else:
-        words = ["run", *_words(safe)]
-    if settings.source and not safe.source:
-        words += ["--source", "YOUR_VIDEO"]
-        left_out.remove("source")
-    parts = ["In the folder that holds the model:", _code([shlex.join(["ovdiag", *words])], "sh")]
-    return parts + [_text(f"Left out of the command: {', '.join(left_out)}.")] * bool(left_out)
-
-
-def _model(settings: Settings) -> str:
-    name = captions.model_name(settings)
-    return name if settings.is_builtin else f"./{name}"
-
-
-def _words(settings: Settings) -> list[str]:
-    flags = (f"--{key}={text}" if text else f"--{key}" for key, text in as_options(settings))
-    return [_model(settings), *flags]
-
-
-def _side(flag: str, settings: Settings, first: Settings) -> list[str]:
-    pairs = [f"{key}={text or 'on'}" for key, text in as_options(settings)]
-    pairs += [f"model={_model(settings)}"] * ("model" in differences(first, settings))
-    return [flag, *pairs] if pairs else []
+        return ["While the program runs:", command] if report.watched else [command]
+    parts = ["In the folder that holds the model:", command]
+    if left_out := [name for name in safe_to_repeat(settings)[1] if name != "source"]:
+        parts.append(_text(f"Left out of the command: {', '.join(left_out)}."))
+    return parts

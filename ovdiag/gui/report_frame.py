@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ovdiag.errors import BadInputError
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import Redactor
 from ovdiag.gui import theme
@@ -34,6 +35,7 @@ from ovdiag.gui.state.state import State
 from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.gui.widgets.notice import Notice
 from ovdiag.records.report import Report
+from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.wording import captions
 
 _FILE_TYPES = {
@@ -172,6 +174,11 @@ class ReportFrame(QMainWindow):
         self.save_as(path)
 
     def save_as(self, path: Path) -> None:
+        measured = (run.settings for report in self.names_on_screen() for run in report.runs)
+        if same_file(path, input_files(measured)):
+            message = f"{path.name} is an input of this measurement. Save under another name."
+            self.notice.show_error(BadInputError(message))
+            return
         report, text_format = self._safe_report(), _FORMAT_BY_SUFFIX.get(path.suffix.lower())
         if text_format:
             self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report).encode())

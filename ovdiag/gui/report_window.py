@@ -1,6 +1,7 @@
 """Saved reports, in a window of their own, so that they never mix with this box's results."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -15,15 +16,19 @@ from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
 from ovdiag.gui.tabs.watch import WatchTab
 from ovdiag.gui.widgets.basics import Button, Scroller, column, label, panel
+from ovdiag.gui.widgets.section_view import section_view
 from ovdiag.gui.widgets.sidebar import WIDTH_PX
-from ovdiag.gui.widgets.tables import side_by_side_view, text_grid
 from ovdiag.records.report import Report, side_by_side
 from ovdiag.wording import captions
-from ovdiag.wording.headline import date, headline
+from ovdiag.wording.blocks import Section
+from ovdiag.wording.captions import date
 from ovdiag.wording.run_summary import run_lines
+from ovdiag.wording.sections import BOX, DIAGNOSIS, MATRIX, PROGRAM, RUNS, sections
 
 REPORT_FILES = "Reports (*.png *.json);;All files (*)"
-_MOST_LISTED_RUNS = 20
+_TABS: dict[str, Callable[[], QWidget]] = {
+    DIAGNOSIS: DiagnosisTab, PROGRAM: WatchTab, MATRIX: MatrixTab, BOX: BoxTab,
+}  # fmt: skip
 
 
 class ReportWindow(ReportFrame):
@@ -53,30 +58,19 @@ class ReportWindow(ReportFrame):
         self.open_asked.emit([*self._paths, *paths])
 
     def _tabs_of_report(self) -> dict[str, Callable[[], QWidget]]:
-        report = self.report
-        if report.is_side_by_side:
-            return {"Side by side": lambda: self._page([side_by_side_view(report)])}
-        if report.is_about_box:
-            return {"This box": BoxTab}
-        bare_findings = report.findings and not report.box and not report.watched
-        tabs: tuple[tuple[str, Callable[[], QWidget], object], ...] = (
-            ("Diagnosis", DiagnosisTab, report.diagnosis or bare_findings),
-            ("Watch", WatchTab, report.watched),
-            ("Matrix", MatrixTab, report.matrix),
-            ("Live", LiveTab, report.stretches),
-            ("Layers", LayersTab, report.diagnosis and report.diagnosis.layers),
-            ("Figures", self._runs_page, True),
-            ("This box", BoxTab, report.box),
+        tabs: dict[str, Callable[[], QWidget]] = {}
+        for section in sections(self.report):
+            if section.title == RUNS and self.report.stretches:
+                tabs["Live"] = LiveTab
+            tabs[section.title] = _TABS.get(section.title) or partial(self._page, section)
+        if self.report.diagnosis and self.report.diagnosis.layers:
+            tabs["Layers"] = LayersTab
+        return tabs
+
+    def _page(self, section: Section) -> QWidget:
+        return Scroller(
+            column(label(section.headline, "headline", True), *section_view(section), None)
         )
-        return {name: make for name, make, has_content in tabs if has_content}
-
-    def _runs_page(self) -> QWidget:
-        named = captions.named_runs(self.report)[-_MOST_LISTED_RUNS:]
-        grids = (text_grid([[name, ""], *run_lines(run)]) for name, run in named)
-        return self._page([panel("card", grid, (14, 10)) for grid in grids])
-
-    def _page(self, cards: list[QWidget]) -> QWidget:
-        return Scroller(column(label(headline(self.report), "headline", True), *cards, None))
 
     def _sidebar(self) -> QWidget:
         report, facts = self.report, column(gap=3)

@@ -1,5 +1,6 @@
 """Times sessions against each other in short slices, in random order."""
 
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -7,10 +8,12 @@ from dataclasses import dataclass, field
 
 from ovdiag.errors import OvdiagError
 from ovdiag.measuring import statistics
-from ovdiag.records.comparison import LATENCY, Comparison
-from ovdiag.records.outputs import FrameOutputs, output_difference
-from ovdiag.records.protocol import Slice, TimeSlice
+from ovdiag.records.comparison import LATENCY, THROUGHPUT, Comparison
+from ovdiag.records.metrics import METRICS
+from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
+from ovdiag.records.protocol import Slice
 from ovdiag.runner.session import Session
+from ovdiag.settings import differences
 from ovdiag.system import memory
 
 SLICE_S = 0.1
@@ -28,10 +31,13 @@ class Pairs:
     b: list[Slice] = field(default_factory=list)
     outputs: Sequence[FrameOutputs] = ()
 
+    @property
+    def spread(self) -> float:
+        return statistics.REQUEST_SPREAD if self.session.is_guest else statistics.PROCESS_SPREAD
+
     def values(self, metric: str) -> tuple[list[float], list[float], bool]:
-        if metric == LATENCY:
-            return [s.latency_ms for s in self.a], [s.latency_ms for s in self.b], False
-        return [s.fps for s in self.a], [s.fps for s in self.b], True
+        of_slice = METRICS[metric].of_slice
+        return [*map(of_slice, self.a)], [*map(of_slice, self.b)], METRICS[metric].more_is_better
 
 
 def has_room_beside(session: Session, engines: int = 1) -> bool:
@@ -48,6 +54,7 @@ class Alternation:
         self.pairs = [Pairs(session) for session in challengers]
         self._base, self._in_turn = base, False
         self._base_outputs: Sequence[FrameOutputs] = []
+        self._starts = [0]
 
     def prepare(self) -> None:
         self._base.make_ready()
@@ -63,42 +70,61 @@ class Alternation:
             except OvdiagError:
                 continue
 
-    def run(self, seconds: float, most_rounds: float = float("inf")) -> None:
+    def restart(self) -> None:
+        """Gives every side a new process, so that no single one's luck decides."""
+        self._starts.append(len(self.pairs[0].a))
+        for session in (self._base, *(pairs.session for pairs in self.pairs)):
+            session.close()
+        self.prepare()
+
+    def run(
+        self,
+        seconds: float,
+        most_rounds: float = math.inf,
+        least_rounds: int = statistics.LEAST_PAIRS,
+    ) -> None:
         """Goes on past `seconds` until there are enough pairs for a verdict."""
         deadline, rounds = time.monotonic() + seconds, 0
         while active := [pairs for pairs in self.pairs if self._wants_more(pairs)]:
-            late = time.monotonic() >= deadline
-            if rounds >= most_rounds or (late and rounds >= statistics.LEAST_PAIRS):
+            if rounds >= most_rounds or (time.monotonic() >= deadline and rounds >= least_rounds):
                 return
             self._round(active)
             rounds += 1
-            self.on_round(rounds)
+            self.on_round(len(active[0].a))
 
     def comparison(self, pairs: Pairs, a: int, b: int) -> Comparison:
-        estimates = {m: statistics.estimate(*pairs.values(m)) for m in ("throughput", LATENCY)}
+        # Loaded in turn, every slice has processes of its own.
+        starts = range(len(pairs.a)) if self._in_turn else self._starts
+        estimates = {
+            metric: statistics.estimate(*pairs.values(metric), pairs.spread, starts)
+            for metric in METRICS
+        }
         main = estimates[self.metric]
-        ports = [s.snapshot().model for s in (self._base, pairs.session)]
-        batch_differs = self._base.settings.batch != pairs.session.settings.batch
-        first_shapes = [[p.data_shapes[0] for p in model.inputs] for model in ports if model]
-        same_work = self._base.settings.model == pairs.session.settings.model and (
-            batch_differs or first_shapes[0] == first_shapes[-1]
-        )
         return Comparison(
             a, b, self.metric, main.speedup, main.low, main.high, main.verdict,
-            throughput=estimates["throughput"],
+            throughput=estimates[THROUGHPUT],
             latency=estimates[LATENCY],
             pairs=len(pairs.a),
             loaded_in_turn=self._in_turn,
-            output_difference=(
-                output_difference(self._base_outputs, pairs.outputs) if same_work else None
-            ),
+            output_difference=self._output_difference(pairs),
         )  # fmt: skip
+
+    def _output_difference(self, pairs: Pairs) -> float | None:
+        """Returns None unless both sides saw the same frame and answer in the same form."""
+        sides = [session.snapshot() for session in (self._base, pairs.session)]
+        ours, theirs = ([p.data_shapes[0] for p in s.model.inputs] for s in sides if s.model)
+        changed = differences(self._base.settings, pairs.session.settings)
+        same_frame = ours == theirs or "batch" in changed
+        same_form = "model" not in changed or same_shapes(self._base_outputs, pairs.outputs)
+        if same_frame and same_form:
+            return output_difference(self._base_outputs, pairs.outputs)
+        return None
 
     def _wants_more(self, pairs: Pairs) -> bool:
         if not pairs.outputs or pairs.session.failure:
             return False
         logs = statistics.log_speedups(*pairs.values(self.metric))
-        return not (self.stop_when_clear and statistics.is_clear(logs))
+        return not (self.stop_when_clear and statistics.is_clear(logs, pairs.spread))
 
     def _round(self, active: list[Pairs]) -> None:
         sessions = [self._base, *(pairs.session for pairs in active)]
@@ -106,7 +132,7 @@ class Alternation:
         for session in random.sample(sessions, len(sessions)):
             try:
                 session.make_ready()
-                slices[session] = session.call(TimeSlice(self.slice_s, COMPLETIONS_PER_REQUEST))
+                slices[session] = session.time_slice(self.slice_s, COMPLETIONS_PER_REQUEST)
                 self._park(session)
             except OvdiagError:
                 if session is self._base:

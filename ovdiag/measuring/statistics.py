@@ -1,15 +1,27 @@
 """Judging paired slices. Each pair gives one log ratio, so a box's drift cancels out."""
 
 import functools
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
 
+from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.records.comparison import FASTER, INCONCLUSIVE, SAME, SLOWER, Estimate
 
-# Two processes with the same settings can differ by this much, so less is no difference.
-LEAST_DIFFERENCE = 0.03
-_BAND = math.log1p(LEAST_DIFFERENCE)
+# The standard deviation of the log ratio between two processes with the same settings. Each keeps
+# its own luck in memory layout and thread placement, which no number of slices averages out.
+PROCESS_SPREAD = 0.015
+# The same for two sets of requests on one compiled model.
+REQUEST_SPREAD = 0.005
+_NORMAL_95 = 1.96
+# Student's t at 95%, by the number of processes. For two or three it is held down: the usual
+# spread is known as well, and 12.7 would hide any difference.
+_T_95 = {2: 3.2, 3: 3.2, 4: 3.2, 5: 2.8}
+# A smaller difference is never called one.
+_LEAST_DIFFERENCE = math.log(1.03)
+# An interval within this is "the same", and one below it rules out a gain worth advising.
+_BAND = math.log(WORTHWHILE_SPEEDUP)
 # The fewest pairs that give a 95% interval with no assumption about the noise.
 LEAST_PAIRS = 6
 _FEWEST_FOR_EARLY_STOP = 3
@@ -24,8 +36,13 @@ _STRICT_T = (22.33, 10.21, 7.17, 5.89, 5.21, 4.79, 4.50, 4.30, 4.14, 4.02)
 
 
 def estimate(
-    a_values: Sequence[float], b_values: Sequence[float], more_is_faster: bool
+    a_values: Sequence[float],
+    b_values: Sequence[float],
+    more_is_faster: bool,
+    spread: float = PROCESS_SPREAD,
+    starts: Sequence[int] = (0,),
 ) -> Estimate:
+    """Returns b's speed-up. `starts` are the pairs at which both sides got new processes."""
     if not a_values:
         return Estimate()
     logs = log_speedups(a_values, b_values, more_is_faster)
@@ -38,6 +55,7 @@ def estimate(
     b_value = a_value * math.exp(centre if more_is_faster else -centre)
     if bounds is None:
         return Estimate(math.exp(centre), a_value=a_value, b_value=b_value)
+    bounds = _widened(centre, bounds, _process_margin(logs, spread, starts))
     low, high = (math.exp(max(-30.0, min(30.0, bound))) for bound in bounds)
     return Estimate(math.exp(centre), low, high, _verdict(centre, *bounds), a_value, b_value)
 
@@ -49,22 +67,37 @@ def log_speedups(
     return [sign * math.log(b / a) for a, b in zip(a_values, b_values, strict=True)]
 
 
-def is_clear(logs: Sequence[float]) -> bool:
-    """Whether to stop early: the answer is plain, and its size is known to about a quarter."""
+def is_clear(logs: Sequence[float], spread: float = PROCESS_SPREAD) -> bool:
+    """Whether to stop early: a gain is ruled out, or its size is known to about a quarter."""
     bounds = _strict_interval(logs)
     if bounds is None:
         return False
-    low, high = bounds
-    centre = (low + high) / 2
-    same = low > -_BAND and high < _BAND
-    differs = low > _BAND or high < -_BAND
-    return same or (differs and high - low <= min(abs(centre), _WIDEST_LOG_INTERVAL))
+    centre = statistics.fmean(logs)
+    low, high = _widened(centre, bounds, _NORMAL_95 * spread)
+    is_sized = high - low <= min(abs(centre), _WIDEST_LOG_INTERVAL)
+    is_same = low > -_BAND and high < _BAND
+    return is_same or (is_sized and (low > _BAND or high < -_BAND))
+
+
+def _process_margin(logs: Sequence[float], spread: float, starts: Sequence[int]) -> float:
+    """Returns the margin for the luck of processes: as usual, or as seen if that is more."""
+    parts = (logs[a:b] for a, b in itertools.pairwise([*starts, len(logs)]))
+    centres = [statistics.median(part) for part in parts if part]
+    margin = _NORMAL_95 * spread
+    if len(centres) > 1:
+        margin = max(margin, _T_95.get(len(centres), 2.6) * statistics.stdev(centres))
+    return margin / math.sqrt(len(centres))
+
+
+def _widened(centre: float, bounds: tuple[float, float], margin: float) -> tuple[float, float]:
+    below, above = (math.hypot(bound - centre, margin) for bound in bounds)
+    return centre - below, centre + above
 
 
 def _verdict(centre: float, low: float, high: float) -> str:
-    if low > 0 and centre >= _BAND:
+    if low > 0 and centre >= _LEAST_DIFFERENCE:
         return FASTER
-    if high < 0 and centre <= -_BAND:
+    if high < 0 and centre <= -_LEAST_DIFFERENCE:
         return SLOWER
     return SAME if low >= -_BAND and high <= _BAND else INCONCLUSIVE
 

@@ -40,9 +40,11 @@ class Comparison:
     loaded_in_turn: bool = False
     # As a share of the outputs' size; see `output_difference`.
     output_difference: float | None = None
+    # Of b from the CPU at f32. It is measured when b is faster and its outputs differ from a's.
+    reference_difference: float | None = None
 
     def on(self, metric: str) -> Estimate:
-        estimate = self.latency if metric == LATENCY else self.throughput
+        estimate = {THROUGHPUT: self.throughput, LATENCY: self.latency}.get(metric, Estimate())
         if metric != self.metric:
             return estimate
         return replace(

@@ -7,6 +7,14 @@ from ovdiag.settings import Settings
 
 # Worst first.
 PROBLEM, WARNING, NOTE, OK, SKIPPED = STATUSES = ("problem", "warning", "note", "ok", "skipped")
+# Why a check is skipped.
+FAILED, UNCLEAR, NO_TIME, NOT_APPLICABLE = ("failed", "unclear", "no-time", "not-applicable")
+# The reasons that leave a question open, worst first.
+OPEN_REASONS = (FAILED, UNCLEAR, NO_TIME)
+# A diagnosis's outcome.
+FOUND, CLEAR, UNSETTLED = ("found", "clear", "unsettled")
+CONFIRMATION = "confirmation"
+NO_ACTION = "Nothing to do."
 BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie", "cpu-quota")
 # A fix serves the goal, or mends something broken, or has a price that the user must choose.
 SPEED, REPAIR, TRADE = ("speed", "repair", "trade")
@@ -62,11 +70,31 @@ class Finding:
     # For a shell, or flags for a container. ovdiag never runs them.
     commands: tuple[str, ...] = ()
     charts: tuple[Chart, ...] = ()
+    # Why it is skipped.
+    reason: str | None = None
+    # On a problem or a warning whose check is not whole: why a part of it is missing.
+    missing: str | None = None
+    # Intervals and method, for those who ask.
+    detail: str = ""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status in (PROBLEM, WARNING)
+
+    @property
+    def open_reason(self) -> str | None:
+        """Why its check needs another run, if it does."""
+        return next((r for r in (self.reason, self.missing) if r in OPEN_REASONS), None)
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """By status alone, so findings of one status keep their order."""
-    return tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status)))
+    """Sorts by status, and skipped ones by reason. Findings of one kind keep their order."""
+
+    def rank(finding: Finding) -> tuple[int, int]:
+        place = OPEN_REASONS.index(finding.reason) if finding.reason in OPEN_REASONS else 9
+        return STATUSES.index(finding.status), place
+
+    return tuple(sorted(findings, key=rank))
 
 
 @dataclass(frozen=True)
@@ -80,8 +108,16 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A part of a check that was not measured."""
+
+    reason: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """What one experiment measured, by role. Its rule needs nothing else."""
+    """What one check measured, as a report stores it. `diagnosis.evidence` gives it types."""
 
     check: str
     # Indexes into the report's runs and comparisons.
@@ -99,6 +135,7 @@ class Evidence:
     failed: bool = False
     # Set when only time was lacking.
     needs_s: float | None = None
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,14 +153,8 @@ class Diagnosis:
     # Whether every check was asked for.
     complete: bool = True
     finished: bool = False
-
-    @property
-    def pending(self) -> tuple[Evidence, ...]:
-        return tuple(each for each in self.evidence if each.needs_s is not None)
-
-    @property
-    def pending_s(self) -> float:
-        return sum(each.needs_s or 0.0 for each in self.evidence)
+    # None in a report of the first release.
+    outcome: str | None = None
 
     @property
     def layers(self) -> tuple[Layer, ...]:

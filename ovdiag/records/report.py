@@ -57,8 +57,11 @@ class Report:
         return [finding for finding in self.findings if finding.id in PROGRAM_CHECKS]
 
     @property
-    def is_about_matrix(self) -> bool:
-        return bool(self.matrix) and not self.stretches and not self.diagnosis
+    def open_findings(self) -> list[Finding]:
+        """Those of a diagnosis whose check failed, was unclear or ran out of time."""
+        evidence = self.diagnosis.evidence if self.diagnosis else ()
+        asked = {each.check for each in evidence}
+        return [f for f in self.findings if f.open_reason and f.id in asked]
 
     @property
     def is_about_box(self) -> bool:

@@ -43,6 +43,8 @@ class Recorder:
         self._timeline, self._histogram = Timeline(), Histogram()
         self._summary = Summary()
         self._frames = 0
+        # In every phase.
+        self.calls = 0
         self._seconds = self._counted_s = self._cpu_s = self._max_ms = 0.0
         self._part_sums_ms = [0.0, 0.0, 0.0]
         # The owner may replace this, to see a part of the run on its own.
@@ -117,6 +119,7 @@ class Recorder:
                 counters=counters,
             )
         )
+        self.calls += bucket.calls
         self.slowest_ms = max(self.slowest_ms, bucket.max_ms)
         if rss_bytes:
             self.note(rss_bytes=rss_bytes, gpu_bytes=bucket.gpu_bytes)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ovdiag.errors import CancelledError, OvdiagError
+from ovdiag.errors import CancelledError, MeasureError, OvdiagError
 from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.protocol import (
@@ -18,8 +18,10 @@ from ovdiag.records.protocol import (
     CaptureOutputs,
     Command,
     Event,
+    InferOnce,
     Load,
     RunLoop,
+    Slice,
     Tick,
     TimeSlice,
     Unload,
@@ -29,14 +31,15 @@ from ovdiag.records.run import STEADY, WARM_UP, Run
 from ovdiag.records.video import Picture
 from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
+from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.settings import Settings, device_kind, further_settings
+from ovdiag.settings.devices import traits
 from ovdiag.system import memory
 from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.folders import why_unwritable
 
-DEFAULT_RUN_S = 10.0
 R = TypeVar("R")
 # A call may take this long, or this many times the slowest so far, before it counts as a hang.
 HANG_S = 30.0
@@ -64,6 +67,7 @@ class Session:
         label: str = "",
         environment: Mapping[str, str] | None = None,
         host: "Session | None" = None,
+        guard: FileGuard | None = None,
     ) -> None:
         self.settings = settings
         self.on_change: Callable[[], None] = lambda: None
@@ -73,6 +77,7 @@ class Session:
         self.failure: OvdiagError | None = None
         self.is_guest = host is not None
         self._cancel, self._environment, self._host = cancel, environment, host
+        self._guard = guard or FileGuard()
         self._slot = next(_guest_slots) if host else 0
         self._recorder = Recorder(settings, label, time.monotonic)
         self._link: Link | None = None
@@ -100,7 +105,7 @@ class Session:
     def load(self) -> None:
         with self._recording_failure():
             models = (self.settings, *further_settings(self.settings))
-            paths = tuple(str(model_path(each, self._cancel)) for each in models)
+            paths = tuple(self._watched_path(each) for each in models)
             source = self.recording or source_address(self.settings, self._cancel)
             settings = self._with_cache_folder()
             if self._host:
@@ -109,13 +114,18 @@ class Session:
             elif not self._link:
                 self._link = child.open_link(settings, self._cancel, self._environment)
                 self._owns_memory = True
-        self._is_warm = False
+        self._is_warm, known = False, self._recorder.effective
         times = self.call(Load(settings, paths, source, memory.free_bytes()))
         self._recorder.compile_ms = times.compile_ms or self._recorder.compile_ms
         self._recorder.note(**vars(times))
+        told = self._recorder.effective
+        self._expect(told is not known and told.devices and self.snapshot().model, "what it loaded")
+
+    def infer_once(self) -> None:
+        self._timed(InferOnce())
 
     def warm_up(self) -> None:
-        self._recorder.note(**vars(self.call(WarmUp())))
+        self._recorder.note(**vars(self._timed(WarmUp())))
         self._is_warm = True
         self._claim_cache_entries()
 
@@ -132,27 +142,41 @@ class Session:
         # Only here: between slices the device idles, which would read as starving.
         self._meter = self._counter_meter()
         try:
-            self.call(RunLoop(seconds, iterations, every_call=self.on_rows is not None))
+            self._timed(RunLoop(seconds, iterations, every_call=self.on_rows is not None))
         finally:
             self._meter = None
         return self._recorder.latest.percentile_ms(50)
 
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective
-        kind = next((k for k in map(device_kind, effective.devices) if k in ("GPU", "NPU")), None)
+        kind = next((device_kind(d) for d in effective.devices if traits(d).own_memory), None)
         return open_meter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
 
+    def time_slice(self, least_s: float, rounds: int) -> Slice:
+        return self._timed(TimeSlice(least_s, rounds))
+
     def outputs(self, frames: int) -> tuple[FrameOutputs, ...]:
-        return self.call(CaptureOutputs(frames))
+        found = self.call(CaptureOutputs(frames))
+        self._expect(found, "the model's outputs")
+        return found
+
+    def rss_bytes(self) -> int:
+        """Reads the engine's memory now."""
+        found = memory.rss_bytes(self.pid) if self.pid else None
+        self._expect(found, "its memory use")
+        return found or 0
 
     def call(self, command: Command[R]) -> R:
         assert self._link, "the engine is not running"
         with self._recording_failure():
             timeout_s = partial(self._hang_timeout_s, command)
-            return self._link.call(command, self._slot, self._on_event, timeout_s)
+            answer = self._link.call(command, self._slot, self._on_event, timeout_s)
+            self._guard.check()
+            return answer
 
     def close(self) -> None:
         if self._host and self.pid:
+            # A failure is in this run, and the host starts again when it is next needed.
             with suppress(OvdiagError, CancelledError):
                 self.call(Unload())
         elif self._link and not self._host:
@@ -161,10 +185,32 @@ class Session:
         self._link = None
         self._claim_cache_entries()
 
+    def _watched_path(self, settings: Settings) -> str:
+        path = model_path(settings, self._cancel)
+        if not settings.is_builtin:
+            self._guard.watch(path)
+        return str(path)
+
+    def _timed(self, command: Command[R]) -> R:
+        calls = self._recorder.calls
+        answer = self.call(command)
+        self._expect(self._recorder.calls > calls, "the times of its calls")
+        return answer
+
+    def _expect(self, given: object, what: str) -> None:
+        if not given:
+            with self._recording_failure():
+                raise MeasureError(f"The engine did not report {what}.")
+
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
         try:
-            yield
+            try:
+                yield
+            except OvdiagError:
+                # A changed file explains whatever else went wrong.
+                self._guard.check()
+                raise
         except (OvdiagError, CancelledError) as error:
             if isinstance(error, OvdiagError):
                 texts = (error.detail, self._link.log if self._link else None)
@@ -196,6 +242,7 @@ class Session:
         assert self._link
         if isinstance(event, Tick) and self.phase in (WARM_UP, STEADY):
             return
+        self._guard.check()
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
         counters = self._meter.latest() if self._meter and isinstance(event, Bucket) else None
         self._recorder.on_event(event, rss_bytes, counters)

@@ -1,10 +1,11 @@
 """What the user asks for. What really took effect is `Effective`, in `run`."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
 
 from ovdiag.settings.sources import HOST, SERIAL, split_also
 
+T = TypeVar("T")
 BUILTIN_PREFIX = "builtin:"
 BUILTIN_MODELS = ("tiny", "squeezenet", "resnet50", "copy-bound")
 FEEDS = ("copy", "shared", "host", "device", "none")
@@ -17,46 +18,50 @@ PRECISIONS = ("f32", "f16", "bf16")
 VIRTUAL_DEVICES = ("AUTO", "MULTI", "HETERO", "BATCH")
 
 
+# What a setting is about. Those of the first two groups belong to one model or one device.
+INPUT, TUNING, FEED, VIDEO, PLACE = "input", "tuning", "feed", "video", "place"
+
+
+def _setting(default: T, group: str, is_path: bool = False) -> T:
+    return field(default=default, metadata={"group": group, "is_path": is_path})
+
+
 @dataclass(frozen=True)
 class Settings:
     """`None` leaves the choice to OpenVINO, or for the device, to `Machine.best_device`."""
 
-    model: str = "builtin:squeezenet"
-    device: str | None = None
-    cache: bool = False
-    cache_dir: str | None = None
-    feed: str = "copy"
-    mode: str = "sync"
-    requests: int | None = None
-    hint: str | None = None
-    streams: int | None = None
-    threads: int | None = None
-    precision: str | None = None
-    batch: int | None = None
-    shape: str | None = None
-    data_shape: str | None = None
-    layout: str | None = None
-    input_type: str | None = None
+    model: str = _setting("builtin:squeezenet", PLACE, is_path=True)
+    device: str | None = _setting(None, PLACE)
+    cache: bool = _setting(False, PLACE)
+    cache_dir: str | None = _setting(None, PLACE, is_path=True)
+    feed: str = _setting("copy", FEED)
+    mode: str = _setting("sync", FEED)
+    requests: int | None = _setting(None, TUNING)
+    hint: str | None = _setting(None, TUNING)
+    streams: int | None = _setting(None, TUNING)
+    threads: int | None = _setting(None, TUNING)
+    precision: str | None = _setting(None, TUNING)
+    batch: int | None = _setting(None, INPUT)
+    shape: str | None = _setting(None, INPUT)
+    data_shape: str | None = _setting(None, INPUT)
+    layout: str | None = _setting(None, INPUT)
+    input_type: str | None = _setting(None, INPUT)
     # Each is "name=values", or "=values" where the input was not named.
-    inputs: tuple[str, ...] = ()
-    rate: float | None = None
-    properties: dict[str, str] = field(default_factory=dict)
-    in_process: bool = False
-    python: str | None = None
-    source: str | None = None
+    inputs: tuple[str, ...] = _setting((), INPUT, is_path=True)
+    rate: float | None = _setting(None, FEED)
+    properties: dict[str, str] = field(default_factory=dict, metadata={"group": TUNING})
+    in_process: bool = _setting(False, PLACE)
+    python: str | None = _setting(None, PLACE, is_path=True)
+    source: str | None = _setting(None, VIDEO, is_path=True)
     # These two apply only with a source.
-    prepare: str = HOST
-    decode: str = SERIAL
+    prepare: str = _setting(HOST, VIDEO)
+    decode: str = _setting(SERIAL, VIDEO)
     # Further models that see each frame, each as "model@device" or "model".
-    also: tuple[str, ...] = ()
+    also: tuple[str, ...] = _setting((), VIDEO, is_path=True)
 
     @property
     def has_pipeline(self) -> bool:
         return bool(self.source or self.also)
-
-    @property
-    def device_has_own_memory(self) -> bool:
-        return device_kind(self.device) in ("GPU", "NPU")
 
     @property
     def is_builtin(self) -> bool:
@@ -71,14 +76,21 @@ class Settings:
         return self.hint or ("latency" if self.mode == "sync" else "throughput")
 
 
-def model_alone(settings: Settings) -> Settings:
-    return replace(settings, source=None, prepare=HOST, decode=SERIAL, also=())
+PATH_FIELDS = tuple(each.name for each in fields(Settings) if each.metadata.get("is_path"))
+
+
+def fields_of(*groups: str) -> list[str]:
+    return [each.name for each in fields(Settings) if each.metadata["group"] in groups]
+
+
+def without(settings: Settings, *groups: str) -> Settings:
+    """Returns the settings with these groups back at their defaults."""
+    return replace(settings, **{name: getattr(Settings(), name) for name in fields_of(*groups)})
 
 
 def further_settings(settings: Settings) -> list[Settings]:
-    """Of each model in `also`. Tuning and shapes belong to the main model."""
-    shared = ("cache", "cache_dir", "feed", "mode", "source", "prepare", "in_process", "python")
-    common = Settings(**{name: getattr(settings, name) for name in shared})
+    """Returns the settings of each model in `also`. Tuning and shapes are the main model's."""
+    common = replace(without(settings, INPUT, TUNING), rate=None, decode=SERIAL, also=())
     placed = map(split_also, settings.also)
     return [replace(common, model=m, device=device or settings.device) for m, device in placed]
 

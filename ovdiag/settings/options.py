@@ -9,10 +9,12 @@ from ovdiag.errors import BadInputError
 from ovdiag.settings import (
     FEEDS,
     HINTS,
+    INPUT,
     MODES,
     PRECISIONS,
     ZERO_COPY,
     Settings,
+    without,
 )
 from ovdiag.settings.parsing import (
     count_up_to,
@@ -34,8 +36,6 @@ from ovdiag.settings.parsing import (
     parse_switch,
 )
 from ovdiag.settings.sources import CLIP, DECODING, PREPARING
-
-INPUT_FIELDS = ("shape", "data_shape", "batch", "layout", "input_type", "inputs")
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,4 @@ def revalidate(settings: Settings) -> Settings:
 
 def for_model(settings: Settings, model: str) -> Settings:
     """What is said of the inputs belongs to the model that it was set for."""
-    if model == settings.model:
-        return settings
-    return replace(
-        settings, model=model, **{name: getattr(Settings, name) for name in INPUT_FIELDS}
-    )
+    return settings if model == settings.model else replace(without(settings, INPUT), model=model)

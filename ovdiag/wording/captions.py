@@ -205,3 +205,9 @@ def named_runs(report: Report) -> list[tuple[str, Run]]:
     shown = report.stretches or (() if report.diagnosis or report.matrix else report.runs)
     lettered = [(stretch_letter(i), run) for i, run in enumerate(shown) if not run.program]
     return start + lettered + [("Watched", run) for run in report.runs if run.program]
+
+
+def date(report: Report) -> str:
+    return figures.printable(
+        report.created[:16].replace("T", " ")
+    ) + " UTC" * report.created.endswith("+00:00")

@@ -1,6 +1,7 @@
 """Numbers for people. What was not measured is a dash, never zero."""
 
 import math
+from collections.abc import Iterable
 
 DASH = "–"
 MIB = 2**20
@@ -78,3 +79,9 @@ def percent(share: float) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "…")) else ".")
+
+
+def listed(words: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *first, last = list(dict.fromkeys(words)) or [""]
+    return f"{', '.join(first)} and {last}" if first else last

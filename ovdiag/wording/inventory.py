@@ -4,6 +4,7 @@ from ovdiag.records.box import Box, Card
 from ovdiag.records.finding import PROBLEM, WARNING
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import gpu_caption, machine_facts
+from ovdiag.wording.checks import check_names
 from ovdiag.wording.figures import DASH, printable
 
 
@@ -12,6 +13,8 @@ def box_verdict(report: Report) -> str:
     if raised:
         return printable(raised[0].title)
     box = report.box or Box()
+    if unread := [finding for finding in report.box_findings if finding.open_reason]:
+        return f"No fault was found, but {check_names(unread)} could not be checked."
     if report.machine.gpus:
         return printable(
             f"OpenVINO sees {gpu_caption(report.machine.gpus[0])}, and nothing is in its way."

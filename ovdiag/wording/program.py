@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ovdiag.records.finding import PROBLEM, SKIPPED, WARNING, Finding
+from ovdiag.records.finding import PROBLEM, WARNING, Finding
 from ovdiag.records.program import Program
 from ovdiag.records.run import Run
 from ovdiag.wording.counters import counters_line
@@ -31,7 +31,7 @@ def watch_caption(run: Run) -> str:
 def program_verdict(run: Run, findings: Sequence[Finding]) -> str:
     assert run.program
     grave = [f.title for f in findings if f.status in (PROBLEM, WARNING)]
-    titles = grave or [f.title for f in findings if f.status != SKIPPED]
+    titles = grave or [finding.title for finding in findings]
     return printable(f"{program_name(run.program)}: {' '.join(titles) or watch_caption(run) + '.'}")
 
 

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from ovdiag.experiments.doctor import examine_copy
+from ovdiag.jobs.doctor import examine_copy
 from ovdiag.system.box.tree import Tree
 from tests import boxes
 from tests.boxes import A380, CARD, INTEGRATED, N5105, OUTER, access, packages, uevent

@@ -1,16 +1,21 @@
 """Short ways to make the box's findings."""
 
 from ovdiag.records.box import Box, Card
-from ovdiag.records.finding import OK, PROBLEM, SKIPPED, Finding
+from ovdiag.records.finding import NO_ACTION, NOT_APPLICABLE, OK, PROBLEM, SKIPPED, UNCLEAR, Finding
+from ovdiag.wording.checks import skipped_title
 
 
 def passed(check: str, title: str, evidence: str, card: Card | None = None) -> Finding:
-    return Finding(check, OK, title, evidence, "Nothing to do.", card.address if card else None)
+    return Finding(check, OK, title, evidence, NO_ACTION, card.address if card else None)
 
 
-def unknown(check: str, reason: str, card: Card | None = None) -> Finding:
-    title = f"The {check} check did not run."
-    return Finding(check, SKIPPED, title, reason, "Nothing to do.", card.address if card else None)
+def unknown(check: str, why: str, card: Card | None = None, reason: str = UNCLEAR) -> Finding:
+    title, device = skipped_title(check, reason), card.address if card else None
+    return Finding(check, SKIPPED, title, why, NO_ACTION, device, reason=reason)
+
+
+def not_applicable(check: str, why: str, card: Card | None = None) -> Finding:
+    return unknown(check, why, card, NOT_APPLICABLE)
 
 
 def fault(
@@ -28,9 +33,9 @@ def fault(
 def without_cards(check: str, box: Box, cards: list[Card], what: str) -> list[Finding]:
     """The finding of a check that has nothing to look at, if so."""
     if not box.linux:
-        return [unknown(check, "It applies only to Linux.")]
+        return [not_applicable(check, "It applies only to Linux.")]
     if box.cards is None:
         return [unknown(check, "The copy has no sys/bus/pci or sys/class/drm.")]
     if not cards:
-        return [passed(check, f"There is no {what}.", "None is on the PCI bus, which is no fault.")]
+        return [not_applicable(check, f"This box has no {what}.")]
     return []

@@ -2,7 +2,7 @@
 
 import shlex
 
-from ovdiag.diagnosis.box.findings import fault, passed, unknown, without_cards
+from ovdiag.diagnosis.box.findings import fault, not_applicable, passed, unknown, without_cards
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING, Finding
@@ -71,7 +71,7 @@ def gpu_access(box: Box, machine: Machine) -> list[Finding]:
 
 def _access(box: Box, card: Card) -> Finding:
     if card.driver not in _DRIVERS[card.kind]:
-        return unknown("gpu-access", f"The {card.kind} has no driver of its own yet.", card)
+        return not_applicable("gpu-access", f"The {card.kind} has no driver of its own yet.", card)
     if card.access is None:
         return unknown("gpu-access", "The copy has no dev.", card)
     if card.access == MISSING:
@@ -209,6 +209,8 @@ def _cap(card: Card) -> Finding:
 
 def cpu_quota(box: Box, machine: Machine) -> list[Finding]:
     quota, cores = box.quota_cores, machine.cores
+    if not box.linux:
+        return [not_applicable("cpu-quota", "It applies only to Linux.")]
     if quota is None:
         return [unknown("cpu-quota", "There is no sys/fs/cgroup to read.")]
     if not quota or (cores and quota >= cores):

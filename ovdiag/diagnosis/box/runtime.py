@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from ovdiag.diagnosis.box.findings import fault, passed, unknown, without_cards
+from ovdiag.diagnosis.box.findings import fault, not_applicable, passed, unknown, without_cards
 from ovdiag.records.box import Box, Card, DeviceTable, Icd
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING, Finding
 from ovdiag.records.machine import Machine
@@ -52,10 +52,10 @@ def _opencl(box: Box, machine: Machine, table: DeviceTable) -> Finding:
     if machine.gpus and (sees_intel or not box.intel_gpus):
         names = ", ".join(gpu.full_name for gpu in machine.gpus)
         return passed("opencl", "OpenCL works.", f"OpenVINO sees {names}.")
-    if not box.linux or box.icds is None:
-        return unknown(
-            "opencl", "The copy has no etc." if box.linux else machine.no_gpu_reason or ""
-        )
+    if not box.linux:
+        return not_applicable("opencl", machine.no_gpu_reason or "It applies only to Linux.")
+    if box.icds is None:
+        return unknown("opencl", "The copy has no etc.")
     if not box.intel_gpus and not box.has_dxg:
         return _without_gpu(box)
     if box.has_loader is False:
@@ -81,11 +81,7 @@ def _without_gpu(box: Box) -> Finding:
     if box.cards is None:
         texts = ("No OpenCL driver is installed.", "There is no ICD file.", "A GPU would need one.")
         return fault("opencl", texts, status=NOTE)
-    return passed(
-        "opencl",
-        "No OpenCL driver is installed, and no Intel GPU needs one.",
-        "There is no ICD file.",
-    )
+    return not_applicable("opencl", "No OpenCL driver is installed, and no Intel GPU needs one.")
 
 
 def _broken_icd(icd: Icd, machine: Machine, install: str) -> Finding:

@@ -1,7 +1,6 @@
 """Does the watched program use the GPU? A loaded plugin proves nothing: listing loads them all."""
 
-from ovdiag.diagnosis.case import NO_ACTION
-from ovdiag.records.finding import NOTE, OK, SKIPPED, WARNING, Finding
+from ovdiag.records.finding import NO_ACTION, NOTE, OK, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
 from ovdiag.wording.figures import elapsed, percent
@@ -28,7 +27,8 @@ def judge_device(run: Run, machine: Machine) -> Finding:
 
     def finding(status: str, title: str, more: str = "", action: str = NO_ACTION) -> Finding:
         figures = {"busy_share": busy, "cpu_cores": summary.cpu_cores}
-        return Finding(_CHECK, status, title, f"{seen} {more}".strip(), action, figures=figures)
+        evidence, reason = f"{seen} {more}".strip(), UNCLEAR if status == SKIPPED else None
+        return Finding(_CHECK, status, title, evidence, action, figures=figures, reason=reason)
 
     if not program.plugins:
         more = "It may not have started inferring, or be linked statically."

@@ -3,10 +3,9 @@
 import itertools
 from dataclasses import replace
 
-from ovdiag.diagnosis.case import NO_ACTION
 from ovdiag.diagnosis.curves import lasting_growth
 from ovdiag.diagnosis.program.trend import Trend, read_trend
-from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Finding
+from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.run import Run, Usage
 from ovdiag.wording.figures import MIB, count, elapsed, mebibytes, size
 
@@ -32,7 +31,8 @@ def judge_memory(run: Run) -> Finding:
         evidence = (
             f"{why}: a trend needs {_LEAST_S:.0f} s, and there are {elapsed(run.duration_s)}."
         )
-        return Finding(_CHECK, SKIPPED, "Its memory cannot be judged yet.", evidence, _WATCH_LONGER)
+        title = "Its memory cannot be judged yet."
+        return Finding(_CHECK, SKIPPED, title, evidence, _WATCH_LONGER, reason=UNCLEAR)
     finding = _judge_anonymous(usages, run.program.free_bytes)
     if finding.status != PROBLEM:
         finding = _leak_until_an_exit(usages, run.program.ended) or finding

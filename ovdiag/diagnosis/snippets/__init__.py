@@ -8,12 +8,12 @@ from ovdiag.diagnosis.snippets.video import video_program
 from ovdiag.records.finding import Fix
 from ovdiag.records.run import Run
 from ovdiag.settings import Settings, differences
-from ovdiag.wording.captions import changes
+from ovdiag.wording.advice import steps
 
 
 def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run) -> Fix:
     """`shown_by` is a run of the fixed model, which knows its inputs and what took effect."""
-    summary = ", ".join(changes(before, after)) or "compile once and reuse the request"
+    summary = steps(before, after) or "compile once and reuse the request"
     recipe = Recipe.of(after, shown_by, summary)
     if after.source and differences(before, after).keys() & {"prepare", "decode"}:
         # C++ has no usual decoder, and benchmark_app decodes nothing.

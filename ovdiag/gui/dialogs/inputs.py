@@ -9,7 +9,7 @@ from ovdiag.errors import BadInputError
 from ovdiag.gui.widgets.basics import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.settings import Settings
-from ovdiag.settings.inputs import parse_by_input, split_entry
+from ovdiag.settings.inputs import parse_by_input, spell_by_input, split_entry
 from ovdiag.settings.options import apply_options, for_model
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
 from ovdiag.wording.figures import printable
@@ -87,7 +87,7 @@ class InputsDialog(QDialog):
         ):
             if edited := self._edited(name):
                 merged = (parse_by_input(before) if before else {}) | edited
-                pairs.append((key, ",".join(f"{port}[{text}]" for port, text in merged.items())))
+                pairs.append((key, spell_by_input(merged)))
         dynamic, fixing = any(p.dynamic for p in self._ports), self.fix_shapes.isChecked()
         if self._edited("Shape") or (dynamic and fixing):
             typed = {p.name: parse_shapes(self.fields[p.name, "Shape"].text()) for p in self._ports}

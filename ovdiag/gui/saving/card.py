@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QLoggingCategory, Qt
 from PySide6.QtGui import QFontDatabase, QImage
@@ -16,18 +17,32 @@ from ovdiag.gui.saving.files import png_with_report
 from ovdiag.gui.tabs.box import chain_view
 from ovdiag.gui.tabs.matrix import matrix_view
 from ovdiag.gui.widgets.basics import column, label, panel, row
-from ovdiag.gui.widgets.finding_cards import command_line, marked
+from ovdiag.gui.widgets.finding_cards import command_line, mark_of, marked
 from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
-from ovdiag.gui.widgets.tables import side_by_side_view, text_grid
+from ovdiag.gui.widgets.section_view import section_view
+from ovdiag.gui.widgets.tables import text_grid
 from ovdiag.gui.widgets.tiles import ProgramTiles, Tiles
-from ovdiag.records.finding import OK, SKIPPED, Finding
+from ovdiag.records.finding import Finding
+from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.wording import captions, figures
+from ovdiag.wording.blocks import Section
+from ovdiag.wording.captions import date
+from ovdiag.wording.checks import folded, shown_in_full
 from ovdiag.wording.comparisons import conclusion, particulars
-from ovdiag.wording.headline import date, headline
 from ovdiag.wording.inventory import inventory
 from ovdiag.wording.run_summary import run_lines
+from ovdiag.wording.sections import (
+    BOX,
+    DIAGNOSIS,
+    MATRIX,
+    PROGRAM,
+    RUNS,
+    SIDE_BY_SIDE,
+    headline,
+    sections,
+)
 
 # Laid out at the width to which chats shrink a picture, and drawn larger.
 WIDTH_PX = 1000
@@ -38,6 +53,7 @@ _MOST_STRETCHES = 6
 _MOST_MODELS = 30
 _LOG_LINES = 8
 _LONGEST_CHARS = 600
+Drawer = Callable[[Report], list[QWidget]]
 
 
 def start_without_display() -> None:
@@ -72,8 +88,8 @@ class Drawing:
         card, layout = self.card, self.card.layout()
         assert layout
         theme.dress_window(card)
-        for section in _sections(self.report):
-            for part in section(self.report):
+        for draw in _drawers(self.report):
+            for part in draw(self.report):
                 layout.addWidget(part)
                 part.ensurePolished()
             yield True
@@ -93,14 +109,30 @@ def card_png(report: Report) -> bytes:
     return png_with_report(Drawing(report).finish().image, report)
 
 
-def _sections(report: Report) -> list[Callable[[Report], list[QWidget]]]:
-    if report.is_side_by_side:
-        return [_heading, lambda report: [side_by_side_view(report)]]
-    if report.is_about_matrix and not report.watched:
-        return [_heading, _matrix, _matrix_facts]
+def _drawers(report: Report) -> list[Drawer]:
+    parts = sections(report)
+    bodies: dict[str, Drawer] = {
+        DIAGNOSIS: _findings, PROGRAM: _program, RUNS: _measurements, MATRIX: _matrix, BOX: _box,
+    }  # fmt: skip
+    endings: dict[str, list[Drawer]] = {
+        SIDE_BY_SIDE: [],
+        MATRIX: [_matrix_facts],
+        BOX: [_box_facts],
+    }
+    drawers = (bodies.get(part.title) or partial(_as_blocks, part) for part in parts)
+    return [_heading, *drawers, *endings.get(parts[0].title, [_facts])]
+
+
+def _as_blocks(section: Section, report: Report) -> list[QWidget]:
+    return section_view(section)
+
+
+def _box(report: Report) -> list[QWidget]:
     if report.is_about_box:
-        return [_heading, lambda report: [chain_view(report.chain)], _findings, _box_facts]
-    return [_heading, _findings, _program, _measurements, _matrix, _facts]
+        return [chain_view(report.chain), *_findings(report)]
+    # A live run on a sound box has nothing to say here.
+    is_news = not report.diagnosis and any(f.is_fault for f in report.box_findings)
+    return _findings(report) if is_news else []
 
 
 def _matrix(report: Report) -> list[QWidget]:
@@ -146,22 +178,18 @@ def _finding(finding: Finding) -> QWidget:
         _text(finding.evidence, "muted"),
         _text(finding.action),
     )
-    return _boxed(marked(finding.status, column(*texts, *commands, None, gap=3)))
+    return _boxed(marked(mark_of(finding), column(*texts, *commands, None, gap=3)))
 
 
 def _findings(report: Report) -> list[QWidget]:
-    watched = report.program_findings
-    raised = [f for f in report.findings if f.status not in (OK, SKIPPED) and f not in watched]
-    # A live run on a sound box has nothing to say here.
-    if not report.findings or not (raised or report.diagnosis or report.is_about_box):
-        return []
+    findings = [finding for finding in report.findings if finding.id not in PROGRAM_CHECKS]
+    raised = shown_in_full(findings)
     left = column(*map(_finding, raised[:_MOST_FINDINGS]))
     rest = column(gap=4)
     for finding in raised[_MOST_FINDINGS : 3 * _MOST_FINDINGS]:
-        rest.addLayout(marked(finding.status, column(_text(finding.title))))
-    for status, words in ((OK, "Passed"), (SKIPPED, "Not checked")):
-        if names := dict.fromkeys(f.id for f in report.findings if f.status == status):
-            rest.addLayout(marked(status, column(_text(f"{words}: {', '.join(names)}", "muted"))))
+        rest.addLayout(marked(mark_of(finding), column(_text(finding.title))))
+    for line, group in folded(findings):
+        rest.addLayout(marked(group[0].status, column(_text(line, "muted"))))
     if rest.count():
         rest.addStretch(1)
         left.addWidget(_boxed(rest))

@@ -8,17 +8,18 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ovdiag.errors import OvdiagError
-from ovdiag.experiments.doctor import examine_here
+from ovdiag.gui.state.live_run import LiveState, run_live
 from ovdiag.gui.state.worker import Worker
+from ovdiag.jobs.doctor import examine_here
+from ovdiag.jobs.run import RunJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.timeline import thinned
 from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
-from ovdiag.runner.live import LiveState, run_stretch
-from ovdiag.settings import Settings, differences
-from ovdiag.settings.options import INPUT_FIELDS, apply_options, for_model
+from ovdiag.settings import INPUT, Settings, differences, fields_of
+from ovdiag.settings.options import apply_options, for_model
 from ovdiag.system import programs
 from ovdiag.system.facts import host_facts
 from ovdiag.wording import captions
@@ -81,7 +82,7 @@ class Monitor(QObject):
         before, self.settings = self.settings, settings
         if settings == before:
             return
-        if differences(before, settings).keys() & {"model", *INPUT_FIELDS}:
+        if differences(before, settings).keys() & {"model", *fields_of(INPUT)}:
             self.model = None
         if settings.python == before.python:
             self._resume()
@@ -161,7 +162,7 @@ class Monitor(QObject):
     def _on_examined(self, report: Report) -> None:
         self._examined, self.listing, machine = report, False, report.machine
         try:
-            catalog.with_device(self.settings, machine)
+            catalog.with_device(replace(self.settings, also=()), machine)
         except OvdiagError as error:
             # Running on another device unasked would mislead.
             self.settings, self.running = replace(self.settings, device=None), False
@@ -188,8 +189,8 @@ class Monitor(QObject):
         on_state = partial(self._on_state, self._wanted_stretch)
         self.measurer.submit(
             partial(
-                run_stretch,
-                self.full_settings,
+                run_live,
+                RunJob(self.full_settings, machine=self.machine),
                 lambda state: self.measurer.post(partial(on_state, state)),
             )
         )

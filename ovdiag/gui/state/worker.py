@@ -1,4 +1,4 @@
-"""A thread that does one job at a time, where the job asked for last wins."""
+"""A thread that does one task at a time, where the task asked for last wins."""
 
 import sys
 import threading
@@ -8,7 +8,7 @@ from PySide6.QtCore import QThread, Signal
 
 from ovdiag.errors import CancelledError, OvdiagError
 
-Job = Callable[[threading.Event], None]
+Task = Callable[[threading.Event], None]
 
 
 class Worker(QThread):
@@ -18,21 +18,21 @@ class Worker(QThread):
     def __init__(self) -> None:
         super().__init__()
         self._changed = threading.Condition()
-        self._next: Job | None = None
+        self._next: Task | None = None
         self._cancel = threading.Event()
         self._closing = False
         self._posted.connect(self._call)
         self.start()
 
-    def submit(self, job: Job | None) -> None:
-        """Cancels the job in hand. None leaves the thread idle."""
+    def submit(self, task: Task | None) -> None:
+        """Cancels the task in hand. None leaves the thread idle."""
         with self._changed:
-            self._next = job
+            self._next = task
             self._cancel.set()
             self._changed.notify()
 
     def post(self, action: Callable[[], None]) -> None:
-        """Lets a job have something done on the UI thread."""
+        """Lets a task have something done on the UI thread."""
         self._posted.emit(action)
 
     def close(self) -> None:
@@ -43,12 +43,12 @@ class Worker(QThread):
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._next or self._closing)
-                job, self._next = self._next, None
+                task, self._next = self._next, None
                 self._cancel = cancel = threading.Event()
-            if self._closing or job is None:
+            if self._closing or task is None:
                 return
             try:
-                job(cancel)
+                task(cancel)
             except CancelledError:
                 continue
             except OvdiagError as error:

@@ -5,14 +5,15 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
-from ovdiag.experiments.diagnose import budget_for_rest
 from ovdiag.gui.charts.evidence import chart_card
 from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
 from ovdiag.gui.widgets.finding_cards import code_menu, finding_cards
+from ovdiag.jobs.diagnose import budget_for_rest
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import model_name, settings_caption
+from ovdiag.wording.comparisons import AIMS
 from ovdiag.wording.figures import elapsed
 
 _BUDGETS_S = (60, 240, 900)
@@ -49,9 +50,9 @@ class DiagnosisTab(QWidget):
     def _make_choices(self) -> QWidget:
         self.goal, self.budget = QComboBox(), QComboBox()
         self.goal.setAccessibleName("Goal")
-        self.goal.addItem("Goal: by mode", None)
+        self.goal.addItem("Aim for: what the mode suits", None)
         for goal in GOALS:
-            self.goal.addItem(f"Goal: {goal}", goal)
+            self.goal.addItem(f"Aim for: {AIMS[goal]}", goal)
         self.budget.setAccessibleName("Time to spend")
         for seconds in _BUDGETS_S:
             self.budget.addItem(f"Within {seconds // 60} min", seconds)
@@ -69,15 +70,15 @@ class DiagnosisTab(QWidget):
         self._choices.setVisible(state.can_begin)
         idle = diagnosis if state.can_begin else None
         self.apply_button.setVisible(bool(idle and idle.advice))
-        self.go_on_button.setVisible(bool(idle and idle.pending))
+        self.go_on_button.setVisible(bool(idle and report.open_findings))
         if diagnosis is None:
-            self.verdict.setText("Why is it slow?")
+            self.verdict.setText(f"{state.stage}…" if working else "Why is it slow?")
             self.detail.setText(_INVITATION)
         else:
             subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
             self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
-            self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(diagnosis))})")
+            self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(report))})")
         # A watched program has a tab of its own.
         watched = report.program_findings
         report = replace(report, findings=tuple(f for f in report.findings if f not in watched))

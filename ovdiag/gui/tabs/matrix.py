@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QSpinBox, QWidget
 
-from ovdiag.experiments.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS
 from ovdiag.gui.state.state import TABULATING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, restyle, row
+from ovdiag.jobs.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS
 from ovdiag.records.matrix import Cell
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX
 from ovdiag.wording import matrix as words

@@ -9,14 +9,21 @@ from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QMenu, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.dialogs.text import TextDialog
-from ovdiag.gui.widgets.basics import Button, column, dress, label, panel, row
-from ovdiag.records.finding import NOTE, OK, PROBLEM, SKIPPED, WARNING, Finding, Fix
+from ovdiag.gui.widgets.basics import Button, column, dress, label, panel, restyle, row
+from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, WARNING, Finding, Fix
+from ovdiag.wording.checks import folded, shown_in_full
 
 _SHAPES = {
     PROBLEM: ((0.5, 0.05), (1, 0.95), (0, 0.95)),
     WARNING: ((0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)),
+    FAILED: ((0.2, 0), (0.5, 0.3), (0.8, 0), (1, 0.2), (0.7, 0.5), (1, 0.8), (0.8, 1), (0.5, 0.7),
+             (0.2, 1), (0, 0.8), (0.3, 0.5), (0, 0.2)),
     NOTE: ((0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)),
-}
+}  # fmt: skip
+
+
+def mark_of(finding: Finding) -> str:
+    return FAILED if finding.reason == FAILED else finding.status
 
 
 class StatusMark(QWidget):
@@ -30,6 +37,7 @@ class StatusMark(QWidget):
         colours, side = theme.current(), self.width()
         hues = {
             PROBLEM: colours.problem,
+            FAILED: colours.problem,
             WARNING: colours.warning,
             NOTE: colours.link,
             OK: colours.ok,
@@ -63,12 +71,6 @@ def _code_viewers(fix: Fix, parent: QWidget) -> dict[str, Callable[[], None]]:
     return {name: partial(show, name, text) for name, text in texts.items() if text}
 
 
-def code_links(fix: Fix, parent: QWidget) -> QBoxLayout:
-    return row(
-        *(Button(name, "link", show) for name, show in _code_viewers(fix, parent).items()), None
-    )
-
-
 def code_menu(fix: Fix, parent: QWidget) -> Button:
     button = Button("Code…", "link")
     menu = QMenu(button)
@@ -89,48 +91,53 @@ def command_line(command: str, copyable: bool = True) -> QFrame:
 class FindingCard(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
-        self._texts = [label("", role, True) for role in ("strong", "muted", "")]
+        self._texts = [label("", role, True) for role in ("strong", "muted", "", "caption")]
+        self.detail = self._texts[-1]
+        self.detail.hide()
         self.show_texts(finding)
         body = column(*self._texts, gap=4)
         for command in finding.commands:
             body.addWidget(command_line(command))
-        if finding.fix:
-            body.addLayout(code_links(finding.fix, self))
-        dress(self, "card", marked(finding.status, body), (14, 10))
+        viewers = _code_viewers(finding.fix, self) if finding.fix else {}
+        links = [Button(name, "link", show) for name, show in viewers.items()]
+        if finding.detail:
+            links.append(Button("How it was measured", "link", lambda: _flip(self.detail)))
+        if links:
+            body.addLayout(row(*links, None))
+        dress(self, "card", marked(mark_of(finding), body), (14, 10))
+        restyle(self, "status", PROBLEM if finding.reason == FAILED else "")
 
     def show_texts(self, finding: Finding) -> None:
         self.finding = finding
-        texts = (finding.title, finding.evidence, finding.action)
+        texts = (finding.title, finding.evidence, finding.action, finding.detail)
         for line, text in zip(self._texts, texts, strict=True):
             line.setText(text)
+
+
+def _flip(widget: QWidget) -> None:
+    widget.setVisible(widget.isHidden())
 
 
 class FoldedFindings(QFrame):
     """Checks that passed, or did not run: one line, which opens to their evidence."""
 
-    def __init__(self, status: str, findings: Sequence[Finding]) -> None:
+    def __init__(self, heading: str, findings: Sequence[Finding]) -> None:
         super().__init__()
-        names = ", ".join(dict.fromkeys(finding.id for finding in findings))
-        heading = f"{len(findings)} {'not checked' if status == SKIPPED else 'passed'}: {names}"
-        lines = (
-            f"{f.id}: {f.evidence}" if status == SKIPPED else f"{f.title} {f.evidence}"
-            for f in findings
-        )
+        lines = (f"{f.title} {f.evidence} {f.detail}".strip() for f in findings)
         self.details = label("\n\n".join(lines), "muted", True)
         self.details.hide()
         self.toggle = Button("Show", "link", self._fold)
         top = row(label(heading, wrap=True), self.toggle)
         top.setStretch(0, 1)
-        dress(self, "card", marked(status, column(top, self.details)), (14, 10))
+        dress(self, "card", marked(findings[0].status, column(top, self.details)), (14, 10))
 
     def _fold(self) -> None:
-        self.details.setVisible(self.details.isHidden())
+        _flip(self.details)
         self.toggle.setText("Show" if self.details.isHidden() else "Hide")
 
 
 def finding_cards(findings: Sequence[Finding]) -> list[QFrame]:
-    cards: list[QFrame] = [FindingCard(f) for f in findings if f.status not in (OK, SKIPPED)]
-    for status in (OK, SKIPPED):
-        if folded := [finding for finding in findings if finding.status == status]:
-            cards.append(FoldedFindings(status, folded))
-    return cards
+    return [
+        *map(FindingCard, shown_in_full(findings)),
+        *(FoldedFindings(*group) for group in folded(findings)),
+    ]

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout
 
-from ovdiag.gui.widgets.basics import column, label, panel, restyle
-from ovdiag.records.report import Report
-from ovdiag.wording.side_by_side import CAVEAT, side_by_side
+from ovdiag.gui.widgets.basics import label
 
 
 def text_grid(
@@ -24,11 +22,3 @@ def text_grid(
             grid.addWidget(cell, y, x)
             grid.setColumnStretch(x, 0 if x == 0 else widths[x - 1] if widths else 1)
     return grid
-
-
-def side_by_side_view(report: Report) -> QWidget:
-    table = side_by_side(report)
-    caveat = label(CAVEAT, wrap=True)
-    restyle(caveat, "status", "warning")
-    grid = text_grid([*table.differing, [" "], *table.figures], ["", *table.names])
-    return panel("card", column(grid, caveat, label(table.alike, "muted", True), gap=10), (14, 12))

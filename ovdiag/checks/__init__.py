@@ -1,0 +1,67 @@
+"""One module for each check. A new check is a module and a line in the list below."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ovdiag.checks import (
+    batch,
+    box,
+    busy_wait,
+    cache,
+    concurrency,
+    contention,
+    device,
+    dynamic_shape,
+    fallback,
+    gpu_hang,
+    idle_gaps,
+    layers,
+    load_time,
+    memory,
+    outputs,
+    per_call,
+    pipeline,
+    precision,
+    throttling,
+    warm_up,
+    zero_copy,
+)
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Rule
+from ovdiag.errors import BadInputError
+
+# Likely causes first.
+_IN_ORDER: tuple[Check[Any], ...] = (
+    *box.EACH,
+    pipeline.CHECK,
+    warm_up.CHECK,
+    device.CHECK,
+    fallback.CHECK,
+    zero_copy.CHECK,
+    concurrency.CHECK,
+    cache.CHECK,
+    contention.CHECK,
+    outputs.CHECK,
+    dynamic_shape.CHECK,
+    precision.CHECK,
+    load_time.CHECK,
+    layers.CHECK,
+    busy_wait.CHECK,
+    memory.CHECK,
+    throttling.CHECK,
+    per_call.CHECK,
+    idle_gaps.CHECK,
+    batch.CHECK,
+    gpu_hang.CHECK,
+)
+CHECKS = {check.id: check for check in _IN_ORDER}
+RULES: dict[str, Rule] = {check.id: check.rule for check in _IN_ORDER}
+
+
+def choose(words: Iterable[str]) -> list[str]:
+    wanted = {word.strip().lower().replace("_", "-") for word in words} - {""}
+    unknown = sorted(wanted - CHECKS.keys())
+    if unknown or not wanted:
+        what = f"There is no check '{unknown[0]}'." if unknown else "No check was named."
+        raise BadInputError(f"{what} Choose from {', '.join(CHECKS)}.")
+    return [check for check in CHECKS if check in wanted]

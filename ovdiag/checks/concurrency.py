@@ -1,0 +1,143 @@
+"""Does the device wait between frames? Requests, streams, threads and the hint."""
+
+from dataclasses import dataclass, field, replace
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import Trial, needed, stored_as
+from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
+from ovdiag.measuring.lab import Lab
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
+from ovdiag.settings import Settings
+from ovdiag.settings.devices import traits
+from ovdiag.wording.captions import changes
+from ovdiag.wording.counters import load_sentence
+from ovdiag.wording.figures import percent
+
+# A GPU's optimal number can be over a hundred, to fill automatic batches: too slow to try first.
+_FEW_REQUESTS = 4
+# Many requests multiply the latency, so they must beat a few by this much.
+_MANY_REQUESTS_MARGIN = 1.15
+
+
+@dataclass(frozen=True)
+class Overlap:
+    overlapped: Trial | None = field(default=None, metadata=stored_as("async"))
+    sync: Trial | None = None
+    more: Trial | None = None
+    untuned: Trial | None = None
+
+
+def _candidates(lab: Lab) -> dict[str, Settings]:
+    own = lab.settings
+    untuned = replace(own, hint=None, requests=None, streams=None, threads=None)
+    has_queue = any(traits(name).queue for name in lab.start.effective.devices)
+    candidates = {"untuned": untuned} if untuned != own else {}
+    if own.mode == "sync":
+        candidates["async"] = replace(
+            untuned, mode="async", requests=_FEW_REQUESTS if has_queue else None
+        )
+        if has_queue and lab.goal == THROUGHPUT:
+            candidates["more"] = replace(untuned, mode="async")
+    else:
+        candidates["sync"] = replace(untuned, mode="sync")
+        requests = lab.start.effective.requests or 1
+        if lab.goal == THROUGHPUT and requests <= 2 * _FEW_REQUESTS:
+            candidates["more"] = replace(own, requests=2 * requests)
+    return candidates
+
+
+def seconds(lab: Lab) -> float:
+    candidates = _candidates(lab).values()
+    return lab.pace.trial_s(len(candidates), max(each.requests or 2 for each in candidates))
+
+
+def measure(lab: Lab) -> Overlap:
+    candidates = _candidates(lab)
+    more, trials = candidates.pop("more", None), {}
+    if lab.goal == LATENCY and "untuned" in candidates:
+        trials["untuned"] = lab.trials.one(candidates.pop("untuned"), LATENCY)
+    # Overlap can only raise throughput, whatever the goal; dropping it can only lower latency.
+    metric = THROUGHPUT if lab.settings.mode == "sync" else lab.goal
+    trials |= lab.trials.against_base(candidates, metric)
+    if more:
+        with lab.optional("The speed with more requests"):
+            trials["more"] = lab.trials.one(more, THROUGHPUT)
+    return Overlap(*map(trials.get, ("async", "sync", "more", "untuned")))
+
+
+def judge(found: Overlap, case: Case) -> Finding:
+    finding = (_from_sync if case.settings.mode == "sync" else _from_async)(found, case)
+    for untuned in case.gains([found.untuned]):
+        tuning = ", ".join(changes(untuned.after.settings, untuned.before.settings))
+        if untuned.is_advisable and (finding.cost < 1.5 * untuned.loss or not finding.is_fault):
+            title = f"Your tuning ({tuning}) costs {percent(untuned.loss)} of the speed."
+            evidence = f"With OpenVINO's own choices it is {untuned.effect}."
+            action = f"Set only the {untuned.after.settings.hint_in_use} hint, and leave the rest."
+            finding = case.finding_with_fix(untuned.status, title, evidence, action, untuned, SPEED)
+        elif not untuned.is_advisable and not finding.is_fault:
+            finding = case.open_question("Leaving out your tuning", untuned) or finding
+    return replace(finding, evidence=f"{finding.evidence} {load_sentence(case.start)}".strip())
+
+
+def _with_requests(gain: Gain) -> str:
+    return f"With {gain.after.effective.requests} requests at once it is {gain.effect}."
+
+
+def _from_sync(found: Overlap, case: Case) -> Finding:
+    gain = case.gain(needed(found.overlapped, "the speed with async requests"), THROUGHPUT)
+    tried = case.gains([found.overlapped, found.more], THROUGHPUT)
+    is_much_faster = tried[0].speedup >= _MANY_REQUESTS_MARGIN * gain.speedup
+    if tried[0].is_advisable and (is_much_faster or not gain.is_advisable):
+        gain = tried[0]
+    evidence = _with_requests(gain)
+    if not gain.is_advisable:
+        worthwhile = WORTH_A_PRICE if case.goal == LATENCY else WORTHWHILE_SPEEDUP
+        doubts = (case.open_question("Async", each, worthwhile) for each in tried)
+        fine = case.finding(OK, "Async requests will not help.", evidence, gain=gain)
+        return next(filter(None, doubts), fine)
+    if case.goal == LATENCY:
+        title = "Async requests would give more frames a second."
+        action = "Use an infer queue if throughput matters more to you than latency."
+        return case.finding_with_fix(NOTE, title, evidence, action, gain, TRADE)
+    title = f"One request at a time leaves {percent(gain.loss)} of {case.device}'s speed unused."
+    action = "Use an infer queue and the throughput hint."
+    return case.finding_with_fix(gain.status, title, evidence, action, gain, SPEED)
+
+
+def _from_async(found: Overlap, case: Case) -> Finding:
+    sync = case.gain(needed(found.sync, "the speed with one request"))
+    more = next(iter(case.gains([found.more])), None)
+    evidence = f"With one request at a time it is {sync.effect}."
+    if more and more.is_advisable and (more.speedup > sync.speedup or not sync.is_advisable):
+        title, action = (
+            "More requests would give more frames a second.",
+            "Add requests if you can afford the latency.",
+        )
+        return case.finding_with_fix(
+            more.status_at_a_price, title, _with_requests(more), action, more, TRADE
+        )
+    if not sync.is_advisable:
+        title = f"The {case.start.effective.requests} async requests are a good choice."
+        return (
+            case.open_question(
+                "Sync", sync, WORTHWHILE_SPEEDUP if case.goal == LATENCY else WORTH_A_PRICE
+            )
+            or (more and case.open_question("Adding requests", more, WORTH_A_PRICE))
+            or case.finding(
+                OK, title, f"{evidence} {_with_requests(more) if more else ''}".strip(), gain=sync
+            )
+        )
+    if case.goal == LATENCY:
+        title = f"Requests wait for each other for {percent(sync.loss)} of their latency."
+        action = "Use sync calls and the latency hint."
+        return case.finding_with_fix(sync.status, title, evidence, action, sync, SPEED)
+    # Sync calls block the program's thread, which is a price that async users chose to avoid.
+    title = "Queueing requests costs more than it gains."
+    action = "Use sync calls, if your thread can afford to wait for them."
+    return case.finding_with_fix(sync.status_at_a_price, title, evidence, action, sync, TRADE)
+
+
+CHECK = Check("async", Overlap, seconds, measure, judge)

@@ -1,0 +1,78 @@
+"""Which layers hold the time? Profiling slows a model, so it gets a run of its own."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import RunRef
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.records.finding import NOTE, OK, WARNING, Finding, Layer
+from ovdiag.records.protocol import Profile
+from ovdiag.wording.figures import percent, printable
+
+_PROFILE_S = 0.7
+# Below a third of the time, even a perfect kernel would not change the picture.
+_DOMINANT_SHARE = 0.33
+# For these, optimised kernels exist and are many times faster. For slices and gathers, the
+# reference kernel is the usual one.
+_HEAVY_TYPES = ("convolution", "fullyconnected", "matmul", "gemm")
+
+
+@dataclass(frozen=True)
+class Profiled:
+    profiled: RunRef
+    # Slowest first.
+    layers: tuple[Layer, ...]
+
+
+def seconds(lab: Lab) -> float:
+    return lab.pace.engine_s + max(_PROFILE_S, 5 * lab.pace.call_s)
+
+
+def measure(lab: Lab) -> Profiled:
+    properties = lab.settings.properties | {"PERF_COUNT": "YES"}
+    session = lab.engines.load_alone(replace(lab.engines.sync_settings, properties=properties))
+    session.warm_up()
+    layers = session.call(Profile(_PROFILE_S))
+    if layers and not any(layer.time_ms for layer in layers):
+        raise NotApplicableError("The device reports no times for its layers.")
+    return Profiled(lab.engines.ref(session), layers)
+
+
+def _is_slow_kernel(layer: Layer) -> bool:
+    heavy = any(word in layer.type.lower() for word in _HEAVY_TYPES)
+    return heavy and "ref" in layer.kernel.lower().split("_")
+
+
+def judge(found: Profiled, case: Case) -> Finding:
+    layers, top = found.layers, found.layers[0]
+    slow = [layer for layer in layers if _is_slow_kernel(layer)]
+    slow_share = sum(layer.share for layer in slow)
+    reorder_share = sum(layer.share for layer in layers if "reorder" in layer.type.lower())
+    evidence = printable(
+        f"The slowest of {len(layers)} layers is {top.name}, with {percent(top.share)}."
+    )
+    finding = partial(
+        case.finding,
+        figures={
+            "reference_share": slow_share,
+            "reorder_share": reorder_share,
+            "top_share": top.share,
+        },
+        detail=f"Reference kernels of heavy layers take {percent(slow_share)} of the time. "
+        f"Reorders take {percent(reorder_share)}.",
+    )
+    if slow_share >= _DOMINANT_SHARE:
+        title = f"Slow reference kernels take {percent(slow_share)} of the layers' time."
+        evidence = printable(f"{len(slow)} layers use kernels such as {slow[0].kernel}. {evidence}")
+        action = "Try static shapes, another precision, a newer driver or another device."
+        return finding(WARNING, title, evidence, action)
+    if reorder_share >= _DOMINANT_SHARE:
+        title = f"Changing memory layouts takes {percent(reorder_share)} of the layers' time."
+        action = "Find them in the layer table. An input in another layout or type may avoid them."
+        return finding(NOTE, title, evidence, action)
+    return finding(OK, "No slow kernels or reorders dominate.", evidence)
+
+
+CHECK = Check("layers", Profiled, seconds, measure, judge)

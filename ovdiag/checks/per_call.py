@@ -1,0 +1,63 @@
+"""What does not reusing the model or the request cost? The user's code is not seen."""
+
+import statistics
+from dataclasses import dataclass
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.curves import saving_per_call
+from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.measuring.lab import Lab
+from ovdiag.records.finding import NOTE, TRADE, Chart, Finding, Point
+from ovdiag.records.protocol import TimeHabits
+from ovdiag.wording.comparisons import factor
+from ovdiag.wording.figures import duration
+
+_PROBE_S = 1.5
+
+
+@dataclass(frozen=True)
+class Habits:
+    reused_ms: tuple[float, ...]
+    new_request_ms: tuple[float, ...]
+    new_compile_ms: tuple[float, ...]
+
+
+def seconds(lab: Lab) -> float:
+    engine_s = lab.pace.engine_s if lab.settings != lab.engines.sync_settings else 0.0
+    return engine_s + max(_PROBE_S, 17 * lab.pace.call_s + 2 * lab.pace.compile_s)
+
+
+def measure(lab: Lab) -> Habits:
+    return Habits(**vars(lab.engines.sync_session().call(TimeHabits(_PROBE_S))))
+
+
+def judge(found: Habits, case: Case) -> Finding:
+    reused_ms = statistics.median(found.reused_ms)
+    compiled_ms = statistics.median(found.new_compile_ms)
+    saving = saving_per_call(found.new_request_ms, found.reused_ms)
+    requested_ms = reused_ms + saving.median
+    costs = saving.low > 0 and requested_ms >= WORTHWHILE_SPEEDUP * reused_ms
+    bars = (
+        Point(compiled_ms, "New compile"),
+        Point(requested_ms, "New request"),
+        Point(reused_ms, "Both reused", tone="base"),
+    )
+    return case.finding(
+        NOTE,
+        f"Compiling for every call would take {factor(compiled_ms / reused_ms)} as long.",
+        f"A plain infer() takes {duration(reused_ms)}. A new request adds "
+        f"{duration(saving.median) if costs else 'little'}. "
+        f"A new compile adds {duration(compiled_ms - reused_ms)}.",
+        "If your program is slower than this, check that it makes both only once.",
+        figures={
+            "reused_ms": reused_ms,
+            "new_request_adds_ms": saving.median,
+            "new_compile_adds_ms": compiled_ms - reused_ms,
+        },
+        fix=case.fix(TRADE, case.start),
+        charts=(Chart("Cost of not reusing the model or the request", "bars", "ms", bars),),
+    )
+
+
+CHECK = Check("per-call", Habits, seconds, measure, judge)

@@ -1,0 +1,89 @@
+"""Does the precision suit the device? Each one that it has is tried, for speed and outputs."""
+
+from dataclasses import dataclass, field, replace
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import TrialsByName, needed
+from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.thresholds import SAME_DIFFERENCE, WORTH_A_PRICE
+from ovdiag.measuring.lab import Lab
+from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
+from ovdiag.records.machine import Machine
+from ovdiag.records.run import Run
+from ovdiag.wording.comparisons import speed_change
+from ovdiag.wording.figures import percent
+
+_BY_CAPABILITY = {"FP32": "f32", "FP16": "f16", "BF16": "bf16"}
+
+
+@dataclass(frozen=True)
+class Precisions:
+    trials: TrialsByName = field(default_factory=dict)
+
+
+def _others(start: Run, machine: Machine) -> list[str]:
+    device = machine.device(start.effective.devices[0])
+    offered = [_BY_CAPABILITY.get(name) for name in (device.capabilities if device else ())]
+    return [name for name in offered if name and name != start.effective.precision]
+
+
+def seconds(lab: Lab) -> float:
+    return lab.pace.trial_s(len(_others(lab.start, lab.machine)))
+
+
+def measure(lab: Lab) -> Precisions:
+    others = {
+        name: replace(lab.settings, precision=name) for name in _others(lab.start, lab.machine)
+    }
+    return Precisions(lab.trials.against_base(others, lab.goal) if others else {})
+
+
+def judge(found: Precisions, case: Case) -> Finding:
+    own = case.start.effective.precision or "its own precision"
+    device = case.report.machine.device(case.device)
+    if (
+        needed(case.start.model, "the model").quantized
+        and device
+        and "INT8" not in device.capabilities
+    ):
+        title = f"The model is INT8, and {case.device} has no INT8."
+        evidence = f"It lists only {', '.join(device.capabilities)}."
+        return case.finding(WARNING, title, evidence, "Try the FP16 model on this device.")
+    names = _others(case.start, case.report.machine)
+    gains = case.gains(needed(found.trials.get(name), f"the speed at {name}") for name in names)
+    # OpenVINO silently swaps a precision that the hardware lacks.
+    real = [g for g in gains if g.after.effective.precision == g.after.settings.precision]
+    if not real:
+        evidence = "It offers no other floating-point precision."
+        return case.finding(OK, f"{case.device} computes in {own}.", evidence)
+    if best := next((gain for gain in real if gain.is_advisable), None):
+        return _advice(case, best, own)
+    for gain in real:
+        name = gain.after.settings.precision
+        # Rounding explains other outputs here, so they settle the question.
+        is_too_coarse = gain.is_faster and gain.comparison.output_difference is not None
+        if not is_too_coarse and (
+            doubt := case.open_question(f"Computing in {name}", gain, WORTH_A_PRICE)
+        ):
+            return doubt
+    evidence = " ".join(f"At {g.after.settings.precision} it is {g.effect}." for g in real)
+    if real[0].is_faster:
+        title = f"{real[0].after.settings.precision} is faster, but changes the outputs too much."
+        return case.finding(NOTE, title, f"{evidence} {real[0].price}", f"Stay at {own}.", real[0])
+    return case.finding(OK, f"No precision is faster than {own}.", evidence, gain=real[0])
+
+
+def _advice(case: Case, best: Gain, own: str) -> Finding:
+    name, difference = best.after.settings.precision, best.comparison.output_difference
+    evidence = f"At {name} it is {best.effect}."
+    if name == "f32" or needed(difference, "the outputs") <= SAME_DIFFERENCE / 10:
+        title = f"Computing in {own} costs {percent(best.loss)} of the time."
+        action = f"Set INFERENCE_PRECISION_HINT to {name}."
+        return case.finding_with_fix(best.status, title, evidence, action, best, SPEED)
+    title = f"{name} would be {speed_change(best.speedup)}, at some cost in accuracy."
+    action = f"Check the accuracy on real data, then set INFERENCE_PRECISION_HINT to {name}."
+    return case.finding_with_fix(best.status_at_a_price, title, evidence, action, best, TRADE)
+
+
+CHECK = Check("precision", Precisions, seconds, measure, judge)

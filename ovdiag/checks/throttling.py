@@ -1,0 +1,86 @@
+"""Does it slow down as it runs? One unbroken run, with the device's counters."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import RunRef, needed
+from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
+from ovdiag.measuring.lab import Lab
+from ovdiag.records.finding import NOTE, OK, WARNING, Chart, Finding, Point
+from ovdiag.records.run import STEADY, Sample
+from ovdiag.records.timeline import coarsen
+from ovdiag.wording.counters import load_sentence, throttle_causes
+from ovdiag.wording.figures import elapsed, fps, percent
+
+# Burst power lasts some seconds; heat takes minutes, which `--only throttling` allows.
+_LEAST_S = 4.0
+_LEAST_ROUNDS = 12
+# A flag flickers on a healthy GPU; set in a quarter of the samples, it holds the clock down.
+_THROTTLED_SHARE = 0.25
+_CHART_POINTS = 20
+
+
+@dataclass(frozen=True)
+class Sustained:
+    sustained: RunRef
+    # The doctor's word on a capped clock, which is passed on.
+    findings: tuple[Finding, ...] = ()
+
+
+def seconds(lab: Lab) -> float:
+    return max(_LEAST_S, _LEAST_ROUNDS * lab.pace.round_s) + lab.pace.engine_s
+
+
+def measure(lab: Lab) -> Sustained:
+    session = lab.engines.load_alone(lab.settings, "a long run")
+    session.warm_up()
+    session.run(max(seconds(lab) - lab.pace.engine_s, lab.budget.left_s))
+    capped = (each for each in lab.box_findings if each.id == "throttling" and each.is_fault)
+    return Sustained(lab.engines.ref(session), tuple(capped))
+
+
+def judge(found: Sustained, case: Case) -> list[Finding]:
+    capped, run = [each for each in found.findings if each.is_fault], case.run(found.sustained)
+    samples = [s for s in run.samples if s.phase == STEADY and s.fps]
+    third = needed(len(samples) // 3 or None, "the speed over time")
+    early, late = _fps(samples[:third]), _fps(samples[-third:])
+    loss = max(0.0, 1 - late / early)
+    flags = [sample.counters.throttled_by for sample in samples if sample.counters]
+    share = sum(map(bool, flags)) / len(flags) if flags else None
+    length = elapsed(needed(run.summary.seconds, "the run's length"))
+    evidence = (
+        f"Over {length} it went from {fps(early)} to {fps(late)}. {load_sentence(run)}".strip()
+    )
+    points = tuple(Point(s.fps or 0, "", round(s.t_s, 1)) for s in coarsen(samples, _CHART_POINTS))
+    finding = partial(
+        case.finding,
+        figures={"early_fps": early, "late_fps": late, "throttled_share": share},
+        charts=(Chart("Speed over the seconds of a long run", "lines", "fps", points, "s"),),
+    )
+    if share and share >= _THROTTLED_SHARE:
+        causes = throttle_causes(Counter(reason for reasons in flags for reason in reasons))
+        evidence += f" The GPU reported throttling {percent(share)} of the time."
+        status = WARNING if loss >= PROBLEM_LOSS or "heat" in causes else NOTE
+        action = "Raise the power limit in the firmware, or ease the CPU's load."
+        if "heat" in causes:
+            action = "Improve the cooling."
+        return [
+            *capped,
+            finding(status, f"The GPU is held back by {causes}.", evidence, action, cost=loss),
+        ]
+    if loss >= PROBLEM_LOSS:
+        title = f"It ran {percent(loss)} slower late in the run, with no throttling reported."
+        action = "That may be heat or other load. Run this check alone for some minutes."
+        return [*capped, finding(NOTE, title, evidence, action)]
+    return capped or [finding(OK, f"The speed holds for {length}.", evidence)]
+
+
+def _fps(samples: list[Sample]) -> float:
+    return statistics.median(sample.fps or 0 for sample in samples)
+
+
+CHECK = Check("throttling", Sustained, seconds, measure, judge)

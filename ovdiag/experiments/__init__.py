@@ -1,1 +1,0 @@
-"""Asks the runner for measurements: comparisons, and one module for each check."""

@@ -1,0 +1,259 @@
+"""Runs the checks within a budget."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ovdiag.checks import CHECKS, RULES, choose
+from ovdiag.diagnosis import advice
+from ovdiag.diagnosis.evidence import store
+from ovdiag.diagnosis.summary import stopped_by
+from ovdiag.diagnosis.verdict import conclude
+from ovdiag.errors import CRASHED, HUNG, RAISED, CancelledError, OvdiagError
+from ovdiag.jobs import confirmation
+from ovdiag.jobs.doctor import examine_here
+from ovdiag.jobs.job import Job, Progress
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.finding import CONFIRMATION, FAILED, Diagnosis, Evidence, Gap
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report
+from ovdiag.runner.catalog import replayable_source
+from ovdiag.settings import Settings
+from ovdiag.wording.captions import PHASE_NAMES
+from ovdiag.wording.checks import check_name
+
+DEFAULT_BUDGET_S = 60.0
+_STARTING_RUN_S = 1.2
+# Kept back for starting ovdiag and writing the result.
+_MARGIN_S = 2.0
+# Estimates run a little short, so only this share of spare time is handed out.
+_SPARE_SHARE = 0.6
+# A check that overruns is cut off, once it has had this many times its plan and half of the rest.
+_OVERRUN_FACTOR = 3
+# For a check that failed or was unclear, and so left no estimate.
+_RETRY_S = 10.0
+
+
+def open_checks(report: Report) -> list[str]:
+    return [check for check in CHECKS if any(f.id == check for f in report.open_findings)]
+
+
+def budget_for_rest(report: Report) -> int:
+    """Returns enough time to start again and settle what is open."""
+    assert report.diagnosis
+    still_open = {finding.id for finding in report.open_findings}
+    needs = (e.needs_s or _RETRY_S for e in report.diagnosis.evidence if e.check in still_open)
+    return math.ceil((2 * sum(needs) + report.diagnosis.seconds / 4 + 10) / 10) * 10
+
+
+class DiagnoseJob(Job):
+    def __init__(
+        self,
+        settings: Settings,
+        only: Iterable[str] | None = None,
+        budget_s: float = DEFAULT_BUDGET_S,
+        goal: str | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        super().__init__(machine)
+        is_one_call = settings.mode == "sync" and not settings.has_pipeline
+        goal = goal or (LATENCY if is_one_call else THROUGHPUT)
+        self._earlier = Diagnosis(settings, goal, complete=only is None)
+        self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
+        self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
+        self._evidence: dict[str, Evidence] = {}
+        # The changes that the confirmation among the evidence is about.
+        self._confirmed: dict[str, Settings] = {}
+
+    def continued(self, checks: Sequence[str], budget_s: float) -> "DiagnoseJob":
+        """Returns a job that adds these checks to this one's report."""
+        job = copy.copy(self)
+        job._earlier = self._report.diagnosis or self._earlier
+        job._checks, job._budget_s, job._evidence = list(checks), budget_s, dict(self._evidence)
+        return job
+
+    @property
+    def can_continue(self) -> bool:
+        """False if the baseline never ran, or was of a model that has changed since."""
+        return self.has_begun and not stopped_by(self._report) and not self._guard.has_changed
+
+    def afresh(self, checks: Sequence[str]) -> "DiagnoseJob":
+        """Returns a new job for all that this one was asked, and these checks."""
+        asked = self._earlier
+        only = (
+            None if asked.complete else {*self._evidence, *self._checks, *checks} - {CONFIRMATION}
+        )
+        return DiagnoseJob(asked.settings, only, self._budget_s, asked.goal, self._empty.machine)
+
+    def report(self) -> Report:
+        return self._report
+
+    def _prepare(self) -> None:
+        self._begun = time.monotonic()
+        self._end = self._begun + self._budget_s - min(_MARGIN_S, self._budget_s / 10)
+        self._earlier = replace(self._earlier, settings=self._accepted(self._earlier.settings))
+        self._report = replace(self._report, machine=self._empty.machine, diagnosis=self._earlier)
+
+    def _measure(self) -> None:
+        """Raises if the user's settings cannot run, if the model changes, or on cancel."""
+        self._lab = lab = Lab(self._report, self._cancel, self._guard)
+        try:
+            with closing(lab.engines):
+                self._run_baseline()
+                while self._checks:
+                    self._publish()
+                    self._run_next_check()
+                    self._guard.check()
+                self._confirm()
+                self._guard.check()
+        except CancelledError:
+            self._give_up(
+                lambda check: self._postponed(check, "The diagnosis was cancelled first.")
+            )
+            raise
+        except Exception as error:
+            self._give_up(partial(_failed, error=error))
+            raise
+        finally:
+            self._publish(finished=True)
+
+    def _run_baseline(self) -> None:
+        """Runs the user's settings. There is no deadline, since every check needs this."""
+        lab = self._lab
+        examined = examine_here(lab.settings, self._cancel, lab.machine)
+        lab.box_findings = examined.findings
+        self._report = replace(self._report, box=examined.box, chain=examined.chain)
+        try:
+            if lab.asked.source:
+                self._tell(Progress("Opening the source", done=0.0))
+                folder = lab.engines.new_folder()
+                lab.engines.recording = replayable_source(lab.asked, folder, self._cancel)
+            lab.run_baseline(
+                _STARTING_RUN_S, lambda phase: self._tell(Progress(PHASE_NAMES[phase], done=0.0))
+            )
+        except OvdiagError:
+            # These may say why the model does not run.
+            for check in [each for each in self._checks if not CHECKS[each].needs_run]:
+                self._attempt(check, CHECKS[check].measure, 0, math.inf)
+                self._checks.remove(check)
+            raise
+
+    def _run_next_check(self) -> None:
+        check, lab = self._checks[0], self._lab
+        needs = [self._seconds(each) for each in self._checks]
+        reserve_s = confirmation.seconds(lab) if self._needs_confirming() else 0.0
+        left_s = self._end - time.monotonic() - reserve_s
+        # A check that was asked for by name is tried even when it looks too long.
+        if needs[0] > max(0.0, left_s) and (self._earlier.complete or left_s <= 0):
+            self._evidence[check] = self._postponed(check, "It did not fit in the budget.")
+        else:
+            # The last check may yet find something to confirm.
+            unreserved_s = 0.0 if reserve_s else confirmation.seconds(lab)
+            spare_s = max(0.0, left_s - unreserved_s - sum(needs)) * _SPARE_SHARE
+            planned_s = needs[0] + spare_s * needs[0] / (sum(needs) or 1)
+            limit_s = min(left_s, max(_OVERRUN_FACTOR * planned_s, left_s / 2))
+            if sum(needs[1:]) == 0:
+                limit_s = left_s
+            self._attempt(
+                check, CHECKS[check].measure, planned_s, limit_s if needs[0] else math.inf
+            )
+        self._checks.pop(0)
+
+    def _needs_confirming(self) -> bool:
+        """A confirmation that held stands until new findings change what there is to confirm."""
+        wanted = advice.combinations(self._unconfirmed)
+        is_open = any(finding.id == CONFIRMATION for finding in self._report.findings)
+        return bool(wanted) and (wanted != self._confirmed or is_open)
+
+    def _confirm(self) -> None:
+        self._publish()
+        if self._needs_confirming():
+            left_s = self._end - time.monotonic()
+            planned_s = min(left_s / 2, 1.5 * confirmation.seconds(self._lab))
+            measure = partial(confirmation.measure, unconfirmed=self._unconfirmed)
+            self._attempt(CONFIRMATION, measure, planned_s, left_s)
+            self._confirmed = advice.combinations(self._unconfirmed)
+
+    def _attempt(
+        self, check: str, measure: Callable[[Lab], object], planned_s: float, limit_s: float
+    ) -> None:
+        """Whatever goes wrong costs only this check."""
+        lab, begun = self._lab, time.monotonic()
+        done = min(1.0, (begun - self._begun) / max(self._end - self._begun, 1e-9))
+        stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
+        self._tell(Progress(stage, f"({done:.0%} of the budget)", done))
+        lab.gaps, known_failures = [], lab.engines.failures()
+        try:
+            with lab.budget.allowing(planned_s, limit_s):
+                evidence = store(check, measure(lab))
+            lab.engines.tidy()
+            evidence = replace(evidence, gaps=(*lab.gaps, *self._untold(evidence, known_failures)))
+        except CancelledError:
+            if self._cancel.is_set():
+                raise
+            needs_s = max(self._seconds(check), planned_s, 2 * (time.monotonic() - begun))
+            evidence = Evidence(check, skipped="It ran out of time.", needs_s=needs_s)
+        except NotApplicableError as error:
+            evidence = Evidence(check, skipped=str(error))
+        except Exception as error:
+            evidence = _failed(check, error)
+        lab.engines.tidy()
+        self._evidence[check] = evidence
+
+    def _untold(self, evidence: Evidence, known: Mapping[int, OvdiagError]) -> list[Gap]:
+        """Returns a gap for each engine that broke during a check which does not cite it."""
+        if self._lab.gaps:
+            return []
+        return [
+            Gap(FAILED, str(error))
+            for index, error in self._lab.engines.failures().items()
+            if error is not known.get(index)
+            and index not in evidence.runs.values()
+            and error.failure in (CRASHED, HUNG, RAISED)
+        ]
+
+    def _seconds(self, check: str) -> float:
+        """An estimate needs the baseline. A check that cannot make one will say why when run."""
+        try:
+            return (CHECKS[check].seconds if check in CHECKS else confirmation.seconds)(self._lab)
+        except Exception:
+            return _RETRY_S
+
+    def _postponed(self, check: str, reason: str) -> Evidence:
+        return Evidence(check, skipped=reason, needs_s=self._seconds(check))
+
+    def _give_up(self, evidence_for: Callable[[str], Evidence]) -> None:
+        self._evidence |= {check: evidence_for(check) for check in self._checks}
+        self._publish()
+        wanted = advice.combinations(self._unconfirmed)
+        if wanted and wanted != self._confirmed:
+            self._evidence[CONFIRMATION], self._confirmed = evidence_for(CONFIRMATION), wanted
+
+    def _publish(self, finished: bool = False) -> None:
+        def concluded(evidence: Iterable[Evidence]) -> Report:
+            seconds = self._earlier.seconds + time.monotonic() - self._begun
+            diagnosis = replace(
+                self._earlier, finished=finished, evidence=tuple(evidence), seconds=seconds
+            )
+            return conclude(replace(measured, diagnosis=diagnosis), RULES)
+
+        comparisons = tuple(self._lab.trials.comparisons)
+        measured = replace(self._report, runs=self._lab.engines.runs(), comparisons=comparisons)
+        checks = [each for each in self._evidence.values() if each.check in CHECKS]
+        self._report = self._unconfirmed = concluded(checks)
+        # A confirmation of other changes says nothing about the present ones.
+        if CONFIRMATION in self._evidence and self._confirmed == advice.combinations(
+            self._unconfirmed
+        ):
+            self._report = concluded(self._evidence.values())
+        self._tell(Progress("", is_result=True))
+
+
+def _failed(check: str, error: Exception) -> Evidence:
+    text = str(error) if isinstance(error, OvdiagError) else f"ovdiag itself failed: {error!r}."
+    return Evidence(check, skipped=text, failed=True)

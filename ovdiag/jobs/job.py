@@ -1,0 +1,64 @@
+"""What every job has in common."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report, now_utc
+from ovdiag.runner.catalog import describe_machine, model_path, with_device
+from ovdiag.runner.file_guard import FileGuard
+from ovdiag.settings import Settings
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    # It changes often, so only a live display shows it.
+    detail: str = ""
+    done: float | None = None
+    # The report has gained a result, which is worth showing and saving at once.
+    is_result: bool = False
+
+
+class Job(ABC):
+    """Making a job is instant. Files, devices and engines are touched only in `run`."""
+
+    def __init__(self, machine: Machine | None = None) -> None:
+        """A caller that has listed the devices passes them on."""
+        self._empty = Report(created=now_utc(), machine=machine or Machine())
+        self._cancel, self._guard = threading.Event(), FileGuard()
+        self._tell: Callable[[Progress], None] = lambda progress: None
+        # False until what was asked has been accepted. Before that there is nothing to report.
+        self.has_begun = False
+
+    def run(
+        self, cancel: threading.Event, on_progress: Callable[[Progress], None] = lambda _: None
+    ) -> None:
+        self._cancel, self._tell = cancel, on_progress
+        self._prepare()
+        self.has_begun = True
+        self._measure()
+
+    @abstractmethod
+    def report(self) -> Report:
+        """Returns what is known. It is whole at any moment, also after a failure."""
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Refuses what cannot be measured."""
+
+    @abstractmethod
+    def _measure(self) -> None: ...
+
+    def _list_devices(self, settings: Settings) -> Machine:
+        if not self._empty.machine.devices:
+            self._empty = replace(self._empty, machine=describe_machine(settings, self._cancel))
+        return self._empty.machine
+
+    def _accepted(self, settings: Settings) -> Settings:
+        """Finds the model's file, and returns the settings with their device filled in."""
+        self._guard.check()
+        model_path(settings, self._cancel)
+        return with_device(settings, self._list_devices(settings))

@@ -1,0 +1,26 @@
+"""What follows from a device's kind."""
+
+from dataclasses import dataclass
+
+from ovdiag.settings import device_kind
+
+
+@dataclass(frozen=True)
+class Traits:
+    # It has host and device tensors, and a frame may have to be moved to it.
+    own_memory: bool = False
+    # A driver compiles for it, and may keep a cache of its own.
+    driver_cache: bool = True
+    # Its work goes through a queue, which the CPU waits for and which can hang.
+    queue: bool = False
+
+
+_TRAITS = {
+    "CPU": Traits(driver_cache=False),
+    "GPU": Traits(own_memory=True, queue=True),
+    "NPU": Traits(own_memory=True),
+}
+
+
+def traits(device: str | None) -> Traits:
+    return _TRAITS.get(device_kind(device), Traits())

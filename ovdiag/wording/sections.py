@@ -1,0 +1,150 @@
+"""What a report is about, as a list of sections. The first one leads."""
+
+from dataclasses import replace
+
+from ovdiag.records.finding import CONFIRMATION, OK, PROBLEM, WARNING
+from ovdiag.records.program import PROGRAM_CHECKS
+from ovdiag.records.report import Report
+from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.wording import matrix
+from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
+from ovdiag.wording.captions import model_name, named_runs
+from ovdiag.wording.commands import compare_words, flags, model_word
+from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording.figures import duration, fps, printable
+from ovdiag.wording.inventory import box_verdict, inventory
+from ovdiag.wording.pipeline import limit_sentence
+from ovdiag.wording.program import program_verdict
+from ovdiag.wording.run_summary import run_lines
+from ovdiag.wording.side_by_side import CAVEAT, side_by_side
+
+SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Watch"
+MATRIX, RUNS, BOX = "Matrix", "Figures", "This box"
+_MOST_RUNS = 20
+_LOG_LINES = 25
+_MARKS = {OK: "ok", PROBLEM: "BROKEN", WARNING: "doubt"}
+
+
+def sections(report: Report) -> list[Section]:
+    if report.is_side_by_side:
+        return [_side_by_side(report)]
+    # A new kind of report adds its function here.
+    makers = (_diagnosis, _program, _matrix, _runs, _box)
+    found = [section for make in makers if (section := make(report))]
+    # Live runs are the subject of a window's report, and a matrix only came along.
+    return sorted(found, key=lambda section: section.title == MATRIX and bool(report.stretches))
+
+
+def headline(report: Report) -> str:
+    return printable(sections(report)[0].headline)
+
+
+def _model_findings(report: Report) -> Findings:
+    return Findings([each for each in report.findings if each.id not in PROGRAM_CHECKS])
+
+
+def _side_by_side(report: Report) -> Section:
+    sides = side_by_side(report)
+    table = Table([*sides.differing, *sides.figures], ["", *sides.names])
+    return Section(
+        SIDE_BY_SIDE, sides.headline, [table, Text(CAVEAT), Text(sides.alike)], _run_words(report)
+    )
+
+
+def _diagnosis(report: Report) -> Section | None:
+    if not (diagnosis := report.diagnosis):
+        return None
+    blocks: list[Block] = [Text(diagnosis.detail), _model_findings(report)]
+    if fix := diagnosis.advice:
+        blocks += [Code(fix.python, "python"), Code(fix.benchmark_app, "sh")]
+    words = ["diagnose", model_word(diagnosis.settings), *flags(diagnosis.settings)]
+    if not diagnosis.complete:
+        asked = (each.check for each in diagnosis.evidence if each.check != CONFIRMATION)
+        words.append(f"--only={','.join(asked)}")
+    verdict = diagnosis.verdict or "Nothing was measured."
+    return Section(DIAGNOSIS, verdict, blocks, [*words, "--goal", diagnosis.goal])
+
+
+def _program(report: Report) -> Section | None:
+    if not report.watched:
+        return None
+    verdict = program_verdict(report.watched, report.program_findings)
+    return Section(PROGRAM, verdict, [Findings(report.program_findings)], ["watch", "PID"])
+
+
+def _matrix(report: Report) -> Section | None:
+    if not report.matrix:
+        return None
+    blocks: list[Block] = [
+        Table(matrix.rows(report.matrix), matrix.COLUMNS),
+        *map(Text, matrix.failures(report.matrix)),
+    ]
+    asked = [run.settings for run in report.runs if run.trial]
+    devices = " ".join(dict.fromkeys(filter(None, (safe_to_repeat(s)[0].device for s in asked))))
+    shared = flags(replace(asked[-1], device=None)) if asked else []
+    words = ["matrix", *dict.fromkeys(map(model_word, asked)), *shared, f"--devices={devices}"]
+    return Section(MATRIX, matrix.matrix_verdict(report.matrix), blocks, words)
+
+
+def _runs(report: Report) -> Section | None:
+    if report.is_about_box:
+        return None
+    blocks: list[Block] = []
+    if not report.diagnosis and not report.box:
+        blocks.append(_model_findings(report))
+    title = _runs_headline(report)
+    for each in report.own_comparisons:
+        if conclusion(each) != title or report.diagnosis or report.watched:
+            blocks.append(Text(conclusion(each), is_strong=True))
+        blocks.append(Text(particulars(each)))
+    named = named_runs(report)[-_MOST_RUNS:]
+    for name, run in named:
+        blocks.append(Table([(name, ""), *run_lines(run)] if len(named) > 1 else run_lines(run)))
+        if run.log:
+            blocks.append(
+                Code("\n".join(run.log.splitlines()[-_LOG_LINES:]), "text", is_detail=True)
+            )
+    return Section(RUNS, title, blocks, _run_words(report))
+
+
+def _runs_headline(report: Report) -> str:
+    run = report.main_run
+    if run is None:
+        return "Nothing was measured."
+    # Either side's failure ends a comparison.
+    if errors := [each.error for each in (report.runs[-2:] if run.trial else [run]) if each.error]:
+        return errors[0]
+    if report.own_comparisons:
+        return conclusion(report.own_comparisons[-1])
+    name, summary = model_name(run.settings), run.summary
+    if not summary.fps:
+        return f"{name} was stopped before it reached a steady speed."
+    speed = f"{name} runs at {fps(summary.fps)} on {' + '.join(run.effective.devices)}"
+    if run.pipeline:
+        return f"{speed}. {limit_sentence(run)}".strip()
+    return f"{speed}, in {duration(summary.latency_ms.p50)} a call."
+
+
+def _run_words(report: Report) -> list[str]:
+    if report.own_comparisons:
+        last = report.own_comparisons[-1]
+        return compare_words(report.runs[last.a].settings, report.runs[last.b].settings)
+    settings = report.main_settings
+    return ["run", model_word(settings), *flags(settings)] if settings else []
+
+
+def _box(report: Report) -> Section | None:
+    if report.box is None:
+        return None
+    blocks: list[Block] = [] if report.diagnosis else [_model_findings(report)]
+    if report.is_about_box:
+        broken = next((link for link in report.chain if link.status == PROBLEM), None)
+        links = [
+            (
+                f"{_MARKS.get(link.status, '-'):8}{link.name}",
+                f"{link.text}   ← mend this first" if link is broken else link.text,
+            )
+            for link in report.chain
+        ]
+        blocks = [Table(links), *blocks, Table(inventory(report))]
+    return Section(BOX, box_verdict(report), blocks, ["doctor"])
