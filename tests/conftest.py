@@ -20,6 +20,18 @@ from tests.support import require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# These start engines or windows, so the quick tier leaves them out.
+ENGINE_TESTS = (
+    "cli/", "engine/", "export/", "gui/", "intel/", "diagnosis/test_snippets", "jobs/test_diagnose",
+    "jobs/test_doctor",
+)  # fmt: skip
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(ENGINE_TESTS):
+            item.add_marker("engine")
 
 
 @pytest.fixture(scope="session")

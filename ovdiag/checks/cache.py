@@ -17,8 +17,9 @@ from ovdiag.wording.figures import duration, percent, size
 class Cache:
     filling: RunRef
     cached: RunRef = field(metadata=stored_as("model cache"))
-    cached_difference: float
     entry_bytes: float
+    # None for outputs that cannot be compared, such as NaN.
+    cached_difference: float | None = None
     # The rest is about the user's own folder.
     unwritable: str | None = None
     free_bytes: float | None = None
@@ -38,8 +39,8 @@ def measure(lab: Lab) -> Cache:
     return Cache(
         ours.filling.run,
         ours.cached.run,
-        needed(ours.difference, "the cached model's outputs"),
         ours.entry_bytes,
+        ours.difference,
         theirs.unwritable,
         theirs.free_bytes,
         theirs.entries,
@@ -65,6 +66,8 @@ def _their_entry(found: Cache, case: Case) -> Finding | None:
     if error := case.failure_as_answer(found.theirs):
         evidence = f"A copy of it fails, while a fresh entry works. {error}"
         return case.finding(PROBLEM, "The cached model is damaged.", evidence, delete, cost=1.0)
+    if found.cached_difference is None:
+        return None
     # A fresh entry's own difference is the yardstick, for models whose outputs vary.
     difference = needed(found.their_difference, "the outputs of your cached model")
     if difference > SAME_DIFFERENCE + 2 * found.cached_difference:
@@ -113,6 +116,10 @@ def _round_trip(found: Cache, case: Case) -> Finding:
         action = "Do not count on the cache for this model and device."
         return case.finding(
             WARNING if in_use else NOTE, "The model cache never hits.", evidence, action
+        )
+    if found.cached_difference is None:
+        return case.skipped(
+            UNCLEAR, f"The cached model's outputs could not be compared. {evidence}"
         )
     if found.cached_difference > ROUNDING_DIFFERENCE:
         title = f"Outputs from the cache differ by {percent(found.cached_difference)}."

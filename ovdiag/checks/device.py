@@ -8,13 +8,15 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
+from ovdiag.errors import MeasureError
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import FASTER, SLOWER
 from ovdiag.records.finding import FAILED, NOTE, OK, SPEED, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
-from ovdiag.settings import TUNING, ZERO_COPY, Settings, device_kind, without
+from ovdiag.settings import TUNING, ZERO_COPY, Settings, without
+from ovdiag.settings.devices import device_kind
 from ovdiag.wording.comparisons import reading, speed_change
 from ovdiag.wording.figures import count, duration
 
@@ -45,6 +47,8 @@ def measure(lab: Lab) -> OtherDevices:
                 trials[name] = lab.trials.one(_moved_to(lab.settings, name), lab.goal)
         return OtherDevices(trials)
 
+    if lab.machine.listing_error:
+        raise MeasureError(f"The other devices could not be listed. {lab.machine.listing_error}")
     return lab.shared_measurement(_SHARED, try_each)
 
 

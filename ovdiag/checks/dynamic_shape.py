@@ -14,7 +14,8 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.protocol import FindShapes, InferEachShape, TimeShapes
 from ovdiag.records.run import ModelInput, Run
-from ovdiag.settings import Settings, device_kind
+from ovdiag.settings import Settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.wording.comparisons import factor

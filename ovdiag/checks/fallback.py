@@ -9,7 +9,7 @@ from ovdiag.diagnosis.case import Case
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, SPEED, WARNING, Finding
 from ovdiag.records.run import Run
-from ovdiag.settings import device_kind
+from ovdiag.settings.devices import device_kind
 from ovdiag.wording.figures import duration
 
 

@@ -25,7 +25,7 @@ _LEAST_RATIO = 1.5
 class Starts:
     cold: RunRef
     cached: RunRef = field(metadata=stored_as("model cache"))
-    cached_difference: float
+    cached_difference: float | None = None
     driver_cached: RunRef | None = field(default=None, metadata=stored_as("driver cache"))
 
 
@@ -44,7 +44,7 @@ def measure(lab: Lab) -> Starts:
     if traits(lab.settings.device).driver_cache:
         warm = starts.start_once(lab, lab.settings, "driver cache", environment).run
     trip = starts.round_trip(lab)
-    return Starts(cold.run, trip.cached.run, needed(trip.difference, "the cached outputs"), warm)
+    return Starts(cold.run, trip.cached.run, trip.difference, warm)
 
 
 def _start_ms(run: Run) -> float:
@@ -65,7 +65,10 @@ def judge(found: Starts, case: Case) -> Finding:
         detail="Each start is a new process, timed once up to its first result.",
     )
     evidence = f"Cold, it takes {duration(cold_ms)}. From the model cache, {duration(cached_ms)}."
-    if not cached.effective.loaded_from_cache or found.cached_difference > ROUNDING_DIFFERENCE:
+    is_sound = (
+        found.cached_difference is not None and found.cached_difference <= ROUNDING_DIFFERENCE
+    )
+    if not cached.effective.loaded_from_cache or not is_sound:
         title = f"A start takes {duration(uncached_ms)}, and the model cache cannot be relied on."
         return finding(NOTE, title, evidence, "See the cache check.")
     if case.settings.cache:

@@ -10,7 +10,7 @@ from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, Chart, Finding, Gap, Point
 from ovdiag.records.protocol import Release, TrimHeap
 from ovdiag.records.run import READ, START, STEADY, Run
-from ovdiag.settings import device_kind
+from ovdiag.settings.devices import device_kind
 from ovdiag.wording.figures import MIB, size
 
 # One cycle is thrown away, and a trend needs six steps to stand out from the allocator's spikes.

@@ -8,7 +8,7 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, figures_of, needed
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE, WRONG_DIFFERENCE
-from ovdiag.measuring.lab import Lab
+from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.measuring.trials import REFERENCE_FRAMES
 from ovdiag.records.finding import OK, PROBLEM, REPAIR, UNCLEAR, WARNING, Finding
 from ovdiag.records.outputs import FrameOutputs, output_difference
@@ -19,12 +19,12 @@ from ovdiag.wording.figures import count, percent
 @dataclass(frozen=True)
 class Outputs:
     reference: RunRef
-    difference: float
-    # Between two runs of the reference on the same frames.
-    self_difference: float
     frames: int
     non_finite: int
     reference_non_finite: int
+    # Both are None where no value is finite. The second is between two runs of the reference.
+    difference: float | None = None
+    self_difference: float | None = None
     # Tried only when the outputs are off.
     f32: Trial | None = None
     f32_difference: float | None = None
@@ -40,15 +40,12 @@ def measure(lab: Lab) -> Outputs:
     frames = 1 if lab.settings.feed == "none" else REFERENCE_FRAMES
     base.make_ready()
     expected, given = reference.outputs[:frames], base.outputs(frames)
-    found = Outputs(
-        reference.run,
-        needed(output_difference(expected, given), "the difference in outputs"),
-        needed(reference.self_difference, "the CPU's outputs"),
-        len(given),
-        _non_finite(given),
-        _non_finite(expected),
-    )
-    if found.difference > ROUNDING_DIFFERENCE and lab.start.effective.precision != "f32":
+    difference = output_difference(expected, given)
+    counts = (len(given), _non_finite(given), _non_finite(expected))
+    found = Outputs(reference.run, *counts, difference, reference.self_difference)
+    if difference is None and not found.reference_non_finite:
+        raise NotApplicableError("The outputs hold no numbers that could be compared.")
+    if difference and difference > ROUNDING_DIFFERENCE and lab.start.effective.precision != "f32":
         with lab.optional("The result at f32"):
             widened = lab.engines.load_alone(replace(lab.settings, precision="f32"))
             found = replace(
@@ -76,14 +73,15 @@ def judge(found: Outputs, case: Case) -> Finding:
         if own_inputs:
             action = "Check the inputs' range and layout, and then the model itself."
         return finding(WARNING, title, evidence, action)
-    if found.self_difference > SAME_DIFFERENCE:
+    difference = needed(found.difference, "the difference in outputs")
+    if needed(found.self_difference, "the CPU's outputs") > SAME_DIFFERENCE:
         evidence = "The model gives other outputs each time, even for the same input."
         return case.skipped(UNCLEAR, evidence, "Check the outputs in your own program.")
-    evidence = f"On {frames} they differ from the CPU's at f32 by {percent(found.difference)}."
-    if found.difference <= ROUNDING_DIFFERENCE:
+    evidence = f"On {frames} they differ from the CPU's at f32 by {percent(difference)}."
+    if difference <= ROUNDING_DIFFERENCE:
         return finding(OK, "The outputs are finite and match the CPU's.", evidence)
     where = f"{case.device} at {case.start.effective.precision or 'its own precision'}"
-    title = f"The outputs of {where} are off by {percent(found.difference)}."
+    title = f"The outputs of {where} are off by {percent(difference)}."
     if found.non_finite:
         title = f"{where} gives NaN or infinity."
         evidence = f"On {frames}, {count(found.non_finite, 'value')} came out that way."
@@ -101,7 +99,7 @@ def judge(found: Outputs, case: Case) -> Finding:
             cost=1.0,
             fix=case.fix(REPAIR, widened[0].after, precision="f32"),
         )
-    wrong = found.non_finite or found.difference >= WRONG_DIFFERENCE
+    wrong = found.non_finite or difference >= WRONG_DIFFERENCE
     action = "Check with real inputs. If they differ too, use the CPU and report it to OpenVINO."
     return finding(PROBLEM if wrong else WARNING, title, evidence, action, cost=1.0)
 

@@ -14,7 +14,6 @@ from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, 
 from ovdiag.records.video import Pipeline
 from ovdiag.runner.session import Session
 from ovdiag.settings import ZERO_COPY, Settings
-from ovdiag.settings.devices import traits
 from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S, is_live
 from ovdiag.wording.advice import steps
 from ovdiag.wording.figures import duration, fps, percent, sentence
@@ -69,7 +68,7 @@ def measure(lab: Lab) -> Video:
     if not own.source:
         return found
     guests = {"decode": replace(own, decode=OVERLAPPED if own.decode == SERIAL else SERIAL)}
-    if traits(own.device).own_memory:
+    if own.device_has_own_memory:
         guests["bound"] = replace(own, feed="device")
     if own.feed == "copy":
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
@@ -102,7 +101,7 @@ def _try_other_preparing(lab: Lab, found: Video, base: Session, decode: str) -> 
         found.trials.update(
             _compare(lab, base, {"both": replace(other.settings, decode=decode)}, other)
         )
-    if not traits(own.device).own_memory or other.failure:
+    if not own.device_has_own_memory or other.failure:
         return found
     host = other if own.prepare == HOST else base
     with closing(lab.engines.session(replace(host.settings, feed="device"), host=host)) as surfaces:
@@ -168,7 +167,9 @@ def _conclude(
     for gain in (gains[name] for name in _VARIANTS if name in gains and not wanted):
         what = sentence(steps(gain.before.settings, gain.after.settings))[:-1]
         if doubt := case.open_question(f'"{what}"', gain):
-            return replace(doubt, evidence=f"{doubt.evidence} {title} {evidence}")
+            return replace(
+                doubt, title=title, evidence=f"{evidence} {doubt.title} {doubt.evidence}"
+            )
     return finding
 
 

@@ -12,7 +12,6 @@ from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.finding import NOTE, OK, SPEED, Chart, Finding, Point
 from ovdiag.records.run import Run
 from ovdiag.settings import FEEDS
-from ovdiag.settings.devices import traits
 from ovdiag.wording.figures import duration, percent
 
 _ACTIONS = {
@@ -47,7 +46,7 @@ def _call_ms(run: Run) -> float:
 def _other_feeds(lab: Lab) -> list[str]:
     if lab.settings.feed == "copy" and _copy_share(lab.start) < _NEGLIGIBLE_SHARE:
         return []
-    feeds = FEEDS if traits(lab.settings.device).own_memory else ("copy", "shared", "none")
+    feeds = FEEDS if lab.settings.device_has_own_memory else ("copy", "shared", "none")
     return [feed for feed in feeds if feed != lab.start.effective.feed]
 
 

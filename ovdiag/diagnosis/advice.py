@@ -99,7 +99,8 @@ def withdrawn(finding: Finding, why: Finding) -> Finding:
     return replace(
         finding,
         status=NOTE,
-        title=f"Not confirmed: {finding.title}",
+        # The video's title names its slowest stage, which stands.
+        title=finding.title if finding.id == "pipeline" else f"Not confirmed: {finding.title}",
         evidence=f"{finding.evidence} {why.evidence}",
         action="Change nothing yet. Run the diagnosis again.",
         fix=None,

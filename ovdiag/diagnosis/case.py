@@ -130,6 +130,8 @@ class Case:
             )
             if low and high:
                 evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
+            if low and low > 1:
+                title = f"{what} is a little faster, perhaps enough to matter."
             action = "Run this check again with more time, while the box is quiet."
         return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
 

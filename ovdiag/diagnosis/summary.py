@@ -63,7 +63,10 @@ def verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     if not parts:
         return f"No check applies here. {' '.join(f.evidence for f in report.findings[:1])}"
     failures = [f.evidence for f in report.findings if f.reason == FAILED]
-    return " ".join([f"{known}{'; ' if settled else ': '}{'; '.join(parts)}.", *failures[:1]])
+    lead = [video.title] if (video := _video_finding(report)) else []
+    return " ".join(
+        [*lead, f"{known}{'; ' if settled else ': '}{'; '.join(parts)}.", *failures[:1]]
+    )
 
 
 def _open_checks(report: Report, reason: str) -> str:
@@ -82,7 +85,7 @@ def _open_checks(report: Report, reason: str) -> str:
 
 
 def _video_finding(report: Report) -> Finding | None:
-    return next((f for f in report.findings if f.id == "pipeline" and f.status != SKIPPED), None)
+    return next((f for f in report.findings if f.id == "pipeline" and f.charts), None)
 
 
 def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:

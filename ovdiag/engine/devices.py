@@ -9,7 +9,7 @@ from ovdiag.engine import opencl
 from ovdiag.engine.failures import explain
 from ovdiag.engine.properties import as_count, as_text, as_word, capabilities, pci_address, read
 from ovdiag.records.machine import NO_LOADER, Device, Machine
-from ovdiag.settings import device_kind
+from ovdiag.settings.devices import device_kind
 
 # The ids identify one piece of hardware, so they never leave the engine.
 _LEFT_OUT = ("SUPPORTED_PROPERTIES", "DEVICE_UUID", "DEVICE_LUID")

@@ -9,7 +9,8 @@ import openvino as ov
 
 from ovdiag.engine.inputs.frames import Frame
 from ovdiag.engine.properties import as_word, capabilities, read
-from ovdiag.settings import VIRTUAL_DEVICES, ZERO_COPY, device_kind
+from ovdiag.settings import VIRTUAL_DEVICES, ZERO_COPY
+from ovdiag.settings.devices import device_kind
 
 # Gives the request in a slot the frame at a place in the ring.
 Put = Callable[[int, int], None]

@@ -7,7 +7,8 @@ import openvino as ov
 from ovdiag.engine.feeds import Feed
 from ovdiag.engine.properties import as_count, as_names, as_word, lacks_fp16, pci_address, read
 from ovdiag.records.run import Effective
-from ovdiag.settings import Settings, device_kind
+from ovdiag.settings import Settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import HOST, SERIAL
 
 

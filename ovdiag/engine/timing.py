@@ -21,7 +21,8 @@ from ovdiag.records.protocol import (
     WarmedUp,
 )
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
-from ovdiag.settings import VIRTUAL_DEVICES, device_kind
+from ovdiag.settings import VIRTUAL_DEVICES
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import VIDEO_SLICE_S
 
 BUCKET_S = 0.25

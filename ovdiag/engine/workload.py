@@ -27,8 +27,9 @@ from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.video import Footage
-from ovdiag.settings import VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.settings import VIRTUAL_DEVICES, Settings
 from ovdiag.settings.compile_config import compile_config
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import DEVICE
 
 _BLOB_NOTE = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.measuring.alternation import SLICE_S, Alternation
+from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation
 from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.machine import Machine
@@ -23,8 +23,6 @@ DEFAULT_SECONDS = 10.0
 # A virtual machine's speed swings within a tenth of a second, and shorter slices cancel more of it.
 # A CPU quota is handed out by the tenth, so under one a slice must last that long to feel it.
 _SHORT_SLICE_S = 0.02
-# Each side runs in up to this many processes in turn, as far as starting them is quick.
-_MOST_STARTS = 4
 
 
 def natural_metric(a: Settings, b: Settings) -> str:
@@ -71,7 +69,7 @@ class CompareJob(Job):
             self._open_sources(stack)
             begun = time.monotonic()
             self._load_sides()
-            starts = min(_MOST_STARTS, 1 + int(self._seconds / (time.monotonic() - begun + 1e-9)))
+            starts = min(MOST_STARTS, 1 + int(self._seconds / (time.monotonic() - begun + 1e-9)))
             alternation.on_round = lambda pairs: self._tell(
                 Progress("Alternating", f"{pairs} pairs")
             )

@@ -46,9 +46,10 @@ def open_checks(report: Report) -> list[str]:
 def budget_for_rest(report: Report) -> int:
     """Returns enough time to start again and settle what is open."""
     assert report.diagnosis
-    still_open = {finding.id for finding in report.open_findings}
-    needs = (e.needs_s or _RETRY_S for e in report.diagnosis.evidence if e.check in still_open)
-    return math.ceil((2 * sum(needs) + report.diagnosis.seconds / 4 + 10) / 10) * 10
+    diagnosis = report.diagnosis
+    retries = {f.id for f in report.open_findings} - {each.check for each in diagnosis.pending}
+    needs_s = diagnosis.pending_s + _RETRY_S * len(retries)
+    return math.ceil((2 * needs_s + diagnosis.seconds / 4 + 10) / 10) * 10
 
 
 class DiagnoseJob(Job):
@@ -97,6 +98,9 @@ class DiagnoseJob(Job):
         self._begun = time.monotonic()
         self._end = self._begun + self._budget_s - min(_MARGIN_S, self._budget_s / 10)
         self._earlier = replace(self._earlier, settings=self._accepted(self._earlier.settings))
+        if self._empty.machine.listing_error:
+            # Every other check would miss the GPU without a word.
+            self._checks = choose([*self._checks, "opencl"])
         self._report = replace(self._report, machine=self._empty.machine, diagnosis=self._earlier)
 
     def _measure(self) -> None:

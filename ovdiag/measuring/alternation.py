@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ovdiag.errors import OvdiagError
 from ovdiag.measuring import statistics
-from ovdiag.records.comparison import LATENCY, THROUGHPUT, Comparison
+from ovdiag.records.comparison import LATENCY, THROUGHPUT, Comparison, Estimate
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
 from ovdiag.records.protocol import Slice
@@ -17,6 +17,8 @@ from ovdiag.settings import differences
 from ovdiag.system import memory
 
 SLICE_S = 0.1
+# Each side runs in up to this many processes in turn, so that no single one's luck decides.
+MOST_STARTS = 4
 COMPLETIONS_PER_REQUEST = 4
 # Compiling takes more memory than running, and the box needs some for itself.
 _ROOM_FACTOR = 1.5
@@ -30,6 +32,7 @@ class Pairs:
     a: list[Slice] = field(default_factory=list)
     b: list[Slice] = field(default_factory=list)
     outputs: Sequence[FrameOutputs] = ()
+    is_settled: bool = False
 
     @property
     def spread(self) -> float:
@@ -62,7 +65,7 @@ class Alternation:
         own_engines = sum(not pairs.session.is_guest for pairs in self.pairs)
         self._in_turn = own_engines > 0 and not has_room_beside(self._base, own_engines)
         self._park(self._base)
-        for pairs in self.pairs:
+        for pairs in self.open_pairs:
             try:
                 pairs.session.make_ready()
                 pairs.outputs = pairs.session.outputs(1)
@@ -70,12 +73,21 @@ class Alternation:
             except OvdiagError:
                 continue
 
+    @property
+    def open_pairs(self) -> list[Pairs]:
+        return [pairs for pairs in self.pairs if not pairs.is_settled and not pairs.session.failure]
+
     def restart(self) -> None:
-        """Gives every side a new process, so that no single one's luck decides."""
-        self._starts.append(len(self.pairs[0].a))
-        for session in (self._base, *(pairs.session for pairs in self.pairs)):
+        """Gives the base and each open challenger a new process."""
+        self._starts.append(max(len(pairs.a) for pairs in self.pairs))
+        for session in (self._base, *(pairs.session for pairs in self.open_pairs)):
             session.close()
         self.prepare()
+
+    def estimate(self, pairs: Pairs, metric: str) -> Estimate:
+        # Loaded in turn, every slice has processes of its own.
+        starts = range(len(pairs.a)) if self._in_turn else self._starts
+        return statistics.estimate(*pairs.values(metric), pairs.spread, starts)
 
     def run(
         self,
@@ -85,7 +97,7 @@ class Alternation:
     ) -> None:
         """Goes on past `seconds` until there are enough pairs for a verdict."""
         deadline, rounds = time.monotonic() + seconds, 0
-        while active := [pairs for pairs in self.pairs if self._wants_more(pairs)]:
+        while active := self.open_pairs:
             if rounds >= most_rounds or (time.monotonic() >= deadline and rounds >= least_rounds):
                 return
             self._round(active)
@@ -93,12 +105,7 @@ class Alternation:
             self.on_round(len(active[0].a))
 
     def comparison(self, pairs: Pairs, a: int, b: int) -> Comparison:
-        # Loaded in turn, every slice has processes of its own.
-        starts = range(len(pairs.a)) if self._in_turn else self._starts
-        estimates = {
-            metric: statistics.estimate(*pairs.values(metric), pairs.spread, starts)
-            for metric in METRICS
-        }
+        estimates = {metric: self.estimate(pairs, metric) for metric in METRICS}
         main = estimates[self.metric]
         return Comparison(
             a, b, self.metric, main.speedup, main.low, main.high, main.verdict,
@@ -120,12 +127,6 @@ class Alternation:
             return output_difference(self._base_outputs, pairs.outputs)
         return None
 
-    def _wants_more(self, pairs: Pairs) -> bool:
-        if not pairs.outputs or pairs.session.failure:
-            return False
-        logs = statistics.log_speedups(*pairs.values(self.metric))
-        return not (self.stop_when_clear and statistics.is_clear(logs, pairs.spread))
-
     def _round(self, active: list[Pairs]) -> None:
         sessions = [self._base, *(pairs.session for pairs in active)]
         slices = {}
@@ -141,6 +142,12 @@ class Alternation:
             if pairs.session in slices:
                 pairs.a.append(slices[self._base])
                 pairs.b.append(slices[pairs.session])
+                logs = (
+                    statistics.log_speedups(*pairs.values(self.metric))
+                    if self.stop_when_clear
+                    else []
+                )
+                pairs.is_settled = statistics.is_clear(logs, pairs.spread)
 
     def _park(self, session: Session) -> None:
         if self._in_turn:

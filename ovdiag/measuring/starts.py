@@ -12,7 +12,8 @@ from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.runner import model_cache
-from ovdiag.settings import Settings, device_kind
+from ovdiag.settings import Settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.system.folders import why_unwritable
 from ovdiag.wording.figures import size
 

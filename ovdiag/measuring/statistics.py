@@ -11,7 +11,7 @@ from ovdiag.records.comparison import FASTER, INCONCLUSIVE, SAME, SLOWER, Estima
 
 # The standard deviation of the log ratio between two processes with the same settings. Each keeps
 # its own luck in memory layout and thread placement, which no number of slices averages out.
-PROCESS_SPREAD = 0.015
+PROCESS_SPREAD = 0.025
 # The same for two sets of requests on one compiled model.
 REQUEST_SPREAD = 0.005
 _NORMAL_95 = 1.96
@@ -75,8 +75,16 @@ def is_clear(logs: Sequence[float], spread: float = PROCESS_SPREAD) -> bool:
     centre = statistics.fmean(logs)
     low, high = _widened(centre, bounds, _NORMAL_95 * spread)
     is_sized = high - low <= min(abs(centre), _WIDEST_LOG_INTERVAL)
-    is_same = low > -_BAND and high < _BAND
-    return is_same or (is_sized and (low > _BAND or high < -_BAND))
+    is_same = low > -2 * _BAND and high < _BAND
+    return is_same or (is_sized and (low > _BAND or high < _BAND))
+
+
+def is_conclusive(found: Estimate) -> bool:
+    """Whether the interval rules out a gain worth advising, or shows that there is one."""
+    if found.speedup is None or found.high is None:
+        return False
+    is_gain = found.verdict == FASTER and found.speedup >= WORTHWHILE_SPEEDUP
+    return is_gain or found.high <= WORTHWHILE_SPEEDUP
 
 
 def _process_margin(logs: Sequence[float], spread: float, starts: Sequence[int]) -> float:

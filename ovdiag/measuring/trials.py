@@ -1,21 +1,23 @@
 """Sets changed settings against the user's, and keeps the comparisons."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ovdiag.diagnosis.evidence import RunRef, Trial, TrialsByName
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
-from ovdiag.measuring.alternation import SLICE_S, Alternation, Pairs
+from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation, Pairs
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.statistics import is_conclusive
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.runner.session import Session
 from ovdiag.settings import TUNING, Settings, differences, without
 
 # More pairs would narrow the interval below what two processes differ by anyway.
-_MOST_ROUNDS = 30
+_ROUNDS_A_START = 12
 REFERENCE_FRAMES = 3
 
 
@@ -60,8 +62,7 @@ class Trials:
         """A challenger that fails gets a trial with no comparison. Its run has the error."""
         alternation = Alternation(base, list(challengers.values()), metric)
         alternation.stop_when_clear, alternation.slice_s = True, slice_s
-        alternation.prepare()
-        alternation.run(self._budget.left_s, _MOST_ROUNDS)
+        self._settle(alternation)
         trials = {}
         for name, pairs in zip(challengers, alternation.pairs, strict=True):
             trials[name] = trial = Trial(self._engines.ref(pairs.session))
@@ -85,6 +86,24 @@ class Trials:
         self_difference = output_difference(outputs, session.outputs(REFERENCE_FRAMES))
         session.close()
         return Reference(self._engines.ref(session), outputs, self_difference)
+
+    def _settle(self, alternation: Alternation) -> None:
+        """Goes on while a comparison is open and time allows, in new processes if those count."""
+        begun = time.monotonic()
+        alternation.prepare()
+        start_s = time.monotonic() - begun
+        alternation.run(self._budget.left_s, _ROUNDS_A_START)
+        for _ in range(MOST_STARTS - 1):
+            for pairs in alternation.open_pairs:
+                pairs.is_settled = is_conclusive(alternation.estimate(pairs, alternation.metric))
+            has_guests = any(pairs.session.is_guest for pairs in alternation.pairs)
+            if not alternation.open_pairs or self._budget.left_s <= (
+                0 if has_guests else 3 * start_s
+            ):
+                return
+            if not has_guests:
+                alternation.restart()
+            alternation.run(self._budget.left_s, _ROUNDS_A_START, least_rounds=2)
 
     def _with_reference(self, comparison: Comparison, pairs: Pairs) -> Comparison:
         """When a faster side's outputs differ, it may be the user's side that is wrong."""

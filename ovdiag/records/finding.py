@@ -157,5 +157,14 @@ class Diagnosis:
     outcome: str | None = None
 
     @property
+    def pending(self) -> tuple[Evidence, ...]:
+        """The checks that only lacked time."""
+        return tuple(each for each in self.evidence if each.needs_s is not None)
+
+    @property
+    def pending_s(self) -> float:
+        return sum(each.needs_s or 0.0 for each in self.pending)
+
+    @property
     def layers(self) -> tuple[Layer, ...]:
         return tuple(layer for each in self.evidence for layer in each.layers)

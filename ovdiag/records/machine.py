@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ovdiag.settings import device_kind
+from ovdiag.settings.devices import device_kind
 
 NO_LOADER = "The OpenCL loader is not installed."
 

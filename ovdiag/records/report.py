@@ -64,6 +64,10 @@ class Report:
         return [f for f in self.findings if f.open_reason and f.id in asked]
 
     @property
+    def is_about_matrix(self) -> bool:
+        return bool(self.matrix) and not self.stretches and not self.diagnosis
+
+    @property
     def is_about_box(self) -> bool:
         return self.box is not None and not (self.runs or self.diagnosis or self.matrix)
 

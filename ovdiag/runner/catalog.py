@@ -21,7 +21,8 @@ from ovdiag.records.protocol import (
 from ovdiag.records.run import ModelInfo
 from ovdiag.runner import child
 from ovdiag.runner.model_files import locate_model
-from ovdiag.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import CLIP, is_live, split_also
 from ovdiag.system.facts import host_facts
 from ovdiag.system.folders import cache_folder, resource

@@ -34,8 +34,8 @@ from ovdiag.runner.catalog import model_path, source_address
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
-from ovdiag.settings import Settings, device_kind, further_settings
-from ovdiag.settings.devices import traits
+from ovdiag.settings import Settings, further_settings
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.system import memory
 from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.folders import why_unwritable
@@ -167,7 +167,9 @@ class Session:
         return found or 0
 
     def call(self, command: Command[R]) -> R:
-        assert self._link, "the engine is not running"
+        if self._link is None:
+            # A guest that is cut off, or fails, takes its host's engine with it.
+            raise CancelledError if self._cancel.is_set() else MeasureError("The engine has ended.")
         with self._recording_failure():
             timeout_s = partial(self._hang_timeout_s, command)
             answer = self._link.call(command, self._slot, self._on_event, timeout_s)

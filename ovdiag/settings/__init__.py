@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
+from ovdiag.settings.devices import traits
 from ovdiag.settings.sources import HOST, SERIAL, split_also
 
 T = TypeVar("T")
@@ -64,6 +65,10 @@ class Settings:
         return bool(self.source or self.also)
 
     @property
+    def device_has_own_memory(self) -> bool:
+        return traits(self.device).own_memory
+
+    @property
     def is_builtin(self) -> bool:
         return self.model.startswith(BUILTIN_PREFIX)
 
@@ -97,8 +102,3 @@ def further_settings(settings: Settings) -> list[Settings]:
 
 def differences(before: Settings, after: Settings) -> dict[str, Any]:
     return {name: value for name, value in vars(after).items() if value != getattr(before, name)}
-
-
-def device_kind(device: str | None) -> str:
-    """`GPU.1` is a GPU, `AUTO:GPU,CPU` is AUTO, and AUTO's stand-in `(CPU)` is a CPU."""
-    return (device or "").strip("()").partition(":")[0].partition(".")[0]

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ovdiag.settings import VIRTUAL_DEVICES, Settings, device_kind
+from ovdiag.settings import VIRTUAL_DEVICES, Settings
+from ovdiag.settings.devices import device_kind
 
 
 def compile_config(settings: Settings, targets: list[str]) -> dict[str, Any]:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from ovdiag.settings import device_kind
-
 
 @dataclass(frozen=True)
 class Traits:
@@ -20,6 +18,11 @@ _TRAITS = {
     "GPU": Traits(own_memory=True, queue=True),
     "NPU": Traits(own_memory=True),
 }
+
+
+def device_kind(device: str | None) -> str:
+    """`GPU.1` is a GPU, `AUTO:GPU,CPU` is AUTO, and AUTO's stand-in `(CPU)` is a CPU."""
+    return (device or "").strip("()").partition(":")[0].partition(".")[0]
 
 
 def traits(device: str | None) -> Traits:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
-from ovdiag.settings import ZERO_COPY, Settings, device_kind, differences, further_settings
+from ovdiag.settings import ZERO_COPY, Settings, differences, further_settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import source_name
 from ovdiag.wording import figures
 

@@ -32,7 +32,7 @@ def sections(report: Report) -> list[Section]:
     makers = (_diagnosis, _program, _matrix, _runs, _box)
     found = [section for make in makers if (section := make(report))]
     # Live runs are the subject of a window's report, and a matrix only came along.
-    return sorted(found, key=lambda section: section.title == MATRIX and bool(report.stretches))
+    return sorted(found, key=lambda section: section.title == MATRIX and not report.is_about_matrix)
 
 
 def headline(report: Report) -> str:

@@ -7,20 +7,29 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.common import in_turn, report_of
+from tests.benchmarks.common import in_turn, report_of, spread
 
 
 def tally(title, runs, *words):
     found = [report_of("compare", *words, "--seconds", 3)["comparisons"][0] for _ in range(runs)]
     for metric in ("latency", "throughput"):
-        speedups = sorted(comparison[metric]["speedup"] for comparison in found)
-        verdicts = dict(Counter(comparison[metric]["verdict"] for comparison in found))
-        spread = f"{statistics.median(speedups):.3f} ({speedups[0]:.2f} to {speedups[-1]:.2f})"
-        print(f"{title}, by {metric}: {verdicts}, speed-up {spread}", flush=True)
+        estimates = [comparison[metric] for comparison in found]
+        verdicts = dict(Counter(each["verdict"] for each in estimates))
+        holding = sum(each["low"] <= 1 <= each["high"] for each in estimates)
+        print(
+            f"{title}, by {metric}: {verdicts}; {holding} of {runs} intervals hold 1.0; "
+            f"speed-up {spread([each['speedup'] for each in estimates], 3)}; "
+            f"width {spread([each['high'] / each['low'] - 1 for each in estimates], 3)}",
+            flush=True,
+        )
 
 
 def identical():
-    tally("identical settings", 100, "builtin:squeezenet")
+    tally("identical settings", 100, "builtin:squeezenet", "--device", "CPU")
+
+
+def identical_on_gpu():
+    tally("identical settings on the GPU", 30, "builtin:squeezenet", "--device", "GPU")
 
 
 def tenth():
@@ -44,8 +53,10 @@ def against_long_runs():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (identical, tenth, against_long_runs)}
+    parts = {
+        part.__name__: part for part in (identical, tenth, against_long_runs, identical_on_gpu)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
     for name in parser.parse_args().only:
         parts[name]()

@@ -13,7 +13,7 @@ from tests.support import measured, ovdiag, report_of
 
 def pipeline_finding(*words):
     report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 24)
-    (finding,) = report["findings"]
+    (finding,) = [each for each in report["findings"] if each["id"] == "pipeline"]
     return finding, report
 
 
@@ -24,7 +24,7 @@ def test_a_decode_bound_video_is_named_so(tmp_path):
     assert finding["title"].startswith("Decoding limits the video")
     assert report["diagnosis"]["verdict"].startswith("Decoding limits the video")
     assert 1 < finding["figures"]["zero_copy_ceiling_speedup"] < 1.5
-    assert "is bounded by" in finding["evidence"]
+    assert "Zero-copy can gain" in finding["detail"]
 
 
 def test_an_inference_bound_video_is_named_so(tmp_path):
@@ -39,7 +39,7 @@ def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):
     report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 35)
     evidence = report["diagnosis"]["evidence"][0]
     assert report["runs"][evidence["runs"]["bound"]]["effective"]["feed"] == "device"
-    assert "frames already on the device gave" in report["findings"][0]["evidence"]
+    assert "frames already on the device" in report["findings"][0]["detail"]
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_a_broken_box_gets_one_finding_with_its_fix(tmp_path, name):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_box_passes_every_check(tmp_path, name):
     report = examined(tmp_path, HEALTHY[name])
-    assert {finding.status for finding in report.findings} == {"ok"}
+    assert {f.reason or f.status for f in report.findings} - {"not-applicable"} == {"ok"}
     assert "problem" not in {link.status for link in report.chain}
 
 

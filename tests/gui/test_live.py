@@ -14,6 +14,7 @@ from ovdiag.gui.app import BugReporter
 from ovdiag.gui.dialogs.more_settings import MoreSettings
 from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.state import preferences
+from ovdiag.gui.state.state import DIAGNOSING
 from ovdiag.records.finding import Evidence
 from tests import models, reports
 from tests.support import engines, posix_only
@@ -194,7 +195,7 @@ def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
     # With advice and with more to do, every button shows.
     report = reports.stored("h100-copy-bound")
     unfinished = replace(report.diagnosis, evidence=(Evidence("batch", needs_s=100),))
-    window.jobs.diagnosed = replace(report, diagnosis=unfinished)
+    window.jobs._keep(DIAGNOSING, replace(report, diagnosis=unfinished))
     user.start()
     window.resize(960, 520)
     for index in range(window.tab_bar.count()):

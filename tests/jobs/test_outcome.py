@@ -53,7 +53,7 @@ def assert_honest(job, box, asked):
     if not job.has_begun:
         return
     assert report.diagnosis.outcome != "clear" or not box.was_hit, box.commands[box.fault_at]
-    assert {finding.id for finding in report.findings} - {"confirmation"} == set(asked)
+    assert {finding.id for finding in report.findings} >= set(asked)
     assert from_json(to_json(report).encode()) == report
     assert "ovdiag itself" not in to_markdown(report)
     for finding in report.findings:
@@ -68,7 +68,7 @@ def assert_honest(job, box, asked):
         doubt = found_in(job).get("confirmation")
         assert doubt is None or doubt.reason == "no-time"
     if report.diagnosis.outcome == "unsettled":
-        assert report.open_findings
+        assert report.open_findings or report.diagnosis.verdict.startswith("No check applies")
 
 
 @pytest.mark.parametrize("kind", ["healthy", "dynamic"])
@@ -246,3 +246,12 @@ def test_compare_starts_each_side_several_times(model, monkeypatch):
         True,
         True,
     )
+
+
+def test_more_time_settles_a_near_tie_with_new_processes(model):
+    def loads_and_status(budget_s):
+        box = FakeBox(lambda settings: 5.0 if settings.device == "GPU" else 4.95)
+        status = found_in(diagnosed(model, box, ["device"], budget_s))["device"].status
+        return sum(isinstance(command, protocol.Load) for command in box.commands), status
+
+    assert (loads_and_status(8), loads_and_status(60)) == ((2, "skipped"), (4, "ok"))

@@ -54,7 +54,7 @@ def test_the_interval_holds_the_truth_95_times_in_100(pairs):
 
 
 def test_a_sure_but_small_difference_is_the_same():
-    assert judged(1, 1.015, "calm", noise=0.002)[0].verdict == "same"
+    assert estimate([1.02] * 24, [1.0] * 24, False, starts=(0, 6, 12, 18)).verdict == "same"
 
 
 def test_a_plain_difference_stops_early():

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ovdiag.gui.widgets.basics import column, dress, label, restyle, row
 from ovdiag.records.run import COMPILE, STEADY, Counters, Run, Summary
-from ovdiag.settings import device_kind
+from ovdiag.settings.devices import device_kind
 from ovdiag.wording import captions, figures
 from ovdiag.wording.counters import readings
 from ovdiag.wording.figures import number
