@@ -5,6 +5,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import platformdirs
 import psutil
 import pytest
 from hypothesis import settings
@@ -18,6 +19,8 @@ if os.name == "posix" and not os.environ.get("DISPLAY"):
 
 from tests.support import require
 
+# Before any test moves the home: the drivers are large, and packaging/setup has put them here.
+os.environ.setdefault("NULLGPU_CACHE", str(platformdirs.user_cache_path() / "nullgpu"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # These start engines or windows, so the quick tier leaves them out.

@@ -167,8 +167,9 @@ def _conclude(
     for gain in (gains[name] for name in _VARIANTS if name in gains and not wanted):
         what = sentence(steps(gain.before.settings, gain.after.settings))[:-1]
         if doubt := case.open_question(f'"{what}"', gain):
+            evidence += f" {doubt.title} {doubt.evidence}"
             return replace(
-                doubt, title=title, evidence=f"{evidence} {doubt.title} {doubt.evidence}"
+                doubt, title=title, evidence=evidence, action=f"{finding.action} {doubt.action}"
             )
     return finding
 
