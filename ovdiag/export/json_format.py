@@ -1,5 +1,6 @@
 """The Report to and from JSON. What is read is untrusted."""
 
+import codecs
 import itertools
 import json
 import re
@@ -60,7 +61,8 @@ def from_json(content: bytes) -> Report:
         raise BadInputError(f"it holds more than the {MOST_BYTES // 2**20} MiB that a report may.")
     try:
         # PowerShell's redirection writes UTF-16, and Notepad adds a BOM.
-        text = content.decode(json.detect_encoding(content))
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
         if not text.lstrip().startswith("{"):
             raise BadInputError("it is neither an ovdiag report nor one of its pictures.")
         _check_depth(text)

@@ -121,11 +121,12 @@ def test_format_1_opens_whole():
     assert_holds(encode(ovdiag.load_report(reports.FIXTURES / "format-1.png")), inside)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
 def test_json_as_windows_saves_it_with_keys_we_do_not_know(tmp_path, encoding):
     text = json.dumps({"format": 1, "new": [1], "runs": [{"settings": {"model": "模型.xml"}}]},
                       ensure_ascii=False, indent=1)  # fmt: skip
-    report = opened(tmp_path, text.replace("\n", "\r\n").encode(encoding))
+    mark = "\ufeff" * encoding.startswith("utf-16")
+    report = opened(tmp_path, (mark + text).replace("\n", "\r\n").encode(encoding))
     assert report.runs[0].settings.model == "模型.xml"
 
 
