@@ -17,7 +17,6 @@ from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.run import RowsFor
 from ovdiag.records.report import Report
-from ovdiag.records.run import Run
 from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
@@ -77,8 +76,7 @@ class Outputs:
         self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
         # A row for each call can only be streamed.
         self._calls_target = self.targets.pop("csv", None) if streams_calls else None
-        hidden = [Report(runs=tuple(map(Run, measured)))] * self.hide_names
-        self._redactor = Redactor(hidden)
+        self._redactor = Redactor(self.hide_names)
         self._draw = _card_drawer() if "png" in self.targets else None
 
     def record(self, job: Job, cancel: threading.Event) -> Report:
@@ -113,8 +111,8 @@ class Outputs:
             return
 
         def rows_for(settings: Settings, name: str, number: int) -> OnRows:
-            safe = self._redactor.record(settings)
-            shown = model_name(safe) if self.hide_names else self._redactor.text(name)
+            safe = self._redactor.settings(settings)
+            shown = model_name(safe) if self.hide_names else self._redactor.model_name(name)
             return writer().rows_for(shown, safe.device or "", number)
 
         @functools.cache

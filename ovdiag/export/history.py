@@ -63,7 +63,7 @@ class Autosave:
         self.hide_names = False
         self._on_failure, self._also_to = on_failure, also_to
         self._path: Path | None = None
-        self._json = GrowingJson(Redactor().record)
+        self._json = GrowingJson(Redactor().report)
         self._waiting: Report | None = None
         self._changed = threading.Condition()
         self._closing = self._failing = False

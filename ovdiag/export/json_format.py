@@ -34,17 +34,16 @@ def to_json(report: Report) -> str:
 class GrowingJson:
     """For a report that is written again and again: a run that has not changed is not redone."""
 
-    def __init__(self, redact: Callable[[Any], Any]) -> None:
+    def __init__(self, redact: Callable[[Report], Report]) -> None:
         self._redact = redact
         self._runs: dict[int, tuple[Run, str]] = {}
 
     def text(self, report: Report) -> str:
-        runs = _bounded(report).runs
-        self._runs = {
-            id(run): self._runs.get(id(run)) or (run, _dumps(self._redact(run))) for run in runs
-        }
+        report = _bounded(self._redact(report))
+        runs = report.runs
+        self._runs = {id(run): self._runs.get(id(run)) or (run, _dumps(run)) for run in runs}
         listed = ", ".join(self._runs[id(run)][1] for run in runs)
-        rest = to_json(self._redact(replace(report, runs=())))
+        rest = to_json(replace(report, runs=()))
         return rest.replace('"runs": []', f'"runs": [{listed}]', 1)
 
 

@@ -48,9 +48,9 @@ class BugReporter(QObject):
         if self._showing:
             return
         self._showing = True
-        text = "\n".join([*machine_facts(self._window.monitor.machine), "", trace])
+        text = "\n".join([*machine_facts(self._window.monitor.machine), "", Redactor().log(trace)])
         lead = "ovdiag met an error of its own. Your results are kept. Please send us this text."
-        dialog = TextDialog(self._window, "Unexpected error", lead, Redactor().text(text))
+        dialog = TextDialog(self._window, "Unexpected error", lead, text)
         dialog.finished.connect(lambda: setattr(self, "_showing", False))
         dialog.open()
 

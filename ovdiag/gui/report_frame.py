@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from ovdiag.errors import BadInputError
 from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.privacy import Redactor
+from ovdiag.export.privacy import LEFT_OUT, Redactor, safe_to_post
 from ovdiag.gui import theme
 from ovdiag.gui.saving import files
 from ovdiag.gui.saving.censor import censoring
@@ -153,7 +153,7 @@ class ReportFrame(QMainWindow):
         if not self.notice.is_error:
             self.notice.hide()
         self.refresh()
-        with censoring(self, self._redactor().text, pictures=not self.add_frame.isChecked()):
+        with censoring(self, self._screen_redactor(), pictures=not self.add_frame.isChecked()):
             image = self.page.grab().toImage()
         png, data = partial(files.png_with_report, image, self._safe_report()), QMimeData()
         data.setImageData(image)
@@ -185,13 +185,18 @@ class ReportFrame(QMainWindow):
         else:
             self._saver.write_card(path, report)
 
-    def _redactor(self) -> Redactor:
-        return Redactor(self.names_on_screen() if self.hide_names.isChecked() else [])
+    def _screen_redactor(self) -> Callable[[str], str]:
+        redactor = Redactor(hides := self.hide_names.isChecked())
+        for report in self.names_on_screen():
+            redactor.report(report)
+        # It may name a file that never opened, and that no report knows.
+        notice = self.notice.message.text() if hides else ""
+        return lambda text: LEFT_OUT if text and text == notice else redactor.text(text)
 
     def _safe_report(self) -> Report:
         state = self.state()
         picture = state.preview if self.add_frame.isChecked() else None
-        return self._redactor().record(replace(state.report, picture=picture))
+        return safe_to_post(replace(state.report, picture=picture), self.hide_names.isChecked())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.markdown_button.setVisible(self.width() >= _ROOMY_PX)

@@ -124,7 +124,8 @@ class MainWindow(ReportFrame):
     def names_on_screen(self) -> list[Report]:
         chosen = Run(self.monitor.settings, model=self.monitor.model)
         listed = (Run(Settings(model)) for model in self.matrix.models)
-        return [self.state().report, Report(runs=(chosen, *listed))]
+        programs = (Run(Settings(""), program=each) for each in self.watch.programs)
+        return [self.state().report, Report(runs=(chosen, *listed, *programs))]
 
     def refresh(self) -> None:
         self._stale = False

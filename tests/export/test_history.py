@@ -63,6 +63,35 @@ def test_a_full_disk_is_said_once_and_leaves_the_earlier_file_whole(tmp_path, mo
 
 
 def test_a_growing_report_is_written_as_a_whole_one_would_be():
-    whole, writer = reports.stored("h100-resnet50"), GrowingJson(Redactor().record)
+    whole, writer = reports.stored("h100-resnet50"), GrowingJson(Redactor().report)
     for report in (replace(whole, runs=whole.runs[:2]), whole):
         assert writer.text(report) == to_json(safe_to_post(report))
+
+
+def test_only_a_run_that_changed_is_redacted_again():
+    report, redactor = reports.stored("h100-resnet50"), Redactor()
+    before = redactor.report(report).runs
+    grown = replace(report, runs=(*report.runs[:-1], replace(report.runs[-1], label="new")))
+    kept = [a is b for a, b in zip(before, redactor.report(grown).runs, strict=True)]
+    assert kept == [True] * (len(kept) - 1) + [False]
+
+
+def test_an_error_of_our_own_is_said_and_saving_goes_on(monkeypatch):
+    report, said = reports.stored("format-1"), []
+    autosave = history.Autosave(said.append)
+    with monkeypatch.context() as broken:
+        broken.setattr(GrowingJson, "text", lambda *_: {}["lost"])
+        autosave.save(report)
+        wait_for(lambda: said)
+    autosave.close(report)
+    assert (len(said), "KeyError('lost')" in said[0], len(history.entries())) == (1, True, 1)
+
+
+def test_a_stuck_disk_is_said_and_not_waited_for(monkeypatch):
+    freed, said = threading.Event(), []
+    monkeypatch.setattr(history, "LAST_SAVE_S", 0.05)
+    monkeypatch.setattr(history, "write_atomically", lambda *_: freed.wait())
+    autosave = history.Autosave(said.append)
+    autosave.close(reports.stored("format-1"))
+    freed.set()
+    assert (said, autosave.wait(60)) == ([history.UNFINISHED], True)

@@ -43,7 +43,7 @@ def identity(monkeypatch):
     ],
 )
 def test_private_text_is_blanked(private, posted):
-    assert Redactor().text(private) == posted
+    assert Redactor().log(private) == posted
 
 
 def test_our_own_words_survive_any_user_name(monkeypatch):
@@ -112,6 +112,6 @@ def test_hidden_names_cover_their_python_and_a_watched_program():
     )
     hidden = safe_to_post(Report(runs=runs), hide_names=True)
     assert (hidden.runs[0].settings.python, hidden.runs[1].program.name) == (
-        "environment1",
+        "environment",
         "program",
     )

@@ -45,6 +45,8 @@ class WatchTab(QWidget):
         self._choosing = panel("plain", choosing)
         self.tiles, self.charts, self._findings = ProgramTiles(), ProgramCharts(), column()
         self.cards: list[FindingCard] = []
+        # Every one that was listed: the picker may still show one that has ended.
+        self.programs: set[Program] = set()
         self._listing, self._watching = "Looking for programs…", False
         self._lay_out()
 
@@ -66,6 +68,7 @@ class WatchTab(QWidget):
             self.listing_asked.emit()
 
     def show_programs(self, found: Sequence[Program], unreadable: int) -> None:
+        self.programs.update(found)
         before = self.picker.currentText()
         was_listed = self.picker.findText(before) >= 0
         self.picker.clear()

@@ -1,0 +1,67 @@
+"""What each text field of a report holds. Its kind decides how it is redacted."""
+
+from enum import Enum
+
+Kind = Enum("Kind", [
+    # Our keywords and the hardware's names. They are never touched.
+    "OURS",
+    # Worded from other fields. Whatever lies within such a field is of this kind too.
+    "WORDED",
+    # A sentence of ours that may quote a path, the runtime or another run's error.
+    "MESSAGE",
+    # The system's word for something, which may hold a path but none of the user's names.
+    "SYSTEM",
+    # A log. So is every field that is not listed below.
+    "FOREIGN",
+    # Blanked as a log is, but no sentence takes that over. A group may be named after a user.
+    "UNQUOTED",
+    "MODEL", "SOURCE", "PYTHON", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
+    # Names and paths in a syntax that must still parse.
+    "ALSO", "ENTRY", "VALUES", "SHAPES", "BY_INPUT", "PROGRAMS",
+    # Redacted with their record, whose other fields say how.
+    "BY_RECORD",
+])  # fmt: skip
+
+# "facts" stands for the keys of `Evidence.facts`.
+FIELDS = {
+    Kind.OURS: """
+        Report:created,picture Run:failure,samples Settings:feed,mode,hint,precision,prepare,decode
+        Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
+        Device:name,full_name,type,driver,capabilities,pci_address Counters:throttled_by
+        ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision
+        Effective:devices,precision,feed,hint,pci_address,openvino FurtherModel:devices
+        Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict
+        Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
+        Diagnosis:goal,outcome Evidence:check,series Gap:reason ChainLink:name,status facts:of
+        Box:instruction_sets,container,virtual_machine,governor,packages
+        Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
+    """,
+    Kind.WORDED: "Report:findings,chain Diagnosis:verdict,detail,advice,charts Evidence:findings",
+    Kind.MESSAGE: """
+        Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error Icd:load_error
+        Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
+    """,
+    Kind.SYSTEM: "Settings:device Cell:device Icd:file,library facts:entries,unreadable",
+    Kind.UNQUOTED: "Run:log Box:group_names",
+    Kind.MODEL: "Settings:model",
+    Kind.SOURCE: "Settings:source",
+    Kind.PYTHON: "Settings:python",
+    Kind.CACHE: "Settings:cache_dir",
+    Kind.INPUT: "ModelInput:name",
+    Kind.LAYER: "Layer:name",
+    Kind.PROGRAM: "Program:name",
+    Kind.PROPERTY: "Settings:properties Device:properties",
+    Kind.ALSO: "Settings:also",
+    Kind.ENTRY: "Settings:inputs",
+    Kind.VALUES: "ModelInput:values",
+    Kind.SHAPES: "Settings:shape,data_shape",
+    Kind.BY_INPUT: "Settings:layout,input_type",
+    Kind.PROGRAMS: "facts:busiest,gpu_users",
+    Kind.BY_RECORD: "Run:label,error ModelInfo:file Evidence:skipped Gap:text Cell:model,error",
+}
+KINDS = {
+    (record, name): kind
+    for kind, listed in FIELDS.items()
+    for record, names in (entry.split(":") for entry in listed.split())
+    for name in names.split(",")
+}

@@ -1,0 +1,135 @@
+"""Redacts paths and names, and remembers how, for the sentences that quote them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ovdiag.errors import BadInputError
+from ovdiag.export.privacy.identity import SUFFIX, Identity, without_secrets
+from ovdiag.settings import BUILTIN_PREFIX
+from ovdiag.settings.inputs import LENGTH_OF, is_rule, split_entry
+from ovdiag.settings.sources import CLIP, is_camera, is_stream, split_also
+from ovdiag.wording.captions import python_name
+from ovdiag.wording.figures import printable
+
+HIDDEN = "…"
+_SECRET_KEY = re.compile(r"(?i)pass|token|secret|serial|uuid|luid")
+_PATH_PROPERTY = re.compile(rf"(?:DIR|PATH|FILE)\w*=|=.*(?:[\\/]|{SUFFIX})")
+# In "a (0.5), b (0.2)" or "a, b".
+_LISTED = re.compile(r"(?s)(.+?)((?: \([\d.]+\))?(?:, |\Z))")
+
+
+def replace_exactly(text: str, known: Mapping[str, str]) -> str:
+    """In one pass, the longest first, and never a part of a word."""
+    present = sorted((old for old in known if old in text), key=len, reverse=True)
+    whole = rf"(?:(?<!\w)|(?=\W))(?:{'|'.join(map(re.escape, present))})(?:(?!\w)|(?<=\W))"
+    return re.sub(whole, lambda found: known[found[0]], text) if present else text
+
+
+def suffix_of(path: str) -> str:
+    return "".join(re.findall(rf"{SUFFIX}\Z", path))
+
+
+def _tails(path: str) -> list[str]:
+    """Its last part, its last two, and so on."""
+    path = path.rstrip("\\/")
+    return [path[part.start() :] for part in re.finditer(r"[^\\/]+", path)][::-1] or [path]
+
+
+class Names:
+    def __init__(self, hides: bool) -> None:
+        self.hides, self.identity = hides, Identity()
+        # What became of paths and messages.
+        self.quoted: dict[str, str] = {}
+        # What became of bare names. They are apart because they may also be ordinary words.
+        self.bare: dict[str, str] = {}
+        # What becomes of a text only where it stands alone.
+        self.whole: dict[str, str] = {}
+        self._numbers = defaultdict[str, dict[str, int]](dict)
+
+    def remember(self, old: str, new: str) -> str:
+        # A folder that is called just as the user is may be called `data`.
+        if old != new and old:
+            known = self.whole if new in ("user", "host", "~") else self.quoted
+            known[old] = known[printable(old)] = new
+        return new
+
+    def stand_in(self, what: str, name: str) -> str:
+        numbers = self._numbers[what]
+        number = numbers.setdefault(name, len(numbers))
+        return f"{what}{number if what in ('input', 'layer') else number or ''}"
+
+    def name(self, what: str, name: str) -> str:
+        new = self.whole[name] = self.stand_in(what, name) if self.hides and name else name
+        if new != name:
+            self.remember(f"'{name}'", f"'{new}'")
+            # A layer called 512 or x tells nothing, and a sentence may hold that by chance.
+            if what == "program" or not re.fullmatch(r"[\d.]+|[A-Za-z]{1,2}", name):
+                self.bare[name] = self.bare[printable(name)] = new
+        return new
+
+    def path(self, what: str, path: str) -> str:
+        new = (
+            self.stand_in(what, path) + suffix_of(path)
+            if self.hides
+            else self.identity.in_path(path)
+        )
+        return self.remember(path, new)
+
+    def file(self, what: str, path: str) -> str:
+        """A path that is also known by its last parts."""
+        new = self.path(what, path)
+        tails = _tails(new)
+        for index, tail in enumerate(_tails(path)):
+            self.whole[tail] = self.remember(tail, tails[min(index, len(tails) - 1)])
+        return new
+
+    def model(self, path: str) -> str:
+        return path if path.startswith(BUILTIN_PREFIX) else self.file("model", path)
+
+    def also(self, entry: str) -> str:
+        model, device = split_also(entry)
+        return self.model(model) + (f"@{device}" if device else "")
+
+    def source(self, source: str) -> str:
+        if is_stream(source):
+            return self.remember(source, "rtsp://camera")
+        return source if source == CLIP or is_camera(source) else self.file("video", source)
+
+    def python(self, path: str) -> str:
+        new = self.path("environment", path)
+        self.remember(python_name(path), python_name(new))
+        return new
+
+    def programs(self, listed: str) -> str:
+        return _LISTED.sub(lambda found: self.name("program", found[1]) + found[2], listed)
+
+    def values(self, values: str) -> str:
+        if values.startswith(LENGTH_OF):
+            return LENGTH_OF + self.name("input", values.removeprefix(LENGTH_OF))
+        return values if is_rule(values) or not values else self.file("data", values)
+
+    def entry(self, entry: str) -> str:
+        name, values = split_entry(entry)
+        return f"{self.name('input', name)}={self.values(values)}"
+
+    def by_input(
+        self, parse: Callable[[str], dict[str, Any]], spell: Callable[[Any], str], text: str
+    ) -> str:
+        try:
+            parsed = parse(text)
+        except BadInputError:
+            return self.remember(text, "" if self.hides else text)
+        renamed = {self.name("input", name): value for name, value in parsed.items()}
+        return self.remember(text, text if renamed == parsed else spell(renamed))
+
+    def property(self, key: str, value: str) -> str:
+        if _SECRET_KEY.search(key):
+            new = HIDDEN
+        elif value and key != "FULL_DEVICE_NAME" and _PATH_PROPERTY.search(f"{key}={value}"):
+            new = self.path("path", value)
+        else:
+            new = without_secrets(value)
+        self.remember(f"{key}={value}", f"{key}={new}")
+        return new

@@ -1,0 +1,62 @@
+"""Words a report's findings, fixes and verdict again, from its redacted fields."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from ovdiag.checks import RULES
+from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.diagnosis.verdict import conclude
+from ovdiag.records.finding import Fix
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+
+
+def reworded(report: Report, safe: Report, hides_names: bool) -> dict[str, str]:
+    """Returns each text with what it becomes. Only words are taken, so nothing is judged anew.
+
+    A text that another release worded is missing, unless it is a fix's code.
+    """
+    texts = {}
+    for fix, safe_fix in zip(_fixes(report), _fixes(safe), strict=True):
+        place = next((i for i, run in enumerate(report.runs) if run.settings == fix.settings), 0)
+        old, new = _code_anew(report, fix, place), _code_anew(safe, safe_fix, place)
+        for stored, before, after in zip(_code(fix), old, new, strict=True):
+            texts[stored] = stored if before == after != "" and not hides_names else after
+    if report.diagnosis and report.diagnosis.outcome:
+        # An opened report may be too damaged to conclude from.
+        with contextlib.suppress(Exception):
+            a, b = conclude(report, RULES), conclude(safe, RULES)
+            if [(f.id, f.status) for f in a.findings] == [(f.id, f.status) for f in b.findings]:
+                texts.update(_pairs((a.findings, a.diagnosis), (b.findings, b.diagnosis)))
+    return texts
+
+
+def _fixes(report: Report) -> list[Fix]:
+    advice = report.diagnosis.advice if report.diagnosis else None
+    return [fix for fix in (advice, *(finding.fix for finding in report.findings)) if fix]
+
+
+def _code(fix: Fix) -> tuple[str, ...]:
+    return fix.python, fix.cpp, fix.benchmark_app
+
+
+def _code_anew(report: Report, fix: Fix, place: int) -> tuple[str, ...]:
+    """Empty where the report does not tell enough."""
+    start = report.diagnosis.settings if report.diagnosis else fix.settings
+    run = report.runs[place] if report.runs else Run(fix.settings)
+    try:
+        return _code(make_fix(fix.kind, start, fix.settings, run))
+    except Exception:
+        return _code(Fix(fix.kind, fix.settings, ""))
+
+
+def _pairs(old: Any, new: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(old, str) and isinstance(new, str):
+        yield old, new
+    elif isinstance(old, tuple) and isinstance(new, tuple):
+        for pair in zip(old, new, strict=False):
+            yield from _pairs(*pair)
+    elif dataclasses.is_dataclass(old) and type(old) is type(new):
+        yield from _pairs(tuple(vars(old).values()), tuple(vars(new).values()))

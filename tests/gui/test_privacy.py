@@ -1,0 +1,64 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QLabel, QLineEdit
+
+import ovdiag
+from ovdiag.errors import BadInputError
+from ovdiag.export.json_format import to_json
+from ovdiag.gui.report_window import ReportWindow
+from ovdiag.records.matrix import Cell
+from ovdiag.records.program import Program
+from tests.export.test_kinds import MARK, of_first_release, planted
+
+NAME = f'{MARK}\'s [{MARK}] "{MARK}"'
+
+
+def texts(widget):
+    parts = [*widget.findChildren(QLabel), *widget.findChildren(QLineEdit)]
+    return [part.text() for part in parts if part.isVisibleTo(widget)]
+
+
+def in_screenshots(window, monkeypatch):
+    """The texts of every tab, as each is while its picture is taken."""
+    seen, grab = [], window.page.grab
+    monkeypatch.setattr(window.page, "grab", lambda: seen.extend(texts(window)) or grab())
+    window.hide_names.setChecked(True)
+    for index in range(window.tab_bar.count()):
+        window.tab_bar.setCurrentIndex(index)
+        window.take_screenshot()
+    return seen
+
+
+def test_a_screenshot_hides_the_picker_the_matrix_list_and_the_notice(open_window, monkeypatch):
+    window = open_window().window
+    window.watch.listing_asked.disconnect()
+    window.watch.show_programs([Program(7, NAME)], 0)
+    window.matrix.add([f"/srv/{NAME}.onnx", f"/srv/{MARK} folder"])
+    window.notice.show_error(BadInputError(f"There is no file {MARK}_lost.xml."))
+    seen = in_screenshots(window, monkeypatch)
+    assert [text for text in seen if MARK in text] == []
+    assert any(text.startswith("7  program") for text in seen)
+    assert NAME in window.watch.picker.currentText()
+
+
+@pytest.mark.parametrize("aged", [lambda report: report, of_first_release])
+def test_no_tab_of_a_saved_report_shows_a_hidden_name(open_window, monkeypatch, aged):
+    report = aged(planted(NAME))
+    report = replace(report, matrix=(*report.matrix, Cell("m.xml", "CPU", error=f"{MARK}_ " * 99)))
+    viewer = ReportWindow([(Path("r.json"), report)], open_window().window)
+    viewer.show()
+    assert any(MARK in text for text in texts(viewer))
+    assert [text for text in in_screenshots(viewer, monkeypatch) if MARK in text] == []
+
+
+def test_a_card_neither_draws_nor_holds_a_hidden_name(open_window, monkeypatch, tmp_path):
+    user, drawn, set_text = open_window(), [], QLabel.setText
+    viewer = ReportWindow([(Path("r.json"), planted(NAME))], user.window)
+    viewer.hide_names.setChecked(True)
+    monkeypatch.setattr(QLabel, "setText", lambda w, text: drawn.append(text) or set_text(w, text))
+    viewer.save_as(tmp_path / "r.png")
+    viewer.close()
+    assert any("model.onnx" in text for text in drawn)
+    assert MARK not in "".join(drawn) + to_json(ovdiag.load_report(tmp_path / "r.png"))
