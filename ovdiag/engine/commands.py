@@ -52,10 +52,16 @@ class Commands:
     def close(self) -> None:
         """Frees the models now: in the window's process, nothing else would."""
         while self._timings:
-            self._timings.popitem()[1].close()
+            timing = self._timings.popitem()[1]
+            timing.close()
+            if timing.pipeline:
+                # A pipeline and its workloads refer to each other.
+                for workload in (timing.workload, *timing.pipeline.further):
+                    workload.call_before_each_frame(lambda frame: None)
         vars(self).clear()
-        # A pipeline and its workload refer to each other.
-        gc.collect()
+        # The window turns the collector off, and runs it on the thread that owns Qt's objects.
+        if gc.isenabled():
+            gc.collect()
 
     def _load(self, load: protocol.Load, slot: int) -> LoadTimes:
         asked, own = load.settings, self._timings.get(0)

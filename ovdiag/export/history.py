@@ -19,6 +19,9 @@ from ovdiag.system.folders import history_folder, write_atomically
 from ovdiag.wording.captions import model_name
 
 SAVE_EVERY_S = 2.5
+# A disk that is stuck must not keep ovdiag from ending.
+LAST_SAVE_S = 10.0
+UNFINISHED = "The last save did not finish: the disk does not answer."
 MOST_REPORTS = 50
 MOST_BYTES = 100 * 2**20
 # The time, the model, and while it is being written, the process that writes it.
@@ -85,7 +88,8 @@ class Autosave:
 
     def close(self, report: Report) -> None:
         self.end(report)
-        self.wait()
+        if not self.wait(LAST_SAVE_S):
+            self._on_failure(UNFINISHED)
 
     def end(self, report: Report) -> None:
         """The last save, without waiting for it."""
@@ -94,8 +98,10 @@ class Autosave:
             self._closing = True
             self._changed.notify()
 
-    def wait(self) -> None:
-        self._thread.join()
+    def wait(self, seconds: float) -> bool:
+        """Returns whether all is saved."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def _write_in_turn(self) -> None:
         while True:
@@ -104,7 +110,17 @@ class Autosave:
                 report, self._waiting = self._waiting, None
             if report is None:
                 break
-            self._write(report)
+            try:
+                self._write(report)
+                self._failing = False
+            except Exception as error:
+                if not self._failing:
+                    why = error.strerror if isinstance(error, OSError) else repr(error)
+                    self._on_failure(
+                        f"The history cannot be saved: {why}. The results are still here; "
+                        "save the report somewhere else."
+                    )
+                self._failing = True
         if self._path:
             with contextlib.suppress(OSError):
                 self._path.replace(_closed(self._path))
@@ -118,18 +134,9 @@ class Autosave:
                     to_json(safe_to_post(report, True)).encode() if self.hide_names else content
                 )
                 write_atomically(self._also_to, theirs)
-        try:
-            self._path = self._path or _new_path(report)
-            write_atomically(self._path, content)
-            _prune()
-            self._failing = False
-        except OSError as error:
-            if not self._failing:
-                self._on_failure(
-                    f"The history cannot be saved: {error.strerror}. The results are still here; "
-                    "save the report somewhere else."
-                )
-            self._failing = True
+        self._path = self._path or _new_path(report)
+        write_atomically(self._path, content)
+        _prune()
 
 
 def _new_path(report: Report) -> Path:

@@ -1,9 +1,11 @@
 """Starting and ending the Qt application."""
 
 import gc
+import itertools
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,6 +28,7 @@ from ovdiag.system.folders import resource
 from ovdiag.wording.captions import machine_facts
 
 _PREFERRED_SIZE = QSize(1366, 740)
+_COLLECT_MS, _FULL_COLLECTION_EVERY = 1000, 15
 
 
 class BugReporter(QObject):
@@ -37,6 +40,12 @@ class BugReporter(QObject):
         super().__init__(window)
         self._window, self._showing = window, False
         self._raised.connect(self._show)
+
+    def install(self) -> None:
+        sys.excepthook = self.report
+        threading.excepthook = lambda raised: self.report(
+            raised.exc_type, raised.exc_value or raised.exc_type(), raised.exc_traceback
+        )
 
     def report(
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
@@ -85,6 +94,16 @@ def make_window(options: list[tuple[str, str]]) -> MainWindow:
     return window
 
 
+def collect_on_this_thread(owner: QObject) -> QTimer:
+    """Python collects on whichever thread allocates, and Qt's objects must die on their own."""
+    gc.disable()
+    generations = itertools.cycle([1] * (_FULL_COLLECTION_EVERY - 1) + [2])
+    timer = QTimer(owner, interval=_COLLECT_MS)
+    timer.timeout.connect(lambda: gc.collect(next(generations)))
+    timer.start()
+    return timer
+
+
 def _start_qt(on_giving_up: Callable[[str], object]) -> QApplication:
     """With no usable display, Qt would abort with a misleading message."""
     messages = []
@@ -109,8 +128,9 @@ def run_window(
     application = _start_qt(on_qt_giving_up)
     application.setDesktopFileName("ovdiag")
     application.setWindowIcon(QIcon(str(resource("ovdiag.svg"))))
+    collect_on_this_thread(application)
     window = make_window(options)
-    sys.excepthook = BugReporter(window).report
+    BugReporter(window).install()
     # Python sees a signal whenever it next runs, which may be in the middle of a paint.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
@@ -125,7 +145,7 @@ def run_window(
     if start:
         window.monitor.start()
     status = application.exec()
-    if not window.closed_cleanly:
+    if not window.closed_cleanly or window.archive.is_reading:
         # Qt aborts when a running thread is destroyed.
         os._exit(status)
     return status

@@ -251,9 +251,13 @@ class MainWindow(ReportFrame):
             self._remember(self._preferences.having_opened(model))
 
     def _remember(self, changed: preferences.Preferences) -> None:
+        def tell(text: str) -> None:
+            # In a turn of its own: the action in hand may be about to hide the notice.
+            QTimer.singleShot(0, self, lambda: self.notice.show_error(OvdiagError(text)))
+
         if changed != self._preferences:
             self._preferences = changed
-            preferences.save(changed)
+            preferences.save(changed, tell)
 
     def _mark_stale(self) -> None:
         self._stale = True

@@ -1,6 +1,7 @@
 import errno
 import os
 import subprocess
+import threading
 import time
 from dataclasses import replace
 

@@ -1,6 +1,8 @@
 """The main window's dealings with saved reports: opening, repeating, history and autosave."""
 
+import sys
 import threading
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,8 @@ from ovdiag.settings.parsing import parse_model
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
+
+_READER_MS = 2000
 
 
 class Archive(QObject):
@@ -55,9 +59,15 @@ class Archive(QObject):
             self._timer.stop()
             self._reader.close()
             self._autosave.end(self._window.state().report)
-            for autosave in (*self._closed, self._autosave):
-                autosave.wait()
-            self._reader.wait()
+            deadline = time.monotonic() + history.LAST_SAVE_S
+            saves = (*self._closed, self._autosave)
+            if not all(each.wait(deadline - time.monotonic()) for each in saves):
+                print(history.UNFINISHED, file=sys.stderr)
+            self._reader.wait(_READER_MS)
+
+    @property
+    def is_reading(self) -> bool:
+        return self._reader.isRunning()
 
     def offer_interrupted(self) -> None:
         if lost := [entry for entry in history.entries() if entry.interrupted]:

@@ -1,14 +1,15 @@
 """Saves files without holding the window up."""
 
 import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ovdiag.errors import OvdiagError
+from ovdiag.export import history
 from ovdiag.gui.saving import card, files
 from ovdiag.records.report import Report
 
@@ -19,7 +20,7 @@ class Saver(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._thread = ThreadPoolExecutor(1, "saver")
+        self._last: threading.Thread | None = None
         self._drawings: list[tuple[Path, card.Drawing]] = []
         self._timer = QTimer(self, interval=1)
         self._timer.timeout.connect(self._draw_a_step)
@@ -28,7 +29,16 @@ class Saver(QObject):
         self, path: Callable[[], Path], content: Callable[[], bytes], remark: str = ""
     ) -> None:
         """Both are called on another thread, in the order asked."""
-        self._thread.submit(self._write, path, content, remark)
+        earlier = self._last
+
+        def write_in_turn() -> None:
+            if earlier:
+                earlier.join()
+            self._write(path, content, remark)
+
+        # Python would wait for a pool's thread at exit, however long the disk is stuck.
+        self._last = threading.Thread(target=write_in_turn, name="saver", daemon=True)
+        self._last.start()
 
     def write_card(self, path: Path, report: Report) -> None:
         """Widgets can be drawn only on the UI thread, so that is done in steps."""
@@ -38,7 +48,10 @@ class Saver(QObject):
     def finish(self) -> None:
         while self._drawings:
             self._draw_a_step()
-        self._thread.submit(lambda: None).result()
+        if self._last:
+            self._last.join(history.LAST_SAVE_S)
+            if self._last.is_alive():
+                print(history.UNFINISHED, file=sys.stderr)
 
     def _draw_a_step(self) -> None:
         self._timer.stop()

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from ovdiag.system.folders import config_folder, write_atomically
 
 FORMAT = 1
 _MOST_RECENT = 8
+_told_unwritable: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,20 @@ def load() -> Preferences:
     return Preferences()
 
 
-def save(preferences: Preferences) -> None:
-    """In-process and a live source are for one start only. A full disk must stop nothing."""
+def save(
+    preferences: Preferences,
+    tell: Callable[[str], None] = lambda text: print(text, file=sys.stderr),
+) -> None:
+    """In-process and a live source are for one start only. A failure is told once."""
     source = None if is_live(preferences.settings.source) else preferences.settings.source
     settings = replace(preferences.settings, in_process=False, source=source)
     kept = replace(preferences, settings=settings)
-    with contextlib.suppress(OSError):
+    try:
         write_atomically(_path(), json.dumps(encode(kept), indent=1).encode())
+    except OSError as error:
+        if _path() not in _told_unwritable:
+            _told_unwritable.add(_path())
+            tell(f"Your settings cannot be saved for the next start: {error.strerror}.")
 
 
 def _path() -> Path:
