@@ -4,6 +4,8 @@
 BAD_INPUT = "input"
 # The device says that it cannot run this model.
 NOT_COMPILED = "compile"
+# The GPU's driver gave up on a job.
+GPU_FAULT = "gpu"
 RAISED, CRASHED, HUNG, NO_MEMORY, FILE_CHANGED = "error", "crash", "hang", "memory", "changed"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ovdiag.checks import (
+    auto_batch,
     batch,
     box,
     busy_wait,
@@ -30,26 +31,27 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Rule
 from ovdiag.errors import BadInputError
 
-# Likely causes first.
+# First what can be read from the starting run, then the likeliest causes.
 _IN_ORDER: tuple[Check[Any], ...] = (
     *box.EACH,
-    pipeline.CHECK,
+    auto_batch.CHECK,
     warm_up.CHECK,
-    device.CHECK,
     fallback.CHECK,
+    contention.CHECK,
+    pipeline.CHECK,
+    dynamic_shape.CHECK,
+    device.CHECK,
     zero_copy.CHECK,
     concurrency.CHECK,
-    cache.CHECK,
-    contention.CHECK,
-    outputs.CHECK,
-    dynamic_shape.CHECK,
-    precision.CHECK,
     load_time.CHECK,
+    cache.CHECK,
+    memory.CHECK,
+    per_call.CHECK,
+    outputs.CHECK,
+    precision.CHECK,
     layers.CHECK,
     busy_wait.CHECK,
-    memory.CHECK,
     throttling.CHECK,
-    per_call.CHECK,
     idle_gaps.CHECK,
     batch.CHECK,
     gpu_hang.CHECK,

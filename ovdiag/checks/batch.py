@@ -76,7 +76,7 @@ def _sweep(lab: Lab, host: Session) -> tuple[dict[int, float], str | None]:
     """Times each batch between two turns of batch 1, which takes the box's drift out."""
     singles_ms = [host.time_slice(SLICE_S, COMPLETIONS_PER_REQUEST).latency_ms]
     ratios, last_ms, stopped = {1: 1.0}, singles_ms[0], None
-    idle_bytes = used_bytes = host.rss_bytes()
+    idle_bytes = used_bytes = host.rss_bytes() + host.snapshot().hidden_bytes
     # A third of the time is kept for the comparison.
     reserve_s = lab.budget.left_s / 3
     for batch in _BATCHES:
@@ -98,7 +98,7 @@ def _sweep(lab: Lab, host: Session) -> tuple[dict[int, float], str | None]:
                     raise
                 lab.gaps.append(Gap(FAILED, f"A batch of {batch} failed. {error}"))
             break
-        used_bytes = host.rss_bytes()
+        used_bytes = host.rss_bytes() + guest.snapshot().hidden_bytes
         guest.close()
         if guest.failure:
             raise guest.failure

@@ -64,4 +64,4 @@ def judge(found: Throttled, case: Case) -> Finding:
     return finding(OK, "Waiting for the GPU leaves the CPU free.", evidence)
 
 
-CHECK = Check("busy-wait", Throttled, seconds, measure, judge)
+CHECK = Check("busy-wait", Throttled, seconds, measure, judge, compares=True)

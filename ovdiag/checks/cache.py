@@ -30,7 +30,7 @@ class Cache:
 
 
 def seconds(lab: Lab) -> float:
-    return starts.round_trip_seconds(lab) + (lab.pace.engine_s if lab.asked.cache else 0.0)
+    return starts.round_trip_seconds(lab) + (lab.pace.start_s if lab.asked.cache else 0.0)
 
 
 def measure(lab: Lab) -> Cache:
@@ -118,8 +118,11 @@ def _round_trip(found: Cache, case: Case) -> Finding:
             WARNING if in_use else NOTE, "The model cache never hits.", evidence, action
         )
     if found.cached_difference is None:
+        evidence += (
+            " The outputs could not be compared: they vary by themselves, or hold no numbers."
+        )
         return case.skipped(
-            UNCLEAR, f"The cached model's outputs could not be compared. {evidence}"
+            UNCLEAR, evidence, "Check the cached model's outputs in your own program."
         )
     if found.cached_difference > ROUNDING_DIFFERENCE:
         title = f"Outputs from the cache differ by {percent(found.cached_difference)}."

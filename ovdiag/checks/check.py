@@ -24,6 +24,9 @@ class Check(Generic[E]):
     judge: Callable[[E, Case], Finding | list[Finding]]
     # False for one that has something to say even when the model does not run.
     needs_run: bool = True
+    # It sets changes against the user's settings. So it may find a fix that must be confirmed,
+    # and it gains from more time only while its answer is open.
+    compares: bool = False
 
     def rule(self, case: Case, evidence: Evidence) -> list[Finding]:
         found = self.judge(load(self.evidence, evidence), case)

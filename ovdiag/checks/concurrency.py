@@ -10,7 +10,7 @@ from ovdiag.diagnosis.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
-from ovdiag.settings import Settings
+from ovdiag.settings import Settings, unbatched
 from ovdiag.settings.devices import traits
 from ovdiag.wording.captions import changes
 from ovdiag.wording.counters import load_sentence
@@ -36,10 +36,11 @@ def _candidates(lab: Lab) -> dict[str, Settings]:
     has_queue = any(traits(name).queue for name in lab.start.effective.devices)
     candidates = {"untuned": untuned} if untuned != own else {}
     if own.mode == "sync":
-        candidates["async"] = replace(
-            untuned, mode="async", requests=_FEW_REQUESTS if has_queue else None
-        )
-        if has_queue and lab.goal == THROUGHPUT:
+        candidates["async"] = replace(untuned, mode="async")
+        if has_queue:
+            # Even four requests would be gathered into a batch, which a camera's frames wait for.
+            candidates["async"] = unbatched(replace(untuned, mode="async", requests=_FEW_REQUESTS))
+        if has_queue and lab.goal == THROUGHPUT and not (lab.asked.rate or lab.asked.source):
             candidates["more"] = replace(untuned, mode="async")
     else:
         candidates["sync"] = replace(untuned, mode="sync")
@@ -140,4 +141,4 @@ def _from_async(found: Overlap, case: Case) -> Finding:
     return case.finding_with_fix(sync.status_at_a_price, title, evidence, action, sync, TRADE)
 
 
-CHECK = Check("async", Overlap, seconds, measure, judge)
+CHECK = Check("async", Overlap, seconds, measure, judge, compares=True)

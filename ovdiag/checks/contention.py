@@ -7,11 +7,9 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import figures_of, needed
 from ovdiag.measuring.lab import Lab
-from ovdiag.measuring.surroundings import load_beside
 from ovdiag.records.finding import NOTE, OK, WARNING, Finding
 from ovdiag.wording.figures import MIB, percent, printable, size
 
-_WATCH_S = 1.5
 # Smaller users are not worth naming.
 _NAMED_FROM_CORES = 0.1
 # A desktop idles at a tenth or two of a core.
@@ -40,11 +38,11 @@ class Neighbours:
 
 
 def seconds(lab: Lab) -> float:
-    return _WATCH_S + 2 * lab.pace.round_s
+    return 0.0
 
 
 def measure(lab: Lab) -> Neighbours:
-    seen = load_beside(lab.engines.base, _WATCH_S)
+    seen = needed(lab.other_load, "the load beside the starting run")
     busiest = (
         f"{name} ({cores:.1f})" for name, cores in seen.busiest if cores >= _NAMED_FROM_CORES
     )

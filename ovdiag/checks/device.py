@@ -121,4 +121,4 @@ def _cpu_ms(run: Run) -> float | None:
     return 1000 * summary.cpu_cores / summary.fps if summary.cpu_cores and summary.fps else None
 
 
-CHECK = Check("device", OtherDevices, seconds, measure, judge)
+CHECK = Check("device", OtherDevices, seconds, measure, judge, compares=True)

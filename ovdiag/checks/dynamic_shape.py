@@ -11,7 +11,7 @@ from ovdiag.diagnosis.evidence import Trial, needed
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import THROUGHPUT
-from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
+from ovdiag.records.finding import NOT_APPLICABLE, NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.protocol import FindShapes, InferEachShape, TimeShapes
 from ovdiag.records.run import ModelInput, Run
 from ovdiag.settings import Settings
@@ -29,6 +29,7 @@ _KEPT_BYTES_PER_SHAPE = MIB / 4
 # Less than this in all may be the allocator's own steps.
 _KEPT_BYTES = 2 * MIB
 _NO_CACHE = {"CPU_RUNTIME_CACHE_CAPACITY": "0"}
+_CURED_SHARE = 0.7
 ShapeSets = Sequence[Mapping[str, tuple[int, ...]]]
 
 
@@ -102,7 +103,8 @@ def _measure_memory(lab: Lab, sets: ShapeSets) -> Shapes:
         return Shapes(new_shapes=0)
     settings = _fed(lab, sets)
     found = Shapes(new_shapes=len(sets) - 1, kept_bytes=kept_bytes(settings))
-    if _kept_per_shape(found) and device_kind(settings.device) == "CPU":
+    is_set = _NO_CACHE.items() <= settings.properties.items()
+    if _kept_per_shape(found) and device_kind(settings.device) == "CPU" and not is_set:
         uncached = replace(settings, properties=settings.properties | _NO_CACHE)
         return replace(found, uncached_kept_bytes=kept_bytes(uncached))
     return found
@@ -133,7 +135,7 @@ def judge(found: Shapes, case: Case) -> Finding:
     if not _dynamic_inputs(case.start):
         inputs = needed(case.start.model, "the model's inputs").inputs
         shapes = ", ".join(port.shape for port in inputs[:3]) or "none"
-        return case.finding(OK, "The shapes are static.", f"The inputs are {shapes}.")
+        return case.skipped(NOT_APPLICABLE, f"The shapes are static: {shapes}.")
     if not (per_shape := _kept_per_shape(found)):
         return _judge_speed(found, case)
     speed = _judge_speed(found, case) if case.gains([found.static]) else None
@@ -142,7 +144,10 @@ def judge(found: Shapes, case: Case) -> Finding:
     action = "Pad or resize the inputs to a few fixed shapes."
     if found.uncached_kept_bytes is not None:
         evidence += f" With no runtime cache they kept {size(max(0, found.uncached_kept_bytes))}."
-        action += " Or set CPU_RUNTIME_CACHE_CAPACITY=0, which makes each change of shape slower."
+        if found.uncached_kept_bytes <= _CURED_SHARE * per_shape * (found.new_shapes or 0):
+            action += " Or set CPU_RUNTIME_CACHE_CAPACITY=0, which makes changes of shape slower."
+        else:
+            action += " Setting CPU_RUNTIME_CACHE_CAPACITY=0 does not help this model."
     figures = (speed.figures if speed else {}) | {"kept_bytes_per_shape": per_shape}
     if speed and speed.is_fault:
         evidence = f"{speed.evidence} {title} {evidence}"
@@ -198,4 +203,4 @@ def _cost_of_changes(found: Shapes) -> tuple[float, float, str]:
     return max(0.0, 1 - held_ms / switched_ms), first_ms / statistics.fmean(found.held_ms[1:]), text
 
 
-CHECK = Check("dynamic-shape", Shapes, seconds, measure, judge)
+CHECK = Check("dynamic-shape", Shapes, seconds, measure, judge, compares=True)

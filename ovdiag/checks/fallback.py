@@ -64,4 +64,4 @@ def _judge_cpu(found: OtherDevices, case: Case, asked: str, evidence: str) -> Fi
     return case.finding(WARNING, title, evidence, f"Name {name} if you want to free the CPU.", best)
 
 
-CHECK = Check("fallback", OtherDevices, seconds, measure, judge)
+CHECK = Check("fallback", OtherDevices, seconds, measure, judge, compares=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
-from ovdiag.errors import HUNG
+from ovdiag.errors import GPU_FAULT, HUNG
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.measuring.surroundings import kernel_hang_lines
 from ovdiag.records.finding import NOT_APPLICABLE, OK, PROBLEM, WARNING, Finding
@@ -50,6 +50,9 @@ def judge(found: KernelLog, case: Case) -> Finding:
     if hung := [run for run in on_gpu if run.failure == HUNG]:
         evidence = f"With {settings_caption(hung[0].settings)}: {hung[0].error} {log}"
         return case.finding(PROBLEM, "The GPU stopped answering.", evidence, _ACTION, cost=1.0)
+    if faulted := [run for run in case.report.runs if run.failure == GPU_FAULT]:
+        evidence = f"With {settings_caption(faulted[0].settings)}: {faulted[0].error} {log}"
+        return case.finding(PROBLEM, "The GPU gave up on a job.", evidence, _ACTION, cost=1.0)
     if found.kernel_hangs:
         return case.finding(WARNING, "The GPU has hung earlier.", log, _ACTION)
     if not on_gpu:

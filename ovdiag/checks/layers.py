@@ -1,5 +1,6 @@
 """Which layers hold the time? Profiling slows a model, so it gets a run of its own."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -42,7 +43,7 @@ def measure(lab: Lab) -> Profiled:
 
 def _is_slow_kernel(layer: Layer) -> bool:
     heavy = any(word in layer.type.lower() for word in _HEAVY_TYPES)
-    return heavy and "ref" in layer.kernel.lower().split("_")
+    return heavy and "ref" in re.split("[_:]", layer.kernel.lower())
 
 
 def judge(found: Profiled, case: Case) -> Finding:
@@ -67,6 +68,10 @@ def judge(found: Profiled, case: Case) -> Finding:
         title = f"Slow reference kernels take {percent(slow_share)} of the layers' time."
         evidence = printable(f"{len(slow)} layers use kernels such as {slow[0].kernel}. {evidence}")
         action = "Try static shapes, another precision, a newer driver or another device."
+        gpu = case.report.machine.device(case.device)
+        if gpu in case.report.machine.gpus and gpu and "intel" not in gpu.full_name.lower():
+            title += " This GPU is not Intel's."
+            action = "OpenVINO's fast kernels need an Intel GPU. Use one, or the CPU."
         return finding(WARNING, title, evidence, action)
     if reorder_share >= _DOMINANT_SHARE:
         title = f"Changing memory layouts takes {percent(reorder_share)} of the layers' time."

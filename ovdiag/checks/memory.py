@@ -1,22 +1,29 @@
 """Leak, or kept once? Memory while running, and its floor over loads and releases."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import floor, lasting_growth
 from ovdiag.diagnosis.evidence import RunRef, needed
+from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
+from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
-from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, Chart, Finding, Gap, Point
+from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, REPAIR, Chart, Finding, Gap, Point
 from ovdiag.records.protocol import Release, TrimHeap
-from ovdiag.records.run import READ, START, STEADY, Run
-from ovdiag.settings.devices import device_kind
+from ovdiag.records.run import FIRST, READ, START, STEADY, Run
+from ovdiag.settings import unbatched
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.wording.figures import MIB, size
 
+LONG_RUN = "long run"
 # One cycle is thrown away, and a trend needs six steps to stand out from the allocator's spikes.
 _LEAST_CYCLES = 8
+# Where compiling is slow, four steps must do.
+_LEAST_SLOW_CYCLES, _SLOW_COMPILE_S = 6, 0.4
 _MOST_CYCLES = 40
-_LEAST_RUN_S = 2.0
+_LEAST_RUN_S = 3.0
 _MOST_RUN_S = 20.0
 # Healthy reloads creep as the heap fragments and the driver's pools fill: ResNet-50 on an H100 rose
 # by 1.5 MiB a cycle at first, and by 0.2 after thirty. A kept model or request costs far more.
@@ -28,6 +35,7 @@ _RUNNING_LEAK_BYTES_PER_S = 0.5 * MIB
 _RUNNING_LEAK_BYTES = 4 * MIB
 # An idle engine with its libraries holds about 70 MiB; beyond this, users suspect a leak.
 _KEPT_NOTE_BYTES = 100 * MIB
+_COMPILER_BYTES = 50 * MIB
 
 
 @dataclass(frozen=True)
@@ -38,25 +46,53 @@ class Cycles:
     # Empty where the C library cannot trim, and without a GPU.
     trimmed_bytes: tuple[float, ...] = ()
     gpu_bytes: tuple[float, ...] = ()
+    # Where a driver compiles: starts that tell the compiler's memory from the model's.
+    cold: RunRef | None = None
+    everyday: RunRef | None = None
+    cached: RunRef | None = None
+    cached_difference: float | None = None
+
+
+def _least_cycles(lab: Lab) -> int:
+    return _LEAST_CYCLES if lab.pace.compile_s < _SLOW_COMPILE_S else _LEAST_SLOW_CYCLES
+
+
+def _run_s(lab: Lab) -> float:
+    return max(_LEAST_RUN_S, 8 * lab.pace.round_s)
 
 
 def seconds(lab: Lab) -> float:
-    cycle_s = lab.pace.compile_s + 2 * lab.pace.round_s
-    return lab.pace.engine_s + max(_LEAST_RUN_S, 8 * lab.pace.round_s) + _LEAST_CYCLES * cycle_s
+    cycles_s = _least_cycles(lab) * (lab.pace.compile_s + 2 * lab.pace.drain_s)
+    has_driver = traits(lab.settings.device).driver_cache
+    starts_s = starts.uncached_seconds(lab) + starts.round_trip_seconds(lab) if has_driver else 0.0
+    return lab.pace.engine_s + _run_s(lab) + cycles_s + starts_s
 
 
 def measure(lab: Lab) -> Cycles:
     lab.need_fresh_processes()
-    settings = lab.settings
+    if not traits(lab.settings.device).driver_cache:
+        return _cycle(lab)
+    (cold, everyday), trip = starts.uncached(lab), starts.round_trip(lab)
+    return replace(
+        _cycle(lab),
+        cold=cold,
+        everyday=everyday,
+        cached=trip.cached.run,
+        cached_difference=trip.difference,
+    )
+
+
+def _cycle(lab: Lab) -> Cycles:
+    settings = unbatched(lab.settings) if lab.hidden_by else lab.settings
     if device_kind(settings.device) == "AUTO":
         # Its background compile would still be running at each release.
         settings = replace(settings, device=lab.start.effective.devices[0].strip("()"))
     session = lab.engines.load_alone(settings, "reloading")
     session.warm_up()
-    session.run(max(_LEAST_RUN_S, 8 * lab.pace.round_s, min(_MOST_RUN_S, lab.budget.left_s / 3)))
+    session.run(max(_run_s(lab), min(_MOST_RUN_S, lab.budget.left_s / 3)))
     loaded, released, trimmed, on_gpu = [], [], [], []
     for cycle in range(_MOST_CYCLES):
-        if cycle >= _LEAST_CYCLES and lab.budget.left_s <= 0:
+        if cycle >= _least_cycles(lab) and lab.budget.left_s <= 0:
             break
         if cycle:
             session.load()
@@ -66,9 +102,10 @@ def measure(lab: Lab) -> Cycles:
         released.append(session.rss_bytes())
         if session.call(TrimHeap()):
             trimmed.append(session.rss_bytes())
+    lab.shared_measurement(LONG_RUN, lambda: lab.engines.ref(session))
     if 0 < len(on_gpu) < len(loaded):
         lab.gaps.append(Gap(FAILED, "The GPU's memory could not be read after every release."))
-    return Cycles(lab.engines.ref(session), *map(tuple, (loaded, released, trimmed, on_gpu)))
+    return Cycles(lab.engines.ref(session), (*loaded,), (*released,), (*trimmed,), (*on_gpu,))
 
 
 def judge(found: Cycles, case: Case) -> Finding:
@@ -94,7 +131,43 @@ def judge(found: Cycles, case: Case) -> Finding:
                "gpu_growth_bytes_per_cycle": gpu_growth if found.gpu_bytes else None,
                "running_bytes_per_s": running, "kept_bytes": kept, "cycles": len(left)}  # fmt: skip
     finding = _conclude(case, evidence, max(growth, gpu_growth), running, kept)
+    if compiler := _compiler(found, case):
+        figures |= compiler.figures
+        if finding.is_fault or growth >= _CREEP_BYTES:
+            detail += f" {compiler.title} {compiler.evidence}"
+        else:
+            finding, detail = compiler, f"{evidence} {detail}"
     return replace(finding, figures=figures, charts=(_chart(found),), detail=detail)
+
+
+def _compiler(found: Cycles, case: Case) -> Finding | None:
+    """Tells of the memory that compiling kernels keeps, where that is much."""
+    if found.cold is None or found.everyday is None or found.cached is None:
+        return None
+    cached = case.run(found.cached)
+    cold_bytes, everyday_bytes, cached_bytes = (
+        needed(_first_rss_bytes(case.run(ref)), "the memory after a start")
+        for ref in (found.cold, found.everyday, found.cached)
+    )
+    kept_bytes = cold_bytes - cached_bytes
+    if kept_bytes < _COMPILER_BYTES or not cached.effective.loaded_from_cache:
+        return None
+    title = f"A cold compile keeps {size(kept_bytes)} for good. This is no leak."
+    evidence = (
+        f"RSS is {size(cold_bytes)} after a cold compile, {size(everyday_bytes)} after an everyday "
+        f"start and {size(cached_bytes)} from the model cache."
+    )
+    finding = partial(case.finding, NOTE, title, evidence, figures={"compiler_bytes": kept_bytes})
+    if case.settings.cache:
+        return finding("Only the start that fills your model cache pays for it.")
+    if found.cached_difference is None or found.cached_difference > ROUNDING_DIFFERENCE:
+        return finding("The model cache avoids it. See the cache check before you turn it on.")
+    action = "Set CACHE_DIR. The compiler then runs only once."
+    return finding(action, fix=case.fix(REPAIR, cached, cache=True))
+
+
+def _first_rss_bytes(run: Run) -> int | None:
+    return next((s.rss_bytes for s in run.samples if s.phase == FIRST and s.frames), None)
 
 
 def _conclude(case: Case, evidence: str, growth: float, running: float, kept: float) -> Finding:

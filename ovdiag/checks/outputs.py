@@ -8,12 +8,14 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, figures_of, needed
 from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE, WRONG_DIFFERENCE
-from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.trials import REFERENCE_FRAMES
 from ovdiag.records.finding import OK, PROBLEM, REPAIR, UNCLEAR, WARNING, Finding
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.wording.figures import count, percent
+
+_CHECK_YOURSELF = "Check the outputs in your own program."
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Outputs:
     # Both are None where no value is finite. The second is between two runs of the reference.
     difference: float | None = None
     self_difference: float | None = None
+    # How many frames gave text, or lists whose length varies.
+    uncompared: int = 0
     # Tried only when the outputs are off.
     f32: Trial | None = None
     f32_difference: float | None = None
@@ -44,7 +48,7 @@ def measure(lab: Lab) -> Outputs:
     counts = (len(given), _non_finite(given), _non_finite(expected))
     found = Outputs(reference.run, *counts, difference, reference.self_difference)
     if difference is None and not found.reference_non_finite:
-        raise NotApplicableError("The outputs hold no numbers that could be compared.")
+        return replace(found, uncompared=found.frames)
     if difference and difference > ROUNDING_DIFFERENCE and lab.start.effective.precision != "f32":
         with lab.optional("The result at f32"):
             widened = lab.engines.load_alone(replace(lab.settings, precision="f32"))
@@ -63,9 +67,7 @@ def _non_finite(frames: Sequence[FrameOutputs]) -> int:
 def judge(found: Outputs, case: Case) -> Finding:
     finding = partial(case.finding, figures=figures_of(found))
     own_inputs = any(not is_rule(split_entry(entry)[1]) for entry in case.settings.inputs)
-    frames = count(
-        needed(found.frames or None, "the outputs"), "given frame" if own_inputs else "random frame"
-    )
+    frames = "your inputs" if own_inputs else count(found.frames, "random frame")
     if found.reference_non_finite:
         title = "The outputs hold NaN or infinity, even on the CPU at f32."
         evidence = f"On {frames}, {count(found.reference_non_finite, 'value')} came out that way."
@@ -73,10 +75,13 @@ def judge(found: Outputs, case: Case) -> Finding:
         if own_inputs:
             action = "Check the inputs' range and layout, and then the model itself."
         return finding(WARNING, title, evidence, action)
+    if found.uncompared:
+        evidence = "They hold text, or lists whose length varies, so they could not be compared."
+        return case.skipped(UNCLEAR, evidence, _CHECK_YOURSELF)
     difference = needed(found.difference, "the difference in outputs")
     if needed(found.self_difference, "the CPU's outputs") > SAME_DIFFERENCE:
         evidence = "The model gives other outputs each time, even for the same input."
-        return case.skipped(UNCLEAR, evidence, "Check the outputs in your own program.")
+        return case.skipped(UNCLEAR, evidence, _CHECK_YOURSELF)
     evidence = f"On {frames} they differ from the CPU's at f32 by {percent(difference)}."
     if difference <= ROUNDING_DIFFERENCE:
         return finding(OK, "The outputs are finite and match the CPU's.", evidence)

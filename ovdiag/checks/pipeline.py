@@ -68,7 +68,7 @@ def measure(lab: Lab) -> Video:
     if not own.source:
         return found
     guests = {"decode": replace(own, decode=OVERLAPPED if own.decode == SERIAL else SERIAL)}
-    if own.device_has_own_memory:
+    if own.device_has_own_memory and not base.snapshot().effective.auto_batch:
         guests["bound"] = replace(own, feed="device")
     if own.feed == "copy":
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
@@ -101,7 +101,8 @@ def _try_other_preparing(lab: Lab, found: Video, base: Session, decode: str) -> 
         found.trials.update(
             _compare(lab, base, {"both": replace(other.settings, decode=decode)}, other)
         )
-    if not own.device_has_own_memory or other.failure:
+    is_batched = any(each.snapshot().effective.auto_batch for each in (base, other))
+    if not own.device_has_own_memory or other.failure or is_batched:
         return found
     host = other if own.prepare == HOST else base
     with closing(lab.engines.session(replace(host.settings, feed="device"), host=host)) as surfaces:
@@ -247,4 +248,4 @@ def _charts(gains: dict[str, Gain], pipeline: Pipeline, own_fps: float) -> tuple
     return tuple(charts)
 
 
-CHECK = Check("pipeline", Video, seconds, measure, judge)
+CHECK = Check("pipeline", Video, seconds, measure, judge, compares=True)

@@ -86,4 +86,4 @@ def _advice(case: Case, best: Gain, own: str) -> Finding:
     return case.finding_with_fix(best.status_at_a_price, title, evidence, action, best, TRADE)
 
 
-CHECK = Check("precision", Precisions, seconds, measure, judge)
+CHECK = Check("precision", Precisions, seconds, measure, judge, compares=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ovdiag.checks.check import Check
+from ovdiag.checks.memory import LONG_RUN
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, needed
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
@@ -13,12 +14,15 @@ from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, WARNING, Chart, Finding, Point
 from ovdiag.records.run import STEADY, Sample
 from ovdiag.records.timeline import coarsen
+from ovdiag.settings import unbatched
 from ovdiag.wording.counters import load_sentence, throttle_causes
 from ovdiag.wording.figures import elapsed, fps, percent
 
 # Burst power lasts some seconds; heat takes minutes, which `--only throttling` allows.
-_LEAST_S = 4.0
+_LEAST_S = 3.0
 _LEAST_ROUNDS = 12
+# Above 0, so that it is offered time when it is asked for by name.
+_NO_RUN_S = 0.5
 # A flag flickers on a healthy GPU; set in a quarter of the samples, it holds the clock down.
 _THROTTLED_SHARE = 0.25
 _CHART_POINTS = 20
@@ -31,16 +35,28 @@ class Sustained:
     findings: tuple[Finding, ...] = ()
 
 
+def _run_s(lab: Lab) -> float:
+    return max(_LEAST_S, _LEAST_ROUNDS * lab.pace.round_s)
+
+
 def seconds(lab: Lab) -> float:
-    return max(_LEAST_S, _LEAST_ROUNDS * lab.pace.round_s) + lab.pace.engine_s
+    return _NO_RUN_S if lab.has_measured(LONG_RUN) else _run_s(lab) + lab.pace.engine_s
 
 
 def measure(lab: Lab) -> Sustained:
-    session = lab.engines.load_alone(lab.settings, "a long run")
-    session.warm_up()
-    session.run(max(seconds(lab) - lab.pace.engine_s, lab.budget.left_s))
+    def run_long() -> RunRef:
+        settings = unbatched(lab.settings) if lab.hidden_by else lab.settings
+        session = lab.engines.load_alone(settings, "a long run")
+        session.warm_up()
+        session.run(max(_run_s(lab), lab.budget.left_s))
+        return lab.engines.ref(session)
+
+    # The memory check's run will do, unless there is time for a much longer one.
+    has_time = lab.budget.left_s > 3 * _run_s(lab)
     capped = (each for each in lab.box_findings if each.id == "throttling" and each.is_fault)
-    return Sustained(lab.engines.ref(session), tuple(capped))
+    return Sustained(
+        run_long() if has_time else lab.shared_measurement(LONG_RUN, run_long), tuple(capped)
+    )
 
 
 def judge(found: Sustained, case: Case) -> list[Finding]:

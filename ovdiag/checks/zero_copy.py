@@ -43,10 +43,20 @@ def _call_ms(run: Run) -> float:
     return sum(needed(ms, "the parts of a call") for ms in parts_ms)
 
 
+def _needs_no_trial(run: Run) -> bool:
+    """Under automatic batching, a plain copy is the only one that goes straight into the batch."""
+    limit = _NEGLIGIBLE_SHARE if run.settings.device_has_own_memory else WORTH_SAVING / 2
+    return run.effective.feed == "copy" and bool(
+        run.effective.auto_batch or _copy_share(run) < limit
+    )
+
+
 def _other_feeds(lab: Lab) -> list[str]:
-    if lab.settings.feed == "copy" and _copy_share(lab.start) < _NEGLIGIBLE_SHARE:
+    if _needs_no_trial(lab.start):
         return []
     feeds = FEEDS if lab.settings.device_has_own_memory else ("copy", "shared", "none")
+    if lab.start.effective.auto_batch:
+        return ["copy"]
     return [feed for feed in feeds if feed != lab.start.effective.feed]
 
 
@@ -67,7 +77,12 @@ def judge(found: Feeds, case: Case) -> Finding:
     share, faster = _copy_share(case.start), case.gains(found.trials.values())
     ideal = faster[0] if faster and faster[0].is_faster else None
     share = max(share, ideal.loss if ideal else 0.0)
-    if not found.trials and case.settings.feed == "copy" and share < WORTH_SAVING:
+    if not found.trials and case.start.effective.auto_batch and case.start.effective.feed == "copy":
+        evidence = (
+            f"Automatic batching copies every frame. That takes {percent(share)} of the time."
+        )
+        finding = case.finding(NOTE, "Zero-copy will not help.", evidence, "Leave it off.")
+    elif not found.trials and case.settings.feed == "copy" and share < WORTH_SAVING:
         finding = _no_gain(case, share, None)
     elif case.settings.feed in _IDEAL:
         title = f"With feed {case.settings.feed}, the cost of real frames is left out."
@@ -147,4 +162,4 @@ def _where_time_goes(found: Feeds, case: Case, share: float) -> Chart:
     return Chart(f"Where a call's {duration(call_ms)} go", "bars", "ms", tuple(points))
 
 
-CHECK = Check("zero-copy", Feeds, seconds, measure, judge)
+CHECK = Check("zero-copy", Feeds, seconds, measure, judge, compares=True)

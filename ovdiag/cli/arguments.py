@@ -65,6 +65,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     for option in OPTIONS:
         group.add_argument(
             f"--{option.key}",
+            # As in benchmark_app.
+            *(["-d"] if option.key == "device" else []),
             dest="options",
             default=[],
             action=_AddOption,

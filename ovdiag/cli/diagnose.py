@@ -1,7 +1,6 @@
 """`ovdiag diagnose`."""
 
 import argparse
-import math
 import threading
 
 from ovdiag.checks import CHECKS, choose
@@ -15,7 +14,9 @@ from ovdiag.cli.arguments import (
     settings_from,
 )
 from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.diagnosis.summary import stopped_by
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
+from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_positive
 
@@ -55,7 +56,11 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
 
 def _offer_to_go_on(report: Report) -> None:
     assert report.diagnosis
-    rest_s, rest = budget_for_rest(report), ",".join(open_checks(report))
-    only = f"--only {rest} --budget {rest_s} for the rest, or " if rest else ""
-    everything = f"--budget {rest_s + math.ceil(report.diagnosis.seconds)}"
-    terminal.show_remark(f"To go on, run it again with {only}{everything} for everything.")
+    if any(each.hidden for each in report.diagnosis.evidence) or stopped_by(report):
+        return
+    rest_s, checks = budget_for_rest(report), open_checks(report)
+    if any(finding.id == CONFIRMATION for finding in report.open_findings):
+        # A new process must find the fix again before it can confirm it.
+        found = (f.id for f in report.findings if f.comparison is not None and f.cost)
+        checks, rest_s = choose([*checks, *found]), 2 * rest_s
+    terminal.show_remark(f"To go on, run it again with --only {','.join(checks)} --budget {rest_s}")

@@ -104,4 +104,5 @@ def withdrawn(finding: Finding, why: Finding) -> Finding:
         evidence=f"{finding.evidence} {why.evidence}",
         action="Change nothing yet. Run the diagnosis again.",
         fix=None,
+        missing=UNCLEAR,
     )

@@ -8,6 +8,7 @@ from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
+from ovdiag.settings.devices import traits
 from ovdiag.wording import figures
 from ovdiag.wording.comparisons import from_to, interval, speed_change
 
@@ -90,10 +91,12 @@ class Gain:
         if self.metric != LATENCY and slowdown >= thresholds.NOTABLE_LATENCY_RISE:
             parts.append(f"Latency rises ({self._before_and_after(LATENCY)}).")
         before, after = self.before.summary, self.after.summary
-        if before.rss_bytes and after.rss_bytes:
-            grown_bytes = after.rss_bytes - before.rss_bytes
-            if grown_bytes >= thresholds.NOTABLE_MEMORY_BYTES:
-                parts.append(f"It needs {figures.size(grown_bytes)} more memory.")
+        sizes = (before.rss_bytes, after.rss_bytes)
+        if traits(self.after.settings.device).driver_cache:
+            # There, RSS says more of who compiled first than of the change.
+            sizes = (before.gpu_bytes, after.gpu_bytes)
+        if sizes[0] and sizes[1] and sizes[1] - sizes[0] >= thresholds.NOTABLE_MEMORY_BYTES:
+            parts.append(f"It needs {figures.size(sizes[1] - sizes[0])} more memory.")
         if before.cpu_cores is not None and after.cpu_cores is not None:
             more_cores = after.cpu_cores - before.cpu_cores
             if more_cores >= thresholds.NOTABLE_CORES:

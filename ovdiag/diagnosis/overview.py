@@ -25,7 +25,9 @@ def overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
             continue
         ends = sorted(metric.sped_up(own, end) for end in (estimate.low, estimate.high) if end)
         low, high = ends or (None, None)
-        name = after.label + " (ideal)" * (after.settings.feed in ("none", "device"))
+        name = after.label + " (ideal)" * (
+            after.settings.feed in ("none", "device") and not after.effective.copies_frames
+        )
         value = metric.sped_up(own, estimate.speedup)
         points[name] = Point(value, name, 0, low, high, estimate.verdict)
     if not points or not own or diagnosis.settings.has_pipeline:

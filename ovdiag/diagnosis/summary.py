@@ -1,10 +1,11 @@
 """A diagnosis in a headline and a line of detail."""
 
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.errors import FILE_CHANGED
+from ovdiag.errors import CRASHED, FILE_CHANGED, HUNG
 from ovdiag.records.comparison import LATENCY
 from ovdiag.records.finding import (
     CLEAR,
+    CONFIRMATION,
     FAILED,
     FOUND,
     NO_TIME,
@@ -12,6 +13,7 @@ from ovdiag.records.finding import (
     OPEN_REASONS,
     SKIPPED,
     SPEED,
+    UNCLEAR,
     WARNING,
     Diagnosis,
     Finding,
@@ -39,6 +41,8 @@ def stopped_by(report: Report) -> str | None:
         return changed[-1]
     if start.summary.fps:
         return None
+    if start.failure in (CRASHED, HUNG):
+        return f"No answer yet: the run with your settings failed. {start.error}"
     if start.error:
         return f"The model does not run. {start.error}"
     failures = (f.evidence for f in report.findings if f.reason == FAILED)
@@ -63,7 +67,8 @@ def verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     if not parts:
         return f"No check applies here. {' '.join(f.evidence for f in report.findings[:1])}"
     failures = [f.evidence for f in report.findings if f.reason == FAILED]
-    lead = [video.title] if (video := _video_finding(report)) else []
+    doubted = (f for f in report.findings if f.status == NOTE and f.missing)
+    lead = [first.title] if (first := next(doubted, None) or _video_finding(report)) else []
     return " ".join(
         [*lead, f"{known}{'; ' if settled else ': '}{'; '.join(parts)}.", *failures[:1]]
     )
@@ -113,7 +118,8 @@ def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
         parts.append(f"The fix was confirmed {where}: {gain.effect}. {gain.price}")
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
         parts.append("The gain is not yet confirmed in fresh processes.")
-    done = count(len(settled_checks(report)), "check")
+    unclear = {finding.id for finding in report.findings if finding.open_reason == UNCLEAR}
+    done = count(len({*settled_checks(report), *unclear} - {CONFIRMATION}), "check")
     parts.append(f"Aim: {AIMS[diagnosis.goal]}. {done} finished in {elapsed(diagnosis.seconds)}.")
     if report.open_findings:
         parts.append(f"Still open: {check_names(report.open_findings)}.")

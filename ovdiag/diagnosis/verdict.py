@@ -22,6 +22,7 @@ from ovdiag.records.finding import (
     PROBLEM,
     SPEED,
     TRADE,
+    UNCLEAR,
     UNSETTLED,
     WARNING,
     Diagnosis,
@@ -32,7 +33,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.records.video import Pipeline
-from ovdiag.wording.figures import elapsed, percent
+from ovdiag.wording.figures import percent
 
 
 def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
@@ -67,10 +68,13 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
     """Whatever goes wrong in a rule fails that check alone."""
     case = Case(report, evidence)
     if evidence.skipped is not None:
-        if evidence.needs_s is None:
-            return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
-        action = f"Give it about {elapsed(max(1, evidence.needs_s))} more."
-        return [case.skipped(NO_TIME, evidence.skipped, action)]
+        if evidence.hidden:
+            return [
+                case.skipped(UNCLEAR, evidence.skipped, "Mend that first, then diagnose again.")
+            ]
+        if evidence.needs_s is not None:
+            return [case.skipped(NO_TIME, evidence.skipped, "Go on with the diagnosis.")]
+        return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
     try:
         findings = rule(case, evidence)
         return _with_gaps(case, findings) if case.gaps() else findings

@@ -126,10 +126,10 @@ def _with_model(command: Command[Any], timing: Timing) -> Any:
     match command:
         case protocol.InferOnce():
             return timing.first_inference()
-        case protocol.WarmUp():
-            return timing.warm_up()
-        case protocol.RunLoop(seconds, iterations, every_call):
-            return timing.run(seconds, iterations, every_call)
+        case protocol.WarmUp(patience_s):
+            return timing.warm_up(patience_s)
+        case protocol.RunLoop():
+            return timing.run(command)
         case protocol.TimeSlice(least_s, rounds):
             return timing.slice(least_s, rounds)
         case protocol.CaptureOutputs(frames):

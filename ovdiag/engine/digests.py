@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ovdiag.records.outputs import Column, OutputDigest
 
 _MOST_VALUES = 2048
+_MASKED_BELOW = -9000
+_MOST_LABELS = 64
 _MOST_COLUMNS = 512
 # Enough that a lost detection shows beside others of its class.
 _PEAKS = 16
@@ -26,6 +28,10 @@ def digest(array: NDArray[Any], element: Any, name: str = "", batch: int = 1) ->
         return OutputDigest(array.size, shape=array.shape, name=name)
     if element == ov.Type.bf16:
         array = np.asarray(array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    # Eight bits with so many values are a quantized picture or scores, and no labels.
+    is_real = element.is_real() or (array.itemsize == 1 and len(np.unique(array)) > _MOST_LABELS)
+    if is_real and not element.is_real():
+        array = array.astype(np.float32)
     rows = _ssd_rows(array, batch)
     parts = []
     for axis, size in enumerate(array.shape):
@@ -33,9 +39,9 @@ def digest(array: NDArray[Any], element: Any, name: str = "", batch: int = 1) ->
             part = np.split(array, batch, axis)[0]
             if rows is not None and axis == array.ndim - 2:
                 part = _padded(rows[rows[:, 0] == 0], part.shape)
-            parts.append(_summarised(part, element.is_real(), 1))
+            parts.append(_summarised(part, is_real, 1))
     whole = array if rows is None else _padded(rows, array.shape)
-    summary = _summarised(whole, element.is_real(), batch)
+    summary = _summarised(whole, is_real, batch)
     return replace(summary, name=name, first_of_batch=tuple(parts))
 
 
@@ -56,6 +62,8 @@ def _summarised(array: NDArray[Any], continuous: bool, batch: int) -> OutputDige
     shape, non_finite = array.shape, int(array.size - np.isfinite(array).sum())
     if non_finite:
         array = np.nan_to_num(array, posinf=0, neginf=0)
+    if continuous and array.size:
+        array = _without_masks(array)
     axes = range(1 if batch > 1 and shape[:1] == (batch,) else 0, array.ndim)
     is_table = continuous and len(axes) > 1 and shape[-1] in _TABLE_WIDTHS
     is_table = is_table and math.prod(shape[axes[0] : -2]) == 1
@@ -75,6 +83,15 @@ def _summarised(array: NDArray[Any], continuous: bool, batch: int) -> OutputDige
         columns=weighted or (tuple(map(_column, columns)) if continuous and array.size else ()),
         is_table=is_table,
     )
+
+
+def _without_masks(array: NDArray[Any]) -> NDArray[Any]:
+    """Logits that are masked with -1e9 or the like would drown every live one."""
+    is_masked = array <= _MASKED_BELOW
+    live = np.abs(array[~is_masked]) if is_masked.any() else ()
+    if len(live) and 100 * np.max(live) < -np.max(array[is_masked]):
+        return np.asarray(np.maximum(array, -np.max(live)))
+    return array
 
 
 def _weighted_columns(table: NDArray[Any], batch: int) -> tuple[Column, ...]:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ovdiag.errors import NO_MEMORY, CancelledError, MeasureError, OvdiagError
+from ovdiag.errors import GPU_FAULT, NO_MEMORY, CancelledError, MeasureError, OvdiagError
 
 _SOURCE_PLACE = re.compile(
     r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\S+\.(cpp|hpp|h|cc):\d+:?", re.DOTALL
@@ -14,6 +14,7 @@ _OUT_OF_MEMORY = re.compile(
     r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate|Exceeded max size of memory"
     r"|CL_OUT_OF_HOST_MEMORY|CL_MEM_OBJECT_ALLOCATION_FAILURE"
 )
+_GPU_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST")
 _UNSUPPORTED = re.compile(
     r"(?:No translator found for|No conversion rule found for operations?:|No creator found for"
     r"|Cannot create) ([\w.:-]+(?:, [\w.:-]+)*)(?: node| layer|\s*$)",
@@ -26,6 +27,11 @@ _LONGEST_CHARS = 300
 def explain(error: BaseException) -> str:
     if _lacks_memory(error):
         return "there is not enough memory. Try a smaller batch, shape or number of requests."
+    if fault := _GPU_FAULT.search(str(error)):
+        return (
+            f"the GPU gave up ({fault[0]}). It hung, it ran out of memory, or a kernel read the "
+            "wrong address."
+        )
     if unsupported := _UNSUPPORTED.search(str(error)):
         return f"it uses the operation {unsupported[1].strip()}, which OpenVINO does not support."
     if external := _EXTERNAL_DATA.search(str(error)):
@@ -50,6 +56,8 @@ def failing_as(
         is_openvinos = type(error) is RuntimeError
         detail = str(error).strip() if is_openvinos else traceback.format_exc()
         failure = NO_MEMORY if _lacks_memory(error) else failure if is_openvinos else None
+        if failure != NO_MEMORY and _GPU_FAULT.search(str(error)):
+            failure = GPU_FAULT
         raise kind(f"{what_failed}: {explain(error)}", detail, failure) from error
 
 

@@ -1,7 +1,7 @@
 """The five ways of getting a frame to a request."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,25 @@ class Feed:
 class Feeds:
     """Binds fresh requests to one feed. A request that has shared an array must not be reused."""
 
-    def __init__(self, core: Any, device: str, compiled: Any, ring: list[Frame]) -> None:
+    def __init__(
+        self, core: Any, device: str, compiled: Any, ring: list[Frame], is_batched: bool
+    ) -> None:
+        self._is_batched = is_batched
         self._core, self._device, self._ring = core, device, ring
         self._ports = list(compiled.inputs)
         self._on_cpu = device_kind(device) == "CPU"
 
     def bind(self, asked: str, requests: list[Any]) -> Feed:
+        if not self._is_batched:
+            return self._bind(asked, requests)
+        # The batching thread copies every tensor that is set, and aborts on one in device memory.
+        if asked == "device":
+            note = "Device tensors do not work with automatic batching, so each frame is copied in."
+            return replace(self._bind("copy", requests), note=note)
+        feed = self._bind(asked, requests)
+        return feed if asked == "none" else replace(feed, copies_frames=True)
+
+    def _bind(self, asked: str, requests: list[Any]) -> Feed:
         context = self._context() if asked in ("host", "device", ZERO_COPY) else None
         if asked == "copy":
             return Feed("copy", self._copying(requests), True)
@@ -44,7 +57,9 @@ class Feeds:
                 self._copying(requests)(slot, 0)
             varies = len({tuple(array.shape for array in frame) for frame in self._ring}) > 1
             note = "No new frames are fed, so only the first data shape is used."
-            return Feed("none", lambda slot, frame: None, None, note if varies else None)
+            return Feed(
+                "none", lambda slot, frame: None, self._plugin_copies(), note if varies else None
+            )
         if context is None:
             if asked == ZERO_COPY and device_kind(self._device) not in ("CPU", *VIRTUAL_DEVICES):
                 asked = "host"
@@ -61,6 +76,13 @@ class Feeds:
             return self._core.get_default_context(self._device)
         except RuntimeError:
             return None
+
+    def _plugin_copies(self) -> bool | None:
+        """Whether a GPU's plugin copies even its own host tensors. None where only it knows."""
+        known = capabilities(self._core, self._device) if device_kind(self._device) == "GPU" else ()
+        if known and "GPU_USM_MEMORY" not in known:
+            return True
+        return False if known and is_integrated(self._core, self._device) else None
 
     def _copying(self, requests: list[Any]) -> Put:
         ring = self._ring
@@ -119,14 +141,13 @@ class Feeds:
             return tensor
 
         tensors = [[to_host(source) for source in frame] for frame in self._wrapped_ring()]
-        copies: bool | None = None
-        if device_kind(self._device) == "GPU":
-            if "GPU_USM_MEMORY" not in capabilities(self._core, self._device):
-                copies = True
-            elif as_word(read(self._core, self._device, "DEVICE_TYPE")) == "integrated":
-                copies = False
         put = self._handing_over(requests, tensors, self._ports)
-        return Feed("host", put, copies, buffers=[[t.data for t in frame] for frame in tensors])
+        return Feed(
+            "host",
+            put,
+            self._plugin_copies(),
+            buffers=[[t.data for t in frame] for frame in tensors],
+        )
 
     def _in_device_memory(self, requests: list[Any], context: Any) -> Feed:
         def to_device(source: Any) -> Any:
@@ -137,3 +158,8 @@ class Feeds:
         tensors = [[to_device(source) for source in frame] for frame in self._wrapped_ring()]
         names = [port.get_any_name() for port in self._ports]
         return Feed("device", self._handing_over(requests, tensors, names), False)
+
+
+def is_integrated(core: Any, device: str) -> bool | None:
+    kind = as_word(read(core, device, "DEVICE_TYPE"))
+    return kind == "integrated" if kind else None

@@ -41,6 +41,8 @@ class Window:
 class Loop(ABC):
     def __init__(self, requests: list[Any], ring_length: int) -> None:
         self.requests = requests
+        # The calls after which the pattern of completions repeats.
+        self.round_calls = len(requests)
         self.put: Put = lambda slot, frame: None
         self.on_outputs: OnOutputs | None = None
         # Produces the frame for a place in the ring. Its time is no part of the latency.
@@ -64,7 +66,7 @@ class Loop(ABC):
         end = self._spin(times, start + least_s, 3 * least_calls, 3 * most_calls)
         self._edge = (end, time.process_time())
         parts_ms = np.array(times).reshape(-1, 3) * (1000, 1, 1000)
-        return Window(end - start, self._edge[1] - cpu_start, self._tidy(parts_ms))
+        return Window(max(end - start, 1e-9), self._edge[1] - cpu_start, self._tidy(parts_ms))
 
     def fill(self) -> None:
         """One uncounted round, which fills the queue and brings the model back into the caches."""
@@ -152,14 +154,12 @@ class AsyncLoop(Loop):
     def _spin(self, times: list[float], deadline: float, least: float, most: float) -> float:
         base: Any = super(ov.AsyncInferQueue, self._queue)
         wait_for_idle, start = base.get_idle_request_id, base.start_async
-        put, on_outputs, paced = self.put, self.on_outputs, self.period_s > 0
+        put, on_outputs = self.put, self.on_outputs
         requests, in_flight, output_indices = self.requests, self._in_flight, self._outputs
         frame, ring_length, completed = self._next_frame, self._ring_length, self._completed
         before_frame, resets_state = self.before_frame, self.resets_state
         no_inputs: dict[Any, Any] = {}
         while True:
-            if paced:
-                self._wait_for_camera()
             if before_frame:
                 before_frame(frame)
             slot = wait_for_idle()

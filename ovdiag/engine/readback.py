@@ -1,10 +1,11 @@
 """What really took effect, read from the compiled model."""
 
+import math
 from typing import Any
 
 import openvino as ov
 
-from ovdiag.engine.feeds import Feed
+from ovdiag.engine.feeds import Feed, is_integrated
 from ovdiag.engine.properties import as_count, as_names, as_word, lacks_fp16, pci_address, read
 from ovdiag.records.run import Effective
 from ovdiag.settings import Settings
@@ -22,6 +23,26 @@ def gpu_bytes(core: Any, devices: tuple[str, ...]) -> int | None:
     gpus = [name for name in devices if device_kind(name) == "GPU"]
     tables = [read(core, name, "GPU_MEMORY_STATISTICS") for name in gpus]
     return sum(sum(table.values()) for table in tables) if tables and None not in tables else None
+
+
+def auto_batch(compiled: Any) -> tuple[int, int] | None:
+    """Returns the batch that OpenVINO gathers by itself, and its timeout in ms.
+
+    The timeout is listed for a batch of 1 too, so the inputs that the device runs must tell.
+    """
+    nested = (read(compiled, "DEVICE_PROPERTIES") or {}).values()
+    timeouts = [
+        read(compiled, "AUTO_BATCH_TIMEOUT"),
+        *(own.get("AUTO_BATCH_TIMEOUT") for own in nested),
+    ]
+    timeout_ms = next((each for each in timeouts if each is not None), None)
+    if timeout_ms is None:
+        return None
+    ours, theirs = (
+        sum(math.prod(port.shape) for port in model.inputs)
+        for model in (compiled, compiled.get_runtime_model())
+    )
+    return (round(theirs / ours), int(timeout_ms)) if theirs >= 2 * ours else None
 
 
 def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> Effective:
@@ -50,6 +71,7 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
         copies_frames=copies,
         streams=as_count(value("NUM_STREAMS")),
         threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
+        is_integrated=None if on_cpu else is_integrated(core, first),
         pci_address=None if on_cpu else pci_address(core, first),
         hint=as_word(value("PERFORMANCE_HINT")),
         openvino=ov.get_version(),

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from ovdiag.engine.loops import Window, now
-from ovdiag.engine.readback import execution_devices, gpu_bytes
+from ovdiag.engine.readback import auto_batch, execution_devices, gpu_bytes
 from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Workload
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.protocol import (
+    LONG_ROUND_S,
     Bucket,
     OnEvent,
     PhaseBegan,
     Previewed,
+    RunLoop,
     Slice,
     TimedAlone,
     TookEffect,
     WarmedUp,
+    rounds_in_slice,
 )
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
 from ovdiag.settings import VIRTUAL_DEVICES
@@ -30,8 +33,7 @@ _WARM_UP_WINDOW_S = 0.1
 # Settled: the medians of three windows in a row lie within 15%, a little above a busy box's noise.
 _SETTLED_WINDOWS = 3
 _SETTLED_RATIO = 1.15
-_GIVE_UP_S = 5.0
-_GIVE_UP_WINDOWS = 6
+_GIVE_UP_WINDOWS = 4
 # AUTO never leaves its stand-in when the real compile fails.
 _STAND_IN_LIMIT_S = 120.0
 _EARLY_CALLS = 40
@@ -42,7 +44,7 @@ class Timing:
     def __init__(self, workload: Workload, emit: OnEvent, pipeline: FramePipeline | None) -> None:
         self.workload, self._emit, self.pipeline = workload, emit, pipeline
         self._notes: list[str] = []
-        self._preview_due = 0.0
+        self._preview_due = self._round_s = 0.0
         self._devices: tuple[str, ...] = ()
         self.announce_effective()
 
@@ -59,7 +61,7 @@ class Timing:
         self._send(first, FIRST)
         return float(first.latencies_ms[0])
 
-    def warm_up(self) -> WarmedUp:
+    def warm_up(self, patience_s: float) -> WarmedUp:
         early = [self.first_inference()]
         self._emit(PhaseBegan(WARM_UP))
         medians: list[float] = []
@@ -78,23 +80,28 @@ class Timing:
                 medians, since = [], now()
                 stand_in_s = since - begun
                 continue
-            settled = has_settled(medians)
-            if settled or (now() - since > _GIVE_UP_S and len(medians) >= _GIVE_UP_WINDOWS):
+            settled: bool | None = has_settled(medians)
+            if self.workload.auto_batch and window.span_s >= LONG_ROUND_S:
+                # Waiting for batches takes the time, and no amount of warming changes that.
+                settled = None
+            is_late = now() - since > patience_s and len(medians) >= _GIVE_UP_WINDOWS
+            if settled is not False or is_late:
                 self._rest()
                 return WarmedUp(settled, tuple(early), stand_in_s)
 
-    def run(self, seconds: float | None, iterations: int | None, every_call: bool) -> None:
+    def run(self, asked: RunLoop) -> None:
         if self.pipeline:
             self._emit(TimedAlone(self.pipeline.time_alone()))
         self._begin_steady()
-        seconds_left, calls_left = seconds or math.inf, iterations or math.inf
+        seconds_left, calls_left = asked.seconds or math.inf, asked.iterations or math.inf
         while seconds_left > 0 and calls_left > 0:
             window = self.workload.loop.advance(min(BUCKET_S, seconds_left), 1, calls_left)
-            self._send(window, STEADY, every_call)
+            self._send(window, STEADY, asked.every_call)
             self._send_preview()
             seconds_left -= window.span_s
             calls_left -= len(window.parts_ms)
-        self._rest()
+        if not asked.is_last:
+            self._rest()
 
     def slice(self, least_s: float, rounds: int) -> Slice:
         """One turn of a comparison. Filling and draining the queue are not counted."""
@@ -102,7 +109,7 @@ class Timing:
         loop = self.workload.loop
         if self.workload.settings.source:
             least_s = max(least_s, VIDEO_SLICE_S)
-        window = loop.advance(least_s, rounds * len(loop.requests))
+        window = loop.advance(least_s, rounds_in_slice(rounds, self._round_s) * loop.round_calls)
         self._rest()
         self._send(window, STEADY)
         fps = len(window.parts_ms) * self.workload.batch / window.span_s
@@ -114,7 +121,9 @@ class Timing:
 
     def _begin_steady(self) -> None:
         self._emit(PhaseBegan(STEADY))
-        self.workload.loop.fill()
+        # A long call hardly feels cold caches.
+        if self.workload.settings.mode != "sync" or self._round_s < LONG_ROUND_S:
+            self.workload.loop.fill()
         if self.pipeline:
             self.pipeline.begin()
 
@@ -132,7 +141,8 @@ class Timing:
             self.workload.loop.leave_out(now() - begun)
 
     def _rebind_for_new_device(self) -> None:
-        if self.workload.wanted_requests() != len(self.workload.loop.requests):
+        batched = auto_batch(self.workload.compiled) != self.workload.auto_batch
+        if batched or self.workload.wanted_requests() != len(self.workload.loop.requests):
             self.workload.loop.rest()
             self.workload.bind()
             self.announce_effective()
@@ -144,6 +154,8 @@ class Timing:
         if moved or (self.pipeline and self.pipeline.notes != self._notes):
             self.announce_effective()
         latencies = window.latencies_ms
+        if phase != FIRST:
+            self._round_s = window.span_s / len(latencies) * workload.loop.round_calls
         log_latencies = np.log(np.maximum(latencies, 1e-6))
         bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
         parts_ns = (window.parts_ms * 1e6).astype(np.int64).ravel().tolist() if every_call else ()

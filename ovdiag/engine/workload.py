@@ -8,6 +8,7 @@ from typing import Any
 import openvino as ov
 
 from ovdiag.engine import readback
+from ovdiag.engine.collecting_loop import CollectingLoop
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.feeds import Feeds
 from ovdiag.engine.inputs import frames
@@ -135,16 +136,14 @@ class Workload:
 
     def bind(self) -> None:
         """New requests for the current settings."""
+        self.auto_batch = readback.auto_batch(self.compiled)
         # A frame must not be written over while a request still reads it.
-        while self._preparer and len(self.ring) <= self.wanted_requests():
+        is_read_in_place = self._preparer and self.settings.feed != "copy"
+        while is_read_in_place and len(self.ring) <= self.wanted_requests():
             self.ring = [*self.ring, *([array.copy() for array in frame] for frame in self.ring)]
         with failing_as(f"The {self.settings.feed} feed cannot be set up on {self.device}"):
-            self.loop: Loop = (
-                AsyncLoop(self.compiled, len(self.ring), self.wanted_requests())
-                if self.settings.mode == "async"
-                else SyncLoop(self.compiled, len(self.ring), frames.shape_cycle(self._fed))
-            )
-            feeds = Feeds(self.core, self.device, self.compiled, self.ring)
+            self.loop = self._new_loop()
+            feeds = Feeds(self.core, self.device, self.compiled, self.ring, bool(self.auto_batch))
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)
         self.loop.put, self.loop.before_frame = self.feed.put, self._before_frame
         self.loop.resets_state = self._has_state(self.loop.requests[0])
@@ -163,8 +162,19 @@ class Workload:
             effective,
             requests=len(self.loop.requests),
             batch=self.batch,
+            auto_batch=self.auto_batch[0] if self.auto_batch else None,
+            auto_batch_timeout_ms=self.auto_batch[1] if self.auto_batch else None,
             notes=tuple(dict.fromkeys(note for note in notes if note)),
         )
+
+    def _new_loop(self) -> Loop:
+        frames_held, requests = len(self.ring), self.wanted_requests()
+        if self.settings.mode == "sync":
+            return SyncLoop(self.compiled, frames_held, frames.shape_cycle(self._fed))
+        if self.auto_batch or self.settings.rate:
+            batch, timeout_ms = self.auto_batch or (1, 0)
+            return CollectingLoop(self.compiled, frames_held, requests, batch, timeout_ms / 1000)
+        return AsyncLoop(self.compiled, frames_held, requests)
 
     def _has_state(self, request: Any) -> bool:
         try:

@@ -67,6 +67,9 @@ class CompareJob(Job):
         (a, b), alternation = self._sides, self._alternation
         with ExitStack() as stack, closing(a), closing(b):
             self._open_sources(stack)
+            self._tell(Progress("Compiling"))
+            a.fill_driver_cache()
+            b.fill_driver_cache()
             begun = time.monotonic()
             self._load_sides()
             starts = min(MOST_STARTS, 1 + int(self._seconds / (time.monotonic() - begun + 1e-9)))

@@ -10,7 +10,6 @@ from ovdiag.diagnosis.evidence import TrialsByName
 from ovdiag.measuring.alternation import SLICE_S
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.starts import start_once, with_temporary_cache
-from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.finding import CONFIRMATION, Evidence
 from ovdiag.records.report import Report
 from ovdiag.runner.session import Session
@@ -23,10 +22,11 @@ _PIPELINE_S = 4.0
 
 def seconds(lab: Lab) -> float:
     engines = 4 if lab.asked.cache else 2
-    turn_s = lab.pace.slice_s() + _TURN_S - SLICE_S
+    turn_s = max(lab.pace.slice_s(), _TURN_S + lab.pace.slice_s() - max(SLICE_S, lab.pace.round_s))
     # A pipeline's engine also opens its source, and its decoder's threads must drain.
     pipeline_s = (_PIPELINE_S if lab.asked.has_pipeline else 0.0) * (1 + len(lab.asked.also))
-    return pipeline_s + engines * lab.pace.engine_s + 2 * LEAST_PAIRS * turn_s
+    # A gain that is worth confirming is usually plain after four turns.
+    return pipeline_s + engines * lab.pace.engine_s + 2 * 4 * turn_s
 
 
 def measure(lab: Lab, unconfirmed: Report) -> Confirmation:

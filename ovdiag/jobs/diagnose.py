@@ -13,15 +13,17 @@ from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.evidence import store
 from ovdiag.diagnosis.summary import stopped_by
 from ovdiag.diagnosis.verdict import conclude
-from ovdiag.errors import CRASHED, HUNG, RAISED, CancelledError, OvdiagError
+from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, OvdiagError
 from ovdiag.jobs import confirmation
 from ovdiag.jobs.doctor import examine_here
 from ovdiag.jobs.job import Job, Progress
+from ovdiag.jobs.plan import next_turn
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import CONFIRMATION, FAILED, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
+from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import replayable_source
 from ovdiag.settings import Settings
 from ovdiag.wording.captions import PHASE_NAMES
@@ -31,12 +33,10 @@ DEFAULT_BUDGET_S = 60.0
 _STARTING_RUN_S = 1.2
 # Kept back for starting ovdiag and writing the result.
 _MARGIN_S = 2.0
-# Estimates run a little short, so only this share of spare time is handed out.
-_SPARE_SHARE = 0.6
-# A check that overruns is cut off, once it has had this many times its plan and half of the rest.
-_OVERRUN_FACTOR = 3
 # For a check that failed or was unclear, and so left no estimate.
 _RETRY_S = 10.0
+_REST_MARGIN = 1.25
+_DID_NOT_FIT = "It did not fit in the budget."
 
 
 def open_checks(report: Report) -> list[str]:
@@ -44,12 +44,13 @@ def open_checks(report: Report) -> list[str]:
 
 
 def budget_for_rest(report: Report) -> int:
-    """Returns enough time to start again and settle what is open."""
+    """Returns the seconds that starting again and settling what is open will take."""
     assert report.diagnosis
-    diagnosis = report.diagnosis
+    diagnosis, samples = report.diagnosis, report.runs[0].samples if report.runs else ()
     retries = {f.id for f in report.open_findings} - {each.check for each in diagnosis.pending}
-    needs_s = diagnosis.pending_s + _RETRY_S * len(retries)
-    return math.ceil((2 * needs_s + diagnosis.seconds / 4 + 10) / 10) * 10
+    restart_s = diagnosis.restart_s or sum(s.span_s for s in samples if s.phase != STEADY)
+    needs_s = restart_s + diagnosis.pending_s + _RETRY_S * len(retries)
+    return math.ceil(_REST_MARGIN * needs_s + _MARGIN_S)
 
 
 class DiagnoseJob(Job):
@@ -67,6 +68,7 @@ class DiagnoseJob(Job):
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
         self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
+        self._by_name = only is not None
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
         self._confirmed: dict[str, Settings] = {}
@@ -76,6 +78,7 @@ class DiagnoseJob(Job):
         job = copy.copy(self)
         job._earlier = self._report.diagnosis or self._earlier
         job._checks, job._budget_s, job._evidence = list(checks), budget_s, dict(self._evidence)
+        job._by_name = True
         return job
 
     @property
@@ -106,15 +109,15 @@ class DiagnoseJob(Job):
     def _measure(self) -> None:
         """Raises if the user's settings cannot run, if the model changes, or on cancel."""
         self._lab = lab = Lab(self._report, self._cancel, self._guard)
+        asked = set(self._checks)
         try:
             with closing(lab.engines):
                 self._run_baseline()
-                while self._checks:
-                    self._publish()
-                    self._run_next_check()
-                    self._guard.check()
-                self._confirm()
-                self._guard.check()
+                self._run_checks()
+                # What the confirmation has not used goes to the checks that did not fit.
+                unfit = (e.check for e in self._evidence.values() if e.skipped == _DID_NOT_FIT)
+                self._checks = [check for check in unfit if check in asked]
+                self._run_checks(is_first_pass=False)
         except CancelledError:
             self._give_up(
                 lambda check: self._postponed(check, "The diagnosis was cancelled first.")
@@ -147,41 +150,50 @@ class DiagnoseJob(Job):
                 self._checks.remove(check)
             raise
 
-    def _run_next_check(self) -> None:
-        check, lab = self._checks[0], self._lab
-        needs = [self._seconds(each) for each in self._checks]
-        reserve_s = confirmation.seconds(lab) if self._needs_confirming() else 0.0
-        left_s = self._end - time.monotonic() - reserve_s
-        # A check that was asked for by name is tried even when it looks too long.
-        if needs[0] > max(0.0, left_s) and (self._earlier.complete or left_s <= 0):
-            self._evidence[check] = self._postponed(check, "It did not fit in the budget.")
-        else:
-            # The last check may yet find something to confirm.
-            unreserved_s = 0.0 if reserve_s else confirmation.seconds(lab)
-            spare_s = max(0.0, left_s - unreserved_s - sum(needs)) * _SPARE_SHARE
-            planned_s = needs[0] + spare_s * needs[0] / (sum(needs) or 1)
-            limit_s = min(left_s, max(_OVERRUN_FACTOR * planned_s, left_s / 2))
-            if sum(needs[1:]) == 0:
-                limit_s = left_s
-            self._attempt(
-                check, CHECKS[check].measure, planned_s, limit_s if needs[0] else math.inf
-            )
-        self._checks.pop(0)
+    def _run_checks(self, is_first_pass: bool = True) -> None:
+        while self._checks:
+            self._publish()
+            self._run_next_check()
+            self._checks.pop(0)
+            self._guard.check()
+        self._publish()
+        if self._needs_confirming(retry=is_first_pass):
+            self._confirm()
+            self._guard.check()
 
-    def _needs_confirming(self) -> bool:
+    def _run_next_check(self) -> None:
+        check, lab = CHECKS[self._checks[0]], self._lab
+        needs_s = [self._seconds(each) for each in self._checks]
+        if lab.hidden_by and check.compares and needs_s[0]:
+            self._evidence[check.id] = Evidence(check.id, skipped=lab.hidden_by, hidden=True)
+            return
+        left_s = self._end - time.monotonic()
+        if check.compares or self._needs_confirming():
+            # A check that was named must not starve for a fix that it may never find.
+            left_s -= min(confirmation.seconds(lab), left_s / 2 if self._by_name else math.inf)
+        if turn := next_turn(needs_s, left_s, self._by_name, check.compares):
+            self._attempt(check.id, check.measure, turn.planned_s, turn.limit_s)
+        else:
+            self._evidence[check.id] = self._postponed(check.id, _DID_NOT_FIT)
+
+    def _needs_confirming(self, retry: bool = False) -> bool:
         """A confirmation that held stands until new findings change what there is to confirm."""
         wanted = advice.combinations(self._unconfirmed)
         is_open = any(finding.id == CONFIRMATION for finding in self._report.findings)
-        return bool(wanted) and (wanted != self._confirmed or is_open)
+        return bool(wanted) and (wanted != self._confirmed or (is_open and retry))
 
     def _confirm(self) -> None:
+        left_s = self._end - time.monotonic()
+        planned_s = min(left_s / 2, 2 * confirmation.seconds(self._lab))
+        measure = partial(confirmation.measure, unconfirmed=self._unconfirmed)
+        # A fix is of little use unconfirmed, so this may run into the margin and a little beyond.
+        self._attempt(CONFIRMATION, measure, planned_s, left_s + self._budget_s / 20)
+        self._confirmed = advice.combinations(self._unconfirmed)
         self._publish()
-        if self._needs_confirming():
-            left_s = self._end - time.monotonic()
-            planned_s = min(left_s / 2, 1.5 * confirmation.seconds(self._lab))
-            measure = partial(confirmation.measure, unconfirmed=self._unconfirmed)
-            self._attempt(CONFIRMATION, measure, planned_s, left_s)
-            self._confirmed = advice.combinations(self._unconfirmed)
+
+    def _show_early(self, check: str, found: object) -> None:
+        self._evidence[check] = store(check, found)
+        self._publish()
 
     def _attempt(
         self, check: str, measure: Callable[[Lab], object], planned_s: float, limit_s: float
@@ -192,6 +204,7 @@ class DiagnoseJob(Job):
         stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
         self._tell(Progress(stage, f"({done:.0%} of the budget)", done))
         lab.gaps, known_failures = [], lab.engines.failures()
+        lab.show_early = partial(self._show_early, check)
         try:
             with lab.budget.allowing(planned_s, limit_s):
                 evidence = store(check, measure(lab))
@@ -207,6 +220,7 @@ class DiagnoseJob(Job):
         except Exception as error:
             evidence = _failed(check, error)
         lab.engines.tidy()
+        lab.update_pace()
         self._evidence[check] = evidence
 
     def _untold(self, evidence: Evidence, known: Mapping[int, OvdiagError]) -> list[Gap]:
@@ -218,7 +232,7 @@ class DiagnoseJob(Job):
             for index, error in self._lab.engines.failures().items()
             if error is not known.get(index)
             and index not in evidence.runs.values()
-            and error.failure in (CRASHED, HUNG, RAISED)
+            and error.failure in (CRASHED, HUNG, RAISED, GPU_FAULT)
         ]
 
     def _seconds(self, check: str) -> float:
@@ -240,9 +254,12 @@ class DiagnoseJob(Job):
 
     def _publish(self, finished: bool = False) -> None:
         def concluded(evidence: Iterable[Evidence]) -> Report:
-            seconds = self._earlier.seconds + time.monotonic() - self._begun
             diagnosis = replace(
-                self._earlier, finished=finished, evidence=tuple(evidence), seconds=seconds
+                self._earlier,
+                finished=finished,
+                evidence=tuple(evidence),
+                seconds=self._earlier.seconds + time.monotonic() - self._begun,
+                restart_s=self._lab.pace.engine_s + _STARTING_RUN_S + 2 * self._lab.pace.drain_s,
             )
             return conclude(replace(measured, diagnosis=diagnosis), RULES)
 

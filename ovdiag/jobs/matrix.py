@@ -112,6 +112,8 @@ class MatrixJob(Job):
         session.on_rows = (
             self.rows_for(session.settings, entry.name, number) if self.rows_for else None
         )
+        if number == 1:
+            session.fill_driver_cache()
         with closing(session):
             session.make_ready()
             figures = {"median_ms": session.run(iterations=self._iterations)}

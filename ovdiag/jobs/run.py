@@ -47,7 +47,7 @@ class RunJob(Job):
             session.make_ready()
             if self.rows_for:
                 session.on_rows = self.rows_for(session.settings, model_name(session.settings), 1)
-            session.run(self._seconds, self._iterations)
+            session.run(self._seconds, self._iterations, is_last=not session.settings.in_process)
 
     def _so_far(self) -> str:
         run = self.session.snapshot()

@@ -44,7 +44,8 @@ class Pairs:
 
 
 def has_room_beside(session: Session, engines: int = 1) -> bool:
-    needed = (session.snapshot().summary.rss_peak_bytes or 0) * _ROOM_FACTOR * engines
+    run = session.snapshot()
+    needed = ((run.summary.rss_peak_bytes or 0) + run.hidden_bytes) * _ROOM_FACTOR * engines
     return session.pid is None or memory.free_bytes() > needed
 
 
@@ -119,7 +120,7 @@ class Alternation:
     def _output_difference(self, pairs: Pairs) -> float | None:
         """Returns None unless both sides saw the same frame and answer in the same form."""
         sides = [session.snapshot() for session in (self._base, pairs.session)]
-        ours, theirs = ([p.data_shapes[0] for p in s.model.inputs] for s in sides if s.model)
+        ours, theirs = (sorted(p.data_shapes[0] for p in s.model.inputs) for s in sides if s.model)
         changed = differences(self._base.settings, pairs.session.settings)
         same_frame = ours == theirs or "batch" in changed
         same_form = "model" not in changed or same_shapes(self._base_outputs, pairs.outputs)

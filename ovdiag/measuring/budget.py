@@ -9,23 +9,35 @@ from dataclasses import dataclass
 
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.measuring.statistics import LEAST_PAIRS
+from ovdiag.records.protocol import LONG_ROUND_S, rounds_in_slice
+
+# To start Python and import OpenVINO.
+_PROCESS_S = 0.5
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How long things took in the starting run, for planning."""
+    """How long things take with the user's settings, for planning."""
 
     # From a new process to a warm model, and the part of that spent reading and compiling.
-    engine_s: float
-    compile_s: float
-    call_s: float
-    # The time for each request to complete once.
-    round_s: float
+    engine_s: float = 0.0
+    compile_s: float = 0.0
+    call_s: float = 0.0
+    # The time for one round of completions, and for everything in flight to finish.
+    round_s: float = 0.0
+    drain_s: float = 0.0
+
+    @property
+    def start_s(self) -> float:
+        """From a new process to its first result."""
+        return min(self.engine_s, _PROCESS_S + self.compile_s + 2 * self.drain_s)
 
     def slice_s(self, requests: int = 1) -> float:
-        round_s = max(self.round_s, self.call_s * requests)
-        overhead_rounds = 2 if round_s > self.call_s else 1
-        return max(SLICE_S, COMPLETIONS_PER_REQUEST * round_s) + overhead_rounds * round_s
+        round_s, drain_s = (max(s, self.call_s * requests) for s in (self.round_s, self.drain_s))
+        timed_s = max(SLICE_S, rounds_in_slice(COMPLETIONS_PER_REQUEST, round_s) * round_s)
+        if drain_s > self.call_s:
+            return timed_s + 2 * drain_s
+        return timed_s + (round_s if round_s < LONG_ROUND_S else 0.0)
 
     def trial_s(self, challengers: int = 1, requests: int = 1) -> float:
         each_s = self.engine_s + LEAST_PAIRS * self.slice_s(requests)

@@ -16,6 +16,9 @@ from ovdiag.settings import Settings
 from ovdiag.system.folders import scratch_folder
 from ovdiag.wording.captions import changes
 
+# Taking turns cancels what drift is left after this.
+_WARM_UP_PATIENCE_S = 1.0
+
 
 class Engines:
     def __init__(
@@ -37,7 +40,9 @@ class Engines:
     ) -> Session:
         """Returns a session that lasts until the check ends. Its label is what it changes."""
         label = ", ".join(changes(self.base.settings, settings)) or name
-        return self._add(settings, label, host, environment)
+        session = self._add(settings, label, host, environment)
+        session.warm_up_patience_s = _WARM_UP_PATIENCE_S
+        return session
 
     def load_alone(
         self, settings: Settings, name: str = "again", environment: Mapping[str, str] | None = None

@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.measuring.budget import Budget, Pace
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.surroundings import load_beside
 from ovdiag.measuring.trials import Trials
 from ovdiag.records.finding import FAILED, NO_TIME, Finding, Gap
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import VIDEO, without
+from ovdiag.system.load import OtherLoad
 
 T = TypeVar("T")
 
@@ -35,7 +37,12 @@ class Lab:
         self.budget = Budget(cancel)
         self.engines = Engines(self.settings, earlier.runs, self.budget, guard)
         self.trials = Trials(self.engines, self.budget, earlier.comparisons)
-        self.start, self.pace = Run(self.settings), Pace(0, 0, 0, 0)
+        self.start, self.pace = Run(self.settings), Pace()
+        self.other_load: OtherLoad | None = None
+        # Set once a fault is known to make every further comparison meaningless.
+        self.hidden_by: str | None = None
+        # Takes a check's evidence so far, for a cause that should not wait for its fix.
+        self.show_early: Callable[[object], None] = lambda found: None
         self.box_findings: tuple[Finding, ...] = ()
         # What the check in hand has had to leave out.
         self.gaps: list[Gap] = []
@@ -47,12 +54,26 @@ class Lab:
         base.on_change = lambda: on_phase(base.phase)
         base.make_ready()
         engine_s, base.on_change = time.monotonic() - begun, lambda: None
-        base.run(seconds)
+        self.other_load = load_beside(base, seconds)
         self.start = base.snapshot()
-        summary, requests = self.start.summary, self.start.effective.requests or 1
+        summary, effective = self.start.summary, self.start.effective
         call_s = (summary.seconds or 0) / summary.iterations
-        compile_s = ((summary.read_ms or 0) + (summary.compile_ms or 0)) / 1000
-        self.pace = Pace(engine_s, compile_s, call_s, call_s * requests)
+        in_flight = effective.requests or 1
+        round_s = call_s * min(in_flight, effective.auto_batch or in_flight)
+        self.pace = Pace(engine_s, _compile_s(self.start), call_s, round_s, call_s * in_flight)
+
+    def update_pace(self) -> None:
+        """The first compile may have been cold. Later ones show what the next will take."""
+        alike = (run for run in self.engines.runs() if run.settings.device == self.settings.device)
+        seen_s = [
+            _compile_s(run) for run in alike if run.summary.compile_ms and not run.settings.cache
+        ]
+        saved_s = self.pace.compile_s - min([*seen_s, self.pace.compile_s])
+        self.pace = replace(
+            self.pace,
+            engine_s=self.pace.engine_s - saved_s,
+            compile_s=self.pace.compile_s - saved_s,
+        )
 
     def shared_measurement(self, name: str, measure: Callable[[], T]) -> T:
         """Measures once for all the checks that ask."""
@@ -82,3 +103,7 @@ class Lab:
     def need_fresh_processes(self) -> None:
         if self.settings.in_process:
             raise NotApplicableError("It needs a fresh process, which --in-process rules out.")
+
+
+def _compile_s(run: Run) -> float:
+    return ((run.summary.read_ms or 0) + (run.summary.compile_ms or 0)) / 1000

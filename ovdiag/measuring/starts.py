@@ -8,16 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ovdiag.diagnosis.evidence import RunRef
+from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.runner import model_cache
 from ovdiag.settings import Settings
-from ovdiag.settings.devices import device_kind
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.system.folders import why_unwritable
 from ovdiag.wording.figures import size
 
-_SHARED = "model cache"
+_SHARED, _UNCACHED = "model cache", "uncached starts"
+_COLD_RATIO = 2.5
 # A cache entry holds the weights, perhaps widened to f32, and the kernels.
 _ENTRY_BYTES_PER_WEIGHT, _KERNEL_BYTES = 4, 2**20
 
@@ -25,7 +27,7 @@ _ENTRY_BYTES_PER_WEIGHT, _KERNEL_BYTES = 4, 2**20
 @dataclass(frozen=True)
 class Start:
     run: RunRef
-    # Empty if it failed.
+    # Empty if it failed, or if the model gives other outputs each time.
     outputs: Sequence[FrameOutputs] = ()
 
 
@@ -66,11 +68,13 @@ def start_once(
     session = lab.engines.load_alone(settings, name, environment)
     session.infer_once()
     outputs = session.outputs(1)
+    self_difference = output_difference(outputs, session.outputs(1)) if settings.cache else None
     session.close()
-    return Start(lab.engines.ref(session), outputs)
+    varies = self_difference is not None and self_difference > ROUNDING_DIFFERENCE
+    return Start(lab.engines.ref(session), () if varies else outputs)
 
 
-def empty_driver_cache(lab: Lab) -> dict[str, str]:
+def _empty_driver_cache(lab: Lab) -> dict[str, str]:
     """Returns variables that point Intel's drivers, NVIDIA's and PoCL at an empty folder."""
     names = ("NEO_CACHE_DIR", "cl_cache_dir", "ZE_INTEL_NPU_CACHE_DIR", "CUDA_CACHE_PATH")
     return dict.fromkeys((*names, "POCL_CACHE_DIR"), str(lab.engines.new_folder()))
@@ -90,7 +94,37 @@ def with_temporary_cache(lab: Lab, settings: Settings) -> Settings:
 
 
 def round_trip_seconds(lab: Lab) -> float:
-    return 0.0 if lab.has_measured(_SHARED) else 2 * lab.pace.engine_s
+    return 0.0 if lab.has_measured(_SHARED) else 2 * lab.pace.start_s - lab.pace.compile_s
+
+
+def uncached_seconds(lab: Lab) -> float:
+    if lab.has_measured(_UNCACHED):
+        return 0.0
+    has_driver = traits(lab.settings.device).driver_cache
+    # A cold compile on a GPU took five times as long as one that the driver had cached.
+    cold_s = lab.pace.start_s + 4 * lab.pace.compile_s if has_driver and not _was_cold(lab) else 0.0
+    return lab.pace.start_s + cold_s
+
+
+def _was_cold(lab: Lab) -> bool:
+    """Whether the starting run compiled much longer than any since, and is the report's first."""
+    first_s = (lab.start.summary.compile_ms or 0) / 1000
+    return lab.engines.ref(lab.engines.base) == 0 and first_s >= _COLD_RATIO * lab.pace.compile_s
+
+
+def uncached(lab: Lab) -> tuple[RunRef, RunRef]:
+    """Returns a cold start, and an everyday one with the box's environment as it is."""
+
+    def start_both() -> tuple[RunRef, RunRef]:
+        everyday = start_once(lab, lab.settings, "an everyday start").run
+        lab.update_pace()
+        if not traits(lab.settings.device).driver_cache:
+            return everyday, everyday
+        if _was_cold(lab):
+            return RunRef(0), everyday
+        return start_once(lab, lab.settings, "a cold start", _empty_driver_cache(lab)).run, everyday
+
+    return lab.shared_measurement(_UNCACHED, start_both)
 
 
 def round_trip(lab: Lab) -> RoundTrip:

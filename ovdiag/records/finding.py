@@ -72,7 +72,7 @@ class Finding:
     charts: tuple[Chart, ...] = ()
     # Why it is skipped.
     reason: str | None = None
-    # On a problem or a warning whose check is not whole: why a part of it is missing.
+    # On any other finding whose check is not whole: why a part of it is missing.
     missing: str | None = None
     # Intervals and method, for those who ask.
     detail: str = ""
@@ -136,6 +136,8 @@ class Evidence:
     # Set when only time was lacking.
     needs_s: float | None = None
     gaps: tuple[Gap, ...] = ()
+    # It was skipped because another fault would hide its answer.
+    hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,8 @@ class Diagnosis:
     finished: bool = False
     # None in a report of the first release.
     outcome: str | None = None
+    # What going on would spend before its first check.
+    restart_s: float | None = None
 
     @property
     def pending(self) -> tuple[Evidence, ...]:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 # A column is measured against at least these, so that rounding among scores near zero stays small.
 _LEAST_RMS, _LEAST_PEAK = 0.1, 1.0
+_LENGTH_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,14 @@ def output_difference(
 
 
 def same_shapes(reference: Sequence[FrameOutputs], other: Sequence[FrameOutputs]) -> bool:
-    """Whether two models' outputs have the same shapes. False if either gave none."""
-    return bool(reference and other) and all(
-        len(left.outputs) == len(right.outputs) > 0
-        and all(expected.shape == found.shape for expected, found in _paired(left, right))
-        for left, right in zip(reference, other, strict=False)
-    )
+    """Whether two models' outputs have the same shapes, apart from any that one of them lacks."""
+    if not reference or not other:
+        return False
+    fewer, more = sorted((reference[0], other[0]), key=lambda frame: len(frame.outputs))
+    if len(fewer.outputs) < len(more.outputs):
+        shapes = [output.shape for output in more.outputs]
+        return bool(fewer.outputs) and all(output.shape in shapes for output in fewer.outputs)
+    return bool(fewer.outputs) and all(a.shape == b.shape for a, b in _paired(fewer, more))
 
 
 def _paired(left: FrameOutputs, right: FrameOutputs) -> list[tuple[OutputDigest, OutputDigest]]:
@@ -90,6 +93,11 @@ def _first_frames(
 
 
 def _difference(expected: OutputDigest, found: OutputDigest) -> float | None:
+    if 0 < abs(expected.size - found.size) <= _LENGTH_SHARE * expected.size and not _line_up(
+        expected, found
+    ):
+        # Rounding may move a value over a threshold, and then no two entries line up.
+        return None
     if not _line_up(expected, found) or found.non_finite > expected.non_finite:
         return 1.0
     if expected.size and (not expected.values or found.non_finite == expected.size):

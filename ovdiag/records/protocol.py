@@ -1,6 +1,7 @@
 """What a runner and an engine say to each other: one JSON object a line."""
 
 import json
+import math
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,14 +90,17 @@ class InferOnce(Command[float]):
 
 @dataclass(frozen=True)
 class WarmedUp:
-    settled: bool
+    # None where that was not waited for.
+    settled: bool | None
     early_ms: tuple[float, ...]
     stand_in_s: float | None = None
 
 
 @dataclass(frozen=True)
 class WarmUp(Command[WarmedUp]):
-    pass
+    """Runs until the speed has settled, or for about `patience_s`."""
+
+    patience_s: float = 5.0
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,8 @@ class RunLoop(Command[None]):
     seconds: float | None
     iterations: int | None
     every_call: bool
+    # The engine is closed next, so the requests in flight need not be waited for.
+    is_last: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,10 +120,18 @@ class Slice:
 
 @dataclass(frozen=True)
 class TimeSlice(Command[Slice]):
-    """Runs for at least `least_s`, and for `rounds` completions of each request."""
+    """Runs for at least `least_s`, and for `rounds` completions of each request, if quick."""
 
     least_s: float
     rounds: int
+
+
+# A round that takes this long is a slice by itself.
+LONG_ROUND_S = 0.3
+
+
+def rounds_in_slice(rounds: int, round_s: float) -> int:
+    return min(rounds, math.ceil(LONG_ROUND_S / round_s)) if round_s else rounds
 
 
 @dataclass(frozen=True)

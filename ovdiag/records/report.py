@@ -142,7 +142,10 @@ def joined(reports: Sequence[Report]) -> Report:
 
 def with_box_of(report: Report, later: Report) -> Report:
     """The box was examined again, perhaps after a fix, so its earlier findings no longer stand."""
-    findings = [f for f in report.findings if f not in report.box_findings] + later.box_findings
+    # A diagnosis has judged which faults bear on its device. If they are still there, that stands.
+    judged = {(f.id, f.device, f.title): f for f in report.box_findings}
+    findings = [f for f in report.findings if f not in report.box_findings]
+    findings += [judged.get((f.id, f.device, f.title), f) for f in later.box_findings]
     return replace(
         report,
         machine=later.machine,

@@ -89,6 +89,11 @@ class Effective:
     threads: int | None = None
     hint: str | None = None
     batch: int | None = None
+    # The batch that OpenVINO gathers from requests by itself, and the longest wait for one.
+    auto_batch: int | None = None
+    auto_batch_timeout_ms: int | None = None
+    # Whether the device's buffers take the box's own memory, which RSS may not show.
+    is_integrated: bool | None = None
     pci_address: str | None = None
     openvino: str | None = None
     # Why nothing can be cached, although the cache is on.
@@ -191,3 +196,8 @@ class Run:
     @property
     def duration_s(self) -> float:
         return self.samples[-1].t_s if self.samples else 0.0
+
+    @property
+    def hidden_bytes(self) -> int:
+        """The box's memory that an integrated GPU holds for this run, beside its RSS."""
+        return (self.summary.gpu_bytes or 0) if self.effective.is_integrated else 0

@@ -1,23 +1,25 @@
-"""Notices a model whose files change while it is being measured."""
+"""Notices a model, an input or a video that changes while it is being measured."""
 
 from pathlib import Path
 
 from ovdiag.errors import FILE_CHANGED, MeasureError
-from ovdiag.runner import model_files
+from ovdiag.runner.model_files import files_of
 
 
 class FileGuard:
     """Figures from two versions of a model must never meet in one report."""
 
     def __init__(self) -> None:
-        self._models: set[Path] = set()
+        self._watched: set[Path] = set()
         self._stamps: dict[Path, tuple[int, int] | None] = {}
         self._changed: Path | None = None
 
-    def watch(self, model: Path) -> None:
-        if model not in self._models:
-            self._models.add(model)
-            self._stamps |= {file: _stamp(file) for file in model_files.files_of(model)}
+    def watch(self, path: Path, is_model: bool = True) -> None:
+        if path not in self._watched:
+            self._watched.add(path)
+            self._stamps |= {
+                file: _stamp(file) for file in (files_of(path) if is_model else [path])
+            }
 
     @property
     def has_changed(self) -> bool:
@@ -30,7 +32,7 @@ class FileGuard:
         if self.has_changed and self._changed:
             what = "changed" if _stamp(self._changed) else "was removed"
             raise MeasureError(
-                f"The model's file {self._changed.name} {what} while it was being measured. "
+                f"The file {self._changed.name} {what} while it was being measured. "
                 "Run it again when the file is in place.",
                 failure=FILE_CHANGED,
             )

@@ -20,15 +20,14 @@ def input_files(measured: Iterable[Settings]) -> list[Path]:
                 # A model that cannot be found is refused later, with the reason.
                 with suppress(BadInputError):
                     found += files_of(locate_model(each.model))
-        values = (split_entry(entry)[1] for entry in settings.inputs)
-        named = [
-            *(value for value in values if not is_rule(value)),
-            settings.source,
-            settings.python,
-        ]
-        for path in map(Path, filter(None, named)):
+        for path in [*data_paths(settings), *map(Path, filter(None, [settings.python]))]:
             found += _pictures_and_arrays(path) if os.path.isdir(path) else [path]  # noqa: PTH112
     return found
+
+
+def data_paths(settings: Settings) -> list[Path]:
+    values = (split_entry(entry)[1] for entry in settings.inputs)
+    return [Path(text) for text in (*values, settings.source) if text and not is_rule(text)]
 
 
 def _pictures_and_arrays(folder: Path) -> list[Path]:

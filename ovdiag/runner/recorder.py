@@ -122,7 +122,8 @@ class Recorder:
         self.calls += bucket.calls
         self.slowest_ms = max(self.slowest_ms, bucket.max_ms)
         if rss_bytes:
-            self.note(rss_bytes=rss_bytes, gpu_bytes=bucket.gpu_bytes)
+            self.note(rss_bytes=rss_bytes)
+        self.note(gpu_bytes=bucket.gpu_bytes)
         if counters:
             self._counted_s += bucket.span_s
             share = bucket.span_s / self._counted_s

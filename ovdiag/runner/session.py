@@ -1,10 +1,11 @@
 """One engine with one model, from start to close, recorded as a Run."""
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,7 @@ from ovdiag.records.video import Picture
 from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
 from ovdiag.runner.file_guard import FileGuard
+from ovdiag.runner.input_files import data_paths
 from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.settings import Settings, further_settings
@@ -74,6 +76,7 @@ class Session:
         self.on_rows: OnRows | None = None
         # A file that stands in for a live source.
         self.recording: str | None = None
+        self.warm_up_patience_s = WarmUp().patience_s
         self.failure: OvdiagError | None = None
         self.is_guest = host is not None
         self._cancel, self._environment, self._host = cancel, environment, host
@@ -106,6 +109,8 @@ class Session:
         with self._recording_failure():
             models = (self.settings, *further_settings(self.settings))
             paths = tuple(self._watched_path(each) for each in models)
+            for file in filter(os.path.isfile, data_paths(self.settings)):
+                self._guard.watch(file, is_model=False)
             source = self.recording or source_address(self.settings, self._cancel)
             settings = self._with_cache_folder()
             if self._host:
@@ -125,7 +130,7 @@ class Session:
         self._timed(InferOnce())
 
     def warm_up(self) -> None:
-        self._recorder.note(**vars(self._timed(WarmUp())))
+        self._recorder.note(**vars(self._timed(WarmUp(self.warm_up_patience_s))))
         self._is_warm = True
         self._claim_cache_entries()
 
@@ -136,13 +141,28 @@ class Session:
         if not self._is_warm:
             self.warm_up()
 
-    def run(self, seconds: float | None = None, iterations: int | None = None) -> float | None:
+    def fill_driver_cache(self) -> None:
+        """Compiles in a process that is thrown away, so that this run is not charged for it."""
+        if traits(self.settings.device).driver_cache and not self.settings.in_process:
+            settings = replace(self.settings, cache=False)
+            # The run itself will meet the same failure, and record it.
+            with (
+                closing(Session(settings, self._cancel, guard=self._guard)) as first,
+                suppress(OvdiagError),
+            ):
+                first.recording = self.recording
+                first.load()
+                first.infer_once()
+
+    def run(
+        self, seconds: float | None = None, iterations: int | None = None, is_last: bool = False
+    ) -> float | None:
         """With neither limit, it runs until cancelled. Returns these calls' median, in ms."""
         self._recorder.latest = Histogram()
         # Only here: between slices the device idles, which would read as starving.
         self._meter = self._counter_meter()
         try:
-            self._timed(RunLoop(seconds, iterations, every_call=self.on_rows is not None))
+            self._timed(RunLoop(seconds, iterations, self.on_rows is not None, is_last))
         finally:
             self._meter = None
         return self._recorder.latest.percentile_ms(50)

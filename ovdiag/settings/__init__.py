@@ -1,5 +1,6 @@
 """What the user asks for. What really took effect is `Effective`, in `run`."""
 
+import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ PRECISIONS = ("f32", "f16", "bf16")
 VIRTUAL_DEVICES = ("AUTO", "MULTI", "HETERO", "BATCH")
 
 
+NO_AUTO_BATCH = {"ALLOW_AUTO_BATCHING": "NO"}
 # What a setting is about. Those of the first two groups belong to one model or one device.
 INPUT, TUNING, FEED, VIDEO, PLACE = "input", "tuning", "feed", "video", "place"
 
@@ -98,6 +100,13 @@ def further_settings(settings: Settings) -> list[Settings]:
     common = replace(without(settings, INPUT, TUNING), rate=None, decode=SERIAL, also=())
     placed = map(split_also, settings.also)
     return [replace(common, model=m, device=device or settings.device) for m, device in placed]
+
+
+def unbatched(settings: Settings) -> Settings:
+    """Returns the settings with OpenVINO's automatic batching turned off."""
+    # BATCH:GPU(4) is that batching by name.
+    device = settings.device and re.sub(r"^BATCH:([\w.]+).*", r"\1", settings.device)
+    return replace(settings, device=device, properties=settings.properties | NO_AUTO_BATCH)
 
 
 def differences(before: Settings, after: Settings) -> dict[str, Any]:

@@ -41,8 +41,8 @@ def _cgroup_headrooms(pid: int | str) -> list[int]:
     root = Path("/sys/fs/cgroup")
     groups, places = read_text(f"/proc/{pid}/cgroup"), []
     for line, top, limit_file, used_key in (
-        (r"^0::/(.*)", root, "memory.max", "anon"),
-        (r"^\d+:memory:/(.*)", root / "memory", "memory.limit_in_bytes", "total_rss"),
+        (r"^0::/(.*)", root, "memory.max", "anon|shmem"),
+        (r"^\d+:memory:/(.*)", root / "memory", "memory.limit_in_bytes", "total_rss|total_shmem"),
     ):
         own = re.search(line, groups, re.MULTILINE)
         relative = Path(own[1] if own else "")
@@ -50,7 +50,10 @@ def _cgroup_headrooms(pid: int | str) -> list[int]:
     headrooms = []
     for folder, limit_file, used_key in places:
         limit = read_text(folder / limit_file)
-        used = re.search(rf"^{used_key} (\d+)", read_text(folder / "memory.stat"), re.MULTILINE)
+        # An integrated GPU's buffers count as shared memory.
+        used = re.findall(
+            rf"^(?:{used_key}) (\d+)", read_text(folder / "memory.stat"), re.MULTILINE
+        )
         if limit.isdigit() and used:
-            headrooms.append(max(0, int(limit) - int(used[1])))
+            headrooms.append(max(0, int(limit) - sum(map(int, used))))
     return headrooms

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ovdiag.settings import TUNING, Settings, differences, fields_of
+from ovdiag.settings import NO_AUTO_BATCH, TUNING, Settings, differences, fields_of
 from ovdiag.settings.sources import HOST, SERIAL
 from ovdiag.wording.captions import changes
 from ovdiag.wording.figures import listed, printable
@@ -39,7 +39,9 @@ def steps(before: Settings, after: Settings) -> str:
         _STEPS[name](after) for name in _STEPS if name in changed and changed[name] is not None
     ]
     parts += [
-        f"set {key}={value}"
+        "turn automatic batching off"
+        if (key, value) in NO_AUTO_BATCH.items()
+        else f"set {key}={value}"
         for key, value in after.properties.items()
         if before.properties.get(key) != value
     ]

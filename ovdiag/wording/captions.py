@@ -90,6 +90,8 @@ def feed_caption(run: Run) -> str:
     copies = run.effective.copies_frames
     on_cpu = all(device_kind(name) == "CPU" for name in run.effective.devices)
     match run.effective.feed:
+        case "shared" | "host" if run.effective.auto_batch:
+            return "Still copied, into the automatic batch"
         case "copy":
             return "Each frame is copied in"
         case "shared" if not copies:
@@ -105,7 +107,9 @@ def feed_caption(run: Run) -> str:
         case "device":
             return "Frames already lie on the device"
         case "none":
-            return "No new frames are fed"
+            return (
+                "No new frames; the old one is still copied" if copies else "No new frames are fed"
+            )
     return ""
 
 
@@ -114,7 +118,10 @@ def requests_caption(run: Run) -> str:
     if requests is None:
         return ""
     in_flight = "One at a time" if requests == 1 else f"{requests} in flight"
-    return in_flight + (f", {figures.count(streams, 'stream')}" if streams else "")
+    parts = [in_flight, figures.count(streams, "stream") if streams else ""]
+    if batch := run.effective.auto_batch:
+        parts.append(f"automatic batch of {batch}")
+    return ", ".join(filter(None, parts))
 
 
 def settings_caption(settings: Settings) -> str:

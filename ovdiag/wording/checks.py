@@ -19,6 +19,7 @@ from ovdiag.wording.figures import listed, printable
 _NAMES = {
     "gpu-driver": "GPU driver", "gpu-access": "GPU access", "opencl": "OpenCL",
     "rebar": "Resizable BAR", "pcie": "PCIe", "cpu-quota": "CPU quota", "pipeline": "video",
+    "auto-batch": "automatic batching",
     "warm-up": "warm-up", "fallback": "CPU fallback", "zero-copy": "zero-copy",
     "contention": "other programs", "per-call": "reuse", "gpu-hang": "GPU hang",
     "app-memory": "program's memory", "app-device": "program's device",

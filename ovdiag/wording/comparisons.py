@@ -75,7 +75,9 @@ def particulars(comparison: Comparison) -> str:
     if comparison.output_difference is not None:
         parts.append(f"Outputs differ by {percent(comparison.output_difference)}.")
     else:
-        parts.append("The outputs could not be compared.")
+        parts.append(
+            "The outputs could not be compared. They differ in shape or input, or hold no numbers."
+        )
     if comparison.loaded_in_turn:
         parts.append("The two did not fit in memory together, so they were loaded in turn.")
     return " ".join(parts)

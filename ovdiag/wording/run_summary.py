@@ -4,6 +4,7 @@ from ovdiag.records.run import Run
 from ovdiag.settings.inputs import RANDOM
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.wording import captions
+from ovdiag.wording.batching import batching_notes
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, duration, fps, number, printable, size
 from ovdiag.wording.pipeline import pipeline_lines
@@ -38,7 +39,7 @@ def effective_line(run: Run) -> str:
 
 
 def run_notes(run: Run) -> list[str]:
-    notes = list(run.effective.notes)
+    notes = [*batching_notes(run), *run.effective.notes]
     if run.summary.settled is False:
         notes.append("Unsteady: the warm-up never settled.")
     if run.settings.in_process:

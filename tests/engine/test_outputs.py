@@ -183,3 +183,23 @@ def test_two_models_get_the_same_frames_whatever_their_inputs_names_and_order(tm
             found.append(session.outputs(2))
     assert same_shapes(*found)
     assert output_difference(*found) == 0
+
+
+def test_masked_logits_do_not_hide_the_live_ones():
+    a, b = np.random.default_rng(0).normal(size=(2, 1, 64)).astype(np.float32)
+    a[0, :4] = b[0, :4] = -1e9
+    assert output_difference(frame(a), frame(b)) > 0.5
+    assert output_difference(frame(a), frame(a * np.float32(1.004))) < ROUNDING
+
+
+def test_a_list_that_gains_an_entry_is_not_compared_and_one_that_halves_differs():
+    values = np.random.default_rng(0).random(400, np.float32)
+    assert output_difference(frame(values), frame(values[1:])) is None
+    assert output_difference(frame(values), frame(values[200:])) == 1
+
+
+def test_an_8_bit_picture_may_round_but_labels_may_not_change():
+    picture = np.random.default_rng(0).integers(0, 255, (1, 32, 32), np.uint8)
+    rounded = picture + (picture % 4 == 0)
+    assert output_difference(frame(picture), frame(rounded)) < ROUNDING
+    assert output_difference(frame(picture % 20), frame(rounded % 20)) > 0.2

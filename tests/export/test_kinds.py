@@ -19,7 +19,6 @@ from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.json_format import to_json
 from ovdiag.export.privacy import safe_to_post
 from ovdiag.export.privacy.kinds import KINDS
-from ovdiag.jobs.doctor import device_table
 from ovdiag.records.box import DENIED, Box, Card, Icd
 from ovdiag.records.finding import FAILED, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Device, Machine
@@ -31,6 +30,7 @@ from ovdiag.settings import Settings
 from ovdiag.settings.inputs import spell_by_input
 from ovdiag.settings.options import revalidate
 from ovdiag.settings.shapes import spell_shapes
+from ovdiag.system.box.survey import device_table
 from ovdiag.wording.captions import changes
 from tests import reports
 

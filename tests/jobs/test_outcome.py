@@ -1,5 +1,6 @@
 """What a verdict may say, with faults injected through scripted engines."""
 
+import itertools
 import json
 import shutil
 import threading
@@ -113,6 +114,7 @@ def test_advice_goes_when_its_confirmation_crashes_and_returns_when_it_holds(mod
         "unsettled",
     )
     assert (found["confirmation"].reason, "crashed" in diagnosis.verdict) == ("failed", True)
+    assert diagnosis.verdict.startswith("Not confirmed: Copying frames")
     box.install(monkeypatch)
     again = job.continued(open_checks(job.report()), 60)
     again.run(threading.Event())
@@ -240,7 +242,7 @@ def test_a_full_temporary_disk_is_not_blamed_on_the_model(model, monkeypatch):
 def test_compare_starts_each_side_several_times(model, monkeypatch):
     box = FakeBox().install(monkeypatch)
     (comparison,) = ovdiag.compare(model, {}, {}).comparisons
-    assert sum(isinstance(command, protocol.Load) for command in box.commands) == 8
+    assert sum(isinstance(command, protocol.WarmUp) for command in box.commands) == 8
     assert (comparison.verdict, comparison.low < 0.99, comparison.high > 1.01) == (
         "same",
         True,
@@ -255,3 +257,19 @@ def test_more_time_settles_a_near_tie_with_new_processes(model):
         return sum(isinstance(command, protocol.Load) for command in box.commands), status
 
     assert (loads_and_status(8), loads_and_status(60)) == ((2, "skipped"), (4, "ok"))
+
+
+def test_an_input_file_that_changes_stops_the_diagnosis(model, tmp_path):
+    data = tmp_path / "frame.npy"
+    data.write_bytes(b"one frame")
+    box = FakeBox(
+        on_command=lambda c: isinstance(c, protocol.RunLoop) and data.write_bytes(b"another")
+    )
+    report = diagnosed(model, box, ["outputs"], inputs=(f"={data}",)).report()
+    assert report.diagnosis.verdict.startswith("The file frame.npy changed")
+
+
+def test_the_cache_is_not_blamed_for_a_model_that_samples_noise(model):
+    draws = itertools.cycle([1.0, 5.0, 9.0])
+    report = diagnosed(model, FakeBox(output=lambda settings: next(draws)), ["cache"]).report()
+    assert (report.findings[0].reason, report.diagnosis.outcome) == ("unclear", "unsettled")

@@ -3,6 +3,7 @@
 import shlex
 
 from ovdiag.diagnosis.snippets.recipe import CACHE_FOLDER, Recipe
+from ovdiag.settings import NO_AUTO_BATCH
 from ovdiag.settings.inputs import INPUT_TYPES
 from ovdiag.settings.shapes import spell_shapes
 
@@ -32,6 +33,8 @@ def benchmark_app_command(recipe: Recipe) -> str:
         "-nstreams": settings.streams,
         "-nthreads": settings.threads,
         "-infer_precision": settings.precision,
+        # Any batch that is given turns its automatic batching off.
+        "-b": NO_AUTO_BATCH.items() <= settings.properties.items() and (settings.batch or 1),
         "-shape": by_input(shapes),
         "-data_shape": by_input(data_shapes),
         "-layout": by_input(layouts),

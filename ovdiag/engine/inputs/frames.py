@@ -67,8 +67,9 @@ def _array(info: ModelInfo, index: int, frame: int) -> NDArray[Any]:
         other = next(p for p in info.inputs if p.name == port.values.removeprefix(LENGTH_OF))
         array = np.full(shape, _length(other, frame), dtype)
     else:
-        # Counted among inputs of its kind, since a converter may list them in another order.
-        place = [_kind(other) for other in info.inputs[:index]].count(_kind(port))
+        # By name among inputs of its kind, since a converter may list them in another order.
+        alike = sorted(other.name for other in info.inputs if _kind(other) == _kind(port))
+        place = alike.index(port.name)
         # The batch is drawn first, so that its first frame is the same at every batch size.
         axis = max(0, (port.layout or "").partition(".")[0].find("N", 0, len(shape)))
         drawn = (*shape[axis : axis + 1], *shape[:axis], *shape[axis + 1 :])

@@ -105,10 +105,13 @@ class FramePipeline:
         return Pipeline(footage, stages, dropped_frames=dropped, also=also)
 
     def time_alone(self) -> Stages:
-        self._main.loop.fill()
+        # Under automatic batching, emptying the queue takes seconds, and a round holds many frames.
+        count = 1 if self._main.auto_batch else _ALONE_ROUNDS
+        if count > 1 or self._frame.picture is None:
+            self._main.loop.fill()
         self._main.loop.rest()
         self.rest()
-        rounds = [self._each_alone().measured for _ in range(_ALONE_ROUNDS)]
+        rounds = [self._each_alone().measured for _ in range(count)]
         names = {name for times in rounds for name in times}
         return Stages(**{n: statistics.median(r[n] for r in rounds if n in r) for n in names})
 
@@ -125,7 +128,7 @@ class FramePipeline:
             times["also_ms"] = _mean_ms(self._run_further)
             self.rest()
         period_s, loop.period_s, loop.before_frame = loop.period_s, 0.0, None
-        loop.fill()
+        loop.advance(0)
         window = loop.advance(_STAGE_ALONE_S, _LEAST_CALLS)
         loop.rest()
         loop.period_s, loop.before_frame = period_s, self._produce

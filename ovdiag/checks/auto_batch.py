@@ -1,0 +1,152 @@
+"""Do frames wait for a batch that OpenVINO gathers by itself?"""
+
+from dataclasses import dataclass, replace
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.evidence import Trial, needed
+from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.thresholds import WORTH_A_PRICE
+from ovdiag.measuring.alternation import SLICE_S
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.records.comparison import LATENCY, SLOWER
+from ovdiag.records.finding import (
+    NOTE,
+    OK,
+    PROBLEM,
+    REPAIR,
+    SPEED,
+    TRADE,
+    UNCLEAR,
+    WARNING,
+    Finding,
+)
+from ovdiag.settings import Settings, differences, unbatched
+from ovdiag.settings.devices import traits
+from ovdiag.settings.sources import is_live
+from ovdiag.wording.batching import FILE_NAME_NOTE, is_automatic, never_fills, wait_sentence
+from ovdiag.wording.comparisons import speed_change
+from ovdiag.wording.figures import count, duration, percent, size
+
+_CAMERA_FPS = 30.0
+# However large its share, nobody feels a shorter wait.
+_FELT_MS = 20.0
+
+
+@dataclass(frozen=True)
+class Batching:
+    # Without the automatic batch: at the user's pace, or else at full speed.
+    unbatched: Trial | None = None
+
+
+def _rate(settings: Settings) -> float | None:
+    return settings.rate or (_CAMERA_FPS if is_live(settings.source) else None)
+
+
+def seconds(lab: Lab) -> float:
+    if not lab.start.effective.auto_batch:
+        return 0.0
+    # Such a difference is plain after three turns. At a camera's pace each takes three batches.
+    return lab.pace.engine_s + 3 * (3.0 if _rate(lab.asked) else lab.pace.slice_s() + SLICE_S)
+
+
+def measure(lab: Lab) -> Batching:
+    if not any(traits(name).own_memory for name in lab.start.effective.devices):
+        raise NotApplicableError("OpenVINO gathers no batches for the CPU.")
+    found, rate = Batching(), _rate(lab.asked)
+    if not lab.start.effective.auto_batch:
+        return found
+    if wait_sentence(lab.start, rate):
+        lab.show_early(found)
+    if never_fills(lab.start):
+        lab.hidden_by = "The wait for the automatic batch hides everything else."
+    with lab.optional("The run without the batch"):
+        base, own = lab.engines.base, lab.settings
+        if rate and not lab.hidden_by:
+            own = replace(own, rate=rate)
+            base = lab.engines.session(own, host=base)
+        sides = {"unbatched": lab.engines.session(unbatched(own))}
+        found = Batching(**lab.trials.alternate(base, sides, LATENCY if own.rate else lab.goal))
+    return found
+
+
+def judge(found: Batching, case: Case) -> Finding:
+    batch = case.start.effective.auto_batch
+    if not batch:
+        evidence = f"It runs {count(case.start.effective.requests or 1, 'request')} as they come."
+        return case.finding(OK, "No frame waits for an automatic batch.", evidence)
+    wait = wait_sentence(case.start, _rate(case.settings))
+    finding = _judge_wait(found, case, wait) if wait else _judge_full_batches(found, case, batch)
+    figures = {"auto_batch": batch, "gpu_bytes": case.start.summary.gpu_bytes}
+    note = FILE_NAME_NOTE if is_automatic(case.settings) else ""
+    return replace(
+        finding, figures=finding.figures | figures, detail=f"{finding.detail} {note}".strip()
+    )
+
+
+def _action(case: Case) -> str:
+    if not is_automatic(case.settings):
+        return f"Name {unbatched(case.settings).device} as the device, without BATCH."
+    return "Set ALLOW_AUTO_BATCHING to NO, or use the latency hint."
+
+
+def _memory(case: Case, gain: Gain | None) -> str:
+    ours, theirs = case.start.summary.gpu_bytes, gain.after.summary.gpu_bytes if gain else None
+    if ours is None:
+        return ""
+    return f" It holds {size(ours)} on the GPU" + (
+        f", against {size(theirs)} without." if theirs else "."
+    )
+
+
+def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
+    is_paced = not never_fills(case.start)
+    gain = next(iter(case.gains([found.unbatched], LATENCY if is_paced else None)), None)
+    evidence = f"OpenVINO gathers requests into batches by itself.{_memory(case, gain)}"
+    if gain is None:
+        return case.finding(PROBLEM, wait, evidence, _action(case), cost=1.0)
+    evidence += f" Without batches it is {gain.effect}."
+    saved_ms = needed(gain.comparison.latency.a_value, "the latency") * gain.loss
+    if is_paced and (not gain.is_faster or saved_ms < _FELT_MS):
+        note = case.finding(NOTE, wait, evidence, "At this pace the batch costs little.", gain)
+        return (
+            note
+            if gain.is_faster
+            else case.open_question("Running without the batch", gain) or note
+        )
+    if not gain.is_advisable:
+        return case.finding(
+            PROBLEM, wait, f"{evidence} {gain.price}", _action(case), gain, cost=1.0
+        )
+    # Fresh processes confirm a fix at full speed, where a camera's wait does not show.
+    return case.finding_with_fix(
+        PROBLEM, wait, evidence, _action(case), gain, REPAIR if is_paced else SPEED
+    )
+
+
+def _judge_full_batches(found: Batching, case: Case, batch: int) -> Finding:
+    gain = case.gain(needed(found.unbatched, "the speed without the batch"))
+    latency = case.gain(needed(found.unbatched, "the latency without the batch"), LATENCY)
+    evidence = f"Without batches it is {gain.effect}.{_memory(case, gain)}"
+    if gain.is_advisable:
+        title = f"Automatic batches of {batch} cost {percent(gain.loss)} of the speed."
+        return case.finding_with_fix(gain.status, title, evidence, _action(case), gain, SPEED)
+    with_ms, without_ms = latency.estimate.a_value, latency.estimate.b_value
+    evidence += f" A frame takes {duration(with_ms)}, against {duration(without_ms)}."
+    if gain.estimate.verdict == SLOWER and 1 / gain.speedup >= WORTH_A_PRICE:
+        title = f"Automatic batches of {batch} make it {speed_change(1 / gain.speedup)}."
+        action = f"Keep them for files. For a camera, frames would wait. {_action(case)}"
+        return case.finding(NOTE, title, evidence, action, gain)
+    if (gain.estimate.low or 0) < 1 / WORTH_A_PRICE:
+        return replace(
+            case.skipped(UNCLEAR, f"Batches of {batch} may or may not help. {evidence}"),
+            detail=gain.detail,
+        )
+    title = f"Automatic batches of {batch} add latency and memory, and no speed."
+    fix = case.fix(TRADE, gain.after, **differences(gain.before.settings, gain.after.settings))
+    return case.finding(
+        WARNING, title, evidence, _action(case), gain, fix=fix if gain.keeps_outputs else None
+    )
+
+
+CHECK = Check("auto-batch", Batching, seconds, measure, judge, compares=True)
