@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 _HANG = re.compile(
     r"\b(i915|xe)\b.*(GPU HANG|Resetting \w+|Engine reset|Timedout job|reset queued)"
+    # i915 cancels an overlong job with a line that names the driver last.
+    r"|Fence expiration time out i915"
 )
 
 

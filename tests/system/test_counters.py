@@ -146,11 +146,16 @@ def test_another_programs_gpu_use_is_seen(tmp_path):
     assert [share for _, share in meter.read().gpu_users] == [1]
 
 
-def test_hangs_are_picked_out_of_the_kernel_log():
-    hang = "i915 0000:00:02.0: [drm] GPU HANG: ecode 11:1:85dffffb"
-    assert hang_lines([f"6,9,1,-;{hang}\n DEVICE=+pci", "6,10,2,-;usb 1-1: Resetting port"]) == [
-        hang
-    ]
+@pytest.mark.parametrize(
+    "hang",
+    [
+        "i915 0000:00:02.0: [drm] GPU HANG: ecode 11:1:85dffffb",
+        "Fence expiration time out i915-0000:00:02.0:python3[4211]:1a!",
+    ],
+)
+def test_hangs_are_picked_out_of_the_kernel_log(hang):
+    records = [f"6,9,1,-;{hang}\n DEVICE=+pci", "6,10,2,-;usb 1-1: Resetting port"]
+    assert hang_lines(records) == [hang]
 
 
 @posix_only
