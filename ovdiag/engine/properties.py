@@ -24,8 +24,16 @@ def as_word(value: Any) -> str | None:
 def as_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{as_text(key)}: {as_text(item)}" for key, item in value.items())
+    if isinstance(value, set | frozenset):
+        return " ".join(sorted(map(as_text, value)))
     if isinstance(value, list | tuple):
         return " ".join(map(as_text, value))
+    if isinstance(value, float):
+        # OpenVINO's are single precision, so further digits are noise.
+        return f"{value:.7g}"
+    if getattr(value, "name", None) == "???":
+        # The Python binding has no name for this value of the enum.
+        return str(int(value))
     return value if isinstance(value, str) else as_word(value) or ""
 
 
