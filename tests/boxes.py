@@ -20,6 +20,16 @@ def packages(**versions):
     return {"var/lib/dpkg/status": "\n".join(stanzas)}
 
 
+def runtime(version):
+    """A library that holds its version, on a system without dpkg."""
+    return {LIBRARY: f"\0OpenCL 3.0 NEO\0{version}\0", "var/lib/dpkg/status": None}
+
+
+def system(name, like="", version="1"):
+    stated = f'VERSION_ID="{version}"\n' if version else ""
+    return {"etc/os-release": f'ID={name}\nID_LIKE="{like}"\n{stated}'}
+
+
 def uevent(folder, pci_id, driver, pci_class="30000"):
     bound = f"DRIVER={driver}\n" if driver else ""
     address = folder.rpartition("/")[2]
@@ -60,7 +70,7 @@ def _gpu(folder, pci_id, driver):
 _SOFTWARE = access("opens") | {
     "dev/dri/renderD128": "",
     "etc/group": "video:x:44:someone\nrender:x:109:someone\n",
-    "etc/os-release": 'PRETTY_NAME="Ubuntu 22.04.5 LTS"\n',
+    "etc/os-release": 'PRETTY_NAME="Ubuntu 22.04.5 LTS"\nID=ubuntu\nID_LIKE=debian\n',
     "etc/OpenCL/vendors/intel.icd": f"/{LIBRARY}\n",
     LIBRARY: "",
     "proc/cpuinfo": "processor: 0\nmodel name: Celeron N5105\nflags: sse4_2\nSerial: 123456\n" * 4,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.diagnosis.box.doctor import examined
+from ovdiag.diagnosis.box.relevance import weighed_for
 from ovdiag.errors import MeasureError, OvdiagError
 from ovdiag.jobs.job import Job
 from ovdiag.records.box import Box
@@ -65,13 +66,16 @@ def examine_here(
     machine: Machine | None = None,
     tree: Tree | None = None,
 ) -> Report:
+    """A diagnosis passes its `machine`, and gets the findings weighed for the settings' device."""
+    is_for_a_run = machine is not None
     box = survey(tree or Tree(), live=True) if sys.platform == "linux" else Box(linux=False)
     try:
         machine = machine or catalog.describe_machine(settings, cancel)
         box = _probed(box, machine, settings, cancel)
     except OvdiagError as error:
         machine, box = host_facts(), replace(box, openvino_error=str(error))
-    return examined(Report(created=now_utc(), machine=machine), box, device_table())
+    report = examined(Report(created=now_utc(), machine=machine), box, device_table())
+    return weighed_for(settings, report) if is_for_a_run else report
 
 
 def _probed(box: Box, machine: Machine, settings: Settings, cancel: threading.Event) -> Box:

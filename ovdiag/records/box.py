@@ -1,9 +1,11 @@
 """What lies between the hardware and OpenVINO. `None` means that it could not be read."""
 
+import re
 from dataclasses import dataclass, field
 
 INTEL = "8086"
 OPENS, MISSING, DENIED, PRESENT = ("opens", "missing", "denied", "present")
+ALWAYS, WITH_VM_BIND = ("always", "with-vm-bind")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Card:
     ceiling_mhz: int | None = None
     most_mhz: int | None = None
     ceiling_file: str | None = None
+    # By OpenVINO's word or the PCI id.
+    discrete: bool | None = None
+    # An SR-IOV function: a share of another card, made for a virtual machine.
+    virtual_function: bool = False
 
     @property
     def is_intel(self) -> bool:
@@ -39,8 +45,14 @@ class Card:
 
     @property
     def is_discrete(self) -> bool:
-        """An integrated Intel GPU sits on the root bus."""
+        """An unknown GPU goes by its address: an integrated one sits on the root bus."""
+        if self.discrete is not None:
+            return self.discrete
         return ":00:" not in self.address and bool(self.address)
+
+    @property
+    def is_for_a_guest(self) -> bool:
+        return self.virtual_function and self.driver not in ("i915", "xe")
 
     @property
     def name(self) -> str:
@@ -55,6 +67,16 @@ class Icd:
     library: str
     exists: bool | None = None
     load_error: str | None = None
+    # As written in the library, for Intel's GPU runtime.
+    version: str | None = None
+
+    @property
+    def is_intel_runtime(self) -> bool:
+        return "igdrcl" in self.library
+
+    @property
+    def is_legacy_runtime(self) -> bool:
+        return "igdrcl_legacy" in self.library
 
 
 @dataclass(frozen=True)
@@ -81,10 +103,13 @@ class Box:
     openvino_error: str | None = None
     listing_error: str | None = None
     found_with_workaround: bool = False
+    # From os-release: ID and then each of ID_LIKE, and VERSION_ID.
+    distributions: tuple[str, ...] = ()
+    distribution_version: str | None = None
 
     @property
     def intel_cards(self) -> list[Card]:
-        return [card for card in self.cards or () if card.is_intel]
+        return [card for card in self.cards or () if card.is_intel and not card.is_for_a_guest]
 
     @property
     def intel_gpus(self) -> list[Card]:
@@ -100,11 +125,18 @@ class ChainLink:
 
 
 @dataclass(frozen=True)
-class LegacyFamily:
+class Family:
     name: str
-    generation: int
+    # PCI device ids, or their first digits.
     ids: tuple[str, ...]
+    discrete: bool = False
+    # Of a legacy family.
+    generation: int | None = None
     needs_newest: bool = False
+    # No earlier runtime knows it.
+    first_release: str | None = None
+    # When the runtime keeps its ring on the engine between jobs: ALWAYS or WITH_VM_BIND.
+    direct_submission: str | None = None
 
 
 @dataclass(frozen=True)
@@ -124,8 +156,23 @@ class DeviceTable:
     releases: str
     address_space_fault: AddressSpaceFault
     npus: dict[str, str]
-    legacy: tuple[LegacyFamily, ...]
+    unsupported: tuple[Family, ...]
+    legacy: tuple[Family, ...]
+    current: tuple[Family, ...]
 
-    def legacy_family(self, pci_id: str) -> LegacyFamily | None:
+    def family(self, pci_id: str) -> Family | None:
         vendor, _, device = pci_id.partition(":")
-        return next((f for f in self.legacy if vendor == INTEL and device in f.ids), None)
+        families = (*self.unsupported, *self.legacy, *self.current)
+        return next((f for f in families if vendor == INTEL and device.startswith(f.ids)), None)
+
+    def is_legacy(self, card: Card) -> bool:
+        return self.family(card.pci_id) in self.legacy
+
+    def is_unsupported(self, card: Card) -> bool:
+        return self.family(card.pci_id) in self.unsupported
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """Without Debian's epoch and revision, or a kernel's suffix."""
+    upstream = re.match(r"(?:\d+:)?([\d.]*)", version)
+    return tuple(map(int, re.findall(r"\d{1,9}", upstream[1] if upstream else "")))

@@ -1,10 +1,14 @@
 """Facts about the box and its OpenVINO devices."""
 
+import re
 from dataclasses import dataclass, field
 
+from ovdiag.records.box import INTEL, Card
 from ovdiag.settings.devices import device_kind
 
 NO_LOADER = "The OpenCL loader is not installed."
+_PRECISIONS = {"FP16": "FP16", "INT8": "INT8"}
+_WANTED = {"GPU": _PRECISIONS | {"USM": "GPU_USM_MEMORY"}, "NPU": _PRECISIONS}
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,18 @@ class Device:
     memory_bytes: int | None = None
     pci_address: str | None = None
     properties: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_intel(self) -> bool | None:
+        """None where neither its vendor id nor its name says."""
+        vendor = re.search(r"vendor=0x(\w+)", self.properties.get("DEVICE_ARCHITECTURE", ""))
+        return vendor[1] == INTEL if vendor else ("intel" in self.full_name.lower() or None)
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        """Empty also where the device does not list what it has."""
+        wanted = _WANTED.get(device_kind(self.name), {}) if self.capabilities else {}
+        return tuple(word for word, name in wanted.items() if name not in self.capabilities)
 
 
 @dataclass(frozen=True)
@@ -49,3 +65,16 @@ class Machine:
         """OpenVINO calls its first GPU either `GPU` or `GPU.0`."""
         wanted = (name or "").strip("()").removesuffix(".0")
         return next((d for d in self.devices if d.name.removesuffix(".0") == wanted), None)
+
+    def gpu_of(self, card: Card) -> Device | None:
+        """By PCI address. Where the driver gives none, by the device id, or else the vendor."""
+        device_id = "0x" + card.pci_id.partition(":")[2].lower().lstrip("0")
+        placed = (gpu for gpu in self.gpus if gpu.pci_address == card.address)
+        alike = (
+            gpu
+            for gpu in self.gpus
+            if gpu.is_intel
+            and not gpu.pci_address
+            and gpu.properties.get("GPU_DEVICE_ID", device_id) == device_id
+        )
+        return next(placed, None) or next(alike, None)

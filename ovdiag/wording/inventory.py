@@ -2,10 +2,11 @@
 
 from ovdiag.records.box import Box, Card
 from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.machine import Device
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import gpu_caption, machine_facts
 from ovdiag.wording.checks import check_names
-from ovdiag.wording.figures import DASH, printable
+from ovdiag.wording.figures import DASH, listed, printable
 
 
 def box_verdict(report: Report) -> str:
@@ -15,14 +16,21 @@ def box_verdict(report: Report) -> str:
     box = report.box or Box()
     if unread := [finding for finding in report.box_findings if finding.open_reason]:
         return f"No fault was found, but {check_names(unread)} could not be checked."
-    if report.machine.gpus:
-        return printable(
-            f"OpenVINO sees {gpu_caption(report.machine.gpus[0])}, and nothing is in its way."
+    if gpus := sorted(report.machine.gpus, key=lambda gpu: gpu.is_intel is False):
+        end = (
+            ". It is not an Intel GPU."
+            if gpus[0].is_intel is False
+            else ", and nothing is in its way."
         )
+        return printable(f"OpenVINO sees {gpu_caption(gpus[0])}{end}")
     if not box.live:
         return "Nothing is wrong in what was copied."
     if not box.linux:
         return "OpenVINO sees no GPU. If there is one, install its graphics driver."
+    if box.intel_gpus or box.has_dxg:
+        return "OpenVINO sees no GPU, and no fault was found."
+    if box.virtual_machine:
+        return "This box has no Intel GPU. It is a virtual machine, so its host may have one."
     return "This box has no Intel GPU, and nothing is wrong with it."
 
 
@@ -39,10 +47,7 @@ def inventory(report: Report) -> list[tuple[str, str]]:
         *((card.kind, _card(card)) for card in box.cards or ()),
         ("Packages", ", ".join(f"{n} {v}" for n, v in (box.packages or {}).items()) or DASH),
         ("OpenVINO", machine.openvino or DASH),
-        *(
-            (f"Device {d.name}", d.full_name + (f", driver {d.driver}" if d.driver else ""))
-            for d in machine.devices
-        ),
+        *((f"Device {device.name}", _device(device)) for device in machine.devices),
     ]
     return [(printable(label), printable(text)) for label, text in lines]
 
@@ -57,5 +62,12 @@ def device_properties(report: Report) -> list[str]:
 
 def _card(card: Card) -> str:
     clock = f", up to {card.most_mhz} MHz" if card.most_mhz else ""
+    use = ", for a virtual machine" if card.is_for_a_guest else ""
     name = card.name.removeprefix(f"{card.kind} ")
-    return f"{name} at {card.address or DASH}, driver {card.driver or 'none'}{clock}"
+    return f"{name} at {card.address or DASH}, driver {card.driver or 'none'}{clock}{use}"
+
+
+def _device(device: Device) -> str:
+    driver = f", driver {device.driver}" if device.driver else ""
+    lacks = f"; lacks {listed(device.lacks)}" if device.lacks else ""
+    return f"{device.full_name}{driver}{lacks}"

@@ -1,10 +1,18 @@
 import os
 import tarfile
+from dataclasses import replace
 
 import pytest
 
+from ovdiag.diagnosis.box import doctor
+from ovdiag.diagnosis.box.relevance import weighed_for
 from ovdiag.jobs.doctor import examine_copy
+from ovdiag.records.machine import Device, Machine
+from ovdiag.records.report import Report
+from ovdiag.settings import Settings
+from ovdiag.system.box.survey import device_table, survey
 from ovdiag.system.box.tree import Tree
+from ovdiag.wording.inventory import box_verdict, inventory
 from tests import boxes
 from tests.boxes import A380, CARD, INTEGRATED, N5105, OUTER, access, packages, uevent
 from tests.support import ROOT, ovdiag, posix_only, report_of
@@ -18,6 +26,13 @@ GEMINI_LAKE = N5105 | uevent(INTEGRATED, "8086:3185", "i915")
 KERNEL_6_8 = TIGER_LAKE | {"proc/sys/kernel/osrelease": "6.8.0-31-generic"}
 NO_ICD = {"etc/OpenCL/vendors/intel.icd": None}
 NPU = "sys/bus/pci/devices/0000:00:0b.0"
+METEOR_LAKE = N5105 | uevent(INTEGRATED, "8086:7D55", "i915")
+NO_DPKG = {"var/lib/dpkg/status": None, "usr/lib64/libOpenCL.so.1": ""}
+GUEST = {"proc/cpuinfo": "processor: 0\nflags: hypervisor\n"}
+SHARE = "sys/bus/pci/devices/0000:00:02.1"
+IDLE_NPU = uevent(NPU, "8086:7D1D", None, "120000")
+IGPU = Device("GPU", "Intel(R) UHD Graphics", "integrated", pci_address="0000:00:02.0")
+NVIDIA = Device("GPU", "NVIDIA H200", properties={"DEVICE_ARCHITECTURE": "GPU: vendor=0x10de"})
 V1_QUOTA = {
     "sys/fs/cgroup/cpu/cpu.cfs_quota_us": 50000,
     "sys/fs/cgroup/cpu/cpu.cfs_period_us": 100000,
@@ -95,6 +110,55 @@ BROKEN = {
         "Runtime version",
         "intel-opencl-icd-legacy1",
     ),
+    "too new, without dpkg": (
+        N5105 | boxes.runtime("25.13.033276") | NO_DPKG | boxes.system("fedora"),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "legacy runtime",
+    ),
+    "too new on Debian sid": (
+        N5105 | TOO_NEW | boxes.system("debian", version=None),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "apt install intel-opencl-icd-legacy",
+    ),
+    "too old": (
+        METEOR_LAKE | packages(intel_opencl_icd="22.43.24595.41-1"),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "current runtime",
+    ),
+    "too old, without dpkg": (
+        N5105 | uevent(INTEGRATED, "8086:46D4", "i915") | boxes.runtime("23.43.027642") | NO_DPKG,
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "current runtime",
+    ),
+    "an old library beside a new package": (
+        METEOR_LAKE | boxes.runtime("22.43.24595") | TOO_NEW,
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "current runtime",
+    ),
+    "no runtime to be had": (
+        N5105 | NO_ICD | uevent(INTEGRATED, "8086:0412", "i915") | access("denied"),
+        "runtime-version",
+        "warning",
+        None,
+        "Use the CPU",
+    ),
+    "Debian's legacy only": (
+        TIGER_LAKE | packages(intel_opencl_icd_legacy="24.35.30872.45-1"),
+        "runtime-version",
+        "problem",
+        "Runtime version",
+        "install intel-opencl-icd",
+    ),
     "legacy only": (
         TIGER_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.36"),
         "runtime-version",
@@ -138,6 +202,17 @@ HEALTHY = {
     "N5105": N5105,
     "N5105 with both runtimes": N5105
     | packages(intel_opencl_icd="25.1", intel_opencl_icd_legacy1="24.35.30872.36"),
+    "N5105 with Debian's legacy runtime": N5105
+    | packages(intel_opencl_icd="26.27.1", intel_opencl_icd_legacy="24.35.30872.45-1"),
+    "the first runtime that knows the GPU": METEOR_LAKE | boxes.runtime("22.53.25242") | NO_DPKG,
+    "an integrated GPU at a guest's address": A380
+    | GUEST
+    | uevent(boxes.ARC, "8086:46D1", "i915")
+    | boxes.bar2(256 * 2**20),
+    "a card behind a guest's made-up link": A380 | GUEST | boxes.link(OUTER, 1, 8),
+    "a host that shares its GPU": TIGER_LAKE
+    | uevent(SHARE, "8086:9A49", "vfio-pci")
+    | {f"{SHARE}/physfn": f"->/{INTEGRATED}"},
     "Gemini Lake": GEMINI_LAKE | packages(intel_opencl_icd_legacy1="24.35.30872.36"),
     "Tiger Lake, whose id is near a legacy one": TIGER_LAKE | TOO_NEW,
     "24.13 on 6.8": KERNEL_6_8 | packages(intel_opencl_icd="24.13.29138.7"),
@@ -216,7 +291,14 @@ def test_real_captures_read_correctly_and_raise_nothing(name, facts):
 
 
 @pytest.mark.parametrize(
-    "name", ["outside render", "riser", "runtime too new", "container without dri"]
+    "name",
+    [
+        "outside render",
+        "riser",
+        "too new, without dpkg",
+        "runtime too new",
+        "container without dri",
+    ],
 )
 def test_a_capture_gives_the_same_findings_and_holds_no_names(tmp_path, name):
     box, capture = boxes.write(tmp_path / "box", BROKEN[name][0]), tmp_path / "box.tar.gz"
@@ -240,3 +322,121 @@ def test_a_wrong_root_is_refused(tmp_path):
     ):
         done = ovdiag("doctor", "--root", root)
         assert (done.returncode, complaint in done.stderr) == (2, True)
+
+
+def live(folder, files, *devices):
+    box = replace(survey(Tree(boxes.write(folder, files)), live=False), live=True)
+    machine = Machine(devices=(Device("CPU"), *devices))
+    return doctor.examined(Report(created="", machine=machine), box, device_table())
+
+
+def raised(report):
+    return [(f.id, f.status) for f in report.findings if f.status not in ("ok", "skipped")]
+
+
+@pytest.mark.parametrize(
+    ("system", "commands"),
+    [
+        (("linuxmint", "ubuntu debian"), ("sudo apt install intel-opencl-icd",)),
+        (("fedora",), ("sudo dnf install intel-opencl",)),
+        (("opensuse-leap", "suse opensuse"), ("sudo zypper install intel-opencl",)),
+        (("manjaro", "arch"), ("sudo pacman -S intel-compute-runtime",)),
+        (("nixos",), ()),
+    ],
+)
+def test_the_command_suits_the_distribution(tmp_path, system, commands):
+    report = examined(tmp_path, TIGER_LAKE | NO_ICD | NO_DPKG | boxes.system(*system))
+    assert report.findings[0].commands == commands
+    assert [f.reason for f in report.findings if f.id == "runtime-version"] == ["not-applicable"]
+
+
+@pytest.mark.parametrize("icd", [{}, NO_ICD])
+def test_a_legacy_gpu_is_never_told_to_update(tmp_path, icd):
+    first = live(tmp_path, N5105 | NO_DPKG | icd | boxes.system("fedora")).findings[0]
+    assert (first.status, "legacy runtime" in first.action) == ("problem", True)
+    assert "update" not in first.action
+
+
+@pytest.mark.parametrize("change", [NO_DPKG, uevent(INTEGRATED, "8086:D740", "xe")])
+def test_an_unknown_version_or_chip_is_unclear(tmp_path, change):
+    findings = examined(tmp_path, TIGER_LAKE | change).findings
+    assert [f.reason for f in findings if f.id == "runtime-version"] == ["unclear"]
+
+
+@pytest.mark.parametrize("pci_id", ["8086:0166", "8086:0412", "8086:0F31", "8086:22B1"])
+def test_an_unsupported_gpu_has_no_link_to_mend(tmp_path, pci_id):
+    report = live(tmp_path, N5105 | uevent(INTEGRATED, pci_id, "i915"))
+    assert box_verdict(report) == "This GPU is too old for OpenVINO."
+    assert "problem" not in {link.status for link in report.chain}
+
+
+def test_no_id_is_in_two_families():
+    table = device_table()
+    ids = [each for f in (*table.unsupported, *table.legacy, *table.current) for each in f.ids]
+    assert [one for one in ids if sum(other.startswith(one) for other in ids) > 1] == []
+
+
+def test_openvino_says_whether_an_unknown_gpu_in_a_guest_is_a_card(tmp_path):
+    files = A380 | GUEST | uevent(boxes.ARC, "8086:D740", "xe") | boxes.bar2(256 * 2**20)
+    gpu = replace(IGPU, pci_address="0000:03:00.0")
+    assert raised(live(tmp_path, files, gpu)) == []
+    assert raised(live(tmp_path, files, replace(gpu, type="discrete"))) == [("rebar", "problem")]
+    assert [f.reason for f in examined(tmp_path, files).findings if f.id == "rebar"] == ["unclear"]
+
+
+@pytest.mark.parametrize(
+    ("files", "devices"),
+    [({"dev/dxg": ""}, ()), ({"dev/dxg": ""}, (replace(IGPU, pci_address=None),)), ({}, (IGPU,))],
+)
+def test_a_gpu_that_the_pci_bus_hides_is_not_denied(tmp_path, files, devices):
+    report = live(tmp_path, HEALTHY["no GPU"] | files, *devices)
+    assert "no Intel GPU" not in f"{box_verdict(report)} {report.findings} {report.chain}"
+
+
+def test_the_inventory_says_what_a_gpu_lacks(tmp_path):
+    gpus = (replace(IGPU, capabilities=("FP32", "INT8")), Device("GPU.1", "Silent"))
+    lines = dict(inventory(live(tmp_path, N5105, *gpus)))
+    assert lines["Device GPU"].endswith("lacks FP16 and USM")
+    assert lines["Device GPU.1"] == "Silent"
+
+
+def test_another_vendors_gpu_is_noted_where_it_is_used(tmp_path):
+    report = live(tmp_path, HEALTHY["no GPU"], NVIDIA)
+    assert box_verdict(report).endswith("It is not an Intel GPU.")
+    on_gpu, on_cpu = (weighed_for(Settings(device=name), report) for name in ("GPU", "CPU"))
+    assert (raised(on_gpu), raised(on_cpu)) == ([("opencl", "note")], [])
+
+
+@pytest.mark.parametrize(
+    ("change", "devices", "asked", "status"),
+    [
+        (IDLE_NPU, (IGPU,), "GPU", "note"),
+        (IDLE_NPU, (IGPU,), "CPU", "note"),
+        (IDLE_NPU, (IGPU,), "AUTO", "note"),
+        (IDLE_NPU, (IGPU,), "AUTO:NPU,CPU", "problem"),
+        ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "CPU", "note"),
+        ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "GPU.0", "problem"),
+        ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "AUTO", "problem"),
+        (access("denied"), (), "CPU", "problem"),
+        (access("denied"), (Device("NPU"),), "NPU", "note"),
+        (access("denied"), (NVIDIA,), "GPU", "note"),
+        (NO_ICD, (), "CPU", "problem"),
+        (NO_ICD, (NVIDIA,), "GPU", "note"),
+        (V1_QUOTA, (IGPU,), "GPU", "warning"),
+    ],
+)
+def test_only_a_device_that_the_run_wants_can_be_its_cause(
+    tmp_path, change, devices, asked, status
+):
+    report = live(tmp_path, N5105 | change, *devices)
+    assert report.findings[0].is_fault
+    assert weighed_for(Settings(device=asked), report).findings[0].status == status
+
+
+def test_a_driverless_npu_neither_heads_a_cpu_run_nor_hides_a_lost_gpu(tmp_path):
+    alone = live(tmp_path / "a", HEALTHY["no GPU"] | IDLE_NPU)
+    beside = live(tmp_path / "b", TIGER_LAKE | IDLE_NPU)
+    assert [raised(weighed_for(Settings(device="CPU"), each)) for each in (alone, beside)] == [
+        [("gpu-driver", "note")],
+        [("opencl", "problem"), ("gpu-driver", "note")],
+    ]

@@ -34,7 +34,8 @@ def register_driver(folder, statement):
 
 
 def opencl_finding(report):
-    return next(finding for finding in report["findings"] if finding["id"] == "opencl")
+    """Not the note about another vendor's GPU, which a software device may get."""
+    return next(f for f in report["findings"] if f["id"] == "opencl" and not f["device"])
 
 
 def test_a_working_gpu_is_seen_with_its_properties_and_no_ids(gpu):
@@ -69,6 +70,14 @@ def test_a_crashing_driver_is_named_and_the_cpu_still_diagnosed(tmp_path):
     assert "SIGSEGV" in report.findings[0].evidence
     assert "libbad.so" in report.findings[0].evidence
     assert report.diagnosis.verdict.startswith("A driver crashes or hangs")
+
+
+def test_a_diagnosis_sets_aside_the_npu_that_the_doctor_raises(tmp_path, monkeypatch, cancel):
+    npu = boxes.uevent("sys/bus/pci/devices/0000:00:0b.0", "8086:7D1D", None, "120000")
+    monkeypatch.setattr("ovdiag.jobs.doctor.Tree", lambda: Tree(boxes.write(tmp_path, npu)))
+    diagnosed = ovdiag.diagnose("builtin:tiny", only="gpu-driver")
+    assert [finding.status for finding in diagnosed.findings] == ["note"]
+    assert examine_here(Settings(), cancel).findings[0].status == "problem"
 
 
 def test_a_hanging_driver_is_named(tmp_path, monkeypatch, cancel):

@@ -2,74 +2,105 @@
 
 from dataclasses import replace
 
-from ovdiag.diagnosis.box import hardware, runtime
-from ovdiag.diagnosis.box.findings import fault
+from ovdiag.diagnosis.box import hardware, runtime, versions
+from ovdiag.diagnosis.box.findings import fault, not_applicable, sees_unlisted_gpu
+from ovdiag.diagnosis.box.packages import Remedy, get_legacy
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card, ChainLink, DeviceTable
 from ovdiag.records.finding import OK, PROBLEM, SKIPPED, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 
 _UNKNOWN = "not known"
+# The checks whose problems can hide a GPU.
+_LINKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar")
 
 
 def examined(report: Report, box: Box, table: DeviceTable) -> Report:
     machine = report.machine
+    if box.cards:
+        box = replace(box, cards=tuple(_typed(card, machine) for card in box.cards))
     # In the order of the chain, so that the first problem is the one to mend first.
     findings = [
         *hardware.gpu_driver(box, machine),
         *hardware.gpu_access(box, machine),
         *runtime.opencl(box, machine, table),
-        *runtime.runtime_version(box, machine, table),
+        *versions.runtime_version(box, machine, table),
         *hardware.rebar(box, machine),
         *hardware.pcie(box, machine),
         *hardware.capped_clock(box, machine),
         *hardware.cpu_quota(box, machine),
     ]
-    lost = box.live and box.intel_gpus and not machine.gpus
-    if lost and not any(finding.status == PROBLEM for finding in findings):
-        findings = [f for f in findings if f.id != "opencl"] + [_unexplained(machine)]
+    too_old = {card.address for card in box.intel_gpus if table.is_unsupported(card)}
+    findings = [_moot(f) if f.device in too_old else f for f in findings]
+    explained = too_old | {f.device for f in findings if f.status == PROBLEM and f.id in _LINKS}
+    for card in box.intel_gpus if box.live and None not in explained else ():
+        if card.address not in explained and not machine.gpu_of(card):
+            findings = [f for f in findings if (f.id, f.status) != ("opencl", OK)]
+            findings.append(_unexplained(box, machine, table, card))
     findings = list(worst_first(findings))
-    return replace(report, box=box, chain=_chain(box, machine, findings), findings=tuple(findings))
+    chain = _chain(box, machine, table, findings)
+    return replace(report, box=box, chain=chain, findings=tuple(findings))
 
 
-def _unexplained(machine: Machine) -> Finding:
-    evidence = f"Every link before it looks whole. {machine.no_gpu_reason or ''}".strip()
-    action = "The runtime may be older than the GPU: update it. Send us a capture if that fails."
+def _typed(card: Card, machine: Machine) -> Card:
+    gpu = machine.gpu_of(card)
+    return replace(card, discrete=gpu.type == "discrete") if gpu and gpu.type else card
+
+
+def _moot(finding: Finding) -> Finding:
+    """No repair makes an unsupported GPU usable."""
+    if finding.id == "runtime-version" or finding.status == OK:
+        return finding
+    return replace(
+        not_applicable(finding.id, "No runtime supports this GPU."), device=finding.device
+    )
+
+
+def _unexplained(box: Box, machine: Machine, table: DeviceTable, card: Card) -> Finding:
+    evidence = f"Every link to {card.name} looks whole. {machine.no_gpu_reason or ''}".strip()
+    remedy = Remedy("The runtime may be older than the GPU: update it.")
+    if table.is_legacy(card):
+        remedy = get_legacy(box, table)
+    action = f"{remedy.action} Send us a capture if that fails."
     texts = ("OpenVINO does not see the GPU, for no cause that we know.", evidence, action)
-    return fault("opencl", texts, "ovdiag doctor --capture box.tar.gz")
+    return fault("opencl", texts, *remedy.commands, "ovdiag doctor --capture box.tar.gz", card=card)
 
 
-def _chain(box: Box, machine: Machine, findings: list[Finding]) -> tuple[ChainLink, ...]:
+def _chain(
+    box: Box, machine: Machine, table: DeviceTable, findings: list[Finding]
+) -> tuple[ChainLink, ...]:
     """For the first GPU with a problem, or else the first GPU."""
     faulty = {finding.device for finding in findings if finding.status == PROBLEM}
-    cards = sorted(box.intel_gpus, key=lambda card: card.address not in faulty)
+    cards = sorted(box.intel_gpus, key=lambda c: (c.address not in faulty, table.is_unsupported(c)))
     card = cards[0] if cards else None
 
     def status(check: str) -> str:
         own = (f.status for f in findings if card and (f.id, f.device) == (check, card.address))
         return next(own, SKIPPED)
 
-    packages = box.packages or {}
-    version = packages.get(runtime.LEGACY) if card and card.family else None
-    version = (
-        version or packages.get(runtime.REGULAR) or next((g.driver for g in machine.gpus), None)
-    )
+    gpu = machine.gpu_of(card) if card else next(iter(machine.gpus), None)
+    version = (gpu and gpu.driver) or versions.version_for(box, table, card)
+    is_usable = card is not None and not table.is_unsupported(card)
+    kernel_links = _kernel_links(box, machine, card, status("gpu-driver"))
     return (
-        *_kernel_links(box, card, status("gpu-driver")),
-        *_opencl_links(box, machine, needed=bool(card or box.has_dxg)),
+        *(k if is_usable or k.status == OK else replace(k, status=SKIPPED) for k in kernel_links),
+        *_opencl_links(box, machine, needed=is_usable or box.has_dxg),
         ChainLink(
             "Runtime version",
             status("runtime-version"),
             (version or _UNKNOWN).partition("-")[0],
         ),
-        _openvino_link(box, machine, card),
+        _openvino_link(box, machine, is_usable),
     )
 
 
-def _kernel_links(box: Box, card: Card | None, driver_status: str) -> list[ChainLink]:
+def _kernel_links(
+    box: Box, machine: Machine, card: Card | None, driver_status: str
+) -> list[ChainLink]:
     names = ("PCI device", "Kernel driver", "Render node", "Permission")
     if card is None:
-        first = _UNKNOWN if box.cards is None else "no Intel GPU"
+        is_hidden = box.cards is None or box.has_dxg or sees_unlisted_gpu(box, machine)
+        first = _UNKNOWN if is_hidden else "no Intel GPU"
         return [ChainLink(name, SKIPPED, first if name == names[0] else "–") for name in names]
     node = (card.node or "").rpartition("/")[2]
     seen = {None: (SKIPPED, _UNKNOWN), MISSING: (PROBLEM, "missing")}.get(card.access, (OK, node))
@@ -94,7 +125,7 @@ def _opencl_links(box: Box, machine: Machine, needed: bool) -> list[ChainLink]:
     return [ChainLink("OpenCL loader", *loader[box.has_loader]), ChainLink("ICD", *icd)]
 
 
-def _openvino_link(box: Box, machine: Machine, card: Card | None) -> ChainLink:
+def _openvino_link(box: Box, machine: Machine, needed: bool) -> ChainLink:
     if box.openvino_error or box.listing_error:
         return ChainLink(
             "OpenVINO", PROBLEM, "does not load" if box.openvino_error else "driver fails"
@@ -103,4 +134,4 @@ def _openvino_link(box: Box, machine: Machine, card: Card | None) -> ChainLink:
         return ChainLink("OpenVINO", OK, "sees " + ", ".join(gpu.name for gpu in machine.gpus))
     if not box.live:
         return ChainLink("OpenVINO", SKIPPED, "not run")
-    return ChainLink("OpenVINO", PROBLEM if card else SKIPPED, "sees no GPU")
+    return ChainLink("OpenVINO", PROBLEM if needed else SKIPPED, "sees no GPU")

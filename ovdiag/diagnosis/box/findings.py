@@ -2,6 +2,7 @@
 
 from ovdiag.records.box import Box, Card
 from ovdiag.records.finding import NO_ACTION, NOT_APPLICABLE, OK, PROBLEM, SKIPPED, UNCLEAR, Finding
+from ovdiag.records.machine import Machine
 from ovdiag.wording.checks import skipped_title
 
 
@@ -30,12 +31,23 @@ def fault(
     return Finding(check, status, *texts, device, cost=float(status == PROBLEM), commands=commands)
 
 
-def without_cards(check: str, box: Box, cards: list[Card], what: str) -> list[Finding]:
+def sees_unlisted_gpu(box: Box, machine: Machine) -> bool:
+    """A sandbox may pass a GPU on and still hide the PCI bus."""
+    return not box.intel_gpus and any(gpu.is_intel and gpu.pci_address for gpu in machine.gpus)
+
+
+def without_cards(
+    check: str, box: Box, machine: Machine, cards: list[Card], what: str
+) -> list[Finding]:
     """The finding of a check that has nothing to look at, if so."""
     if not box.linux:
         return [not_applicable(check, "It applies only to Linux.")]
     if box.cards is None:
         return [unknown(check, "The copy has no sys/bus/pci or sys/class/drm.")]
-    if not cards:
-        return [not_applicable(check, f"This box has no {what}.")]
-    return []
+    if cards:
+        return []
+    if box.has_dxg:
+        return [not_applicable(check, "WSL2 leaves the GPU's hardware to Windows.")]
+    if sees_unlisted_gpu(box, machine):
+        return [unknown(check, "OpenVINO sees an Intel GPU, but /sys does not list it.")]
+    return [not_applicable(check, f"This box has no {what}.")]

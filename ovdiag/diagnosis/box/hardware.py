@@ -19,7 +19,7 @@ _ENOUGH_LANES = 4
 def gpu_driver(box: Box, machine: Machine) -> list[Finding]:
     if box.has_dxg:
         return [passed("gpu-driver", "Windows drives the GPU.", "WSL2 offers it as /dev/dxg.")]
-    nothing = without_cards("gpu-driver", box, box.intel_cards, "Intel GPU or NPU")
+    nothing = without_cards("gpu-driver", box, machine, box.intel_cards, "Intel GPU or NPU")
     return nothing or [_driver(card, machine) for card in box.intel_cards]
 
 
@@ -65,7 +65,7 @@ def gpu_access(box: Box, machine: Machine) -> list[Finding]:
             "Add these flags.",
         )
         return [fault("gpu-access", texts, "--device /dev/dxg --volume /usr/lib/wsl:/usr/lib/wsl")]
-    nothing = without_cards("gpu-access", box, box.intel_cards, "Intel GPU or NPU")
+    nothing = without_cards("gpu-access", box, machine, box.intel_cards, "Intel GPU or NPU")
     return nothing or [_access(box, card) for card in box.intel_cards]
 
 
@@ -143,11 +143,13 @@ def _discrete(box: Box) -> list[Card]:
 
 
 def rebar(box: Box, machine: Machine) -> list[Finding]:
-    nothing = without_cards("rebar", box, _discrete(box), "discrete Intel GPU")
-    return nothing or [_rebar(card) for card in _discrete(box)]
+    nothing = without_cards("rebar", box, machine, _discrete(box), "discrete Intel GPU")
+    return nothing or [_rebar(box, card) for card in _discrete(box)]
 
 
-def _rebar(card: Card) -> Finding:
+def _rebar(box: Box, card: Card) -> Finding:
+    if box.virtual_machine and card.discrete is None:
+        return unknown("rebar", "A virtual machine hides whether this GPU is a card.", card)
     if card.bar2_bytes is None:
         return unknown("rebar", "The size of the card's BAR 2 cannot be read.", card)
     evidence = f"The CPU sees {size(card.bar2_bytes)} of the card's memory."
@@ -155,11 +157,15 @@ def _rebar(card: Card) -> Finding:
         return passed("rebar", "Resizable BAR is on.", evidence, card)
     effect = "the runtime refuses the GPU" if card.driver == "xe" else "the GPU runs much slower"
     action = 'Turn on "Above 4G Decoding" and "Resizable BAR" in the firmware setup.'
+    if box.virtual_machine:
+        action += " Do that on the host, and let the virtual machine map the whole BAR."
     return fault("rebar", (f"Resizable BAR is off, so {effect}.", evidence, action), card=card)
 
 
 def pcie(box: Box, machine: Machine) -> list[Finding]:
-    nothing = without_cards("pcie", box, _discrete(box), "discrete Intel GPU")
+    nothing = without_cards("pcie", box, machine, _discrete(box), "discrete Intel GPU")
+    if not nothing and box.virtual_machine:
+        return [not_applicable("pcie", "A virtual machine does not see the real link.")]
     return nothing or [_pcie(card) for card in _discrete(box)]
 
 
@@ -184,9 +190,7 @@ def _pcie(card: Card) -> Finding:
 
 
 def capped_clock(box: Box, machine: Machine) -> list[Finding]:
-    nothing = without_cards(
-        "throttling", box, box.intel_gpus, "Intel GPU whose clock could be capped"
-    )
+    nothing = without_cards("throttling", box, machine, box.intel_gpus, "Intel GPU")
     return nothing or [_cap(card) for card in box.intel_gpus]
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+from dataclasses import replace
 from typing import Any
 
 from ovdiag.records.box import DENIED, INTEL, MISSING, OPENS, PRESENT, Card, DeviceTable, PcieLink
@@ -24,8 +25,9 @@ def read_cards(tree: Tree, table: DeviceTable, live: bool) -> tuple[Card, ...] |
         if vendor == INTEL and model in table.npus:
             cards.append(_card(device, "NPU", table.npus[model], live))
         elif device.is_display or device.card:
-            family = table.legacy_family(device.pci_id)
-            cards.append(_card(device, "GPU", family.name if family else None, live))
+            family = table.family(device.pci_id)
+            card = _card(device, "GPU", family.name if family else None, live)
+            cards.append(replace(card, discrete=family.discrete if family else None))
     return tuple(cards)
 
 
@@ -58,6 +60,7 @@ def _card(device: PciDevice, kind: str, family: str | None, live: bool) -> Card:
         ceiling_mhz=device.clock_mhz("ceiling"),
         most_mhz=device.clock_mhz("most"),
         ceiling_file=device.clock_file("ceiling"),
+        virtual_function=device.tree.exists(f"{device.folder}/physfn"),
     )
 
 

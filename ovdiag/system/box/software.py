@@ -1,9 +1,11 @@
 """The OpenCL loader, its ICD files, and the installed packages."""
 
 import os
+import posixpath
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 from ovdiag.records.box import Icd
 from ovdiag.system.box.tree import Tree
@@ -12,6 +14,8 @@ _TRY_LOADING = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
 _LOAD_S = 5
 _VENDORS = "/etc/OpenCL/vendors"
 _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib")
+# Year, week and build: 22.43.24595, or 24.35.030872.
+_VERSION = rb"[12]\d\.[0-5]\d\.\d{5,6}(?:\.\d{1,3})?"
 _PACKAGE = (
     r"^Package: (intel-opencl\S*|intel-level-zero\S*|libze-intel\S*|ocl-icd-libopencl1)\n(.+\n?)*"
 )
@@ -56,7 +60,17 @@ def read_icds(tree: Tree, live: bool) -> tuple[Icd, ...] | None:
     named += [
         ("OCL_ICD_FILENAMES", n) for n in variables.get("OCL_ICD_FILENAMES", "").split(":") if n
     ]
-    return tuple(Icd(file, library, _exists(tree, library, live)) for file, library in named)
+    icds = (Icd(file, library, _exists(tree, library, live)) for file, library in named)
+    return tuple(replace(icd, version=_runtime_version(tree, icd)) for icd in icds)
+
+
+def _runtime_version(tree: Tree, icd: Icd) -> str | None:
+    """OpenCL tells the version only of a runtime that has a device, so the file is searched."""
+    if not icd.is_intel_runtime:
+        return None
+    places = (posixpath.join(folder, icd.library) for folder in _LIBRARY_FOLDERS)
+    library = next(filter(tree.exists, places), None)
+    return tree.string_in(library, _VERSION) if library else None
 
 
 def load_error(library: str) -> str | None:

@@ -32,6 +32,7 @@ def survey(tree: Tree, live: bool) -> Box:
         r"^(\w+):[^:]*:(\d+)", tree.text("/etc/group", r"^(render|video):[^:]*:\d+"), re.MULTILINE
     )
     quota_cores, throttled_share = _cpu_quota(tree)
+    system = _os_release(tree)
     return Box(
         live=live,
         instruction_sets=tuple(name for name in _INSTRUCTION_SETS if name in flags),
@@ -47,19 +48,20 @@ def survey(tree: Tree, live: bool) -> Box:
         packages=packages,
         quota_cores=quota_cores,
         throttled_share=throttled_share,
+        distributions=tuple(f"{system.get('ID', '')} {system.get('ID_LIKE', '')}".split()),
+        distribution_version=system.get("VERSION_ID"),
     )
 
 
 def machine_of(tree: Tree) -> Machine:
     cpu = tree.text("/proc/cpuinfo", _CPU_LINES)
     kib = re.search(r"\d{1,15}", tree.text("/proc/meminfo", r"^MemTotal:.*"))
-    name = re.search(r'="?([^"\n]*)', tree.text("/etc/os-release", r"^PRETTY_NAME=.*"))
     return Machine(
         cpu=_field(cpu, "model name"),
         cores=len(re.findall(r"^processor", cpu, re.MULTILINE)) or None,
         memory_bytes=int(kib[0]) * 1024 if kib else None,
-        os=name[1] if name else "",
-        kernel=_kernel(tree),
+        os=_os_release(tree).get("PRETTY_NAME", ""),
+        kernel=kernel_release(tree),
         ovdiag=__version__,
     )
 
@@ -73,7 +75,14 @@ def _field(text: str, name: str) -> str:
     return found[1] if found else ""
 
 
-def _kernel(tree: Tree) -> str:
+def _os_release(tree: Tree) -> dict[str, str]:
+    keys = r"^(PRETTY_NAME|ID|ID_LIKE|VERSION_ID)=.*"
+    text = tree.text("/etc/os-release", keys) or tree.text("/usr/lib/os-release", keys)
+    lines = (line.partition("=") for line in text.splitlines())
+    return {key: value.strip("\"' ") for key, _, value in lines}
+
+
+def kernel_release(tree: Tree) -> str:
     release = tree.text("/proc/sys/kernel/osrelease")
     return release or tree.text("/proc/version", r"^Linux version \S+").rpartition(" ")[2]
 
@@ -90,7 +99,7 @@ def _container(tree: Tree) -> str | None:
 
 
 def _virtual_machine(tree: Tree, flags: list[str]) -> str | None:
-    if "microsoft" in _kernel(tree).lower():
+    if "microsoft" in kernel_release(tree).lower():
         return "WSL2"
     if "hypervisor" in flags:
         return tree.text("/sys/class/dmi/id/sys_vendor") or "an unnamed hypervisor"

@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+from mmap import ACCESS_READ, mmap
 from pathlib import Path, PurePosixPath
 
 _MOST_LINKS = 40
@@ -58,6 +59,20 @@ class Tree:
             text = "\n".join(match[0] for match in re.finditer(keep, text, re.MULTILINE))
         self.seen[self.resolve(path)] = text
         return text.strip()
+
+    def string_in(self, path: str, pattern: bytes) -> str | None:
+        """The first match that ends a C string in a binary file. A capture holds only that."""
+        try:
+            place = self.path(path)
+            if not place.is_file():
+                return None
+            with place.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+                match = re.compile(pattern + rb"(?=\0)").search(content, 0, _MOST_BYTES)
+                found = match[0].decode(errors="replace") if match else None
+        except (OSError, ValueError):
+            return None
+        self.seen[self.resolve(path)] = f"{found}\0" if found else ""
+        return found
 
     def number(self, path: str) -> int | None:
         text = self.text(path)
