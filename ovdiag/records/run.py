@@ -11,6 +11,7 @@ from ovdiag.settings import Settings
 START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
     "start", "read", "compile", "first", "warm-up", "steady",
 )  # fmt: skip
+UPPER_BOUND, UNRELIABLE = ("upper-bound", "unreliable")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Counters:
     temperature_c: float | None = None
     power_w: float | None = None
     throttled_by: tuple[str, ...] = ()
+    # Why `busy_share` is not simply the share of work: UPPER_BOUND or UNRELIABLE.
+    busy_caveat: str | None = None
 
 
 @dataclass(frozen=True)

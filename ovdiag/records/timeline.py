@@ -80,6 +80,7 @@ def blend(first: Counters | None, second: Counters | None, share: float) -> Coun
         temperature_c=_mean(first.temperature_c, second.temperature_c, share),
         power_w=_mean(first.power_w, second.power_w, share),
         throttled_by=tuple(dict.fromkeys(first.throttled_by + second.throttled_by)),
+        busy_caveat=first.busy_caveat or second.busy_caveat,
     )
 
 

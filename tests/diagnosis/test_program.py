@@ -88,3 +88,19 @@ def test_device(plugins, gpu_open, busy, cores, status, words):
     )
     finding = judge_device(run, Machine(devices=(Device("GPU"),)))
     assert (finding.status, words in finding.title) == (status, True), finding.title
+
+
+@pytest.mark.parametrize(
+    ("busy", "caveat", "status", "words"),
+    [
+        (0.0, "unreliable", "skipped", "cannot be seen"),
+        (0.6, "unreliable", "ok", "It uses the GPU."),
+        (0.6, "upper-bound", "ok", "at most 60%"),
+        (0.0, "upper-bound", "warning", "runs on the CPU"),
+    ],
+)
+def test_a_doubtful_busy_share_claims_no_more_than_it_shows(busy, caveat, status, words):
+    summary = Summary(cpu_cores=2, counters=Counters(busy, busy_caveat=caveat))
+    program = Program(7, "app", plugins=("GPU",), gpu_open=True)
+    finding = judge_device(Run(Settings(""), summary=summary, program=program), Machine())
+    assert (finding.status, words in finding.title) == (status, True), finding.title

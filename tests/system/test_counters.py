@@ -8,14 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ovdiag.records.run import Counters
+from ovdiag.records.run import Counters, Run, Summary
+from ovdiag.records.timeline import blend
 from ovdiag.runner.watcher import Watcher
+from ovdiag.settings import Settings
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.counters import fdinfo
 from ovdiag.system.counters.linux import LinuxMeter
 from ovdiag.system.facts import cameras
 from ovdiag.system.kernel_log import hang_lines
 from ovdiag.system.load import LoadMeter
+from ovdiag.wording.counters import load_sentence
 from tests import boxes
 from tests.support import ROOT, posix_only, running
 
@@ -109,6 +112,39 @@ def test_a_meter_joins_the_engine_to_its_card(tmp_path, address):
         tmp_path, {f"{sensors}/energy1_input": 13 * 10**6} | process(9, i915(15 * 10**8, 2**20))
     )
     assert meter.latest() == Counters(0.75, 2**20, 750, 91, 6, ("thermal",))
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("pci_id", "driver", "kernel", "caveat"),
+    [
+        ("8086:46D1", "i915", "6.8.0", None),
+        ("8086:56A5", "i915", "6.8.0", None),
+        ("8086:7D55", "i915", "6.8.0", "upper-bound"),
+        ("8086:56A5", "xe", "6.15.0-rc1", "upper-bound"),
+        ("8086:E20B", "xe", "7.0.1", "upper-bound"),
+        ("8086:E20B", "xe", "6.14.11", "unreliable"),
+    ],
+)
+def test_a_busy_share_carries_its_caveat(tmp_path, pci_id, driver, kernel, caveat):
+    files = boxes.uevent(boxes.INTEGRATED, pci_id, driver) | {"proc/sys/kernel/osrelease": kernel}
+    boxes.write(tmp_path, boxes.N5105 | files | process(9, i915(0)))
+    counters = LinuxMeter("GPU", ADDRESS, [9], Tree(tmp_path), itertools.count().__next__).latest()
+    assert blend(Counters(), counters, 0.5).busy_caveat == caveat
+
+
+@pytest.mark.parametrize(
+    ("busy", "caveat", "words"),
+    [
+        (0.95, None, "95% of the time, so it is full"),
+        (0.95, "upper-bound", "may have room"),
+        (0.4, "upper-bound", "at most 40% of the time, so it waits for work"),
+        (0.0, "unreliable", "cannot be told"),
+    ],
+)
+def test_the_load_is_worded_by_its_caveat(busy, caveat, words):
+    summary = Summary(counters=Counters(busy, busy_caveat=caveat))
+    assert words in load_sentence(Run(Settings(""), summary=summary))
 
 
 def test_an_npu_is_read_from_sysfs(tmp_path):

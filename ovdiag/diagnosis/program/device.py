@@ -2,7 +2,8 @@
 
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.machine import Machine
-from ovdiag.records.run import Run
+from ovdiag.records.run import UNRELIABLE, Counters, Run
+from ovdiag.wording.counters import COUNTS_LATE, busy_figure
 from ovdiag.wording.figures import elapsed, percent
 from ovdiag.wording.program import runtime_caption
 
@@ -11,6 +12,7 @@ _CHECK = "app-device"
 _BUSY_SHARE = 0.005
 # Below this the program itself was idle, so an idle GPU says nothing.
 _WORKING_CORES = 0.1
+_PRINT_DEVICES = "Print EXECUTION_DEVICES of its compiled model."
 _NAME_THE_GPU = (
     'If it should, pass "GPU" to compile_model and print EXECUTION_DEVICES. '
     "Run ovdiag doctor as its user, and in its container if it has one."
@@ -20,7 +22,8 @@ _NAME_THE_GPU = (
 def judge_device(run: Run, machine: Machine) -> Finding:
     program, summary = run.program, run.summary
     assert program
-    busy = summary.counters.busy_share if summary.counters else None
+    counters = summary.counters or Counters()
+    busy = counters.busy_share
     seen = f"{runtime_caption(program)}."
     if summary.cpu_cores is not None:
         seen += f" It used {summary.cpu_cores:.1f} CPU cores over {elapsed(run.duration_s)}."
@@ -39,18 +42,24 @@ def judge_device(run: Run, machine: Machine) -> Finding:
         if machine.gpus and not program.npu_open:
             return finding(WARNING, title, f"{why} This box has one.", _NAME_THE_GPU)
         return finding(NOTE, title, f"{why} {machine.no_gpu_reason or ''}", _NAME_THE_GPU)
+    return finding(*_by_busy_share(counters, summary.cpu_cores or 0))
+
+
+def _by_busy_share(counters: Counters, cpu_cores: float) -> tuple[str, str, str, str]:
+    """Returns the status, the title, more evidence and the action."""
+    busy, is_unreliable = counters.busy_share, counters.busy_caveat == UNRELIABLE
     if busy is None:
         title = "It has the GPU plugin loaded; whether it infers there cannot be seen."
         more = "Listing devices also loads it, and this driver has no counters for a process."
-        return finding(NOTE, title, more, "Print EXECUTION_DEVICES of its compiled model.")
+        return NOTE, title, more, _PRINT_DEVICES
     if busy >= _BUSY_SHARE:
         more = "The counter is its own render or compute time, so its drawing would count too."
-        return finding(OK, f"It keeps the GPU busy {percent(busy)} of the time.", more)
+        if is_unreliable:
+            return OK, "It uses the GPU.", f"{more} {COUNTS_LATE}", NO_ACTION
+        return OK, f"It keeps the GPU busy {busy_figure(counters)} of the time.", more, NO_ACTION
+    if is_unreliable:
+        return SKIPPED, "Whether it infers on the GPU cannot be seen.", COUNTS_LATE, _PRINT_DEVICES
     more = f"Its GPU time was {percent(busy)}."
-    if (summary.cpu_cores or 0) < _WORKING_CORES:
-        return finding(
-            NOTE, "It was idle, on the CPU and the GPU.", more, "Watch it while it infers."
-        )
-    return finding(
-        WARNING, "It has the GPU open, but its work runs on the CPU.", more, _NAME_THE_GPU
-    )
+    if cpu_cores < _WORKING_CORES:
+        return NOTE, "It was idle, on the CPU and the GPU.", more, "Watch it while it infers."
+    return WARNING, "It has the GPU open, but its work runs on the CPU.", more, _NAME_THE_GPU

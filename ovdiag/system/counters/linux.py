@@ -7,6 +7,7 @@ from ovdiag.records.run import Counters
 from ovdiag.system.box.sysfs import PciDevice, pci_devices
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.counters import fdinfo
+from ovdiag.system.counters.caveats import busy_caveat
 
 # Reading wakes an xe GPU, and faster polling slows an NPU's job submission.
 _EVERY_S = {"GPU": 0.45, "NPU": 0.95}
@@ -28,6 +29,7 @@ class LinuxMeter:
         self._device = self._find_device()
         self._files = self._find_files(self._device) if self._device else {}
         self._throttles = self._device.throttle_files() if self._device else {}
+        self._caveat = busy_caveat(self._device) if self._device else None
         self._read_at, self._has_span = self._clock(), False
         self._last = self._read(0.0)
 
@@ -100,8 +102,10 @@ class LinuxMeter:
         clients = [c for c in self._clients() if c.address == self._address]
         sizes = [size for client in clients if (size := client.resident_bytes) is not None]
         millidegrees = self._number("temp")
+        busy = self._busy.read(clients, int(self._read_at * 1e9))
         return Counters(
-            busy_share=self._busy.read(clients, int(self._read_at * 1e9)),
+            busy_share=busy,
+            busy_caveat=None if busy is None else self._caveat,
             resident_bytes=sum(sizes) if sizes else None,
             clock_mhz=self._number("mhz"),
             temperature_c=None if millidegrees is None else millidegrees / 1000,
