@@ -24,7 +24,7 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.wording import blocks
 from ovdiag.wording.captions import report_facts
-from ovdiag.wording.checks import folded, shown_in_full
+from ovdiag.wording.checks import folded, needs_attention, shown_in_full
 from ovdiag.wording.figures import printable
 from ovdiag.wording.inventory import device_properties
 from ovdiag.wording.sections import sections
@@ -119,10 +119,14 @@ def progress(report: Callable[[], Report]) -> Iterator[Callable[[Progress], None
     def show(progress: Progress) -> None:
         nonlocal stage
         for finding in report().findings if progress.is_result else ():
-            if (finding.is_fault or finding.reason == FAILED) and (
-                finding.id,
-                finding.device,
-            ) not in told:
+            if (
+                needs_attention(finding)
+                and (
+                    finding.id,
+                    finding.device,
+                )
+                not in told
+            ):
                 told.add((finding.id, finding.device))
                 show_remark(f"  {finding.reason or finding.status}: {finding.title}")
         if progress.stage and status:

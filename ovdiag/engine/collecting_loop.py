@@ -36,9 +36,10 @@ class CollectingLoop(Loop):
         self._next_slot, self._last_end, self._timeout_s = 0, 0.0, timeout_s
 
     def fill(self) -> None:
-        """Unpaced, the first calls find an empty queue, so their latency is not typical."""
-        is_unpaced = not self.period_s and self.before_frame is None
-        self.advance(0, len(self.requests) if is_unpaced else 1)
+        """The first calls find an empty queue. Where it fills up, their latency is not typical."""
+        self.advance(0)
+        if len(self._in_flight) + 1 >= len(self.requests) and self.before_frame is None:
+            self.advance(0, len(self.requests) - 1)
 
     def rest(self) -> None:
         super().rest()

@@ -109,8 +109,10 @@ def test_outputs_are_matched_by_name_or_else_by_position():
     for other in (frame(y=b, x=a), frame(p=a, q=b), frame(a, b)):
         assert output_difference(frame(x=a, y=b), other) == 0
         assert same_shapes(frame(x=a, y=b), other)
-    for other in (frame(p=b, q=a), frame(x=a), []):
+    for other in (frame(p=b, q=a), frame(z=a[:, :5]), []):
         assert not same_shapes(frame(x=a, y=b), other)
+    # So that a model which has lost an output reads as different.
+    assert same_shapes(frame(x=a, y=b), frame(x=a))
 
 
 def network(folder, kind):
