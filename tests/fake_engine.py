@@ -146,6 +146,7 @@ class FakeLink(WatchedLink):
                 ms = yield from self._time(settings, STEADY, least_s, rounds)
                 answer = protocol.Slice(1000 * (settings.batch or 1) / ms, ms)
             case _:
+                self._box.now_s += getattr(command, "seconds", 0)
                 answer = self._answer(command, settings)
         yield Done(encode(answer))
 

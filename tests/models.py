@@ -33,6 +33,29 @@ def stack(folder, layers, shape=(1, 32, 48, 48)):
     return save(folder, f"stack{layers}", [x], [image])
 
 
+def pointwise(folder):
+    """OpenVINO batches this one by itself, even on the software GPU."""
+    image = ops.parameter([1, 3, 32, 32], np.float32, name="image")
+    weights = np.random.default_rng(1).standard_normal((4, 3, 1, 1), np.float32)
+    result = ops.convolution(image, ops.constant(weights), [1, 1], [0, 0], [0, 0], [1, 1])
+    return save(folder, "pointwise", [result], [image])
+
+
+def recogniser(folder):
+    """Reads a line of text. Its height is declared free, but must be 48."""
+    x = line = ops.parameter([-1, 3, -1, -1], np.float32, name="line")
+    random, channels = np.random.default_rng(1), 3
+    for layer in range(16):
+        weights = random.normal(0, (9 * channels) ** -0.5, (16 + 8 * layer, channels, 3, 3))
+        strides, channels = [2, 2] if layer < 2 else [1, 1], len(weights)
+        x = ops.relu(
+            ops.convolution(x, weights.astype(np.float32), strides, [1, 1], [1, 1], [1, 1])
+        )
+    return save(
+        folder, "recogniser", [ops.avg_pool(x, [12, 1], [0, 0], [0, 0], [12, 1], True)], [line]
+    )
+
+
 def identity(folder, element, shape):
     value = ops.parameter(ov.PartialShape(shape), element, name="value")
     return save(folder, "identity", [ops.convert(value, ov.Type.f32)], [value])

@@ -44,7 +44,7 @@ def _step_s(lab: Lab, call_s: float) -> float:
 def seconds(lab: Lab) -> float:
     frame_s = lab.pace.call_s / (lab.start.effective.batch or 1)
     steps_s = sum(_step_s(lab, size * frame_s) for size in _BATCHES if size <= _ALWAYS_UP_TO)
-    return lab.pace.engine_s + steps_s + 2.0
+    return lab.pace.engine_s + steps_s
 
 
 def measure(lab: Lab) -> Batches:

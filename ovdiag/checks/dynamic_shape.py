@@ -29,7 +29,8 @@ _KEPT_BYTES_PER_SHAPE = MIB / 4
 # Less than this in all may be the allocator's own steps.
 _KEPT_BYTES = 2 * MIB
 _NO_CACHE = {"CPU_RUNTIME_CACHE_CAPACITY": "0"}
-_CURED_SHARE = 0.7
+# Other caches fill over the first shapes too, so even a cure that works saves only a part here.
+_CURED_SHARE = 0.95
 ShapeSets = Sequence[Mapping[str, tuple[int, ...]]]
 
 
@@ -147,7 +148,7 @@ def judge(found: Shapes, case: Case) -> Finding:
         if found.uncached_kept_bytes <= _CURED_SHARE * per_shape * (found.new_shapes or 0):
             action += " Or set CPU_RUNTIME_CACHE_CAPACITY=0, which makes changes of shape slower."
         else:
-            action += " Setting CPU_RUNTIME_CACHE_CAPACITY=0 does not help this model."
+            action += " Setting CPU_RUNTIME_CACHE_CAPACITY=0 did not help here."
     figures = (speed.figures if speed else {}) | {"kept_bytes_per_shape": per_shape}
     if speed and speed.is_fault:
         evidence = f"{speed.evidence} {title} {evidence}"

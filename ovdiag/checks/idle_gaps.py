@@ -6,8 +6,8 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
+from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
-from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, UNCLEAR, WARNING, Finding
 from ovdiag.wording.figures import duration, fps
@@ -33,7 +33,7 @@ def _rate(lab: Lab) -> float:
 
 def seconds(lab: Lab) -> float:
     period_s = (lab.start.effective.batch or 1) / _rate(lab)
-    return lab.pace.engine_s + 5 * period_s + LEAST_PAIRS * (lab.pace.slice_s() + 5 * period_s)
+    return lab.pace.engine_s + 5 * period_s + USUAL_PAIRS * (lab.pace.slice_s() + 5 * period_s)
 
 
 def measure(lab: Lab) -> Paced:

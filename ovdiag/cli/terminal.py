@@ -119,15 +119,9 @@ def progress(report: Callable[[], Report]) -> Iterator[Callable[[Progress], None
     def show(progress: Progress) -> None:
         nonlocal stage
         for finding in report().findings if progress.is_result else ():
-            if (
-                needs_attention(finding)
-                and (
-                    finding.id,
-                    finding.device,
-                )
-                not in told
-            ):
-                told.add((finding.id, finding.device))
+            key = (finding.id, finding.device)
+            if needs_attention(finding) and key not in told:
+                told.add(key)
                 show_remark(f"  {finding.reason or finding.status}: {finding.title}")
         if progress.stage and status:
             status.update(Text(printable(f"{progress.stage} {progress.detail}")))

@@ -1,6 +1,7 @@
 """What really took effect, read from the compiled model."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import openvino as ov
@@ -25,7 +26,7 @@ def gpu_bytes(core: Any, devices: tuple[str, ...]) -> int | None:
     return sum(sum(table.values()) for table in tables) if tables and None not in tables else None
 
 
-def auto_batch(compiled: Any) -> tuple[int, int] | None:
+def auto_batch(compiled: Any, runtime_model: Callable[[], Any]) -> tuple[int, int] | None:
     """Returns the batch that OpenVINO gathers by itself, and its timeout in ms.
 
     The timeout is listed for a batch of 1 too, so the inputs that the device runs must tell.
@@ -39,8 +40,7 @@ def auto_batch(compiled: Any) -> tuple[int, int] | None:
     if timeout_ms is None:
         return None
     ours, theirs = (
-        sum(math.prod(port.shape) for port in model.inputs)
-        for model in (compiled, compiled.get_runtime_model())
+        sum(math.prod(port.shape) for port in model.inputs) for model in (compiled, runtime_model())
     )
     return (round(theirs / ours), int(timeout_ms)) if theirs >= 2 * ours else None
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ovdiag.engine.loops import Window, now
-from ovdiag.engine.readback import auto_batch, execution_devices, gpu_bytes
+from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Workload
 from ovdiag.records.histogram import LOG_BIN_WIDTH
@@ -73,7 +73,7 @@ class Timing:
             self._send(window, WARM_UP)
             early += window.latencies_ms[: _EARLY_CALLS - len(early)].tolist()
             medians.append(float(np.median(window.latencies_ms)))
-            if self._devices != devices:
+            if rebound := self._devices != self.workload.bound_devices:
                 self._rebind_for_new_device()
             on_stand_in = "(CPU)" in devices and now() - begun < _STAND_IN_LIMIT_S
             if on_stand_in or self._devices != devices:
@@ -81,7 +81,7 @@ class Timing:
                 stand_in_s = since - begun
                 continue
             settled: bool | None = has_settled(medians)
-            if self.workload.auto_batch and window.span_s >= LONG_ROUND_S:
+            if self.workload.auto_batch and not rebound and window.span_s >= LONG_ROUND_S:
                 # Waiting for batches takes the time, and no amount of warming changes that.
                 settled = None
             is_late = now() - since > patience_s and len(medians) >= _GIVE_UP_WINDOWS
@@ -141,11 +141,9 @@ class Timing:
             self.workload.loop.leave_out(now() - begun)
 
     def _rebind_for_new_device(self) -> None:
-        batched = auto_batch(self.workload.compiled) != self.workload.auto_batch
-        if batched or self.workload.wanted_requests() != len(self.workload.loop.requests):
-            self.workload.loop.rest()
-            self.workload.bind()
-            self.announce_effective()
+        self.workload.loop.rest()
+        self.workload.bind()
+        self.announce_effective()
 
     def _send(self, window: Window, phase: str, every_call: bool = False) -> None:
         workload = self.workload

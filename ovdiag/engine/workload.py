@@ -53,6 +53,9 @@ class Workload:
         self.settings, self.device = settings, settings.device or "CPU"
         self.core, self.path = core, path
         self._notes: list[str] = []
+        # Where the model ran when the requests were made. AUTO moves it.
+        self.bound_devices: tuple[str, ...] | None = None
+        self.auto_batch: tuple[int, int] | None = None
         self._before_frame: Callable[[int], None] | None = None
         self._preparer: Preparer | None = None
 
@@ -83,6 +86,7 @@ class Workload:
             begun = now()
             self.compiled = self.compile(model)
         self.compile_ms = (now() - begun) * 1000
+        self._auto_model = model if device_kind(self.device) == "AUTO" else None
         self.bind()
         if self.loop.resets_state and not self.info.stateful:
             # Only a request tells of a blob's state.
@@ -136,7 +140,9 @@ class Workload:
 
     def bind(self) -> None:
         """New requests for the current settings."""
-        self.auto_batch = readback.auto_batch(self.compiled)
+        if (devices := readback.execution_devices(self.compiled)) != self.bound_devices:
+            self.bound_devices = devices
+            self.auto_batch = readback.auto_batch(self.compiled, self._runtime_model)
         # A frame must not be written over while a request still reads it.
         is_read_in_place = self._preparer and self.settings.feed != "copy"
         while is_read_in_place and len(self.ring) <= self.wanted_requests():
@@ -166,6 +172,13 @@ class Workload:
             auto_batch_timeout_ms=self.auto_batch[1] if self.auto_batch else None,
             notes=tuple(dict.fromkeys(note for note in notes if note)),
         )
+
+    def _runtime_model(self) -> Any:
+        """AUTO goes on showing its stand-in's graph, so the real one is compiled again."""
+        if self._auto_model is None or is_blob(self.path):
+            return self.compiled.get_runtime_model()
+        config = compile_config(self.settings, self._targets()) | {"ENABLE_STARTUP_FALLBACK": "NO"}
+        return self.core.compile_model(self._auto_model, self.device, config).get_runtime_model()
 
     def _new_loop(self) -> Loop:
         frames_held, requests = len(self.ring), self.wanted_requests()

@@ -8,6 +8,7 @@ from ovdiag.diagnosis.advice import Confirmation
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName
 from ovdiag.measuring.alternation import SLICE_S
+from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.starts import start_once, with_temporary_cache
 from ovdiag.records.finding import CONFIRMATION, Evidence
@@ -25,8 +26,7 @@ def seconds(lab: Lab) -> float:
     turn_s = max(lab.pace.slice_s(), _TURN_S + lab.pace.slice_s() - max(SLICE_S, lab.pace.round_s))
     # A pipeline's engine also opens its source, and its decoder's threads must drain.
     pipeline_s = (_PIPELINE_S if lab.asked.has_pipeline else 0.0) * (1 + len(lab.asked.also))
-    # A gain that is worth confirming is usually plain after four turns.
-    return pipeline_s + engines * lab.pace.engine_s + 2 * 4 * turn_s
+    return pipeline_s + engines * lab.pace.engine_s + 2 * USUAL_PAIRS * turn_s
 
 
 def measure(lab: Lab, unconfirmed: Report) -> Confirmation:

@@ -34,8 +34,8 @@ _STARTING_RUN_S = 1.2
 # Kept back for starting ovdiag and writing the result.
 _MARGIN_S = 2.0
 # For a check that failed or was unclear, and so left no estimate.
-_RETRY_S = 10.0
-_REST_MARGIN = 1.25
+_RETRY_S = 7.0
+_REST_MARGIN = 1.05
 _DID_NOT_FIT = "It did not fit in the budget."
 
 
@@ -170,7 +170,10 @@ class DiagnoseJob(Job):
         left_s = self._end - time.monotonic()
         if check.compares or self._needs_confirming():
             # A check that was named must not starve for a fix that it may never find.
-            left_s -= min(confirmation.seconds(lab), left_s / 2 if self._by_name else math.inf)
+            is_known = self._needs_confirming() or not self._by_name
+            left_s -= min(
+                confirmation.seconds(lab), math.inf if is_known else max(0, left_s - sum(needs_s))
+            )
         if turn := next_turn(needs_s, left_s, self._by_name, check.compares):
             self._attempt(check.id, check.measure, turn.planned_s, turn.limit_s)
         else:

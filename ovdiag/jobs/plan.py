@@ -32,7 +32,9 @@ def next_turn(
         return Turn(0.0, math.inf)
     if left_s <= 0 or (own_s > left_s and not by_name):
         return None
-    planned_s = own_s + max(0.0, left_s - own_s - rest_s) * _SPARE_SHARE * own_s / (own_s + rest_s)
+    spare_s = max(0.0, left_s - own_s - rest_s) * _SPARE_SHARE
+    # A comparison hands back what it does not need, so it is offered all of it.
+    planned_s = own_s + spare_s * (1 if compares else own_s / (own_s + rest_s))
     if not by_name:
         planned_s = min(planned_s, own_s * (_MOST_STRETCH if compares else 1))
     limit_s = min(left_s, max(_OVERRUN_FACTOR * planned_s, left_s / 2)) if rest_s else left_s

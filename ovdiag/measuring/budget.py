@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
-from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.records.protocol import LONG_ROUND_S, rounds_in_slice
 
 # To start Python and import OpenVINO.
 _PROCESS_S = 0.5
+# Most comparisons are clear before the six pairs that a doubtful one needs.
+USUAL_PAIRS = 4
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Pace:
         return timed_s + (round_s if round_s < LONG_ROUND_S else 0.0)
 
     def trial_s(self, challengers: int = 1, requests: int = 1) -> float:
-        each_s = self.engine_s + LEAST_PAIRS * self.slice_s(requests)
-        return challengers * each_s + LEAST_PAIRS * self.slice_s() if challengers else 0.0
+        each_s = self.engine_s + USUAL_PAIRS * self.slice_s(requests)
+        return challengers * each_s + USUAL_PAIRS * self.slice_s() if challengers else 0.0
 
 
 class Budget(threading.Event):

@@ -74,7 +74,7 @@ def is_clear(logs: Sequence[float], spread: float = PROCESS_SPREAD) -> bool:
         return False
     centre = statistics.fmean(logs)
     low, high = _widened(centre, bounds, _NORMAL_95 * spread)
-    is_sized = high - low <= min(abs(centre), _WIDEST_LOG_INTERVAL)
+    is_sized = high - low <= min(abs(centre), max(_WIDEST_LOG_INTERVAL, abs(centre) / 2))
     is_same = low > -2 * _BAND and high < _BAND
     return is_same or (is_sized and (low > _BAND or high < _BAND))
 

@@ -70,6 +70,8 @@ def folded(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
         (OK, None, "Passed"),
         (SKIPPED, NOT_APPLICABLE, "Does not apply here"),
     )
+    shown = {finding.id for finding in findings if needs_attention(finding)}
+    findings = [f for f in findings if f.status != OK or f.id not in shown]
     return [
         (f"{words}: {check_names(group)}.", group)
         for status, reason, words in groups

@@ -12,6 +12,14 @@ from tests.benchmarks.common import report_of
 from tests.faults import simply
 
 SOFTGPU = [Path(__file__).parent.parent / "softgpu" / "softgpu"]
+NULLGPU = Path(__file__).parent.parent / "nullgpu" / "nullgpu"
+
+
+def intel(*flags, thread_us=0.1):
+    """Intel's driver, where SqueezeNet takes about 4 ms at the usual `thread_us`."""
+    return ["env", f"NULLGPU_THREAD_US={thread_us}", NULLGPU, *flags]
+
+
 TINY, SQUEEZENET = "builtin:tiny", "builtin:squeezenet"
 # The fault, what runs the command, and the checks that must name it.
 FAULTS = {
@@ -33,6 +41,24 @@ FAULTS = {
     ),
     "NaN outputs": (faults.not_a_number, [], ["outputs"]),
     "camera too fast": (simply(SQUEEZENET, "--rate", 5000), [], ["idle-gaps"]),
+    "Intel: a batch that never fills": (
+        simply(SQUEEZENET, "--hint", "throughput"),
+        intel(),
+        ["auto-batch"],
+    ),
+    "Intel: a camera waits for a batch": (
+        simply(SQUEEZENET, "--mode", "async", "--rate", 30),
+        intel(),
+        ["auto-batch"],
+    ),
+    "Intel: no driver cache": (simply(SQUEEZENET), intel("--suite", "bookworm"), ["load-time"]),
+    "Intel: a busy wait": (simply(SQUEEZENET), intel("--chip", "jsl"), ["busy-wait"]),
+    "Intel: GPU slower than the CPU": (simply(SQUEEZENET), intel(thread_us=1), ["device"]),
+    "Intel: a runtime too old": (
+        simply(TINY),
+        intel("--suite", "bookworm", "--chip", "mtl"),
+        ["runtime-version"],
+    ),
 }
 HEALTHY = {
     f"healthy {name} {mode}": (simply(f"builtin:{name}", "--mode", mode, "--zero-copy"), [], [])
@@ -54,6 +80,7 @@ def score(name, fault, wrapper, expected, keep):
     else:
         ran = any(f["status"] != "skipped" for f in report["findings"])
         passed = ran and not any(s == "problem" or check == "memory" for s, check in raised)
+    # That driver's outputs are garbage, so every case on it also raises `outputs`.
     listed = ", ".join(" ".join(pair) for pair in raised) or "nothing raised"
     diagnosis = report["diagnosis"]
     print(f"{'pass' if passed else 'FAIL'}  {name} ({diagnosis['seconds']:.0f} s): {listed}")

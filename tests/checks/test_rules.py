@@ -7,9 +7,10 @@ import pytest
 from ovdiag.checks import RULES
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.verdict import conclude
-from ovdiag.errors import HUNG
+from ovdiag.engine.failures import failing_as
+from ovdiag.errors import HUNG, MeasureError
 from ovdiag.records.comparison import Estimate
-from ovdiag.records.finding import Evidence
+from ovdiag.records.finding import Evidence, Layer
 from ovdiag.records.run import Counters, Effective, Run, Sample, Summary
 from ovdiag.settings import Settings
 from tests.reports import stored
@@ -200,3 +201,25 @@ def test_another_program_on_the_gpu_is_named():
         "contention"
     ]
     assert (finding.status, finding.evidence.startswith("ffmpeg")) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["ocl:ref:any__f16", "ocl:reusable:ref", "convolution_gpu_ref__f32"]
+)
+def test_reference_kernels_are_known_by_either_spelling(kernel):
+    layers = (Layer("conv", "Convolution", kernel, "f16", 5.0, 1.0),)
+    report, evidence = stored("h100-squeezenet"), Evidence("layers", {"profiled": 0}, layers=layers)
+    (finding,) = RULES["layers"](Case(report, evidence), evidence)
+    assert (finding.status, finding.title.endswith("This GPU is not Intel's.")) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    "code", ["CL_OUT_OF_RESOURCES", "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"]
+)
+def test_a_gpu_that_gives_up_is_named_with_its_three_causes(code):
+    with pytest.raises(MeasureError) as caught, failing_as("Inference failed"):
+        raise RuntimeError(f"[GPU] clFinish, error code: -5 {code}")
+    run = Run(Settings(), error=str(caught.value), failure=caught.value.failure)
+    finding = judged_alone("gpu-hang", run)
+    assert finding.status == "problem"
+    assert all(cause in finding.evidence for cause in ("hung", "memory", "wrong address"))

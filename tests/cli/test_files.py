@@ -1,6 +1,7 @@
 """Each kind of bad file: its message and its exit status."""
 
 import io
+import os
 import tarfile
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 from ovdiag.cli.main import main
 from tests import models
-from tests.support import report_of
+from tests.support import ovdiag, report_of
 
 
 def holding(name, content):
@@ -90,3 +91,14 @@ def test_a_pasted_command_sets_up_the_run_and_flags_beside_it_win(tmp_path):
     (run,) = report_of("run", "--feed", "copy", "--like", command)["runs"]
     assert [run["effective"][key] for key in ("requests", "batch", "feed")] == [3, 2, "copy"]
     assert (run["model"]["inputs"][0]["type"], run["summary"]["iterations"]) == ("u8", 6)
+
+
+def test_no_output_overwrites_weights_inputs_or_a_link_to_one(tmp_path):
+    model, other = models.convolution(tmp_path), models.convolution(tmp_path, "other")
+    np.save(data := tmp_path / "frame.npy", np.ones((1, 3, 16, 16), np.float32))
+    os.link(model, link := tmp_path / "link.json")
+    for target in (model.with_suffix(".bin"), other.with_suffix(".bin"), data, link):
+        before = target.read_bytes()
+        done = ovdiag("run", model, "--input", data, "--also", other, "--csv", target)
+        assert (done.returncode, "would overwrite the input" in done.stderr) == (2, True)
+        assert target.read_bytes() == before

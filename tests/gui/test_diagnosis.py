@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.widgets.basics import Button
 from ovdiag.gui.widgets.finding_cards import FindingCard
+from tests import faults
 from tests.support import engines
 
 
@@ -66,3 +67,26 @@ def test_the_layer_table_sorts(open_window, qtbot):
     qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(30, 8))
     names = [layer.name for layer in tab.model.layers]
     assert names == sorted(names)
+
+
+def test_another_model_on_a_missing_device_gets_the_usual_notice(open_window):
+    user = open_window(also="builtin:tiny@GPU")
+    user.click(user.sidebar.diagnose_button)
+    assert "OpenVINO sees no GPU" in user.error()
+
+
+def test_a_crash_is_shown_first_and_can_be_run_again(open_window, tmp_path, monkeypatch):
+    user = open_window()
+    tab = user.window.diagnosis
+    user.window.show_tab(tab)
+    with faults.crash_when_profiling(tmp_path) as plant, monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", plant.environment["PYTHONPATH"])
+        user.window.jobs.diagnose(["warm-up", "layers"])
+        user.wait(lambda: not user.window.jobs.busy and cards(user))
+    assert ("the layers check failed" in tab.verdict.text(), cards(user)[0].finding.reason) == (
+        True,
+        "failed",
+    )
+    user.click(tab.go_on_button)
+    user.wait(lambda: not user.window.jobs.busy)
+    assert user.window.state().report.open_findings == []

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
+import openvino.opset13 as ops
 import pytest
 
 import ovdiag
@@ -198,3 +200,34 @@ def test_the_python_interface_runs_and_refuses_bad_settings():
     )
     with pytest.raises(ovdiag.OvdiagError, match="There is no check 'leak'"):
         ovdiag.diagnose("builtin:tiny", only="leak")
+
+
+def test_memory_kept_for_each_width_gets_both_cures_although_the_height_may_not_vary(tmp_path):
+    model = models.recogniser(tmp_path)
+    found = diagnose(faults.Plant([model, "--data-shape", "[1,3,48,320]"]), "dynamic-shape", 30)
+    finding = found["dynamic-shape"]
+    assert (finding["status"], "Each new input shape keeps" in finding["title"]) == (
+        "warning",
+        True,
+    )
+    assert ("fixed shapes" in finding["action"], "Or set CPU_RUNTIME" in finding["action"]) == (
+        True,
+        True,
+    )
+
+
+def test_an_input_name_with_brackets_does_not_stop_the_shape_check(tmp_path):
+    value = ops.parameter([1, 3, -1, -1], np.float32, name="feat[0]")
+    value.output(0).set_names({"feat[0]"})
+    model = models.save(tmp_path, "named", [ops.relu(value)], [value])
+    finding = diagnose(faults.Plant([model]), "dynamic-shape", 15)["dynamic-shape"]
+    assert (finding["reason"] in (None, "unclear"), finding["comparison"] is not None) == (
+        True,
+        True,
+    )
+
+
+def test_compare_gives_the_output_difference_between_two_models(tmp_path):
+    a, b = (models.convolution(tmp_path, f"m{seed}", seed=seed) for seed in (1, 2))
+    (comparison,) = ovdiag.compare(a, {}, {"model": b}, seconds=0.1).comparisons
+    assert comparison.output_difference > 0.5

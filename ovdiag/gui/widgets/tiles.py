@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ovdiag.gui.widgets.basics import column, dress, label, restyle, row
-from ovdiag.records.run import COMPILE, STEADY, Counters, Run, Summary
+from ovdiag.records.run import COMPILE, STEADY, UNRELIABLE, UPPER_BOUND, Counters, Run, Summary
 from ovdiag.settings.devices import device_kind
 from ovdiag.wording import captions, figures
 from ovdiag.wording.counters import readings
@@ -66,7 +66,9 @@ class Tiles(QWidget):
             counters = latest or run.summary.counters or Counters()
             busy = _busy_figure(counters)
             reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
-            self.busy.show_figure(busy, " · ".join(filter(None, [*reason, *readings(counters)])))
+            self.busy.show_figure(
+                busy, " · ".join(filter(None, [*reason, _caveat(counters), *readings(counters)]))
+            )
 
 
 def _progress(run: Run, phase: str | None) -> str:
@@ -106,8 +108,14 @@ class ProgramTiles(QWidget):
         )
         counters = summary.counters or Counters()
         facts = readings(counters) if summary.counters else ["no counters"]
-        self.busy.show_figure(_busy_figure(counters), " · ".join(facts))
+        self.busy.show_figure(
+            _busy_figure(counters), " · ".join(filter(None, [_caveat(counters), *facts]))
+        )
 
 
 def _busy_figure(counters: Counters) -> str:
     return figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"
+
+
+def _caveat(counters: Counters) -> str:
+    return {UPPER_BOUND: "at most", UNRELIABLE: "unreliable"}.get(counters.busy_caveat or "", "")
