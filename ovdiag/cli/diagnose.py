@@ -15,7 +15,13 @@ from ovdiag.cli.arguments import (
 )
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.diagnosis.summary import stopped_by
-from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
+from ovdiag.jobs.diagnose import (
+    DEFAULT_BUDGET_S,
+    DiagnoseJob,
+    budget_for_rest,
+    can_go_on,
+    open_checks,
+)
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_positive
@@ -49,15 +55,12 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings = settings_from(arguments)
     job = DiagnoseJob(settings, arguments.only, arguments.budget, arguments.goal)
     report = Outputs(arguments, [settings]).record(job, cancel)
-    if report.open_findings:
+    if can_go_on(report) and not stopped_by(report):
         _offer_to_go_on(report)
     return report
 
 
 def _offer_to_go_on(report: Report) -> None:
-    assert report.diagnosis
-    if any(each.hidden for each in report.diagnosis.evidence) or stopped_by(report):
-        return
     rest_s, checks = budget_for_rest(report), open_checks(report)
     if any(finding.id == CONFIRMATION for finding in report.open_findings):
         # A new process must find the fix again before it can confirm it.

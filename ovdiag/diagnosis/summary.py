@@ -118,8 +118,9 @@ def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
         parts.append(f"The fix was confirmed {where}: {gain.effect}. {gain.price}")
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
         parts.append("The gain is not yet confirmed in fresh processes.")
+    hidden = (each.check for each in diagnosis.evidence if each.hidden)
     unclear = {finding.id for finding in report.findings if finding.open_reason == UNCLEAR}
-    done = count(len({*settled_checks(report), *unclear} - {CONFIRMATION}), "check")
+    done = count(len({*settled_checks(report), *unclear} - {CONFIRMATION, *hidden}), "check")
     parts.append(f"Aim: {AIMS[diagnosis.goal]}. {done} finished in {elapsed(diagnosis.seconds)}.")
     if report.open_findings:
         parts.append(f"Still open: {check_names(report.open_findings)}.")

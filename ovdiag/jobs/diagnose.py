@@ -40,14 +40,24 @@ _DID_NOT_FIT = "It did not fit in the budget."
 
 
 def open_checks(report: Report) -> list[str]:
-    return [check for check in CHECKS if any(f.id == check for f in report.open_findings)]
+    """Returns those that going on could settle. One that another fault hides is not among them."""
+    evidence = report.diagnosis.evidence if report.diagnosis else ()
+    wanted = {f.id for f in report.open_findings} - {each.check for each in evidence if each.hidden}
+    return [check for check in CHECKS if check in wanted]
+
+
+def can_go_on(report: Report) -> bool:
+    return bool(open_checks(report)) or any(f.id == CONFIRMATION for f in report.open_findings)
 
 
 def budget_for_rest(report: Report) -> int:
     """Returns the seconds that starting again and settling what is open will take."""
     assert report.diagnosis
     diagnosis, samples = report.diagnosis, report.runs[0].samples if report.runs else ()
-    retries = {f.id for f in report.open_findings} - {each.check for each in diagnosis.pending}
+    estimated = {
+        each.check for each in diagnosis.evidence if each.hidden or each.needs_s is not None
+    }
+    retries = {finding.id for finding in report.open_findings} - estimated
     restart_s = diagnosis.restart_s or sum(s.span_s for s in samples if s.phase != STEADY)
     needs_s = restart_s + diagnosis.pending_s + _RETRY_S * len(retries)
     return math.ceil(_REST_MARGIN * needs_s + _MARGIN_S)

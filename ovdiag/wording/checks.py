@@ -50,15 +50,18 @@ def needs_attention(finding: Finding) -> bool:
 
 
 def shown_in_full(findings: Sequence[Finding]) -> list[Finding]:
-    """Returns them worst first, with failures above notes. Checks that failed alike are one."""
+    """Returns them worst first, with failures above notes. Checks skipped alike become one."""
     shown: list[Finding] = []
     for finding in filter(needs_attention, findings):
-        alike = [f for f in findings if f.reason == FAILED and f.evidence == finding.evidence]
+        why = (finding.reason, finding.evidence)
+        alike = [f for f in findings if f.reason and (f.reason, f.evidence) == why]
         if len(alike) < 2:
             shown.append(finding)
         elif finding is alike[0]:
-            title = f"{len(alike)} checks failed: {check_names(alike)}."
-            shown.append(replace(finding, title=title))
+            state = "failed" if finding.reason == FAILED else "are unclear"
+            shown.append(
+                replace(finding, title=f"{len(alike)} checks {state}: {check_names(alike)}.")
+            )
     return sorted(shown, key=lambda f: (not f.is_fault, f.reason != FAILED, f.status == NOTE))
 
 

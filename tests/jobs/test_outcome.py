@@ -5,7 +5,7 @@ import json
 import shutil
 import threading
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import ovdiag
 from ovdiag.checks import CHECKS, RULES
+from ovdiag.checks.check import Check
 from ovdiag.cli import main as cli
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.errors import OvdiagError
@@ -273,3 +274,25 @@ def test_the_cache_is_not_blamed_for_a_model_that_samples_noise(model):
     draws = itertools.cycle([1.0, 5.0, 9.0])
     report = diagnosed(model, FakeBox(output=lambda settings: next(draws)), ["cache"]).report()
     assert (report.findings[0].reason, report.diagnosis.outcome) == ("unclear", "unsettled")
+
+
+def test_a_new_check_is_one_definition_and_one_line(model, monkeypatch, capsys):
+    @dataclass(frozen=True)
+    class Weights:
+        count: int
+
+    def judge(found, case):
+        return case.finding("warning", f"It has {found.count} weights.", "So many.", "Prune it.")
+
+    check = Check(
+        "weight-count",
+        Weights,
+        lambda lab: 0.0,
+        lambda lab: Weights(lab.start.model.weights),
+        judge,
+    )
+    monkeypatch.setitem(CHECKS, check.id, check)
+    monkeypatch.setitem(RULES, check.id, check.rule)
+    FakeBox().install(monkeypatch)
+    assert status_of(monkeypatch, "diagnose", model, "--only", check.id, "--markdown", "-") == 0
+    assert all("It has 1000 weights." in text for text in capsys.readouterr())

@@ -9,7 +9,7 @@ from ovdiag.gui.charts.evidence import chart_card
 from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
 from ovdiag.gui.widgets.finding_cards import code_menu, finding_cards
-from ovdiag.jobs.diagnose import budget_for_rest
+from ovdiag.jobs.diagnose import budget_for_rest, can_go_on
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import model_name, settings_caption
@@ -70,7 +70,7 @@ class DiagnosisTab(QWidget):
         self._choices.setVisible(state.can_begin)
         idle = diagnosis if state.can_begin else None
         self.apply_button.setVisible(bool(idle and idle.advice))
-        self.go_on_button.setVisible(bool(idle and report.open_findings))
+        self.go_on_button.setVisible(bool(idle and can_go_on(report)))
         if diagnosis is None:
             self.verdict.setText(f"{state.stage}…" if working else "Why is it slow?")
             self.detail.setText(_INVITATION)
