@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
-from ovdiag.diagnosis.evidence import Trial, needed
+from ovdiag.diagnosis.evidence import RunRef, Trial, needed
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.thresholds import WORTH_A_PRICE
 from ovdiag.measuring.alternation import SLICE_S
@@ -21,12 +21,12 @@ from ovdiag.records.finding import (
     WARNING,
     Finding,
 )
-from ovdiag.settings import Settings, differences, unbatched
-from ovdiag.settings.devices import traits
+from ovdiag.settings import Settings, differences, further_settings, unbatched
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.settings.sources import is_live
-from ovdiag.wording.batching import FILE_NAME_NOTE, is_automatic, never_fills, wait_sentence
+from ovdiag.wording.batching import FILE_NAME_NOTE, cure, is_automatic, never_fills, wait_sentence
 from ovdiag.wording.comparisons import speed_change
-from ovdiag.wording.figures import count, duration, percent, size
+from ovdiag.wording.figures import duration, percent, size
 
 _CAMERA_FPS = 30.0
 # However large its share, nobody feels a shorter wait.
@@ -37,20 +37,30 @@ _FELT_MS = 20.0
 class Batching:
     # Without the automatic batch: at the user's pace, or else at full speed.
     unbatched: Trial | None = None
+    # Loaded with the further models, where one of them could be batched.
+    further: RunRef | None = None
 
 
 def _rate(settings: Settings) -> float | None:
     return settings.rate or (_CAMERA_FPS if is_live(settings.source) else None)
 
 
+def _further_may_batch(lab: Lab) -> bool:
+    on_others = (device_kind(each.device) != "CPU" for each in further_settings(lab.asked))
+    return lab.asked.mode == "async" and any(on_others)
+
+
 def seconds(lab: Lab) -> float:
     if not lab.start.effective.auto_batch:
-        return 0.0
+        return (1 + len(lab.asked.also)) * lab.pace.engine_s if _further_may_batch(lab) else 0.0
     # Such a difference is plain after three turns. At a camera's pace each takes three batches.
     return lab.pace.engine_s + 3 * (3.0 if _rate(lab.asked) else lab.pace.slice_s() + SLICE_S)
 
 
 def measure(lab: Lab) -> Batching:
+    if _further_may_batch(lab) and not lab.start.effective.auto_batch:
+        session = lab.engines.load_alone(replace(lab.settings, also=lab.asked.also))
+        return Batching(further=lab.engines.ref(session))
     if not any(traits(name).own_memory for name in lab.start.effective.devices):
         raise NotApplicableError("OpenVINO gathers no batches for the CPU.")
     found, rate = Batching(), _rate(lab.asked)
@@ -66,15 +76,26 @@ def measure(lab: Lab) -> Batching:
             own = replace(own, rate=rate)
             base = lab.engines.session(own, host=base)
         sides = {"unbatched": lab.engines.session(unbatched(own))}
-        found = Batching(**lab.trials.alternate(base, sides, LATENCY if own.rate else lab.goal))
+        found = Batching(
+            lab.trials.alternate(base, sides, LATENCY if own.rate else lab.goal)["unbatched"]
+        )
     return found
 
 
 def judge(found: Batching, case: Case) -> Finding:
     batch = case.start.effective.auto_batch
+    further = (
+        () if found.further is None else case.run(found.further).effective.further_auto_batches
+    )
+    if not batch and max(further, default=1) > 1:
+        title = f"A further model runs in automatic batches of {max(further)}."
+        status = WARNING if _rate(case.settings) else NOTE
+        evidence = "Each of its results waits until a batch is full, or for a second."
+        return case.finding(status, title, evidence, "For a camera, set ALLOW_AUTO_BATCHING to NO.")
     if not batch:
-        evidence = f"It runs {count(case.start.effective.requests or 1, 'request')} as they come."
-        return case.finding(OK, "No frame waits for an automatic batch.", evidence)
+        return case.finding(
+            OK, "No frame waits for an automatic batch.", "Each request runs at once."
+        )
     wait = wait_sentence(case.start, _rate(case.settings))
     finding = _judge_wait(found, case, wait) if wait else _judge_full_batches(found, case, batch)
     figures = {"auto_batch": batch, "gpu_bytes": case.start.summary.gpu_bytes}
@@ -82,12 +103,6 @@ def judge(found: Batching, case: Case) -> Finding:
     return replace(
         finding, figures=finding.figures | figures, detail=f"{finding.detail} {note}".strip()
     )
-
-
-def _action(case: Case) -> str:
-    if not is_automatic(case.settings):
-        return f"Name {unbatched(case.settings).device} as the device, without BATCH."
-    return "Set ALLOW_AUTO_BATCHING to NO, or use the latency hint."
 
 
 def _memory(case: Case, gain: Gain | None) -> str:
@@ -102,9 +117,9 @@ def _memory(case: Case, gain: Gain | None) -> str:
 def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
     is_paced = not never_fills(case.start)
     gain = next(iter(case.gains([found.unbatched], LATENCY if is_paced else None)), None)
-    evidence = f"OpenVINO gathers requests into batches by itself.{_memory(case, gain)}"
+    evidence = f"OpenVINO gathers requests into batches.{_memory(case, gain)}"
     if gain is None:
-        return case.finding(PROBLEM, wait, evidence, _action(case), cost=1.0)
+        return case.finding(PROBLEM, wait, evidence, cure(case.settings), cost=1.0)
     evidence += f" Without batches it is {gain.effect}."
     saved_ms = needed(gain.comparison.latency.a_value, "the latency") * gain.loss
     if is_paced and (not gain.is_faster or saved_ms < _FELT_MS):
@@ -116,11 +131,11 @@ def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
         )
     if not gain.is_advisable:
         return case.finding(
-            PROBLEM, wait, f"{evidence} {gain.price}", _action(case), gain, cost=1.0
+            PROBLEM, wait, f"{evidence} {gain.price}", cure(case.settings), gain, cost=1.0
         )
     # Fresh processes confirm a fix at full speed, where a camera's wait does not show.
     return case.finding_with_fix(
-        PROBLEM, wait, evidence, _action(case), gain, REPAIR if is_paced else SPEED
+        PROBLEM, wait, evidence, cure(case.settings), gain, REPAIR if is_paced else SPEED
     )
 
 
@@ -130,12 +145,12 @@ def _judge_full_batches(found: Batching, case: Case, batch: int) -> Finding:
     evidence = f"Without batches it is {gain.effect}.{_memory(case, gain)}"
     if gain.is_advisable:
         title = f"Automatic batches of {batch} cost {percent(gain.loss)} of the speed."
-        return case.finding_with_fix(gain.status, title, evidence, _action(case), gain, SPEED)
+        return case.finding_with_fix(gain.status, title, evidence, cure(case.settings), gain, SPEED)
     with_ms, without_ms = latency.estimate.a_value, latency.estimate.b_value
     evidence += f" A frame takes {duration(with_ms)}, against {duration(without_ms)}."
     if gain.estimate.verdict == SLOWER and 1 / gain.speedup >= WORTH_A_PRICE:
         title = f"Automatic batches of {batch} make it {speed_change(1 / gain.speedup)}."
-        action = f"Keep them for files. For a camera, frames would wait. {_action(case)}"
+        action = f"Keep them for files. For a camera, frames would wait. {cure(case.settings)}"
         return case.finding(NOTE, title, evidence, action, gain)
     if (gain.estimate.low or 0) < 1 / WORTH_A_PRICE:
         return replace(
@@ -145,7 +160,7 @@ def _judge_full_batches(found: Batching, case: Case, batch: int) -> Finding:
     title = f"Automatic batches of {batch} add latency and memory, and no speed."
     fix = case.fix(TRADE, gain.after, **differences(gain.before.settings, gain.after.settings))
     return case.finding(
-        WARNING, title, evidence, _action(case), gain, fix=fix if gain.keeps_outputs else None
+        WARNING, title, evidence, cure(case.settings), gain, fix=fix if gain.keeps_outputs else None
     )
 
 

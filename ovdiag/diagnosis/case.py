@@ -47,6 +47,8 @@ class Case:
         comparison, runs = self.report.comparisons[trial.comparison], self.report.runs
         before, after = runs[comparison.a], runs[comparison.b]
         baseline = (self.report.pipeline_run or before) if before.settings.has_pipeline else runs[0]
+        # A paced run's latency is not the starting run's.
+        baseline = before if before.settings.rate else baseline
         return Gain(trial.comparison, comparison, before, after, metric or self.goal, baseline)
 
     def gains(self, trials: Iterable[Trial | None], metric: str | None = None) -> list[Gain]:

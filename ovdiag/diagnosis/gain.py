@@ -77,7 +77,7 @@ class Gain:
     def detail(self) -> str:
         pairs = figures.count(self.comparison.pairs, "pair")
         text = (
-            f"With {self.after.label or 'the change'}, the speed is {interval(self.estimate)}. "
+            f"The speed-up is {interval(self.estimate)}, for: {self.after.label or 'the change'}. "
             f"That is from {pairs} of short runs, taken in turn."
         )
         if self.comparison.loaded_in_turn:

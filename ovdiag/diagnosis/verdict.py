@@ -20,6 +20,7 @@ from ovdiag.records.finding import (
     NOTE,
     OPEN_REASONS,
     PROBLEM,
+    SKIPPED,
     SPEED,
     TRADE,
     UNCLEAR,
@@ -95,6 +96,10 @@ def _with_gaps(case: Case, findings: Sequence[Finding]) -> list[Finding]:
             replace(f, missing=reason, evidence=f"{f.evidence} {text}") if f.is_fault else f
             for f in findings
         ]
+    if reason != FAILED and [finding.status for finding in findings] == [NOTE]:
+        # What the note says was measured. Only what else there may be is open.
+        evidence = f"{findings[0].evidence} {text}"
+        return [replace(findings[0], status=SKIPPED, reason=reason, evidence=evidence, fix=None)]
     known = " ".join(f"{finding.title} {finding.evidence}" for finding in findings)
     return [replace(case.skipped(reason, text), detail=known and f"From the rest: {known}")]
 

@@ -52,7 +52,10 @@ class Timing:
         effective = self.workload.effective()
         self._devices = effective.devices
         self._notes = self.pipeline.notes if self.pipeline else []
-        effective = replace(effective, notes=(*effective.notes, *self._notes))
+        further = self.pipeline.further if self.pipeline else []
+        batches = tuple(each.auto_batch[0] if each.auto_batch else 1 for each in further)
+        notes = (*effective.notes, *self._notes)
+        effective = replace(effective, notes=notes, further_auto_batches=batches)
         self._emit(TookEffect(effective))
 
     def first_inference(self) -> float:

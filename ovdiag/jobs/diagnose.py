@@ -20,7 +20,7 @@ from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.plan import next_turn
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.finding import CONFIRMATION, FAILED, Diagnosis, Evidence, Gap
+from ovdiag.records.finding import CONFIRMATION, FAILED, NO_TIME, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import STEADY
@@ -78,7 +78,7 @@ class DiagnoseJob(Job):
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
         self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
-        self._by_name = only is not None
+        self._by_name, self._named_device = only is not None, settings.device
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
         self._confirmed: dict[str, Settings] = {}
@@ -102,7 +102,8 @@ class DiagnoseJob(Job):
         only = (
             None if asked.complete else {*self._evidence, *self._checks, *checks} - {CONFIRMATION}
         )
-        return DiagnoseJob(asked.settings, only, self._budget_s, asked.goal, self._empty.machine)
+        settings = replace(asked.settings, device=self._named_device)
+        return DiagnoseJob(settings, only, self._budget_s, asked.goal, self._empty.machine)
 
     def report(self) -> Report:
         return self._report
@@ -142,7 +143,8 @@ class DiagnoseJob(Job):
     def _run_baseline(self) -> None:
         """Runs the user's settings. There is no deadline, since every check needs this."""
         lab = self._lab
-        examined = examine_here(lab.settings, self._cancel, lab.machine)
+        asked = replace(lab.settings, device=self._named_device)
+        examined = examine_here(asked, self._cancel, lab.machine)
         lab.box_findings = examined.findings
         self._report = replace(self._report, box=examined.box, chain=examined.chain)
         try:
@@ -178,13 +180,11 @@ class DiagnoseJob(Job):
             self._evidence[check.id] = Evidence(check.id, skipped=lab.hidden_by, hidden=True)
             return
         left_s = self._end - time.monotonic()
-        if check.compares or self._needs_confirming():
-            # A check that was named must not starve for a fix that it may never find.
-            is_known = self._needs_confirming() or not self._by_name
-            left_s -= min(
-                confirmation.seconds(lab), math.inf if is_known else max(0, left_s - sum(needs_s))
-            )
-        if turn := next_turn(needs_s, left_s, self._by_name, check.compares):
+        must_keep = self._needs_confirming() or (check.compares and not self._by_name)
+        # A check that was named must not starve for a fix that it may never find.
+        kept_s = confirmation.seconds(lab) if must_keep or check.compares else 0.0
+        left_s, kept_s = (left_s - kept_s, 0.0) if must_keep else (left_s, kept_s)
+        if turn := next_turn(needs_s, left_s, kept_s, self._by_name, check.compares):
             self._attempt(check.id, check.measure, turn.planned_s, turn.limit_s)
         else:
             self._evidence[check.id] = self._postponed(check.id, _DID_NOT_FIT)
@@ -226,14 +226,19 @@ class DiagnoseJob(Job):
         except CancelledError:
             if self._cancel.is_set():
                 raise
-            needs_s = max(self._seconds(check), planned_s, 2 * (time.monotonic() - begun))
-            evidence = Evidence(check, skipped="It ran out of time.", needs_s=needs_s)
+            evidence = Evidence(check, skipped="It ran out of time.", needs_s=_RETRY_S)
         except NotApplicableError as error:
             evidence = Evidence(check, skipped=str(error))
         except Exception as error:
             evidence = _failed(check, error)
         lab.engines.tidy()
         lab.update_pace()
+        if evidence.needs_s or any(gap.reason == NO_TIME for gap in evidence.gaps):
+            # Its estimate was wrong, and a fix would have to be confirmed as well.
+            needs_s = max(self._seconds(check), 1.5 * (time.monotonic() - begun))
+            if check in CHECKS and CHECKS[check].compares:
+                needs_s += confirmation.seconds(lab)
+            evidence = replace(evidence, needs_s=needs_s)
         self._evidence[check] = evidence
 
     def _untold(self, evidence: Evidence, known: Mapping[int, OvdiagError]) -> list[Gap]:

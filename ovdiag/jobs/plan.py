@@ -20,19 +20,19 @@ class Turn:
 
 
 def next_turn(
-    needs_s: Sequence[float], left_s: float, by_name: bool, compares: bool
+    needs_s: Sequence[float], left_s: float, kept_s: float, by_name: bool, compares: bool
 ) -> Turn | None:
     """Plans the first of the checks that remain. Returns None if it does not fit.
 
-    `left_s` is what remains after the time for confirming a fix. A check that was asked for
-    `by_name` is tried even if it looks too long, and may use spare time for a finer answer.
+    Of `left_s`, `kept_s` are not planned for, but may be used in an overrun. A check that was
+    asked for `by_name` is tried even if it looks too long, and may use spare time.
     """
     own_s, rest_s = needs_s[0], sum(needs_s[1:])
     if not own_s:
         return Turn(0.0, math.inf)
     if left_s <= 0 or (own_s > left_s and not by_name):
         return None
-    spare_s = max(0.0, left_s - own_s - rest_s) * _SPARE_SHARE
+    spare_s = max(0.0, left_s - kept_s - own_s - rest_s) * _SPARE_SHARE
     # A comparison hands back what it does not need, so it is offered all of it.
     planned_s = own_s + spare_s * (1 if compares else own_s / (own_s + rest_s))
     if not by_name:

@@ -95,6 +95,8 @@ class Effective:
     # The batch that OpenVINO gathers from requests by itself, and the longest wait for one.
     auto_batch: int | None = None
     auto_batch_timeout_ms: int | None = None
+    # The same for each further model, with 1 for none.
+    further_auto_batches: tuple[int, ...] = ()
     # Whether the device's buffers take the box's own memory, which RSS may not show.
     is_integrated: bool | None = None
     pci_address: str | None = None

@@ -98,6 +98,8 @@ def without(settings: Settings, *groups: str) -> Settings:
 def further_settings(settings: Settings) -> list[Settings]:
     """Returns the settings of each model in `also`. Tuning and shapes are the main model's."""
     common = replace(without(settings, INPUT, TUNING), rate=None, decode=SERIAL, also=())
+    if NO_AUTO_BATCH.items() <= settings.properties.items():
+        common = replace(common, properties=dict(NO_AUTO_BATCH))
     placed = map(split_also, settings.also)
     return [replace(common, model=m, device=device or settings.device) for m, device in placed]
 

@@ -1,7 +1,7 @@
 """OpenVINO's automatic batching in words."""
 
 from ovdiag.records.run import Run
-from ovdiag.settings import Settings
+from ovdiag.settings import Settings, unbatched
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import is_live
 from ovdiag.wording.figures import duration
@@ -9,6 +9,9 @@ from ovdiag.wording.figures import duration
 FILE_NAME_NOTE = (
     "A program that passes the model's file name to compile_model gets no automatic batch."
 )
+
+
+FURTHER_WAIT = "Its frames wait for the batch, unless ALLOW_AUTO_BATCHING is NO."
 
 
 def never_fills(run: Run) -> bool:
@@ -34,8 +37,19 @@ def batching_notes(run: Run) -> list[str]:
     footage = run.pipeline.footage if run.pipeline and is_live(run.settings.source) else None
     notes = [FILE_NAME_NOTE] if run.effective.auto_batch and is_automatic(run.settings) else []
     if wait := wait_sentence(run, run.settings.rate or (footage.fps if footage else None)):
-        notes.insert(0, f"{wait} ALLOW_AUTO_BATCHING=NO ends that.")
+        notes.insert(0, f"{wait} {cure(run.settings)}")
+    for number, batch in enumerate(run.effective.further_auto_batches, 1):
+        if batch > 1:
+            notes.append(
+                f"Further model {number} runs in automatic batches of {batch}. {FURTHER_WAIT}"
+            )
     return notes
+
+
+def cure(settings: Settings) -> str:
+    if is_automatic(settings):
+        return "Set ALLOW_AUTO_BATCHING to NO, or use the latency hint."
+    return f"Name {unbatched(settings).device} as the device, without BATCH."
 
 
 def is_automatic(settings: Settings) -> bool:

@@ -7,6 +7,7 @@ from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.report import Report
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.wording import matrix
+from ovdiag.wording.batching import wait_sentence
 from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
 from ovdiag.wording.captions import model_name, named_runs
 from ovdiag.wording.commands import compare_words, flags, model_word
@@ -120,6 +121,8 @@ def _runs_headline(report: Report) -> str:
     if not summary.fps:
         return f"{name} was stopped before it reached a steady speed."
     speed = f"{name} runs at {fps(summary.fps)} on {' + '.join(run.effective.devices)}"
+    if wait := wait_sentence(run, run.settings.rate):
+        return f"{speed}. {wait}"
     if run.pipeline:
         return f"{speed}. {limit_sentence(run)}".strip()
     return f"{speed}, in {duration(summary.latency_ms.p50)} a call."

@@ -12,7 +12,7 @@ from tests.support import measured, ovdiag, report_of
 
 
 def pipeline_finding(*words):
-    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 24)
+    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 45)
     (finding,) = [each for each in report["findings"] if each["id"] == "pipeline"]
     return finding, report
 
@@ -36,10 +36,10 @@ def test_an_inference_bound_video_is_named_so(tmp_path):
 
 def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):
     model, clip = models.convolution(tmp_path), videos.write_clip(tmp_path / "a.mp4")
-    report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 35)
+    report = report_of("diagnose", model, "--source", clip, "--only", "pipeline", "--budget", 60)
     evidence = report["diagnosis"]["evidence"][0]
     assert report["runs"][evidence["runs"]["bound"]]["effective"]["feed"] == "device"
-    assert "frames already on the device" in report["findings"][0]["detail"]
+    assert "frames already on the device" in " ".join(each["detail"] for each in report["findings"])
 
 
 @pytest.mark.parametrize(

@@ -417,10 +417,11 @@ def test_another_vendors_gpu_is_noted_where_it_is_used(tmp_path):
         ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "CPU", "note"),
         ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "GPU.0", "problem"),
         ({f"{CARD}/gt_max_freq_mhz": 400}, (IGPU,), "AUTO", "problem"),
-        (access("denied"), (), "CPU", "problem"),
+        (access("denied"), (), None, "problem"),
+        (access("denied"), (), "CPU", "note"),
         (access("denied"), (Device("NPU"),), "NPU", "note"),
         (access("denied"), (NVIDIA,), "GPU", "note"),
-        (NO_ICD, (), "CPU", "problem"),
+        (NO_ICD, (), None, "problem"),
         (NO_ICD, (NVIDIA,), "GPU", "note"),
         (V1_QUOTA, (IGPU,), "GPU", "warning"),
     ],
@@ -436,7 +437,7 @@ def test_only_a_device_that_the_run_wants_can_be_its_cause(
 def test_a_driverless_npu_neither_heads_a_cpu_run_nor_hides_a_lost_gpu(tmp_path):
     alone = live(tmp_path / "a", HEALTHY["no GPU"] | IDLE_NPU)
     beside = live(tmp_path / "b", TIGER_LAKE | IDLE_NPU)
-    assert [raised(weighed_for(Settings(device="CPU"), each)) for each in (alone, beside)] == [
+    assert [raised(weighed_for(Settings(), each)) for each in (alone, beside)] == [
         [("gpu-driver", "note")],
         [("opencl", "problem"), ("gpu-driver", "note")],
     ]

@@ -205,7 +205,11 @@ def text_fields(kind, within=None):
 
 
 def test_what_is_passed_over_for_speed_holds_only_our_words():
-    assert text_fields(Sample) == {("Sample", "phase"), ("Counters", "throttled_by")}
+    assert text_fields(Sample) == {
+        ("Sample", "phase"),
+        ("Counters", "throttled_by"),
+        ("Counters", "busy_caveat"),
+    }
     assert {key for key in text_fields(Report) if key[0] == "Picture"} == {
         ("Picture", "rgb_base64")
     }

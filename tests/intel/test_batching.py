@@ -1,6 +1,7 @@
 """Feeds and automatic batching. Only planted times, and differences of many times, are judged."""
 
 import json
+import re
 import sys
 from dataclasses import replace
 
@@ -80,6 +81,8 @@ def test_a_paced_run_keeps_its_rate_and_its_length_and_says_that_frames_wait(int
         "auto-batch"
     ]
     assert (finding["status"], finding["figures"]["speedup"] > 5) == ("problem", True)
+    told_ms = float(re.search(r"\(([\d.]+)( s|) →", finding["evidence"])[1])
+    assert told_ms > 300 or told_ms < 2, "the paced latency, in ms or in s"
 
 
 def test_auto_is_batched_too_and_the_property_ends_it(intel):
@@ -121,3 +124,11 @@ def test_the_video_snippet_does_not_wait_for_a_batch(gpu, tmp_path):
             session.snapshot(),
         )
     assert ("'LATENCY'" in fix.python, "THROUGHPUT" in fix.python) == (True, False)
+
+
+def test_a_further_models_batch_is_named_and_the_property_reaches_it(intel):
+    words = ["builtin:tiny", "--device", "CPU", "--mode", "async", "--also", f"{SQUEEZENET}@GPU"]
+    finding = intel.findings("diagnose", *words, "--rate", 10, "--only", "auto-batch")["auto-batch"]
+    assert (finding["status"], "further model" in finding["title"]) == ("warning", True)
+    report = intel.report("run", *words, "--property", "ALLOW_AUTO_BATCHING=NO", "--seconds", 0.1)
+    assert report["runs"][0]["effective"]["further_auto_batches"] == [1]

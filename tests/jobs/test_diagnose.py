@@ -46,7 +46,8 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(c
 
 
 def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
-    (finding,) = ovdiag.diagnose("builtin:squeezenet", only="zero-copy", budget=200).findings
+    findings = ovdiag.diagnose("builtin:squeezenet", only="zero-copy", budget=200).findings
+    (finding,) = [each for each in findings if each.id == "zero-copy"]
     assert finding.status != "problem"
     assert finding.figures["feed_share"] < 0.2
     assert finding.charts[0].points[0].label == "Infer"

@@ -18,7 +18,8 @@ def weighed_for(settings: Settings, report: Report) -> Report:
     kinds = {device_kind(name) for name in asked}
     gpus = [machine.device(name) for name in asked if device_kind(name) == "GPU"]
     # With no GPU the default is the CPU, so a broken GPU may be why the run is there.
-    misses_a_gpu = None in gpus or not (machine.gpus or "NPU" in kinds)
+    fell_back = not (machine.gpus or "NPU" in kinds or settings.device == "CPU")
+    misses_a_gpu = None in gpus or fell_back
     unused: set[str | None] = {gpu.name for gpu in machine.gpus if gpu not in gpus}
     for card in report.box.intel_cards if report.box else ():
         if card.kind == "NPU":

@@ -27,7 +27,8 @@ FIELDS = {
     Kind.OURS: """
         Report:created,picture Run:failure,samples Settings:feed,mode,hint,precision,prepare,decode
         Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
-        Device:name,full_name,type,driver,capabilities,pci_address Counters:throttled_by
+        Device:name,full_name,type,driver,capabilities,pci_address
+        Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
         ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision
         Effective:devices,precision,feed,hint,pci_address,openvino FurtherModel:devices
         Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict

@@ -67,7 +67,7 @@ class JobController(QObject):
     def diagnose(self, only: Sequence[str] | None = None) -> None:
         monitor = self._monitor
         self._diagnosis = DiagnoseJob(
-            monitor.full_settings, only, self.budget_s, self.goal, monitor.machine
+            monitor.settings, only, self.budget_s, self.goal, monitor.machine
         )
         self._begin(DIAGNOSING, self._diagnosis)
 
