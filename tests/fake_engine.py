@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from ovdiag.errors import CRASHED, MeasureError
 from ovdiag.jobs import doctor
-from ovdiag.measuring import surroundings
+from ovdiag.measuring import alternation, surroundings
 from ovdiag.records import protocol
 from ovdiag.records.box import Box
 from ovdiag.records.codec import encode
@@ -70,6 +70,7 @@ class FakeBox:
     def install(self, monkeypatch):
         quiet = load.OtherLoad(0.0, [], 0.0, 0.0, 0.0, [])
         sound = Box(cards=(), icds=(), quota_cores=0)
+        monkeypatch.setattr(alternation, "random", self.chance)
         monkeypatch.setattr(time, "monotonic", lambda: self.now_s)
         monkeypatch.setattr(child, "open_link", lambda _, cancel, *more: FakeLink(self, cancel))
         monkeypatch.setattr(memory, "rss_bytes", lambda pid: 100 * MIB)

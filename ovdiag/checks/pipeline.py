@@ -159,6 +159,7 @@ def _conclude(
             (NOTE, f"For headroom, {what}.") if keeps_up else (best.status, sentence(what))
         )
         evidence += f" With the change below it is {best.effect}."
+        action += "" if keeps_up else f" {_WHAT_HELPS[slowest]}"
         kind = SPEED if case.goal == THROUGHPUT else TRADE
         return case.finding_with_fix(status, title, evidence, action, best, kind)
     if keeps_up:

@@ -60,6 +60,8 @@ def verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     known = f"No fault in {count(len(settled), 'check')}" if settled else "No answer yet"
     if diagnosis.outcome == CLEAR:
         scope = "" if diagnosis.complete else f": {listed(map(check_name, settled))}"
+        if video := _video_finding(report):
+            return f"{video.title} {known}{scope}."
         return f"{known}{scope}. {_speed(report, diagnosis)}"
     parts = [part for reason in OPEN_REASONS if (part := _open_checks(report, reason))]
     if not diagnosis.finished:
@@ -102,8 +104,6 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
 
 
 def _speed(report: Report, diagnosis: Diagnosis) -> str:
-    if video := _video_finding(report):
-        return video.title
     summary = report.runs[0].summary
     subject = "The model alone" if diagnosis.settings.has_pipeline else "The model"
     if diagnosis.goal == LATENCY:

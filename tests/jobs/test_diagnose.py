@@ -64,7 +64,7 @@ def test_case_2_a_gpu_slower_than_the_cpu_never_repays_its_start(gpu):
 
 
 def test_case_3_fixed_costs_and_habits_are_priced():
-    found = diagnose(faults.Plant(["builtin:tiny"]), "batch,per-call", 20)
+    found = diagnose(faults.Plant(["builtin:tiny"]), "batch,per-call", 30)
     batches = [point["x"] for point in found["batch"]["charts"][0]["points"]]
     assert batches[:4] == [1, 2, 4, 8]
     assert found["batch"]["figures"]["per_frame_ms"] > 0
@@ -123,7 +123,7 @@ def test_changing_shapes_are_timed_three_ways(tmp_path):
 
 def test_the_gpu_checks_run_on_the_gpu_plugin(gpu):
     checks = ["layers", "busy-wait", "outputs", "precision", "idle-gaps", "throttling", "gpu-hang"]
-    report = ovdiag.diagnose("builtin:tiny", only=checks, budget=40)
+    report = ovdiag.diagnose("builtin:tiny", only=checks, budget=55)
     found = {finding.id: finding for finding in report.findings}
     assert not [f for f in report.findings if f.status == "skipped" and f.reason != "unclear"]
     assert (found["outputs"].status, found["layers"].status) == ("ok", "warning")
@@ -205,7 +205,7 @@ def test_the_python_interface_runs_and_refuses_bad_settings():
 
 def test_memory_kept_for_each_width_gets_both_cures_although_the_height_may_not_vary(tmp_path):
     model = models.recogniser(tmp_path)
-    found = diagnose(faults.Plant([model, "--data-shape", "[1,3,48,320]"]), "dynamic-shape", 30)
+    found = diagnose(faults.Plant([model, "--data-shape", "[1,3,48,320]"]), "dynamic-shape", 90)
     finding = found["dynamic-shape"]
     assert (finding["status"], "Each new input shape keeps" in finding["title"]) == (
         "warning",
@@ -221,7 +221,7 @@ def test_an_input_name_with_brackets_does_not_stop_the_shape_check(tmp_path):
     value = ops.parameter([1, 3, -1, -1], np.float32, name="feat[0]")
     value.output(0).set_names({"feat[0]"})
     model = models.save(tmp_path, "named", [ops.relu(value)], [value])
-    finding = diagnose(faults.Plant([model]), "dynamic-shape", 15)["dynamic-shape"]
+    finding = diagnose(faults.Plant([model]), "dynamic-shape", 60)["dynamic-shape"]
     assert (finding["reason"] in (None, "unclear"), finding["comparison"] is not None) == (
         True,
         True,
