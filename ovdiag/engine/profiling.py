@@ -18,10 +18,11 @@ def profile_layers(workload: Workload, seconds: float) -> list[Layer]:
     while calls < _LEAST_CALLS or now() < deadline:
         workload.loop.advance(0)
         calls += 1
-        for row in workload.loop.requests[0].profiling_info:
-            if row.status.name == "EXECUTED":
-                key = (row.node_name, row.node_type, row.exec_type)
-                times_ms[key].append(row.real_time.total_seconds() * 1000)
+        rows = workload.loop.requests[0].profiling_info
+        # The CPU calls a layer that took under a microsecond not run. In a tiny model, that is all.
+        for row in [row for row in rows if row.status.name == "EXECUTED"] or rows:
+            key = (row.node_name, row.node_type, row.exec_type)
+            times_ms[key].append(row.real_time.total_seconds() * 1000)
     workload.loop.rest()
     # The CPU plugin reports a running mean, whose last value covers every call.
     medians = {key: statistics.median(times[len(times) // 2 :]) for key, times in times_ms.items()}
