@@ -233,6 +233,7 @@ def test_compare_gives_the_output_difference_between_two_models(tmp_path):
     (comparison,) = ovdiag.compare(a, {}, {"model": b}, seconds=0.1).comparisons
     assert comparison.output_difference > 0.5
 
+
 def test_a_model_too_quick_to_profile_does_not_fail_the_layers_check(tmp_path):
     with faults.not_a_number(tmp_path) as plant:
         assert diagnose(plant, "layers")["layers"]["reason"] in (None, "not-applicable")
