@@ -25,18 +25,18 @@ NO_AUTO_BATCH = {"ALLOW_AUTO_BATCHING": "NO"}
 INPUT, TUNING, FEED, VIDEO, PLACE = "input", "tuning", "feed", "video", "place"
 
 
-def _setting(default: T, group: str, is_path: bool = False) -> T:
-    return field(default=default, metadata={"group": group, "is_path": is_path})
+def _setting(default: T, group: str) -> T:
+    return field(default=default, metadata={"group": group})
 
 
 @dataclass(frozen=True)
 class Settings:
     """`None` leaves the choice to OpenVINO, or for the device, to `Machine.best_device`."""
 
-    model: str = _setting("builtin:squeezenet", PLACE, is_path=True)
+    model: str = _setting("builtin:squeezenet", PLACE)
     device: str | None = _setting(None, PLACE)
     cache: bool = _setting(False, PLACE)
-    cache_dir: str | None = _setting(None, PLACE, is_path=True)
+    cache_dir: str | None = _setting(None, PLACE)
     feed: str = _setting("copy", FEED)
     mode: str = _setting("sync", FEED)
     requests: int | None = _setting(None, TUNING)
@@ -50,17 +50,17 @@ class Settings:
     layout: str | None = _setting(None, INPUT)
     input_type: str | None = _setting(None, INPUT)
     # Each is "name=values", or "=values" where the input was not named.
-    inputs: tuple[str, ...] = _setting((), INPUT, is_path=True)
+    inputs: tuple[str, ...] = _setting((), INPUT)
     rate: float | None = _setting(None, FEED)
     properties: dict[str, str] = field(default_factory=dict, metadata={"group": TUNING})
     in_process: bool = _setting(False, PLACE)
-    python: str | None = _setting(None, PLACE, is_path=True)
-    source: str | None = _setting(None, VIDEO, is_path=True)
+    python: str | None = _setting(None, PLACE)
+    source: str | None = _setting(None, VIDEO)
     # These two apply only with a source.
     prepare: str = _setting(HOST, VIDEO)
     decode: str = _setting(SERIAL, VIDEO)
     # Further models that see each frame, each as "model@device" or "model".
-    also: tuple[str, ...] = _setting((), VIDEO, is_path=True)
+    also: tuple[str, ...] = _setting((), VIDEO)
 
     @property
     def has_pipeline(self) -> bool:
@@ -81,9 +81,6 @@ class Settings:
     @property
     def hint_in_use(self) -> str:
         return self.hint or ("latency" if self.mode == "sync" else "throughput")
-
-
-PATH_FIELDS = tuple(each.name for each in fields(Settings) if each.metadata.get("is_path"))
 
 
 def fields_of(*groups: str) -> list[str]:
