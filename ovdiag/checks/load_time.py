@@ -6,7 +6,7 @@ from functools import partial
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, needed, stored_as
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
+from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, REPAIR, WARNING, Chart, Finding, Point
@@ -62,9 +62,7 @@ def judge(found: Starts, case: Case) -> Finding:
         evidence += f" With the driver's own cache empty it takes {duration(cold_ms)}."
     elif found.everyday is not None:
         evidence += " No cache of the driver's shortens it."
-    is_sound = (
-        found.cached_difference is not None and found.cached_difference <= ROUNDING_DIFFERENCE
-    )
+    is_sound = is_within_rounding(found.cached_difference)
     if not cached.effective.loaded_from_cache:
         title = f"A start takes {duration(uncached_ms)}, and the model cache does not hit."
         return finding(NOTE, title, evidence, "See the cache check.")

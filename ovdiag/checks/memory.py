@@ -7,7 +7,7 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import floor, lasting_growth
 from ovdiag.diagnosis.evidence import RunRef, needed
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
+from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, REPAIR, Chart, Finding, Gap, Point
@@ -160,7 +160,7 @@ def _compiler(found: Cycles, case: Case) -> Finding | None:
     finding = partial(case.finding, NOTE, title, evidence, figures={"compiler_bytes": kept_bytes})
     if case.settings.cache:
         return finding("Only the start that fills your model cache pays for it.")
-    if found.cached_difference is None or found.cached_difference > ROUNDING_DIFFERENCE:
+    if not is_within_rounding(found.cached_difference):
         return finding("The model cache avoids it. See the cache check before you turn it on.")
     action = "Set CACHE_DIR. The compiler then runs only once."
     return finding(action, fix=case.fix(REPAIR, cached, cache=True))

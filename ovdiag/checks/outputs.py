@@ -7,7 +7,12 @@ from functools import partial
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, figures_of, needed
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE, WRONG_DIFFERENCE
+from ovdiag.diagnosis.thresholds import (
+    ROUNDING_DIFFERENCE,
+    SAME_DIFFERENCE,
+    WRONG_DIFFERENCE,
+    is_within_rounding,
+)
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.trials import REFERENCE_FRAMES
 from ovdiag.records.finding import OK, PROBLEM, REPAIR, UNCLEAR, WARNING, Finding
@@ -55,7 +60,7 @@ def measure(lab: Lab) -> Outputs:
             found = replace(
                 found, f32_difference=output_difference(expected, widened.outputs(frames))
             )
-            if found.f32_difference is not None and found.f32_difference <= ROUNDING_DIFFERENCE:
+            if is_within_rounding(found.f32_difference):
                 found = replace(found, f32=lab.trials.alternate(base, {"": widened}, lab.goal)[""])
     return found
 

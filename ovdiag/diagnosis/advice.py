@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName, load
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
+from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.errors import MissingEvidenceError
 from ovdiag.records.finding import (
     NOTE,
@@ -42,8 +42,7 @@ def winners(report: Report) -> list[Finding]:
 
 def _mends_outputs(report: Report, finding: Finding) -> bool:
     index = finding.comparison
-    difference = None if index is None else report.comparisons[index].reference_difference
-    return difference is not None and difference <= ROUNDING_DIFFERENCE
+    return index is not None and is_within_rounding(report.comparisons[index].reference_difference)
 
 
 def broken_output_fix(report: Report) -> Fix | None:

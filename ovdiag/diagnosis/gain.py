@@ -39,13 +39,11 @@ class Gain:
     @property
     def mends_outputs(self) -> bool:
         """Whether its outputs are the CPU's at f32, while the user's are not."""
-        difference = self.comparison.reference_difference
-        return difference is not None and difference <= thresholds.ROUNDING_DIFFERENCE
+        return thresholds.is_within_rounding(self.comparison.reference_difference)
 
     @property
     def keeps_outputs(self) -> bool:
-        difference = self.comparison.output_difference
-        return difference is not None and difference <= thresholds.ROUNDING_DIFFERENCE
+        return thresholds.is_within_rounding(self.comparison.output_difference)
 
     @property
     def is_faster(self) -> bool:

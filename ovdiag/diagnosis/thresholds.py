@@ -19,3 +19,8 @@ WRONG_DIFFERENCE = 0.25
 NOTABLE_LATENCY_RISE = 1.15
 NOTABLE_CORES = 0.5
 NOTABLE_MEMORY_BYTES = 20 * 2**20
+
+
+def is_within_rounding(difference: float | None) -> bool:
+    """False for outputs that were not compared."""
+    return difference is not None and difference <= ROUNDING_DIFFERENCE
