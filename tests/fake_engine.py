@@ -58,6 +58,7 @@ class FakeBox:
     output: Callable = lambda settings: 1.0
     noise: float = 0.005
     dynamic: bool = False
+    compile_s: float = 0.2
     fault: str | None = None
     fault_at: int = -1
     on_command: Callable = lambda command: None
@@ -180,14 +181,15 @@ class FakeLink(WatchedLink):
         yield PhaseBegan(READ)
         yield protocol.ModelRead(ModelInfo((port,), "model.onnx", 1000, 4000))
         yield PhaseBegan(COMPILE)
-        self._box.now_s += 0.2
+        compile_s = 0.1 if hit else self._box.compile_s
+        self._box.now_s += compile_s
         requests = 1 if settings.mode == "sync" else settings.requests or 2
         precision = settings.precision or ("f32" if on_cpu else "f16")
         effective = Effective(
             (settings.device,), precision, settings.feed, hit, batch=settings.batch or 1
         )
         yield protocol.TookEffect(replace(effective, requests=requests))
-        return protocol.LoadTimes(10.0, 100.0 if hit else 190.0)
+        return protocol.LoadTimes(10.0, 1000 * compile_s)
 
     def _time(self, settings, phase, least_s, least_calls):
         box = self._box

@@ -20,6 +20,8 @@ from ovdiag.wording.figures import size
 
 _SHARED, _UNCACHED = "model cache", "uncached starts"
 _COLD_RATIO = 2.5
+# On Intel's driver, a cold compile takes five times as long as a cached one, and about 5 s.
+_COLD_FACTOR, _USUAL_COLD_S = 5, 5.0
 # A cache entry holds the weights, perhaps widened to f32, and the kernels.
 _ENTRY_BYTES_PER_WEIGHT, _KERNEL_BYTES = 4, 2**20
 
@@ -100,10 +102,12 @@ def round_trip_seconds(lab: Lab) -> float:
 def uncached_seconds(lab: Lab) -> float:
     if lab.has_measured(_UNCACHED):
         return 0.0
-    has_driver = traits(lab.settings.device).driver_cache
-    # A cold compile on a GPU took five times as long as one that the driver had cached.
-    cold_s = lab.pace.start_s + 4 * lab.pace.compile_s if has_driver and not _was_cold(lab) else 0.0
-    return lab.pace.start_s + cold_s
+    pace = lab.pace
+    if not traits(lab.settings.device).driver_cache or _was_cold(lab):
+        return pace.start_s
+    # Where the driver keeps no cache, the compile that was seen is already a cold one.
+    cold_compile_s = max(pace.compile_s, min(_COLD_FACTOR * pace.compile_s, _USUAL_COLD_S))
+    return 2 * pace.start_s - pace.compile_s + cold_compile_s
 
 
 def _was_cold(lab: Lab) -> bool:

@@ -47,3 +47,9 @@ def test_a_copy_that_cannot_matter_gets_no_trial(monkeypatch):
         1,
         "Copying takes 0.5% of each frame.",
     )
+
+
+def test_a_slow_start_is_named_where_every_compile_is_cold(monkeypatch):
+    job = DiagnoseJob(Settings("builtin:tiny"))
+    run(job, FakeBox(compile_s=5.0), monkeypatch)
+    assert [f.status for f in job.report().findings if f.id == "load-time"] == ["warning"]
