@@ -6,7 +6,7 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, needed
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import WORTH_A_PRICE
+from ovdiag.diagnosis.thresholds import CAMERA_FPS, WORTH_A_PRICE
 from ovdiag.measuring.alternation import SLICE_S
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, SLOWER
@@ -26,9 +26,8 @@ from ovdiag.settings.devices import device_kind, traits
 from ovdiag.settings.sources import is_live
 from ovdiag.wording.batching import FILE_NAME_NOTE, cure, is_automatic, never_fills, wait_sentence
 from ovdiag.wording.comparisons import speed_change
-from ovdiag.wording.figures import duration, percent, size
+from ovdiag.wording.figures import duration, percent, sentences, size
 
-_CAMERA_FPS = 30.0
 # However large its share, nobody feels a shorter wait.
 _FELT_MS = 20.0
 
@@ -42,7 +41,7 @@ class Batching:
 
 
 def _rate(settings: Settings) -> float | None:
-    return settings.rate or (_CAMERA_FPS if is_live(settings.source) else None)
+    return settings.rate or (CAMERA_FPS if is_live(settings.source) else None)
 
 
 def _further_may_batch(lab: Lab) -> bool:
@@ -88,9 +87,9 @@ def judge(found: Batching, case: Case) -> Finding:
         () if found.further is None else case.run(found.further).effective.further_auto_batches
     )
     if not batch and max(further, default=1) > 1:
-        title = f"A further model runs in automatic batches of {max(further)}."
+        title = f"One of the other models runs in automatic batches of {max(further)}."
         status = WARNING if _rate(case.settings) else NOTE
-        evidence = "Each of its results waits until a batch is full, or for a second."
+        evidence = "Each of its results waits up to a second for the batch to fill."
         return case.finding(status, title, evidence, "For a camera, set ALLOW_AUTO_BATCHING to NO.")
     if not batch:
         return case.finding(
@@ -100,16 +99,17 @@ def judge(found: Batching, case: Case) -> Finding:
     finding = _judge_wait(found, case, wait) if wait else _judge_full_batches(found, case, batch)
     figures = {"auto_batch": batch, "gpu_bytes": case.start.summary.gpu_bytes}
     note = FILE_NAME_NOTE if is_automatic(case.settings) else ""
-    return replace(
-        finding, figures=finding.figures | figures, detail=f"{finding.detail} {note}".strip()
+    detail = sentences(
+        _memory(case, next(iter(case.gains([found.unbatched])), None)), finding.detail, note
     )
+    return replace(finding, figures=finding.figures | figures, detail=detail)
 
 
 def _memory(case: Case, gain: Gain | None) -> str:
     ours, theirs = case.start.summary.gpu_bytes, gain.after.summary.gpu_bytes if gain else None
     if ours is None:
         return ""
-    return f" It holds {size(ours)} on the GPU" + (
+    return f"With batches it uses {size(ours)} of GPU memory" + (
         f", against {size(theirs)} without." if theirs else "."
     )
 
@@ -117,10 +117,10 @@ def _memory(case: Case, gain: Gain | None) -> str:
 def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
     is_paced = not never_fills(case.start)
     gain = next(iter(case.gains([found.unbatched], LATENCY if is_paced else None)), None)
-    evidence = f"OpenVINO gathers requests into batches.{_memory(case, gain)}"
     if gain is None:
+        evidence = "OpenVINO holds each request back until its batch is full."
         return case.finding(PROBLEM, wait, evidence, cure(case.settings), cost=1.0)
-    evidence += f" Without batches it is {gain.effect}."
+    evidence = f"Without batches it is {gain.effect}."
     saved_ms = needed(gain.comparison.latency.a_value, "the latency") * gain.loss
     if is_paced and (not gain.is_faster or saved_ms < _FELT_MS):
         note = case.finding(NOTE, wait, evidence, "At this pace the batch costs little.", gain)
@@ -131,7 +131,7 @@ def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
         )
     if not gain.is_advisable:
         return case.finding(
-            PROBLEM, wait, f"{evidence} {gain.price}", cure(case.settings), gain, cost=1.0
+            PROBLEM, wait, evidence, f"{cure(case.settings)} {gain.price}", gain, cost=1.0
         )
     # Fresh processes confirm a fix at full speed, where a camera's wait does not show.
     return case.finding_with_fix(
@@ -142,15 +142,15 @@ def _judge_wait(found: Batching, case: Case, wait: str) -> Finding:
 def _judge_full_batches(found: Batching, case: Case, batch: int) -> Finding:
     gain = case.gain(needed(found.unbatched, "the speed without the batch"))
     latency = case.gain(needed(found.unbatched, "the latency without the batch"), LATENCY)
-    evidence = f"Without batches it is {gain.effect}.{_memory(case, gain)}"
+    evidence = f"Without batches it is {gain.effect}."
     if gain.is_advisable:
         title = f"Automatic batches of {batch} cost {percent(gain.loss)} of the speed."
         return case.finding_with_fix(gain.status, title, evidence, cure(case.settings), gain, SPEED)
     with_ms, without_ms = latency.estimate.a_value, latency.estimate.b_value
-    evidence += f" A frame takes {duration(with_ms)}, against {duration(without_ms)}."
+    evidence += f" Batches change the latency from {duration(without_ms)} to {duration(with_ms)}."
     if gain.estimate.verdict == SLOWER and 1 / gain.speedup >= WORTH_A_PRICE:
         title = f"Automatic batches of {batch} make it {speed_change(1 / gain.speedup)}."
-        action = f"Keep them for files. For a camera, frames would wait. {cure(case.settings)}"
+        action = f"Keep them for video files. With a camera, turn them off. {cure(case.settings)}"
         return case.finding(NOTE, title, evidence, action, gain)
     if (gain.estimate.low or 0) < 1 / WORTH_A_PRICE:
         return replace(

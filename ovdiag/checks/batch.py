@@ -111,18 +111,21 @@ def _sweep(lab: Lab, host: Session) -> tuple[dict[int, float], str | None]:
 
 def judge(found: Batches, case: Case) -> Finding:
     curve = fit_batch_curve(found.batches, found.times_ms)
-    evidence = f"A call costs {duration(curve.fixed)}, plus {duration(curve.per_frame)} a frame."
+    evidence = (
+        f"A call takes {duration(curve.fixed)}, "
+        f"plus {duration(curve.per_frame)} for each frame in it."
+    )
     finding = case.finding(OK, "Another batch size will not help.", evidence)
     for gain in case.gains([found.best], THROUGHPUT):
         what = f"A batch of {gain.after.settings.batch}"
-        evidence = f"{what} is {gain.effect}. {evidence}"
+        evidence, parts = f"{what} is {gain.effect}.", evidence
         if gain.is_advisable:
             status = gain.status_at_a_price if case.goal == THROUGHPUT else NOTE
             title = f"{what} would give more frames a second."
-            action = "Batch frames if you have several at once and can afford the latency."
-            finding = case.finding_with_fix(status, title, evidence, action, gain, TRADE)
+            action = "Use a batch if you have several frames at once."
+            finding = case.finding_with_fix(status, title, evidence, action, gain, TRADE, parts)
         else:
-            fine = case.finding(OK, finding.title, evidence, gain=gain)
+            fine = case.finding(OK, finding.title, evidence, gain=gain, detail=parts)
             finding = case.open_question(what, gain, WORTH_A_PRICE) or fine
     figures = {"fixed_ms": curve.fixed, "per_frame_ms": curve.per_frame, "knee": curve.knee,
                "full_batch": curve.full}  # fmt: skip
@@ -132,7 +135,7 @@ def judge(found: Batches, case: Case) -> Finding:
     return replace(
         finding,
         figures=finding.figures | figures,
-        charts=(Chart("Time for each frame against batch", "lines", "ms", points, "batch"),),
+        charts=(Chart("Time for each frame, by batch size", "lines", "ms", points, "batch"),),
         detail=" ".join(filter(None, [largest, found.stopped, finding.detail])),
     )
 

@@ -11,6 +11,7 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, TRADE, WARNING, Finding
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import traits
+from ovdiag.wording.comparisons import speed_change
 
 THROTTLE = "GPU_QUEUE_THROTTLE"
 # Submitting work takes a few tenths of a core; a spinning thread takes all of one.
@@ -45,22 +46,24 @@ def measure(lab: Lab) -> Throttled:
 def judge(found: Throttled, case: Case) -> Finding:
     cores = needed(case.start.summary.cpu_cores, "the CPU use")
     cpu_ms = 1000 * cores / needed(case.start.summary.fps, "the fps")
-    evidence = f"The process uses {cores:.1f} cores."
+    evidence = f"It uses {cores:.1f} cores."
     finding = partial(case.finding, figures={"cpu_cores": cores, "cpu_ms_per_frame": cpu_ms})
     if not _is_throttled(case.settings):
         gain = case.gain(needed(found.low, "the run with a low queue throttle"), THROUGHPUT)
         low_cores = needed(gain.after.summary.cpu_cores, "the CPU use")
-        evidence += f" With a low queue throttle it uses {low_cores:.1f}, and is {gain.effect}."
+        evidence += (
+            f" With {THROTTLE}=LOW it uses {low_cores:.1f} and is {speed_change(gain.speedup)}."
+        )
         if cores >= _BUSY_CORES / 2 and low_cores / gain.speedup <= _WORTHWHILE_CPU_RATIO * cores:
-            title = f"Waiting for the GPU burns {cores - low_cores:.1f} CPU cores."
+            title = f"Waiting for the GPU wastes {cores - low_cores:.1f} CPU cores."
             if not gain.keeps_outputs:
                 action = f"Check the outputs with real inputs before you set {THROTTLE} to LOW."
-                return finding(WARNING, title, f"{evidence} {gain.price}", action, gain)
+                return finding(WARNING, title, evidence, f"{action} {gain.price}", gain)
             fix = case.fix(TRADE, gain.after, properties=gain.after.settings.properties)
             return finding(WARNING, title, evidence, f"Set {THROTTLE} to LOW.", gain, fix=fix)
     if cores >= _BUSY_CORES:
         title = f"Running on the GPU still keeps {cores:.1f} CPU cores busy."
-        return finding(NOTE, title, evidence, "Leave room for that. No setting frees them here.")
+        return finding(NOTE, title, evidence, "Plan for that CPU load. No setting lowers it here.")
     return finding(OK, "Waiting for the GPU leaves the CPU free.", evidence)
 
 

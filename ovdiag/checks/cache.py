@@ -59,12 +59,12 @@ def _their_entry(found: Cache, case: Case) -> Finding | None:
     delete = f"Delete {found.entries} from the cache folder. The next start writes it again."
     if found.unreadable:
         title = "This user may not read the cached model."
-        evidence = f"{found.entries} belongs to someone else. Compiling fails on that."
+        evidence = f"{found.entries} belongs to another user, so compiling fails."
         return case.finding(PROBLEM, title, evidence, "Give each user a cache folder.", cost=1.0)
     if found.theirs is None:
         return None
     if error := case.failure_as_answer(found.theirs):
-        evidence = f"A copy of it fails, while a fresh entry works. {error}"
+        evidence = f"It fails to load, but a newly cached model works. {error}"
         return case.finding(PROBLEM, "The cached model is damaged.", evidence, delete, cost=1.0)
     if found.cached_difference is None:
         return None
@@ -85,18 +85,19 @@ def _their_folder(found: Cache, case: Case) -> Finding | None:
         return None
     if found.unwritable:
         title = "The cache folder cannot be written, so every start compiles."
-        evidence = f"Writing there fails: {found.unwritable}. OpenVINO does not report that."
+        evidence = f"Writing there fails: {found.unwritable}. OpenVINO gives no error for that."
         return case.finding(
             PROBLEM, title, evidence, "Set CACHE_DIR to a folder that you can write."
         )
     if hit is False:
         title = "The cached model is damaged or out of date."
         evidence = f"OpenVINO rejected a copy of {found.entries} and compiled again."
-        action = "The next start replaces it. If this recurs, check the disk and driver updates."
+        action = "The next start replaces it. If it happens again, check the disk."
         return case.finding(WARNING, title, evidence, action)
     if found.free_bytes is not None and found.free_bytes < found.entry_bytes:
         evidence = (
-            f"The entry needs {size(found.entry_bytes)}, and {size(found.free_bytes)} are free."
+            f"The cached model needs {size(found.entry_bytes)}, "
+            f"and {size(found.free_bytes)} are free."
         )
         return case.finding(PROBLEM, "The cache's disk is full.", evidence, "Free some space.")
     return None
@@ -105,22 +106,20 @@ def _their_folder(found: Cache, case: Case) -> Finding | None:
 def _round_trip(found: Cache, case: Case) -> Finding:
     filling, cached, in_use = case.run(found.filling), case.run(found.cached), case.settings.cache
     evidence = (
-        f"In a temporary folder, compiling took {duration(filling.summary.compile_ms)}. "
-        f"The next load took {duration(cached.summary.compile_ms)}."
+        f"Compiling took {duration(filling.summary.compile_ms)}. "
+        f"Loading from the cache took {duration(cached.summary.compile_ms)}."
     )
     if cached.effective.loaded_from_cache is None:
         return case.skipped(
-            UNCLEAR, f"The device does not say whether the cache was hit. {evidence}"
+            UNCLEAR, f"The device does not say whether it used the cache. {evidence}"
         )
     if not cached.effective.loaded_from_cache:
         action = "Do not count on the cache for this model and device."
         return case.finding(
-            WARNING if in_use else NOTE, "The model cache never hits.", evidence, action
+            WARNING if in_use else NOTE, "OpenVINO never uses the cached model.", evidence, action
         )
     if found.cached_difference is None:
-        evidence += (
-            " The outputs could not be compared: they vary by themselves, or hold no numbers."
-        )
+        evidence = "The outputs could not be compared: they vary by themselves, or hold no numbers."
         return case.skipped(
             UNCLEAR, evidence, "Check the cached model's outputs in your own program."
         )
@@ -134,15 +133,16 @@ def _round_trip(found: Cache, case: Case) -> Finding:
             f"Compiled, it has {filling.effective.streams} streams. From the cache it has "
             f"{cached.effective.streams}."
         )
-        action = "Compare the cache off and on before you rely on it for throughput."
+        action = "Compare the fps with the cache off and on before you rely on it."
         return case.finding(WARNING if in_use else NOTE, title, evidence, action)
     if in_use:
         evidence += (
-            " Your folder is writable." if found.theirs is None else " Your own entry is sound."
+            " Your folder is writable." if found.theirs is None else " Your cached model works."
         )
     title = "The model cache works." if in_use else "The model cache is off, and would work."
     detail = (
-        f"OpenVINO confirmed the hit. The outputs differ by {percent(found.cached_difference)}."
+        "OpenVINO confirmed that it used the cache. "
+        f"The outputs differ by {percent(found.cached_difference)}."
     )
     return case.finding(OK, title, evidence, detail=detail)
 

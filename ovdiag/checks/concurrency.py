@@ -76,7 +76,10 @@ def judge(found: Overlap, case: Case) -> Finding:
         if untuned.is_advisable and (finding.cost < 1.5 * untuned.loss or not finding.is_fault):
             title = f"Your tuning ({tuning}) costs {percent(untuned.loss)} of the speed."
             evidence = f"With OpenVINO's own choices it is {untuned.effect}."
-            action = f"Set only the {untuned.after.settings.hint_in_use} hint, and leave the rest."
+            action = (
+                f"Set only the {untuned.after.settings.hint_in_use} hint. "
+                "Leave the rest to OpenVINO."
+            )
             finding = case.finding_with_fix(untuned.status, title, evidence, action, untuned, SPEED)
         elif not untuned.is_advisable and not finding.is_fault:
             finding = case.open_question("Leaving out your tuning", untuned) or finding
@@ -101,10 +104,10 @@ def _from_sync(found: Overlap, case: Case) -> Finding:
         return next(filter(None, doubts), fine)
     if case.goal == LATENCY:
         title = "Async requests would give more frames a second."
-        action = "Use an infer queue if throughput matters more to you than latency."
+        action = "Use AsyncInferQueue if fps matters more to you than latency."
         return case.finding_with_fix(NOTE, title, evidence, action, gain, TRADE)
-    title = f"One request at a time leaves {percent(gain.loss)} of {case.device}'s speed unused."
-    action = "Use an infer queue and the throughput hint."
+    title = f"Running one request at a time wastes {percent(gain.loss)} of {case.device}'s speed."
+    action = "Use AsyncInferQueue and the throughput hint."
     return case.finding_with_fix(gain.status, title, evidence, action, gain, SPEED)
 
 
@@ -132,12 +135,12 @@ def _from_async(found: Overlap, case: Case) -> Finding:
             )
         )
     if case.goal == LATENCY:
-        title = f"Requests wait for each other for {percent(sync.loss)} of their latency."
+        title = f"{percent(sync.loss)} of the latency is spent waiting for other requests."
         action = "Use sync calls and the latency hint."
         return case.finding_with_fix(sync.status, title, evidence, action, sync, SPEED)
     # Sync calls block the program's thread, which is a price that async users chose to avoid.
-    title = "Queueing requests costs more than it gains."
-    action = "Use sync calls, if your thread can afford to wait for them."
+    title = "Async is slower than sync here."
+    action = "Use sync calls, if your thread can wait for each result."
     return case.finding_with_fix(sync.status_at_a_price, title, evidence, action, sync, TRADE)
 
 

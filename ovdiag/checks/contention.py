@@ -8,14 +8,11 @@ from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import figures_of, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, WARNING, Finding
+from ovdiag.records.steadiness import OTHER_CORES, WAITING_SHARE
 from ovdiag.wording.figures import MIB, percent, printable, size
 
 # Smaller users are not worth naming.
 _NAMED_FROM_CORES = 0.1
-# A desktop idles at a tenth or two of a core.
-_OTHER_CORES = 0.3
-# On a quiet box, threads wait a few percent of their time for a core.
-_WAITING_SHARE = 0.1
 # Where waiting cannot be read, others must hold this share of all the cores.
 _BOX_SHARE = 0.25
 _STOLEN_SHARE = 0.1
@@ -64,10 +61,16 @@ def judge(found: Neighbours, case: Case) -> Finding:
     evidence = f"Other programs used {others:.1f} of {cores} cores"
     evidence += printable(f": {found.busiest}.") if found.busiest else "."
     if waiting is not None:
-        evidence += f" The model waited for a core {percent(waiting)} of its time."
+        evidence += f" The model waited for them {percent(waiting)} of the time."
     if found.swapped_in_bytes_per_s >= _SWAP_BYTES_PER_S:
         evidence = f"It read {size(found.swapped_in_bytes_per_s)} a second back from swap."
-        return finding(WARNING, "The box is swapping.", evidence, "Free some memory.", cost=0.5)
+        return finding(
+            WARNING,
+            "The box is short of memory, and is swapping.",
+            evidence,
+            "Free some memory.",
+            cost=0.5,
+        )
     if found.other_gpu_share and found.other_gpu_share >= _OTHER_GPU_SHARE:
         evidence = printable(
             f"{found.gpu_users} kept it busy {percent(found.other_gpu_share)} of the time."
@@ -75,7 +78,7 @@ def judge(found: Neighbours, case: Case) -> Finding:
         title, action = "Other programs are using the GPU.", "Stop them, then diagnose again."
         return finding(WARNING, title, evidence, action, cost=found.other_gpu_share)
     share = others / cores if waiting is None else waiting
-    if others >= _OTHER_CORES and share >= (_BOX_SHARE if waiting is None else _WAITING_SHARE):
+    if others >= OTHER_CORES and share >= (_BOX_SHARE if waiting is None else WAITING_SHARE):
         title = "Other programs are taking CPU time from the model."
         action = "Stop them or pin them to other cores, then diagnose again."
         return finding(WARNING, title, evidence, action, cost=share)
@@ -84,9 +87,14 @@ def judge(found: Neighbours, case: Case) -> Finding:
         return finding(
             WARNING, title, evidence, "Give it cores of its own.", cost=found.stolen_share
         )
-    if others >= _OTHER_CORES:
+    if others >= OTHER_CORES:
         title = "Other programs are busy, but the model hardly waits for them."
-        return finding(NOTE, title, evidence, "They may still share caches and power with it.")
+        return finding(
+            NOTE,
+            title,
+            evidence,
+            "Stop them if the figures vary. They share the CPU's caches and power.",
+        )
     return finding(OK, "Nothing else is using the CPU.", evidence)
 
 

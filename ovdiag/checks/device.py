@@ -15,7 +15,7 @@ from ovdiag.records.finding import FAILED, NOTE, OK, SPEED, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
-from ovdiag.settings import TUNING, ZERO_COPY, Settings, without
+from ovdiag.settings import moved_to
 from ovdiag.settings.devices import device_kind
 from ovdiag.wording.comparisons import reading, speed_change
 from ovdiag.wording.figures import count, duration
@@ -44,23 +44,12 @@ def measure(lab: Lab) -> OtherDevices:
         # One at a time: a device that turns out to be slow must not hold the others' results up.
         for name in _others(lab.start, lab.machine):
             with lab.optional(name) if trials else nullcontext():
-                trials[name] = lab.trials.one(_moved_to(lab.settings, name), lab.goal)
+                trials[name] = lab.trials.one(moved_to(lab.settings, name), lab.goal)
         return OtherDevices(trials)
 
     if lab.machine.listing_error:
         raise MeasureError(f"The other devices could not be listed. {lab.machine.listing_error}")
     return lab.shared_measurement(_SHARED, try_each)
-
-
-def _moved_to(settings: Settings, device: str) -> Settings:
-    """Tuning for one device means nothing on another, or is refused there."""
-    return replace(
-        without(settings, TUNING),
-        device=device,
-        hint=settings.hint,
-        feed=ZERO_COPY if settings.zero_copy else settings.feed,
-        precision="f32" if settings.precision == "f32" else None,
-    )
 
 
 def judge(found: OtherDevices, case: Case) -> list[Finding]:
@@ -80,16 +69,18 @@ def _judge_one(case: Case, name: str, trial: Trial) -> Finding:
     if error := case.failure_as_answer(trial.run):
         return case.skipped(FAILED, f"The run on {name} failed. {error}")
     gain = case.gain(trial)
-    evidence = f"On {name} it is {gain.effect}. {_start_and_cpu(gain, case.device, name)}"
+    evidence, detail = f"On {name} it is {gain.effect}.", _start_and_cpu(gain, case.device, name)
     if gain.is_advisable:
         title = f"{case.device} is slower than {name} on this model."
         return case.finding_with_fix(
-            gain.status, title, evidence, f"Run it on {name}.", gain, SPEED
+            gain.status, title, evidence, f"Run it on {name}.", gain, SPEED, detail
         )
     title = f"{name} is no faster than {case.device}."
     if gain.estimate.verdict == SLOWER:
         title = f"{case.device} is {speed_change(1 / gain.speedup)}, so it is the better device."
-    return case.open_question(name, gain) or case.finding(OK, title, evidence, gain=gain)
+    return case.open_question(name, gain) or case.finding(
+        OK, title, evidence, gain=gain, detail=detail
+    )
 
 
 def _start_and_cpu(gain: Gain, before_name: str, after_name: str) -> str:
@@ -102,9 +93,11 @@ def _start_and_cpu(gain: Gain, before_name: str, after_name: str) -> str:
     saved_ms = 1000 / needed(plain_fps, "the fps") - 1000 / needed(other_fps, "the fps")
     start = f"{other_name} takes {duration(_start_ms(other))} to start"
     if extra_ms > 0 and saved_ms > 0 and rates.verdict in (FASTER, SLOWER):
-        start += f" and repays that after {count(math.ceil(extra_ms / saved_ms), 'frame')}"
+        start += (
+            f". Its speed makes up for that after {count(math.ceil(extra_ms / saved_ms), 'frame')}"
+        )
     elif extra_ms > 0:
-        start += " and never repays that" if saved_ms <= 0 else " and may never repay that"
+        start += f". Its speed {'never makes' if saved_ms <= 0 else 'may never make'} up for that"
     return (
         f"{start}. A frame costs {duration(_cpu_ms(other))} of CPU time on {other_name} "
         f"and {duration(_cpu_ms(plain))} on {plain_name}."

@@ -19,7 +19,7 @@ from ovdiag.settings.devices import device_kind
 from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.wording.comparisons import factor
-from ovdiag.wording.figures import MIB, duration, percent, size
+from ovdiag.wording.figures import MIB, duration, percent, sentences, size
 
 # A first call at a shape that takes this many steady ones shows as a stutter.
 _STUTTER_RATIO = 3.0
@@ -136,7 +136,7 @@ def judge(found: Shapes, case: Case) -> Finding:
     if not _dynamic_inputs(case.start):
         inputs = needed(case.start.model, "the model's inputs").inputs
         shapes = ", ".join(port.shape for port in inputs[:3]) or "none"
-        return case.skipped(NOT_APPLICABLE, f"The shapes are static: {shapes}.")
+        return case.skipped(NOT_APPLICABLE, f"The input size is fixed: {shapes}.")
     if not (per_shape := _kept_per_shape(found)):
         return _judge_speed(found, case)
     speed = _judge_speed(found, case) if case.gains([found.static]) else None
@@ -144,16 +144,18 @@ def judge(found: Shapes, case: Case) -> Finding:
     evidence = f"{found.new_shapes} new shapes kept {size(found.kept_bytes)}."
     action = "Pad or resize the inputs to a few fixed shapes."
     if found.uncached_kept_bytes is not None:
-        evidence += f" With no runtime cache they kept {size(max(0, found.uncached_kept_bytes))}."
+        evidence += (
+            " With OpenVINO's runtime cache off they kept "
+            f"{size(max(0, found.uncached_kept_bytes))}."
+        )
         if found.uncached_kept_bytes <= _CURED_SHARE * per_shape * (found.new_shapes or 0):
             action += " Or set CPU_RUNTIME_CACHE_CAPACITY=0, which makes changes of shape slower."
         else:
             action += " Setting CPU_RUNTIME_CACHE_CAPACITY=0 did not help here."
     figures = (speed.figures if speed else {}) | {"kept_bytes_per_shape": per_shape}
     if speed and speed.is_fault:
-        evidence = f"{speed.evidence} {title} {evidence}"
-        title = f"{speed.title} {title}"
-        return replace(speed, title=title, evidence=evidence, action=action, figures=figures)
+        title, detail = f"{speed.title} {title}", f"{evidence} {speed.detail}"
+        return replace(speed, title=title, detail=detail, action=action, figures=figures)
     detail = f"{speed.title} {speed.evidence}" if speed else ""
     return case.finding(WARNING, title, evidence, action, figures=figures, detail=detail)
 
@@ -164,30 +166,36 @@ def _judge_speed(found: Shapes, case: Case) -> Finding:
     gain = case.gain(static, THROUGHPUT if changing else None)
     switch_loss, stutter, changes = _cost_of_changes(found)
     which = "the largest" if changing else "this"
-    evidence = f"Fixed at {which} shape, it is {gain.effect}. {changes}".strip()
+    evidence = f"With the input fixed at {which} size, it is {gain.effect}."
     # Only a user who feeds one shape, and has said which, gives nothing up.
     free = not changing and not any(port.guessed for port in _dynamic_inputs(case.start))
-    doubt = case.open_question("A fixed shape", gain, WORTHWHILE_SPEEDUP if free else WORTH_A_PRICE)
+    doubt = case.open_question(
+        "A fixed input size", gain, WORTHWHILE_SPEEDUP if free else WORTH_A_PRICE
+    )
     stalls = switch_loss >= PROBLEM_LOSS or stutter >= _STUTTER_RATIO
     if gain.is_advisable:
         finding = case.finding_with_fix(
             gain.status if free else gain.status_at_a_price,
-            f"Dynamic shapes cost {percent(gain.loss)} of the time.",
+            f"The dynamic input size costs {percent(gain.loss)} of the time.",
             evidence,
-            "Reshape the model before compiling. Pad or resize the inputs to that shape.",
+            "Reshape the model before compiling. Pad or resize the inputs to that size.",
             gain,
             SPEED if free else TRADE,
         )
     elif stalls and (changing or not doubt):
-        title = f"Changing the shape costs {percent(switch_loss)} of the next call."
+        title = f"After a change of input size, {percent(switch_loss)} of the next call is lost."
         if switch_loss < PROBLEM_LOSS:
-            title = f"Each new shape makes one call take {factor(stutter)} as long."
-        action = "Use a few fixed shapes, and run each once at start."
+            title = f"Each new input size makes one call take {factor(stutter)} as long."
+        action = "Use a few fixed sizes, and run each once at start."
         status, cost = (WARNING, switch_loss) if changing else (NOTE, 0.0)
-        finding = case.finding(status, title, evidence, action, gain, cost=cost)
+        finding = case.finding(status, title, changes, action, gain, cost=cost)
+        changes = evidence
     else:
-        finding = doubt or case.finding(OK, "Dynamic shapes cost little here.", evidence, gain=gain)
-    return replace(finding, figures=finding.figures | {"switch_loss": switch_loss})
+        finding = doubt or case.finding(
+            OK, "The dynamic input size costs little here.", evidence, gain=gain
+        )
+    figures = finding.figures | {"switch_loss": switch_loss}
+    return replace(finding, figures=figures, detail=sentences(changes, finding.detail))
 
 
 def _cost_of_changes(found: Shapes) -> tuple[float, float, str]:
@@ -198,8 +206,8 @@ def _cost_of_changes(found: Shapes) -> tuple[float, float, str]:
     # The very first call is the model's warm-up, not the shape's.
     first_ms = statistics.fmean(found.first_ms[1:])
     text = (
-        f"Over {len(found.held_ms)} shapes, a call takes {duration(held_ms)} at a repeated shape, "
-        f"{duration(switched_ms)} after a change and {duration(first_ms)} at a new one."
+        f"A call takes {duration(held_ms)} at a repeated size, "
+        f"{duration(switched_ms)} after a change and {duration(first_ms)} at a new size."
     )
     return max(0.0, 1 - held_ms / switched_ms), first_ms / statistics.fmean(found.held_ms[1:]), text
 

@@ -34,7 +34,7 @@ def judge(found: OtherDevices, case: Case) -> Finding:
     if stand_in_s := case.start.summary.stand_in_s:
         title = f"AUTO runs on the CPU for the first {duration(stand_in_s * 1000)}."
         evidence = f"Meanwhile it compiles for {case.device}. Then it moves there."
-        action = f"Time it only after that, or name {case.device} yourself."
+        action = f"Measure only after that, or ask for {case.device} instead of AUTO."
         return case.finding(NOTE, title, evidence, action, figures={"stand_in_s": stand_in_s})
     return case.finding(OK, f"It runs on {case.device}, as asked.", evidence)
 
@@ -49,19 +49,23 @@ def _judge_cpu(found: OtherDevices, case: Case, asked: str, evidence: str) -> Fi
     title, gains = f"{asked} leaves the model on the CPU.", case.gains(found.trials.values())
     evidence = " ".join([evidence, *filter(None, map(case.refusal, found.trials.values()))])
     if not gains:
-        return case.finding(WARNING, title, evidence, "Name the device, so that its error shows.")
+        return case.finding(
+            WARNING, title, evidence, "Ask for the device by name, to see its error."
+        )
     best, name = gains[0], gains[0].after.settings.device
-    evidence += f" On {name} it is {best.effect}."
+    evidence = f"On {name} it is {best.effect}."
     if best.is_advisable:
         finding = case.finding_with_fix(
-            best.status, title, evidence, f"Name {name} instead.", best, SPEED
+            best.status, title, evidence, f"Ask for {name} instead.", best, SPEED
         )
         # It explains the `device` finding of the same cost, so it goes first.
         return replace(finding, cost=finding.cost + 1e-6)
     if best.is_faster:
-        action = f"Check the outputs before you name {name}. {best.price}"
+        action = f"Check the outputs before you switch to {name}. {best.price}"
         return case.finding(WARNING, title, evidence, action, best)
-    return case.finding(WARNING, title, evidence, f"Name {name} if you want to free the CPU.", best)
+    return case.finding(
+        WARNING, title, evidence, f"Ask for {name} if you want to free the CPU.", best
+    )
 
 
 CHECK = Check("fallback", OtherDevices, seconds, measure, judge, compares=True)

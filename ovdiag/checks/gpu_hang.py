@@ -12,9 +12,7 @@ from ovdiag.settings.devices import traits
 from ovdiag.wording.captions import settings_caption
 from ovdiag.wording.figures import count, printable
 
-_ACTION = (
-    "Update the GPU driver and the kernel. A smaller batch shortens each job, which may avoid it."
-)
+_ACTION = "Update the GPU driver and the kernel. A smaller batch may also avoid it."
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def judge(found: KernelLog, case: Case) -> Finding:
         run for run in case.report.runs if any(traits(d).queue for d in run.effective.devices)
     ]
     log = (
-        "The kernel log needs root."
+        "Only root may read the kernel log."
         if found.kernel_hangs is None
         else "The kernel log shows no hang."
     )
@@ -52,13 +50,15 @@ def judge(found: KernelLog, case: Case) -> Finding:
         return case.finding(PROBLEM, "The GPU stopped answering.", evidence, _ACTION, cost=1.0)
     if faulted := [run for run in case.report.runs if run.failure == GPU_FAULT]:
         evidence = f"With {settings_caption(faulted[0].settings)}: {faulted[0].error} {log}"
-        return case.finding(PROBLEM, "The GPU gave up on a job.", evidence, _ACTION, cost=1.0)
+        return case.finding(
+            PROBLEM, "The GPU failed during an inference.", evidence, _ACTION, cost=1.0
+        )
     if found.kernel_hangs:
         return case.finding(WARNING, "The GPU has hung earlier.", log, _ACTION)
     if not on_gpu:
         return case.skipped(NOT_APPLICABLE, f"Nothing ran on the GPU. {log}")
     evidence = f"None of {count(len(on_gpu), 'run')} on the GPU hung. {log}"
-    return case.finding(OK, "The GPU kept answering.", evidence)
+    return case.finding(OK, "The GPU did not hang.", evidence)
 
 
 CHECK = Check("gpu-hang", KernelLog, seconds, measure, judge, needs_run=False)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
+from ovdiag.diagnosis.thresholds import CAMERA_FPS, PROBLEM_LOSS
 from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, UNCLEAR, WARNING, Finding
 from ovdiag.wording.figures import duration, fps
 
-_CAMERA_FPS = 30.0
 # A longer gap would take minutes to measure, and devices doze off well within this one.
 _LONGEST_GAP_S = 0.5
 # However large its share, nobody sees less than this in a camera's frame.
@@ -27,7 +26,7 @@ class Paced:
 def _rate(lab: Lab) -> float:
     """The user's rate or a camera's, slowed until the device idles a third of the time."""
     batch, call_s = lab.start.effective.batch or 1, lab.pace.call_s
-    period_s = min(batch / (lab.asked.rate or _CAMERA_FPS), call_s + _LONGEST_GAP_S)
+    period_s = min(batch / (lab.asked.rate or CAMERA_FPS), call_s + _LONGEST_GAP_S)
     return float(f"{batch / max(period_s, 1.5 * call_s):.3g}")
 
 
@@ -48,7 +47,7 @@ def judge(found: Paced, case: Case) -> Finding:
     busy_ms = needed(gain.estimate.a_value, "the latency")
     paced_ms = busy_ms / gain.speedup
     evidence = (
-        f"Back to back, a frame takes {duration(busy_ms)}. "
+        f"At full speed, a frame takes {duration(busy_ms)}. "
         f"At {fps(gain.after.settings.rate)} it takes {duration(paced_ms)}."
     )
     if rate and rate > most_fps:
@@ -62,7 +61,7 @@ def judge(found: Paced, case: Case) -> Finding:
     if gain.estimate.verdict == SLOWER:
         title = f"After a pause, a frame takes {duration(paced_ms - busy_ms)} longer."
         action = (
-            "Expect the paced figure with a camera. A performance power profile may narrow the gap."
+            "Expect the slower time with a camera. The system's performance power mode may help."
         )
         is_felt = rate and loss >= PROBLEM_LOSS and paced_ms - busy_ms >= _FELT_MS
         status, cost = (WARNING, loss) if is_felt else (NOTE, 0.0)

@@ -10,7 +10,9 @@ from ovdiag.diagnosis.evidence import RunRef
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.finding import NOTE, OK, WARNING, Finding, Layer
 from ovdiag.records.protocol import Profile
-from ovdiag.wording.figures import percent, printable
+from ovdiag.runner.session import Session
+from ovdiag.settings import Settings
+from ovdiag.wording.figures import count, percent, printable
 
 _PROFILE_S = 0.7
 # Below a third of the time, even a perfect kernel would not change the picture.
@@ -31,14 +33,21 @@ def seconds(lab: Lab) -> float:
     return lab.pace.engine_s + max(_PROFILE_S, 5 * lab.pace.call_s)
 
 
-def measure(lab: Lab) -> Profiled:
-    properties = lab.settings.properties | {"PERF_COUNT": "YES"}
-    session = lab.engines.load_alone(replace(lab.engines.sync_settings, properties=properties))
+def profiling(settings: Settings) -> Settings:
+    return replace(settings, properties=settings.properties | {"PERF_COUNT": "YES"})
+
+
+def profile(session: Session) -> tuple[Layer, ...]:
     session.warm_up()
     layers = session.call(Profile(_PROFILE_S))
     if layers and not any(layer.time_ms for layer in layers):
         raise NotApplicableError("The device reports no times for its layers.")
-    return Profiled(lab.engines.ref(session), layers)
+    return layers
+
+
+def measure(lab: Lab) -> Profiled:
+    session = lab.engines.load_alone(profiling(lab.engines.sync_settings))
+    return Profiled(lab.engines.ref(session), profile(session))
 
 
 def _is_slow_kernel(layer: Layer) -> bool:
@@ -61,23 +70,27 @@ def judge(found: Profiled, case: Case) -> Finding:
             "reorder_share": reorder_share,
             "top_share": top.share,
         },
-        detail=f"Reference kernels of heavy layers take {percent(slow_share)} of the time. "
+        detail=f"Slow reference kernels take {percent(slow_share)} of the time. "
         f"Reorders take {percent(reorder_share)}.",
     )
     if slow_share >= _DOMINANT_SHARE:
-        title = f"Slow reference kernels take {percent(slow_share)} of the layers' time."
-        evidence = printable(f"{len(slow)} layers use kernels such as {slow[0].kernel}. {evidence}")
+        title = f"Layers with no fast kernel take {percent(slow_share)} of the time."
+        evidence = printable(
+            f"{count(len(slow), 'layer')} ran on slow reference kernels, such as {slow[0].kernel}."
+        )
         action = "Try static shapes, another precision, a newer driver or another device."
         gpu = case.report.machine.device(case.device)
-        if gpu in case.report.machine.gpus and gpu and "intel" not in gpu.full_name.lower():
+        if gpu in case.report.machine.gpus and gpu and gpu.is_intel is False:
             title += " This GPU is not Intel's."
             action = "OpenVINO's fast kernels need an Intel GPU. Use one, or the CPU."
         return finding(WARNING, title, evidence, action)
     if reorder_share >= _DOMINANT_SHARE:
-        title = f"Changing memory layouts takes {percent(reorder_share)} of the layers' time."
-        action = "Find them in the layer table. An input in another layout or type may avoid them."
+        title = f"Converting between memory layouts takes {percent(reorder_share)} of the time."
+        action = (
+            "Search for Reorder in the Layers tab. Another input layout or type may avoid them."
+        )
         return finding(NOTE, title, evidence, action)
-    return finding(OK, "No slow kernels or reorders dominate.", evidence)
+    return finding(OK, "No layer is held back by a slow kernel.", evidence)
 
 
 CHECK = Check("layers", Profiled, seconds, measure, judge)

@@ -18,7 +18,7 @@ _WARNING_SAVING_MS = 1000
 _NOTE_SAVING_MS = 200
 # Each start is timed once, and single starts scatter by up to a third.
 _LEAST_RATIO = 1.5
-_NAMES = {"cold": "Cold", "driver cache": "Everyday", "model cache": "Model cache"}
+_NAMES = {"cold": "No cache", "driver cache": "Driver's cache", "model cache": "Model cache"}
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,7 @@ def measure(lab: Lab) -> Starts:
 
 
 def _start_ms(run: Run) -> float:
-    parts_ms = (run.summary.read_ms, run.summary.compile_ms, run.summary.first_inference_ms)
-    return sum(needed(ms, "the time to start") for ms in parts_ms)
+    return needed(run.summary.start_ms, "the time to start")
 
 
 def judge(found: Starts, case: Case) -> Finding:
@@ -57,29 +56,31 @@ def judge(found: Starts, case: Case) -> Finding:
         charts=(Chart("Time to the first result", "bars", "ms", bars),),
         detail="Each start is a new process, timed once up to its first result.",
     )
-    evidence = f"From the model cache it takes {duration(cached_ms)}."
+    evidence = f"With the model cache it takes {duration(cached_ms)}."
     if found.everyday is not None and cold_ms >= _LEAST_RATIO * uncached_ms:
         evidence += f" With the driver's own cache empty it takes {duration(cold_ms)}."
     elif found.everyday is not None:
-        evidence += " No cache of the driver's shortens it."
+        evidence += " The driver's own cache does not shorten it."
     is_sound = is_within_rounding(found.cached_difference)
     if not cached.effective.loaded_from_cache:
-        title = f"A start takes {duration(uncached_ms)}, and the model cache does not hit."
-        return finding(NOTE, title, evidence, "See the cache check.")
+        title = f"Starting takes {duration(uncached_ms)}, and the model cache is not used."
+        return finding(NOTE, title, evidence, "See the model cache check.")
     if case.settings.cache and is_sound:
         evidence = f"Without the model cache it takes {duration(uncached_ms)}."
-        return finding(OK, f"A cached start takes {duration(cached_ms)}.", evidence)
+        return finding(OK, f"From the model cache, starting takes {duration(cached_ms)}.", evidence)
     if cold_ms - cached_ms < _NOTE_SAVING_MS or cold_ms < _LEAST_RATIO * cached_ms:
         return finding(
             OK,
-            f"A start takes {duration(uncached_ms)}, and the model cache saves little.",
+            f"Starting takes {duration(uncached_ms)}, and the model cache saves little.",
             evidence,
         )
-    title = f"Every start takes {duration(uncached_ms)} without the model cache."
+    title = f"Starting takes {duration(uncached_ms)}."
     status = WARNING if uncached_ms - cached_ms >= _WARNING_SAVING_MS else NOTE
     if not is_sound:
-        return finding(status, title, evidence, "See the cache check before you turn the cache on.")
-    action = "Set CACHE_DIR to a folder that survives restarts."
+        return finding(
+            status, title, evidence, "See the model cache check before you turn the cache on."
+        )
+    action = "Turn the model cache on. Set CACHE_DIR to a folder that survives restarts."
     return finding(status, title, evidence, action, fix=case.fix(REPAIR, cached, cache=True))
 
 

@@ -118,7 +118,7 @@ def judge(found: Cycles, case: Case) -> Finding:
     )
     kept = floor(left)[1] - needed(idle, "the memory before loading")
     evidence = (
-        f"Over {len(left)} loads and releases, the memory left after a release went from "
+        f"Over {len(left)} reloads, the memory with no model loaded went from "
         f"{size(floor(left)[1])} to {size(floor(left)[-2])}."
     )
     detail = f"With the model loaded, RSS was {size(found.loaded_bytes[-1])}."
@@ -152,16 +152,18 @@ def _compiler(found: Cycles, case: Case) -> Finding | None:
     kept_bytes = cold_bytes - cached_bytes
     if kept_bytes < _COMPILER_BYTES or not cached.effective.loaded_from_cache:
         return None
-    title = f"A cold compile keeps {size(kept_bytes)} for good. This is no leak."
+    title = f"The GPU's compiler keeps {size(kept_bytes)} of memory. This is not a leak."
     evidence = (
-        f"RSS is {size(cold_bytes)} after a cold compile, {size(everyday_bytes)} after an everyday "
-        f"start and {size(cached_bytes)} from the model cache."
+        f"RSS is {size(cold_bytes)} with no cache, {size(everyday_bytes)} on a usual start "
+        f"and {size(cached_bytes)} with the model cache."
     )
     finding = partial(case.finding, NOTE, title, evidence, figures={"compiler_bytes": kept_bytes})
     if case.settings.cache:
-        return finding("Only the start that fills your model cache pays for it.")
+        return finding("With your model cache, only the first start needs that memory.")
     if not is_within_rounding(found.cached_difference):
-        return finding("The model cache avoids it. See the cache check before you turn it on.")
+        return finding(
+            "The model cache avoids it. See the model cache check before you turn it on."
+        )
     action = "Set CACHE_DIR. The compiler then runs only once."
     return finding(action, fix=case.fix(REPAIR, cached, cache=True))
 
@@ -176,20 +178,24 @@ def _conclude(case: Case, evidence: str, growth: float, running: float, kept: fl
         title = f"Memory grows by {size(running * 60)} a minute while the model runs."
         action = "Watch it on the Live tab for some minutes. If it goes on, report it to OpenVINO."
         return case.finding(
-            PROBLEM, title, "It rose all through a run with no reload.", action, cost=1.0
+            PROBLEM,
+            title,
+            "It rose through the whole run, although the model was loaded only once.",
+            action,
+            cost=1.0,
         )
     if growth >= max(_LEAK_BYTES, _LEAK_SHARE_OF_WEIGHTS * model.weight_bytes):
-        title = f"Every reload loses {size(growth)} for good."
+        title = f"Every reload of the model leaks {size(growth)}."
         action = "Load the model once and keep it. If you must reload, release every request too."
         return case.finding(PROBLEM, title, evidence, action)
     if growth >= _CREEP_BYTES:
-        title = f"Memory creeps by {size(growth)} a reload, too little to call it a leak."
-        action = "If you reload often, run this check alone with more time to see if it levels off."
+        title = f"Memory grows by {size(growth)} a reload. That is too little to call a leak."
+        action = "If you reload often, run this check for longer to see if the growth stops."
         return case.finding(NOTE, title, evidence, action)
     if model.dynamic:
-        evidence += " New input shapes may keep more: see the dynamic shape check."
+        evidence += " New input sizes may keep more."
     if kept >= _KEPT_NOTE_BYTES:
-        title = f"{size(kept)} stay after a release, but only once. This is no leak."
+        title = f"{size(kept)} stay in use after the model is released. This is not a leak."
         action = "Plan for it. Libraries, the driver and its kernels stay until the process ends."
         return case.finding(NOTE, title, evidence, action)
     scope = "at these input shapes" if model.dynamic else "while running or reloading"
@@ -208,7 +214,7 @@ def _growth_while_running(run: Run) -> float:
 
 def _chart(found: Cycles) -> Chart:
     lines = {"loaded": found.loaded_bytes, "released": found.released_bytes,
-             "trimmed": found.trimmed_bytes, "GPU": found.gpu_bytes}  # fmt: skip
+             "after malloc_trim": found.trimmed_bytes, "GPU": found.gpu_bytes}  # fmt: skip
     points = tuple(
         Point(value / MIB, name, cycle)
         for name, values in lines.items()

@@ -87,9 +87,9 @@ def judge(found: Outputs, case: Case) -> Finding:
     if needed(found.self_difference, "the CPU's outputs") > SAME_DIFFERENCE:
         evidence = "The model gives other outputs each time, even for the same input."
         return case.skipped(UNCLEAR, evidence, _CHECK_YOURSELF)
-    evidence = f"On {frames} they differ from the CPU's at f32 by {percent(difference)}."
+    evidence = f"On {frames} they differ from the CPU's f32 outputs by {percent(difference)}."
     if difference <= ROUNDING_DIFFERENCE:
-        return finding(OK, "The outputs are finite and match the CPU's.", evidence)
+        return finding(OK, "The outputs match the CPU's.", evidence)
     where = f"{case.device} at {case.start.effective.precision or 'its own precision'}"
     title = f"The outputs of {where} are off by {percent(difference)}."
     if found.non_finite:
@@ -102,9 +102,10 @@ def judge(found: Outputs, case: Case) -> Finding:
         return finding(
             PROBLEM if found.non_finite else WARNING,
             title,
-            f"{evidence} At f32 they match, and it is {widened[0].effect}.",
+            f"{evidence} At f32 they match.",
             "Set INFERENCE_PRECISION_HINT to f32"
-            + ("." if found.non_finite else ", if real data agrees."),
+            + ("." if found.non_finite else ", if your real inputs show this too.")
+            + f" That is {widened[0].effect}.",
             widened[0],
             cost=1.0,
             fix=case.fix(REPAIR, widened[0].after, precision="f32"),

@@ -45,11 +45,12 @@ def judge(found: Habits, case: Case) -> Finding:
     )
     return case.finding(
         NOTE,
-        f"Compiling for every call would take {factor(compiled_ms / reused_ms)} as long.",
-        f"A plain infer() takes {duration(reused_ms)}. A new request adds "
+        "A program that compiles for every frame would be "
+        f"{factor(compiled_ms / reused_ms)} slower.",
+        f"One inference takes {duration(reused_ms)}. A new request adds "
         f"{duration(saving.median) if costs else 'little'}. "
         f"A new compile adds {duration(compiled_ms - reused_ms)}.",
-        "If your program is slower than this, check that it makes both only once.",
+        "Check that your program compiles once and reuses its request.",
         figures={
             "reused_ms": reused_ms,
             "new_request_adds_ms": saving.median,

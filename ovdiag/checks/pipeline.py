@@ -16,7 +16,8 @@ from ovdiag.runner.session import Session
 from ovdiag.settings import ZERO_COPY, Settings
 from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S, is_live
 from ovdiag.wording.advice import steps
-from ovdiag.wording.figures import duration, fps, percent, sentence
+from ovdiag.wording.captions import changes
+from ovdiag.wording.figures import capital, fps, percent, sentence
 from ovdiag.wording.pipeline import STAGE_NAMES, STAGE_NOUNS, stages_line
 
 VIDEO_FEEDS = "video feeds"
@@ -33,8 +34,8 @@ _WORTH_BOTH = 1.05
 _WHAT_HELPS = {
     "decode_ms": "Ask the camera for a smaller picture or a lower bit rate, or decode on the GPU.",
     "prepare_ms": "Ask the camera for a smaller picture, so that there is less to convert.",
-    "feed_ms": "Send smaller frames, or u8.",
-    "infer_ms": "A smaller model, input or precision would help, or a faster device.",
+    "feed_ms": "Send smaller or 8-bit frames.",
+    "infer_ms": "Try a smaller model, a smaller input or a faster device.",
     "readout_ms": "Make the model's outputs smaller.",
     "also_ms": "Move the other models to another device, or run them on fewer frames.",
 }
@@ -75,11 +76,11 @@ def measure(lab: Lab) -> Video:
     elif own.zero_copy:
         guests["copy"] = replace(own, feed="copy")
     # The other way of preparing needs an engine, and perhaps a further comparison.
-    with lab.optional("Other decoding and zero-copy"), lab.budget.allowing(lab.budget.left_s / 3):
+    with lab.optional("The other way to decode"), lab.budget.allowing(lab.budget.left_s / 3):
         found.trials.update(
             lab.shared_measurement(VIDEO_FEEDS, lambda: _compare(lab, base, guests, base))
         )
-    with lab.optional("Other preparing"), lab.budget.allowing(lab.budget.left_s / 2):
+    with lab.optional("The other way to resize"), lab.budget.allowing(lab.budget.left_s / 2):
         found = _try_other_preparing(lab, found, base, guests["decode"].decode)
     return found
 
@@ -127,9 +128,7 @@ def judge(found: Video, case: Case) -> Finding:
     if run.settings.source:
         details.append(_zero_copy_detail(found, case, gains, limit))
     if is_live(case.settings.source):
-        details.append(
-            f"A recording of the source was played, with {run.settings.decode} decoding."
-        )
+        details.append("A recording of the camera was used for this test.")
     return replace(
         finding,
         figures=finding.figures
@@ -156,12 +155,12 @@ def _conclude(
         what = steps(best.before.settings, best.after.settings)
         # Speed beyond the camera's rate is headroom, not a fault.
         status, action = (
-            (NOTE, f"For headroom, {what}.") if keeps_up else (best.status, sentence(what))
+            (NOTE, f"For speed to spare, {what}.") if keeps_up else (best.status, sentence(what))
         )
-        evidence += f" With the change below it is {best.effect}."
-        action += "" if keeps_up else f" {_WHAT_HELPS[slowest]}"
+        evidence = f"{evidence if wanted else ''} With this fix it is {best.effect}.".strip()
+        more = "" if keeps_up else f"For more speed: {_WHAT_HELPS[slowest]}"
         kind = SPEED if case.goal == THROUGHPUT else TRADE
-        return case.finding_with_fix(status, title, evidence, action, best, kind)
+        return case.finding_with_fix(status, title, evidence, action, best, kind, more)
     if keeps_up:
         return case.finding(NOTE, title, evidence)
     status, cost = WARNING if wanted else NOTE, _share(pipeline, slowest)
@@ -187,10 +186,10 @@ def _title(pipeline: Pipeline) -> str:
     subject = "the video" if pipeline.footage else "the speed"
     if times_ms[first] >= _CLEAR_LEAD * times_ms[second]:
         share = percent(_share(pipeline, first))
-        return sentence(f"{STAGE_NOUNS[first]} limits {subject}: it is {share} of a frame's work")
+        return sentence(f"{STAGE_NOUNS[first]} limits {subject}: it takes {share} of each frame")
     shares = " and ".join(percent(_share(pipeline, stage)) for stage in (first, second))
     both = f"{STAGE_NOUNS[first]} and {STAGE_NOUNS[second]}"
-    return sentence(f"{both} limit {subject} alike: they are {shares} of a frame's work")
+    return sentence(f"{both} limit {subject}: they take {shares} of each frame")
 
 
 def _best(gains: dict[str, Gain]) -> Gain | None:
@@ -224,8 +223,8 @@ def _zero_copy_detail(found: Video, case: Case, gains: dict[str, Gain], limit: f
     surfaces = None if found.surfaces is None else case.run(found.surfaces).pipeline
     if surfaces and not case.settings.also:
         parts.append(
-            f"A GPU decoder that cost nothing could reach {fps(1000 / surfaces.alone.model_ms)} "
-            "at most. No GPU decoder was tried."
+            f"Decoding on the GPU could give {fps(1000 / surfaces.alone.model_ms)} "
+            "at most. That was not tried."
         )
     return " ".join(parts)
 
@@ -233,19 +232,18 @@ def _zero_copy_detail(found: Video, case: Case, gains: dict[str, Gain], limit: f
 def _charts(gains: dict[str, Gain], pipeline: Pipeline, own_fps: float) -> tuple[Chart, ...]:
     times_ms = pipeline.alone.measured
     stages = (Point(ms, STAGE_NAMES[stage].capitalize()) for stage, ms in times_ms.items())
-    title = f"Where a frame's {duration(sum(times_ms.values()))} of work go"
+    title = "Time for each stage of a frame"
     charts = [Chart(title, "bars", "ms", tuple(sorted(stages, key=lambda point: -point.y)))]
-    points = [Point(own_fps, "Your pipeline", tone="base")]
+    points = [Point(own_fps, "Your settings", tone="base")]
     for name, gain in gains.items():
         label = {
-            "decode": gain.after.settings.decode.title(),
-            "prepare": f"{gain.after.settings.prepare.title()} prepares",
+            "both": "Both changes",
             "bound": "No transfer (ideal)",
-        }.get(name, name.capitalize())
+        }.get(name, capital(", ".join(changes(gain.before.settings, gain.after.settings))))
         low, high = (end and own_fps * end for end in (gain.estimate.low, gain.estimate.high))
         points.append(Point(own_fps * gain.speedup, label, 0, low, high, gain.estimate.verdict))
     if gains:
-        charts.append(Chart("The video's throughput", "bars", "fps", tuple(points)))
+        charts.append(Chart("Throughput with each change", "bars", "fps", tuple(points)))
     return tuple(charts)
 
 

@@ -48,7 +48,7 @@ def judge(found: Precisions, case: Case) -> Finding:
         and "INT8" not in device.capabilities
     ):
         title = f"The model is INT8, and {case.device} has no INT8."
-        evidence = f"It lists only {', '.join(device.capabilities)}."
+        evidence = f"It supports only {', '.join(device.capabilities)}."
         return case.finding(WARNING, title, evidence, "Try the FP16 model on this device.")
     names = _others(case.start, case.report.machine)
     gains = case.gains(needed(found.trials.get(name), f"the speed at {name}") for name in names)
@@ -70,7 +70,9 @@ def judge(found: Precisions, case: Case) -> Finding:
     evidence = " ".join(f"At {g.after.settings.precision} it is {g.effect}." for g in real)
     if real[0].is_faster:
         title = f"{real[0].after.settings.precision} is faster, but changes the outputs too much."
-        return case.finding(NOTE, title, f"{evidence} {real[0].price}", f"Stay at {own}.", real[0])
+        return case.finding(
+            NOTE, title, f"{evidence} {real[0].outputs}", f"Stay at {own}.", real[0]
+        )
     return case.finding(OK, f"No precision is faster than {own}.", evidence, gain=real[0])
 
 

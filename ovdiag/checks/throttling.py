@@ -68,20 +68,19 @@ def judge(found: Sustained, case: Case) -> list[Finding]:
     flags = [sample.counters.throttled_by for sample in samples if sample.counters]
     share = sum(map(bool, flags)) / len(flags) if flags else None
     length = elapsed(needed(run.summary.seconds, "the run's length"))
-    evidence = (
-        f"Over {length} it went from {fps(early)} to {fps(late)}. {load_sentence(run)}".strip()
-    )
+    evidence = f"Over {length} it went from {fps(early)} to {fps(late)}."
     points = tuple(Point(s.fps or 0, "", round(s.t_s, 1)) for s in coarsen(samples, _CHART_POINTS))
     finding = partial(
         case.finding,
         figures={"early_fps": early, "late_fps": late, "throttled_share": share},
-        charts=(Chart("Speed over the seconds of a long run", "lines", "fps", points, "s"),),
+        charts=(Chart("Speed during a long run", "lines", "fps", points, "s"),),
+        detail=load_sentence(run),
     )
     if share and share >= _THROTTLED_SHARE:
         causes = throttle_causes(Counter(reason for reasons in flags for reason in reasons))
         evidence += f" The GPU reported throttling {percent(share)} of the time."
         status = WARNING if loss >= PROBLEM_LOSS or "heat" in causes else NOTE
-        action = "Raise the power limit in the firmware, or ease the CPU's load."
+        action = "Raise the power limit in the BIOS, or lower the CPU's load."
         if "heat" in causes:
             action = "Improve the cooling."
         return [
@@ -89,8 +88,10 @@ def judge(found: Sustained, case: Case) -> list[Finding]:
             finding(status, f"The GPU is held back by {causes}.", evidence, action, cost=loss),
         ]
     if loss >= PROBLEM_LOSS:
-        title = f"It ran {percent(loss)} slower late in the run, with no throttling reported."
-        action = "That may be heat or other load. Run this check alone for some minutes."
+        title = f"It became {percent(loss)} slower during the run."
+        action = (
+            "The cause may be heat or another program. Run it for some minutes and watch the speed."
+        )
         return [*capped, finding(NOTE, title, evidence, action)]
     return capped or [finding(OK, f"The speed holds for {length}.", evidence)]
 

@@ -40,9 +40,7 @@ def judge(found: FromTheStart, case: Case) -> Finding:
     points += [Point(steady_ms, "steady", x, tone="base") for x in (1, len(early))]
     more: dict[str, Any] = {
         "figures": {"first_ms": first_ms, "steady_ms": steady_ms, "calls_until_steady": slow},
-        "charts": (
-            Chart("The first calls against later ones", "lines", "ms", tuple(points), "call"),
-        ),
+        "charts": (Chart("Time of the first calls", "lines", "ms", tuple(points), "call"),),
         "detail": f"It is steady after {count(slow, 'call')}." if 0 < slow < len(early) else "",
     }
     if summary.settled is False:
@@ -51,9 +49,7 @@ def judge(found: FromTheStart, case: Case) -> Finding:
         return case.finding(NOTE, title, evidence, action, **more)
     if first_ms >= _ATYPICAL_RATIO * steady_ms:
         title = f"The first inference takes {factor(first_ms / steady_ms)} as long as the rest."
-        action = (
-            f"Never time a single inference. Run {count(max(1, slow), 'dummy frame')} at start."
-        )
+        action = f"Run {count(max(1, slow), 'dummy frame')} at start, before you time anything."
         return case.finding(NOTE, title, evidence, action, **more)
     return case.finding(OK, "The first inference is as fast as the rest.", evidence, **more)
 

@@ -12,7 +12,7 @@ from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.finding import NOTE, OK, SPEED, Chart, Finding, Point
 from ovdiag.records.run import Run
 from ovdiag.settings import FEEDS
-from ovdiag.wording.figures import duration, percent
+from ovdiag.wording.figures import percent
 
 _ACTIONS = {
     "copy": "Let OpenVINO copy the frame, as a plain infer(array) does.",
@@ -85,10 +85,10 @@ def judge(found: Feeds, case: Case) -> Finding:
     elif not found.trials and case.settings.feed == "copy" and share < WORTH_SAVING:
         finding = _no_gain(case, share, None)
     elif case.settings.feed in _IDEAL:
-        title = f"With feed {case.settings.feed}, the cost of real frames is left out."
+        title = "This setting leaves out the time to copy real frames."
         best = _best(usable)
         evidence = f"With {_NAMES[best.after.settings.feed]} it is {best.effect}."
-        action = "Use another feed to see what a program would get."
+        action = "Measure with copying or zero-copy to see a real program's speed."
         finding = case.finding(NOTE, title, evidence, action, best)
     elif (best := _best(usable)).is_advisable:
         finding = _advice(case, best)
@@ -104,7 +104,7 @@ def judge(found: Feeds, case: Case) -> Finding:
 
 def _best(usable: list[Gain]) -> Gain:
     """Host tensors ask more of the user's code, so they must earn it."""
-    fastest = needed(next(iter(usable), None), "the speed with other feeds")
+    fastest = needed(next(iter(usable), None), "the speed with other ways to pass a frame")
     simple = next((gain for gain in usable if gain.after.settings.feed != "host"), fastest)
     earned = fastest.is_advisable and fastest.speedup >= WORTH_A_PRICE * simple.speedup
     return fastest if earned or not simple.is_advisable else simple
@@ -114,7 +114,7 @@ def _advice(case: Case, best: Gain) -> Finding:
     feed = best.after.settings.feed
     title = f"Copying frames takes {percent(best.loss)} of the time."
     if feed == "copy":
-        title = f"Zero-copy costs {percent(best.loss)} of the time here."
+        title = f"Zero-copy is slower here: it costs {percent(best.loss)} of the time."
     evidence = f"With {_NAMES[feed]} it is {best.effect}."
     return case.finding_with_fix(best.status, title, evidence, _ACTIONS[feed], best, SPEED)
 
@@ -135,31 +135,31 @@ def _upload(case: Case, ideal: Gain | None) -> Finding | None:
         return None
     title = f"Moving frames to {case.device} takes {percent(ideal.loss)} of the time."
     evidence = f"With frames that are already on the device, it is {ideal.effect}."
-    action = "Zero-copy cannot remove that. Send smaller frames or u8, or decode on the GPU."
+    action = "Zero-copy cannot remove that. Send smaller or 8-bit frames, or decode on the GPU."
     return case.finding(NOTE, title, evidence, action, ideal, cost=ideal.loss)
 
 
 def _no_gain(case: Case, share: float, best: Gain | None) -> Finding:
     evidence = f"Copying takes {percent(share)} of each frame."
     if case.settings.zero_copy:
-        evidence = f"Handing a frame over takes {percent(share)} of the time."
+        evidence = f"Passing a frame to OpenVINO takes {percent(share)} of the time."
         return case.finding(OK, "Zero-copy is on, and no other way is faster.", evidence, gain=best)
     action = "Leave it off. The time goes to the model itself."
     if best and share >= WORTH_SAVING:
         evidence += f" With {_NAMES[best.after.settings.feed]} it is still {best.effect}."
-        action = "Leave it off. Smaller frames or u8 would cut the copying."
+        action = "Leave it off. Smaller or 8-bit frames would cut the copying."
     return case.finding(NOTE, "Zero-copy will not help.", evidence, action, best, cost=share)
 
 
 def _where_time_goes(found: Feeds, case: Case, share: float) -> Chart:
     summary, call_ms = case.start.summary, _call_ms(case.start)
     feed_ms, infer_ms = summary.feed_ms or 0, summary.infer_ms or 0
-    parts = {"Copy input": feed_ms, "Infer": infer_ms, "Read output": summary.readout_ms or 0}
+    parts = {"Copy in": feed_ms, "Inference": infer_ms, "Copy out": summary.readout_ms or 0}
     upload_ms = min(infer_ms, share * call_ms - feed_ms)
     if "device" in found.trials and case.settings.mode == "sync" and upload_ms > 0:
-        parts |= {"Infer": infer_ms - upload_ms, "Upload": upload_ms}
+        parts |= {"Inference": infer_ms - upload_ms, "Upload": upload_ms}
     points = sorted((Point(ms, name) for name, ms in parts.items()), key=lambda point: -point.y)
-    return Chart(f"Where a call's {duration(call_ms)} go", "bars", "ms", tuple(points))
+    return Chart("Time for each step of a call", "bars", "ms", tuple(points))
 
 
 CHECK = Check("zero-copy", Feeds, seconds, measure, judge, compares=True)

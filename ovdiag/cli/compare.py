@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=checked(parse_positive),
         default=DEFAULT_SECONDS,
         metavar="S",
-        help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six turns each)",
+        help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six runs of each)",
     )
     add_goal(parser)
     add_settings(parser)

@@ -30,7 +30,7 @@ _HELP = {
     "json": "write the report",
     "csv": "write the times",
     "markdown": "write it in the fields of OpenVINO's performance issue form",
-    "png": "draw the report card, which also holds the report",
+    "png": "draw the picture, which also holds the whole report",
 }
 
 
@@ -38,6 +38,7 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output (- is standard output)")
     for name, text in _HELP.items():
         group.add_argument(f"--{name}", metavar="FILE", help=text)
+    group.add_argument("--long", action="store_true", help="draw every section, not one screen")
     group.add_argument(
         "--hide-names", action="store_true", help="leave the model's and layers' names out of files"
     )
@@ -77,7 +78,7 @@ class Outputs:
         # A row for each call can only be streamed.
         self._calls_target = self.targets.pop("csv", None) if streams_calls else None
         self._redactor = Redactor(self.hide_names)
-        self._draw = _card_drawer() if "png" in self.targets else None
+        self._draw = _card_drawer(arguments.long) if "png" in self.targets else None
 
     def record(self, job: Job, cancel: threading.Event) -> Report:
         """Runs the job, saves its report as it grows, and delivers that however the job ends."""
@@ -150,7 +151,7 @@ class Outputs:
         return TEXT_FORMATS[name](report).encode()
 
 
-def _card_drawer() -> Callable[[Report], bytes]:
+def _card_drawer(is_long: bool) -> Callable[[Report], bytes]:
     try:
         # Imported late: everything else works where Qt is not installed.
         from ovdiag.gui.saving import card
@@ -160,7 +161,7 @@ def _card_drawer() -> Callable[[Report], bytes]:
             "Or write --json here, and draw it elsewhere with ovdiag report FILE --png."
         ) from error
     card.start_without_display()
-    return card.card_png
+    return functools.partial(card.card_png, is_long=is_long)
 
 
 def _write(target: str, content: bytes) -> None:

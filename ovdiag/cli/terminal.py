@@ -53,17 +53,24 @@ def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     console.print(Text(printable(parts[0].headline), "bold"))
     for block in (block for section in parts for block in section.blocks):
         match block:
-            case blocks.Text(text) if text:
+            case blocks.Text(text) if text and (verbose or not block.is_detail):
                 console.print(Text(printable(text), "bold" if block.is_strong else ""))
             case blocks.Table(rows, head):
                 _show_table(console, [[*map(printable, row)] for row in rows], head)
-            case blocks.Code(text) if text and (verbose or not block.is_detail):
-                lines = (f"    {printable(line)}".rstrip() for line in text.splitlines())
-                print("", *lines, sep="\n", file=stream)
+            case blocks.Code():
+                _show_code(block, stream, verbose)
             case blocks.Findings(findings):
                 _show_findings(console, findings, verbose)
     if not report.is_about_box and not report.is_side_by_side:
         _show_table(console, [("Machine    ", " · ".join(report_facts(report)))])
+
+
+def _show_code(code: blocks.Code, stream: TextIO, verbose: bool) -> None:
+    is_whole = verbose or not code.is_detail
+    if text := code.text if is_whole else code.short:
+        lead = [] if is_whole else ["The fix in short (--verbose prints a whole program):"]
+        lines = (f"    {printable(line)}".rstrip() for line in text.splitlines())
+        print("", *lead, *lines, sep="\n", file=stream)
 
 
 def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool) -> None:
@@ -78,7 +85,7 @@ def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool)
         rows += [*(("", printable(line)) for line in lines if line), ("", "")]
     if groups := [] if verbose else folded(findings):
         rows += [(Text(group[0].status, _STYLES[group[0].status]), line) for line, group in groups]
-        rows.append(("", "Add --verbose for every check's figures."))
+        rows.append(("", "Add --verbose for every check, with its intervals and method."))
     _show_table(console, rows)
 
 

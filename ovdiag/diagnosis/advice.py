@@ -88,8 +88,8 @@ def judge_confirmation(case: Case, evidence: Evidence) -> list[Finding]:
         return []
     if not gains:
         raise MissingEvidenceError("Nothing was compared.")
-    text = f"In fresh processes the fix was {gains[0].effect}. {gains[0].price}"
-    return [replace(case.skipped(UNCLEAR, text), detail=gains[0].detail)]
+    text = f"In a second test the fix was {gains[0].effect}."
+    return [replace(case.skipped(UNCLEAR, text), detail=f"{gains[0].price} {gains[0].detail}")]
 
 
 def withdrawn(finding: Finding, why: Finding) -> Finding:
@@ -100,7 +100,8 @@ def withdrawn(finding: Finding, why: Finding) -> Finding:
         status=NOTE,
         # The video's title names its slowest stage, which stands.
         title=finding.title if finding.id == "pipeline" else f"Not confirmed: {finding.title}",
-        evidence=f"{finding.evidence} {why.evidence}",
+        evidence=why.evidence,
+        detail=f"In the first test: {finding.evidence} {finding.detail}",
         action="Change nothing yet. Run the diagnosis again.",
         fix=None,
         missing=UNCLEAR,

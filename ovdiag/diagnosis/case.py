@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ovdiag.diagnosis.evidence import RunRef, Trial
-from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.gain import Gain, gain_of
 from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.diagnosis.thresholds import SAME_DIFFERENCE, WORTHWHILE_SPEEDUP
 from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MissingEvidenceError
 from ovdiag.records.finding import (
     FAILED,
@@ -25,7 +25,7 @@ from ovdiag.records.run import Run
 from ovdiag.settings import differences
 from ovdiag.wording.checks import skipped_title
 from ovdiag.wording.comparisons import speed_change
-from ovdiag.wording.figures import percent, sentence
+from ovdiag.wording.figures import percent, sentence, sentences
 
 RUN_AGAIN = "Run this check again."
 
@@ -44,12 +44,7 @@ class Case:
     def gain(self, trial: Trial, metric: str | None = None) -> Gain:
         if trial.comparison is None:
             raise MissingEvidenceError(self.run(trial.run).error or "Nothing was compared.")
-        comparison, runs = self.report.comparisons[trial.comparison], self.report.runs
-        before, after = runs[comparison.a], runs[comparison.b]
-        baseline = (self.report.pipeline_run or before) if before.settings.has_pipeline else runs[0]
-        # A paced run's latency is not the starting run's.
-        baseline = before if before.settings.rate else baseline
-        return Gain(trial.comparison, comparison, before, after, metric or self.goal, baseline)
+        return gain_of(self.report, trial.comparison, metric or self.goal)
 
     def gains(self, trials: Iterable[Trial | None], metric: str | None = None) -> list[Gain]:
         """Returns those that were measured, fastest first. The others become gaps."""
@@ -97,12 +92,24 @@ class Case:
         )
 
     def finding_with_fix(
-        self, status: str, title: str, evidence: str, action: str, gain: Gain, kind: str
+        self,
+        status: str,
+        title: str,
+        evidence: str,
+        action: str,
+        gain: Gain,
+        kind: str,
+        detail: str = "",
     ) -> Finding:
         assert gain.is_advisable
         fix = self.fix(kind, gain.after, **differences(gain.before.settings, gain.after.settings))
-        evidence = f"{evidence} {gain.price}"
-        return self.finding(status, title, evidence, action, gain, cost=gain.loss, fix=fix)
+        # A price bears on the choice. That there is none can wait.
+        is_same = (gain.comparison.output_difference or 0) <= SAME_DIFFERENCE
+        action = sentences(action, gain.costs, "" if is_same else gain.outputs)
+        detail = sentences(detail, gain.outputs if is_same else "")
+        return self.finding(
+            status, title, evidence, action, gain, cost=gain.loss, fix=fix, detail=detail
+        )
 
     def skipped(self, reason: str, evidence: str, action: str | None = None) -> Finding:
         title = skipped_title(self._evidence.check, reason)
@@ -134,7 +141,7 @@ class Case:
                 evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
             if low and low > 1:
                 title = f"{what} is a little faster, perhaps enough to matter."
-            action = "Run this check again with more time, while the box is quiet."
+            action = "Run this check again while the box is quiet. Give it more time."
         return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
 
 

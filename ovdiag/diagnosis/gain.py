@@ -7,10 +7,11 @@ from ovdiag.diagnosis.evidence import needed
 from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
+from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings.devices import traits
 from ovdiag.wording import figures
-from ovdiag.wording.comparisons import from_to, interval, speed_change
+from ovdiag.wording.comparisons import from_to, method, speed_change
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,17 @@ class Gain:
 
     @property
     def detail(self) -> str:
-        pairs = figures.count(self.comparison.pairs, "pair")
-        text = (
-            f"The speed-up is {interval(self.estimate)}, for: {self.after.label or 'the change'}. "
-            f"That is from {pairs} of short runs, taken in turn."
+        return (
+            f"The change was: {self.after.label or 'none'}. "
+            f"{method(self.comparison, self.estimate)}"
         )
-        if self.comparison.loaded_in_turn:
-            text += " Memory was short, so the two were loaded one at a time."
-        return text
 
     @property
     def price(self) -> str:
+        return figures.sentences(self.costs, self.outputs)
+
+    @property
+    def costs(self) -> str:
         parts = []
         slowdown = 1 / (self.comparison.latency.speedup or 1)
         if self.metric != LATENCY and slowdown >= thresholds.NOTABLE_LATENCY_RISE:
@@ -99,21 +100,35 @@ class Gain:
             more_cores = after.cpu_cores - before.cpu_cores
             if more_cores >= thresholds.NOTABLE_CORES:
                 parts.append(f"It uses {more_cores:.1f} more CPU cores.")
-        return " ".join([*parts, self._outputs])
+        return " ".join(parts)
 
     @property
-    def _outputs(self) -> str:
+    def outputs(self) -> str:
         difference = self.comparison.output_difference
         if difference is None:
             return "The outputs could not be compared."
         if self.mends_outputs:
-            return "Its outputs match the CPU's at f32, and yours do not."
+            return "The new outputs match the CPU's at f32. Your present ones do not."
         if difference <= thresholds.SAME_DIFFERENCE:
             return "The outputs are the same."
         return f"The outputs differ by {figures.percent(difference)}."
 
     def _before_and_after(self, metric: str) -> str:
+        return from_to(*self.values(metric), metric)
+
+    def values(self, metric: str) -> tuple[float | None, float | None]:
+        """Returns the figure before and after."""
         estimate = self.comparison.on(metric)
         before = METRICS[metric].of_run(self.baseline.summary) or estimate.a_value
         after = before and estimate.speedup and METRICS[metric].sped_up(before, estimate.speedup)
-        return from_to(before, after, metric)
+        return before, after
+
+
+def gain_of(report: Report, index: int, metric: str) -> Gain:
+    """Returns the gain that one of a diagnosis's comparisons measured."""
+    comparison, runs = report.comparisons[index], report.runs
+    before, after = runs[comparison.a], runs[comparison.b]
+    baseline = (report.pipeline_run or before) if before.settings.has_pipeline else runs[0]
+    # A paced run's latency is not the starting run's.
+    baseline = before if before.settings.rate else baseline
+    return Gain(index, comparison, before, after, metric, baseline)

@@ -21,7 +21,7 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.wording.advice import steps
 from ovdiag.wording.checks import check_name, check_names
-from ovdiag.wording.comparisons import AIMS
+from ovdiag.wording.comparisons import AIMS, speed_change
 from ovdiag.wording.figures import count, duration, elapsed, fps, listed, sentence
 
 # More names than this would bury the headline.
@@ -71,9 +71,7 @@ def verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     failures = [f.evidence for f in report.findings if f.reason == FAILED]
     doubted = (f for f in report.findings if f.status == NOTE and f.missing)
     lead = [first.title] if (first := next(doubted, None) or _video_finding(report)) else []
-    return " ".join(
-        [*lead, f"{known}{'; ' if settled else ': '}{'; '.join(parts)}.", *failures[:1]]
-    )
+    return " ".join([*lead, f"{known}.", *map(sentence, parts), *failures[:1]])
 
 
 def _open_checks(report: Report, reason: str) -> str:
@@ -100,7 +98,10 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
     if not (gain and diagnosis.advice and top.fix and top.fix.kind == SPEED):
         return top.title
     cure = steps(diagnosis.settings, diagnosis.advice.settings)
-    return f"{(_video_finding(report) or top).title} {sentence(f'{cure}: {gain.effect}')}"
+    return (
+        f"{(_video_finding(report) or top).title} "
+        f"{sentence(f'{cure}: {speed_change(gain.speedup)}')}"
+    )
 
 
 def _speed(report: Report, diagnosis: Diagnosis) -> str:
@@ -114,14 +115,13 @@ def _speed(report: Report, diagnosis: Diagnosis) -> str:
 def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     parts = []
     if gain and diagnosis.advice:
-        where = "again" if diagnosis.settings.in_process else "in fresh processes"
-        parts.append(f"The fix was confirmed {where}: {gain.effect}. {gain.price}")
+        parts.append(f"The fix was confirmed in a second test: {gain.effect}. {gain.price}")
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
-        parts.append("The gain is not yet confirmed in fresh processes.")
+        parts.append("The gain is not yet confirmed in a second test.")
     hidden = (each.check for each in diagnosis.evidence if each.hidden)
     unclear = {finding.id for finding in report.findings if finding.open_reason == UNCLEAR}
     done = count(len({*settled_checks(report), *unclear} - {CONFIRMATION, *hidden}), "check")
-    parts.append(f"Aim: {AIMS[diagnosis.goal]}. {done} finished in {elapsed(diagnosis.seconds)}.")
+    parts.append(f"{done} took {elapsed(diagnosis.seconds)}, aiming for {AIMS[diagnosis.goal]}.")
     if report.open_findings:
         parts.append(f"Still open: {check_names(report.open_findings)}.")
     return " ".join(parts)

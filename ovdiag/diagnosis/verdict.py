@@ -70,9 +70,7 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
     case = Case(report, evidence)
     if evidence.skipped is not None:
         if evidence.hidden:
-            return [
-                case.skipped(UNCLEAR, evidence.skipped, "Mend that first, then diagnose again.")
-            ]
+            return [case.skipped(UNCLEAR, evidence.skipped, "Fix that first, then diagnose again.")]
         if evidence.needs_s is not None:
             return [case.skipped(NO_TIME, evidence.skipped, "Go on with the diagnosis.")]
         return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
@@ -101,7 +99,7 @@ def _with_gaps(case: Case, findings: Sequence[Finding]) -> list[Finding]:
         evidence = f"{findings[0].evidence} {text}"
         return [replace(findings[0], status=SKIPPED, reason=reason, evidence=evidence, fix=None)]
     known = " ".join(f"{finding.title} {finding.evidence}" for finding in findings)
-    return [replace(case.skipped(reason, text), detail=known and f"From the rest: {known}")]
+    return [replace(case.skipped(reason, text), detail=known and f"What was measured: {known}")]
 
 
 def _confirmed(report: Report, diagnosis: Diagnosis) -> tuple[Report, Gain | None, Fix | None]:
@@ -150,5 +148,5 @@ def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
         status=status,
         cost=cost,
         title=f"The model alone: {finding.title}",
-        evidence=f"{finding.evidence} Inference is {percent(share)} of a video frame's work.",
+        evidence=f"{finding.evidence} The model takes {percent(share)} of each video frame.",
     )

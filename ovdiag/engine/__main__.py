@@ -18,9 +18,7 @@ def _import_own_package() -> None:
 
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036  (it may be a customer's)
-        sys.exit(
-            "ovdiag's engine needs Python 3.10 or later, and this is " + sys.version.split()[0]
-        )
+        sys.exit("ovdiag needs Python 3.10 or later, and this is " + sys.version.split()[0])
     _import_own_package()
     # OpenVINO imports its model converter if it can, which costs every engine time and memory.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]

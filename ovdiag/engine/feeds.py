@@ -56,14 +56,14 @@ class Feeds:
             for slot in range(len(requests)):
                 self._copying(requests)(slot, 0)
             varies = len({tuple(array.shape for array in frame) for frame in self._ring}) > 1
-            note = "No new frames are fed, so only the first data shape is used."
+            note = "With no new frames, only the first data shape is used."
             return Feed(
                 "none", lambda slot, frame: None, self._plugin_copies(), note if varies else None
             )
         if context is None:
             if asked == ZERO_COPY and device_kind(self._device) not in ("CPU", *VIRTUAL_DEVICES):
                 asked = "host"
-            note = f"{self._device} has no {asked} tensors, so the feed is shared."
+            note = f"{self._device} has no {asked} tensors, so a shared array is used."
             return self._shared(requests, note if asked in ("host", "device") else None)
         if asked == "device":
             return self._in_device_memory(requests, context)

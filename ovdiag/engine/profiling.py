@@ -26,21 +26,32 @@ def profile_layers(workload: Workload, seconds: float) -> list[Layer]:
     workload.loop.rest()
     # The CPU plugin reports a running mean, whose last value covers every call.
     medians = {key: statistics.median(times[len(times) // 2 :]) for key, times in times_ms.items()}
-    total_ms, precisions = sum(medians.values()), _precisions(workload.compiled)
-    layers = [
-        Layer(name, kind, kernel, precisions.get(name, ""), time_ms, time_ms / (total_ms or 1))
-        for (name, kind, kernel), time_ms in medians.items()
-    ]
+    total_ms, known = sum(medians.values()) or 1, _precisions_and_shapes(workload.compiled)
+    layers = []
+    for (name, kind, kernel), time_ms in medians.items():
+        precision, shape = known.get(name, ("", ""))
+        layers.append(Layer(name, kind, kernel, precision, time_ms, time_ms / total_ms, shape))
     return sorted(layers, key=lambda layer: -layer.time_ms)
 
 
-def _precisions(compiled: Any) -> dict[str, str]:
+def _precisions_and_shapes(compiled: Any) -> dict[str, tuple[str, str]]:
     try:
         nodes = compiled.get_runtime_model().get_ops()
     except RuntimeError:
         return {}
     return {
-        node.get_friendly_name(): node.get_rt_info()["runtimePrecision"].astype(str).lower()
+        node.get_friendly_name(): (
+            node.get_rt_info()["runtimePrecision"].astype(str).lower(),
+            _shape(node),
+        )
         for node in nodes
         if "runtimePrecision" in node.get_rt_info()
     }
+
+
+def _shape(node: Any) -> str:
+    if not node.get_output_size() or node.get_output_partial_shape(0).rank.is_dynamic:
+        return ""
+    return "×".join(
+        str(size) if size.is_static else "?" for size in node.get_output_partial_shape(0)
+    )

@@ -7,7 +7,15 @@ from typing import Any
 import openvino as ov
 
 from ovdiag.engine.feeds import Feed, is_integrated
-from ovdiag.engine.properties import as_count, as_names, as_word, lacks_fp16, pci_address, read
+from ovdiag.engine.properties import (
+    as_count,
+    as_names,
+    as_word,
+    capabilities,
+    lacks_fp16,
+    pci_address,
+    read,
+)
 from ovdiag.records.run import Effective
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind
@@ -73,6 +81,7 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
         threads=as_count(value("INFERENCE_NUM_THREADS")) if on_cpu else None,
         is_integrated=None if on_cpu else is_integrated(core, first),
         pci_address=None if on_cpu else pci_address(core, first),
+        has_int8="INT8" in known if (known := capabilities(core, first)) else None,
         hint=as_word(value("PERFORMANCE_HINT")),
         openvino=ov.get_version(),
     )

@@ -46,7 +46,9 @@ class _Channel:
             try:
                 self.inbox.put(read_command(line))
             except BadInputError as error:
-                self.send(Failed(f"The engine cannot take a setting: {error}", bad_input=True))
+                self.send(
+                    Failed(f"The inference process cannot take a setting: {error}", bad_input=True)
+                )
         # The parent is gone. Leave at once, even mid-compile.
         os._exit(0)
 

@@ -147,7 +147,9 @@ class Workload:
         is_read_in_place = self._preparer and self.settings.feed != "copy"
         while is_read_in_place and len(self.ring) <= self.wanted_requests():
             self.ring = [*self.ring, *([array.copy() for array in frame] for frame in self.ring)]
-        with failing_as(f"The {self.settings.feed} feed cannot be set up on {self.device}"):
+        with failing_as(
+            f"The {self.settings.feed} way of passing frames cannot be set up on {self.device}"
+        ):
             self.loop = self._new_loop()
             feeds = Feeds(self.core, self.device, self.compiled, self.ring, bool(self.auto_batch))
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)

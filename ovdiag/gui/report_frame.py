@@ -1,6 +1,6 @@
 """What the main window and a saved report's window share: tabs, saving, and dropped files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,18 +28,23 @@ from ovdiag.errors import BadInputError
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.privacy import LEFT_OUT, Redactor, safe_to_post
 from ovdiag.gui import theme
+from ovdiag.gui.dialogs.guide import GuideDialog
+from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.saving import files
+from ovdiag.gui.saving.card import Form
 from ovdiag.gui.saving.censor import censoring
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.state import State
+from ovdiag.gui.state.subjects import MODEL, Subject, together
 from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.gui.widgets.notice import Notice
 from ovdiag.records.report import Report
+from ovdiag.records.video import Picture
 from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.wording import captions
 
 _FILE_TYPES = {
-    ".png": "Report card with its data (*.png)",
+    ".png": "Picture that holds the report (*.png)",
     ".json": "JSON (*.json)",
     ".md": "Markdown (*.md)",
     ".csv": "CSV (*.csv)",
@@ -71,7 +76,7 @@ class ReportFrame(QMainWindow):
         self.save_button = Button("Save…", "tool", self.save_report)
         self.screenshot_button = Button("Screenshot", "tool", self.take_screenshot)
         set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
-        set_tip(self.save_button, "As a report card, JSON, Markdown or CSV (Ctrl+S)")
+        set_tip(self.save_button, "As a picture, JSON, Markdown or CSV (Ctrl+S)")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
         self.tab_bar.setDrawBase(False)
         self.tab_bar.setExpanding(False)
@@ -80,6 +85,7 @@ class ReportFrame(QMainWindow):
         for keys, action in (
             ("Ctrl+M", self.markdown_button.click),
             ("Ctrl+S", self.save_button.click),
+            ("F1", self.show_guide),
             ("F12", self.take_screenshot),
             ("Ctrl+Q", self.close),
         ):
@@ -87,6 +93,13 @@ class ReportFrame(QMainWindow):
 
     def state(self) -> State:
         raise NotImplementedError
+
+    def subjects(self) -> dict[Subject, Report]:
+        return {Subject(MODEL): self.state().report}
+
+    def subjects_in_view(self) -> list[Subject]:
+        """The first is what a saved report is about."""
+        return list(self.subjects())
 
     def open_files(self, paths: list[Path]) -> None:
         raise NotImplementedError
@@ -145,6 +158,9 @@ class ReportFrame(QMainWindow):
     def names_on_screen(self) -> list[Report]:
         return [self.state().report]
 
+    def show_guide(self) -> None:
+        (self.findChild(GuideDialog) or GuideDialog(self)).show()
+
     def copy_markdown(self) -> None:
         QApplication.clipboard().setText(TEXT_FORMATS["markdown"](self._safe_report()))
         self.notice.show_news("Copied. Paste it into an issue or a message.")
@@ -155,15 +171,32 @@ class ReportFrame(QMainWindow):
         self.refresh()
         with censoring(self, self._screen_redactor(), pictures=not self.add_frame.isChecked()):
             image = self.page.grab().toImage()
-        png, data = partial(files.png_with_report, image, self._safe_report()), QMimeData()
+        png, data = (
+            partial(files.png_with_report, image, self._safe_report(self.subjects_in_view())),
+            QMimeData(),
+        )
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
         remark = " The picture is on the clipboard too; only the file carries the data."
         self._saver.write(partial(files.fresh_path, ".png"), png, remark)
 
     def save_report(self) -> None:
+        """The preview keeps to what was known when it opened, though a run goes on."""
+        known, lead, frame = self.subjects(), self.subjects_in_view()[0], self.state().preview
+        others = [s for s, report in known.items() if s != lead and (report.runs or report.matrix)]
+        switches = {"Hide model and layer names": self.hide_names}
+        switches |= {"Add a frame of the video": self.add_frame} if frame else {}
+
+        def report_with(added: Sequence[Subject]) -> Report:
+            return self._made_safe([known[subject] for subject in (lead, *added)], frame)
+
+        preview = PreviewDialog(self, self._saver, report_with, others, switches)
+        preview.save_asked.connect(partial(self._choose_file, preview))
+        preview.open()
+
+    def _choose_file(self, preview: PreviewDialog, report: Report, form: Form) -> None:
         suggested, types = files.fresh_path(".png"), ";;".join(_FILE_TYPES.values())
-        name, chosen = QFileDialog.getSaveFileName(self, "Save report", str(suggested), types)
+        name, chosen = QFileDialog.getSaveFileName(preview, "Save report", str(suggested), types)
         if not name:
             return
         path = Path(name)
@@ -171,19 +204,23 @@ class ReportFrame(QMainWindow):
         # Some dialogs leave the name alone when another type is chosen.
         if path.name == suggested.name or path.suffix.lower() not in _FILE_TYPES:
             path = files.unused(path.with_name(path.name.removesuffix(".png") + suffix))
-        self.save_as(path)
+        preview.accept()
+        self.save_as(path, report, form)
 
-    def save_as(self, path: Path) -> None:
-        measured = (run.settings for report in self.names_on_screen() for run in report.runs)
+    def save_as(self, path: Path, safe: Report | None = None, form: Form | None = None) -> None:
+        measured = (run.settings for each in self.names_on_screen() for run in each.runs)
         if same_file(path, input_files(measured)):
             message = f"{path.name} is an input of this measurement. Save under another name."
             self.notice.show_error(BadInputError(message))
             return
-        report, text_format = self._safe_report(), _FORMAT_BY_SUFFIX.get(path.suffix.lower())
+        report, text_format = (
+            safe or self._safe_report(),
+            _FORMAT_BY_SUFFIX.get(path.suffix.lower()),
+        )
         if text_format:
             self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report).encode())
         else:
-            self._saver.write_card(path, report)
+            self._saver.write_card(path, report, form or Form())
 
     def _screen_redactor(self) -> Callable[[str], str]:
         redactor = Redactor(hides := self.hide_names.isChecked())
@@ -193,10 +230,15 @@ class ReportFrame(QMainWindow):
         notice = self.notice.message.text() if hides else ""
         return lambda text: LEFT_OUT if text and text == notice else redactor.text(text)
 
-    def _safe_report(self) -> Report:
-        state = self.state()
-        picture = state.preview if self.add_frame.isChecked() else None
-        return safe_to_post(replace(state.report, picture=picture), self.hide_names.isChecked())
+    def _safe_report(self, subjects: Sequence[Subject] = ()) -> Report:
+        known, wanted = self.subjects(), subjects or self.subjects_in_view()[:1]
+        return self._made_safe([known[subject] for subject in wanted], self.state().preview)
+
+    def _made_safe(self, reports: Sequence[Report], frame: Picture | None) -> Report:
+        whole = together(reports)
+        has_video = any(run.settings.source for run in whole.runs)
+        picture = frame if self.add_frame.isChecked() and has_video else None
+        return safe_to_post(replace(whole, picture=picture), self.hide_names.isChecked())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.markdown_button.setVisible(self.width() >= _ROOMY_PX)

@@ -7,6 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ovdiag.export.brief import brief
+from ovdiag.export.brief.parts import BeforeAfter
+from ovdiag.gui.charts.before_after import before_after_card
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.state.state import State
 from ovdiag.gui.tabs.box import BoxTab
@@ -63,21 +66,22 @@ class ReportWindow(ReportFrame):
             if section.title == RUNS and self.report.stretches:
                 tabs["Live"] = LiveTab
             tabs[section.title] = _TABS.get(section.title) or partial(self._page, section)
-        if self.report.diagnosis and self.report.diagnosis.layers:
+        if self.report.profiles:
             tabs["Layers"] = LayersTab
         return tabs
 
     def _page(self, section: Section) -> QWidget:
-        return Scroller(
-            column(label(section.headline, "headline", True), *section_view(section), None)
-        )
+        result = brief(self.report).result if self.report.is_side_by_side else None
+        bars = [before_after_card(result)] if isinstance(result, BeforeAfter) else []
+        heading = label(section.headline, "headline", True)
+        return Scroller(column(heading, *bars, *section_view(section), None))
 
     def _sidebar(self) -> QWidget:
         report, facts = self.report, column(gap=3)
         lines = dict(run_lines(report.main_run)) if report.main_run else {}
         if report.main_settings:
-            lines["Asked"] = captions.settings_caption(report.main_settings)
-        for key in ("Program", "Runtime", "Model", "Source", "Asked", "Took effect", "Failed"):
+            lines["Settings"] = captions.settings_caption(report.main_settings)
+        for key in ("Program", "Runtime", "Model", "Video", "Settings", "Took effect", "Failed"):
             if key in lines:
                 facts.addWidget(label(key, "muted"))
                 facts.addWidget(label(lines[key].replace(" · ", "\n"), wrap=True))

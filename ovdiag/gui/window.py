@@ -15,7 +15,8 @@ from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import DIAGNOSING, State
+from ovdiag.gui.state.state import DIAGNOSING, TABULATING, WATCHING, State
+from ovdiag.gui.state.subjects import MODEL, Subject
 from ovdiag.gui.tabs.box import BoxTab
 from ovdiag.gui.tabs.diagnosis import DiagnosisTab
 from ovdiag.gui.tabs.layers import LayersTab
@@ -72,7 +73,8 @@ class MainWindow(ReportFrame):
         self.hide_names.toggled.connect(
             lambda on: self._remember(replace(self._preferences, hide_names=on))
         )
-        self.menu.addAction("Clear the charts", self.clear)
+        self.menu.addAction("Start afresh\tCtrl+N", self.clear)
+        self.menu.addAction("Guide\tF1", self.show_guide)
         themes, group = self.menu.addMenu("Theme"), QActionGroup(self)
         for name in theme.THEME_NAMES:
             action = themes.addAction(name.title())
@@ -91,7 +93,6 @@ class MainWindow(ReportFrame):
         jobs.progressed.connect(self.refresh)
         jobs.replacing.connect(self.archive.begin_afresh)
         self.archive.repeat_asked.connect(self._repeat)
-        self.live.stretches.compare_asked.connect(jobs.compare)
         self.diagnosis.apply_button.clicked.connect(self._apply_advice)
         self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
         self.diagnosis.plan_chosen.connect(jobs.plan)
@@ -100,17 +101,24 @@ class MainWindow(ReportFrame):
         monitor.programs_listed.connect(self.watch.show_programs)
         self.watch.watch_asked.connect(self._watch)
         self.watch.stop_asked.connect(jobs.cancel)
-        self.live.pipeline.prepare.chosen.connect(lambda word: monitor.choose("prepare", word))
-        self.live.pipeline.decode.chosen.connect(lambda word: monitor.choose("decode", word))
+        self.live.pipeline.chosen.connect(monitor.choose)
+        self.live.runs.compare_asked.connect(jobs.compare)
+        self.live.runs.baseline_asked.connect(monitor.choose_baseline)
+        self.live.runs.delete_asked.connect(self._delete_run)
+        self.live.afresh_button.clicked.connect(self.clear)
+        self.diagnosis.start_button.clicked.connect(self.sidebar.diagnose_button.click)
+        self.sidebar.guide_button.clicked.connect(self.show_guide)
         self.sidebar.paste_asked.connect(self.paste_command)
         self.box.again_button.clicked.connect(monitor.examine_box)
-        self.layers.profile_button.clicked.connect(jobs.profile)
+        self.layers.profile_asked.connect(jobs.profile)
         self.sidebar.browse_asked.connect(self.browse)
         self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))
         self.sidebar.diagnose_button.clicked.connect(self._show_diagnosing)
         for keys, action in (
             ("Ctrl+O", self.browse),
             ("Ctrl+D", self.sidebar.diagnose_button.click),
+            ("Ctrl+N", self.clear),
+            ("Ctrl+F", self._search_layers),
             ("Esc", jobs.cancel),
         ):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
@@ -121,11 +129,25 @@ class MainWindow(ReportFrame):
     def state(self) -> State:
         return self.jobs.state()
 
+    def subjects(self) -> dict[Subject, Report]:
+        return self.jobs.subjects()
+
+    def subjects_in_view(self) -> list[Subject]:
+        known, tab = self.subjects(), self.current_tab()
+        for other_tab, kind in ((self.watch, WATCHING), (self.matrix, TABULATING)):
+            if tab is other_tab and Subject(kind) in known:
+                return [Subject(kind)]
+        models = [self.monitor.settings.model]
+        if tab is self.live:
+            charted = {run.letter: run.settings.model for run in self.monitor.runs}
+            models = [charted.get(self.live.selected, models[0]), *charted.values()]
+        return [Subject(MODEL, model) for model in dict.fromkeys(models)]
+
     def names_on_screen(self) -> list[Report]:
         chosen = Run(self.monitor.settings, model=self.monitor.model)
         listed = (Run(Settings(model)) for model in self.matrix.models)
         programs = (Run(Settings(""), program=each) for each in self.watch.programs)
-        return [self.state().report, Report(runs=(chosen, *listed, *programs))]
+        return [*self.subjects().values(), Report(runs=(chosen, *listed, *programs))]
 
     def refresh(self) -> None:
         self._stale = False
@@ -216,9 +238,25 @@ class MainWindow(ReportFrame):
         self.show_tab(self.live)
 
     def _apply_advice(self) -> None:
-        diagnosis = self.state().report.diagnosis
-        if diagnosis and diagnosis.advice:
-            self._run(diagnosis.advice.settings)
+        report = self.jobs.diagnosed
+        if report and report.main_run and report.diagnosis and report.diagnosis.advice:
+            start = replace(report.main_run, settings=report.diagnosis.settings)
+            self.monitor.live_runs.add_diagnosed(start, began=report.created)
+            self._run(report.diagnosis.advice.settings)
+
+    def _delete_run(self, letter: str) -> None:
+        runs, run = self.monitor.live_runs, self.monitor.delete(letter)
+
+        def undo() -> None:
+            # After a fresh start, its letter may belong to another run.
+            if runs is self.monitor.live_runs:
+                self.monitor.put_back(run)
+
+        self.notice.show_offer(f"Run {letter} was deleted.", "Undo", undo)
+
+    def _search_layers(self) -> None:
+        self.show_tab(self.layers)
+        self.layers.search.setFocus()
 
     def _repeat(self, settings: Settings, remark: str) -> None:
         if self.jobs.busy:
@@ -238,7 +276,7 @@ class MainWindow(ReportFrame):
         if not self.jobs.busy:
             self.archive.begin_afresh()
             self.monitor.clear()
-            self.jobs.forget_comparisons()
+            self.jobs.forget()
 
     def _on_changed(self) -> None:
         self._remember(replace(self._preferences, settings=self.monitor.settings))

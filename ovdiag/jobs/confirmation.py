@@ -53,4 +53,4 @@ def _fresh(lab: Lab, settings: Settings) -> Session:
     if settings.cache:
         settings = with_temporary_cache(lab, settings)
         start_once(lab, settings, "filling")
-    return lab.engines.session(settings, "your settings, afresh")
+    return lab.engines.session(settings, "your settings, in a new process")

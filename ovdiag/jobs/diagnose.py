@@ -36,7 +36,11 @@ _MARGIN_S = 2.0
 # For a check that failed or was unclear, and so left no estimate.
 _RETRY_S = 7.0
 _REST_MARGIN = 1.05
-_DID_NOT_FIT = "It did not fit in the budget."
+_DID_NOT_FIT = "It did not fit in the time."
+
+
+def usual_goal(settings: Settings) -> str:
+    return LATENCY if settings.mode == "sync" and not settings.has_pipeline else THROUGHPUT
 
 
 def open_checks(report: Report) -> list[str]:
@@ -73,8 +77,7 @@ class DiagnoseJob(Job):
         machine: Machine | None = None,
     ) -> None:
         super().__init__(machine)
-        is_one_call = settings.mode == "sync" and not settings.has_pipeline
-        goal = goal or (LATENCY if is_one_call else THROUGHPUT)
+        goal = goal or usual_goal(settings)
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
         self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
@@ -215,7 +218,7 @@ class DiagnoseJob(Job):
         lab, begun = self._lab, time.monotonic()
         done = min(1.0, (begun - self._begun) / max(self._end - self._begun, 1e-9))
         stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
-        self._tell(Progress(stage, f"({done:.0%} of the budget)", done))
+        self._tell(Progress(stage, f"({done:.0%} of the time)", done))
         lab.gaps, known_failures = [], lab.engines.failures()
         lab.show_early = partial(self._show_early, check)
         try:

@@ -102,7 +102,7 @@ class Lab:
 
     def need_fresh_processes(self) -> None:
         if self.settings.in_process:
-            raise NotApplicableError("It needs a fresh process, which --in-process rules out.")
+            raise NotApplicableError("It needs a new process, which --in-process rules out.")
 
 
 def _compile_s(run: Run) -> float:

@@ -120,13 +120,15 @@ def uncached(lab: Lab) -> tuple[RunRef, RunRef]:
     """Returns a cold start, and an everyday one with the box's environment as it is."""
 
     def start_both() -> tuple[RunRef, RunRef]:
-        everyday = start_once(lab, lab.settings, "an everyday start").run
+        everyday = start_once(lab, lab.settings, "a usual start").run
         lab.update_pace()
         if not traits(lab.settings.device).driver_cache:
             return everyday, everyday
         if _was_cold(lab):
             return RunRef(0), everyday
-        return start_once(lab, lab.settings, "a cold start", _empty_driver_cache(lab)).run, everyday
+        return start_once(
+            lab, lab.settings, "a start with no cache", _empty_driver_cache(lab)
+        ).run, everyday
 
     return lab.shared_measurement(_UNCACHED, start_both)
 

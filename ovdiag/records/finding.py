@@ -105,6 +105,8 @@ class Layer:
     precision: str
     time_ms: float
     share: float
+    # Of its output, such as "1×64×56×56". Empty where the device does not say.
+    shape: str = ""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
+from ovdiag.records.run import LatencyCounts
+
 # Each bin is 0.5% wider than the last, so a percentile is off by 0.25% at most.
 LOG_BIN_WIDTH = math.log(1.005)
+_DRAWN_BINS = 48
 
 
 class Histogram:
@@ -27,3 +30,16 @@ class Histogram:
             if seen >= rank:
                 return math.exp((index + 0.5) * LOG_BIN_WIDTH)
         return None
+
+    def coarse(self) -> LatencyCounts | None:
+        """Returns few enough bins to draw and to store."""
+        if not self._counts:
+            return None
+        first = min(self._counts)
+        merged = math.ceil((max(self._counts) - first + 1) / _DRAWN_BINS)
+        counts = [0] * ((max(self._counts) - first) // merged + 1)
+        for index, count in self._counts.items():
+            counts[(index - first) // merged] += count
+        ends = (first, first + merged * len(counts))
+        low_ms, high_ms = (math.exp(index * LOG_BIN_WIDTH) for index in ends)
+        return LatencyCounts(low_ms, high_ms, tuple(counts))

@@ -7,7 +7,7 @@ PROGRAM_CHECKS = ("app-memory", "app-device")
 
 @dataclass(frozen=True)
 class Program:
-    """Its children count as part of it. Its command line is never read: it may hold secrets."""
+    """Its children count as part of it. Its arguments are never kept: they may hold secrets."""
 
     pid: int
     name: str
@@ -22,3 +22,5 @@ class Program:
     free_bytes: int | None = None
     # It ended while it was watched.
     ended: bool = False
+    # The script or module that a Python runs.
+    script: str | None = None

@@ -24,6 +24,11 @@ def now_utc() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
+def run_letter(index: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    return (run_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
 @dataclass(frozen=True)
 class Report:
     format: int = FORMAT
@@ -57,6 +62,10 @@ class Report:
         return [finding for finding in self.findings if finding.id in PROGRAM_CHECKS]
 
     @property
+    def model_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.id not in PROGRAM_CHECKS]
+
+    @property
     def open_findings(self) -> list[Finding]:
         """Those of a diagnosis whose check failed, was unclear or ran out of time."""
         evidence = self.diagnosis.evidence if self.diagnosis else ()
@@ -80,6 +89,46 @@ class Report:
     @property
     def stretches(self) -> tuple[Run, ...]:
         return tuple(run for run in self.runs if not run.trial and not run.program)
+
+    @property
+    def lettered_runs(self) -> dict[str, Run]:
+        """The runs of the live charts, by name."""
+        return {run.letter or run_letter(i): run for i, run in enumerate(self.stretches)}
+
+    @property
+    def baseline(self) -> Run | None:
+        """The live run that the user chose, or else the first that has figures."""
+        measured = [run for run in self.stretches if run.summary.fps]
+        return next((run for run in measured if run.is_baseline), next(iter(measured), None))
+
+    @property
+    def runs_since_diagnosis(self) -> list[Run]:
+        """A run of the first release has no date. If it has the fix, it came afterwards."""
+        if not self.diagnosis:
+            return []
+        return [
+            run
+            for run in self.stretches
+            if run.summary.fps
+            and run.settings.model == self.diagnosis.settings.model
+            and (run.began > self.created if run.began else self._has_fix(run))
+        ]
+
+    @property
+    def fixed_run(self) -> Run | None:
+        """The latest run with just the settings that the diagnosis advised."""
+        return next(filter(self._has_fix, reversed(self.runs_since_diagnosis)), None)
+
+    def _has_fix(self, run: Run) -> bool:
+        advice = self.diagnosis.advice if self.diagnosis else None
+        return advice is not None and run.settings == advice.settings
+
+    @property
+    def profiles(self) -> list[Run]:
+        """A run for each time that the layers were timed."""
+        diagnosis = self.diagnosis
+        own = [Run(diagnosis.settings, layers=diagnosis.layers)] if diagnosis else []
+        return [run for run in (*own, *self.runs) if run.layers]
 
     @property
     def is_side_by_side(self) -> bool:
@@ -156,7 +205,7 @@ def with_box_of(report: Report, later: Report) -> Report:
 
 
 def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
-    """The main run of each report, carrying its own machine."""
+    """Takes from each report the run that was latest when it was saved, with its machine."""
     runs: list[Run] = []
     for name, report in named:
         if report.is_side_by_side:
@@ -164,6 +213,8 @@ def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
             continue
         run = report.main_run or Run(Settings(model=""))
         settings = report.main_settings or run.settings
+        if later := report.runs_since_diagnosis:
+            run, settings = later[-1], later[-1].settings
         runs.append(replace(run, label=name, machine=report.machine, settings=settings))
     if len(runs) > MOST_SIDE_BY_SIDE:
         raise BadInputError(f"At most {MOST_SIDE_BY_SIDE} reports fit side by side.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ovdiag.records.finding import Layer
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.video import Pipeline
@@ -100,6 +101,8 @@ class Effective:
     # Whether the device's buffers take the box's own memory, which RSS may not show.
     is_integrated: bool | None = None
     pci_address: str | None = None
+    # Whether the device can compute in INT8.
+    has_int8: bool | None = None
     openvino: str | None = None
     # Why nothing can be cached, although the cache is on.
     cache_fault: str | None = None
@@ -116,11 +119,21 @@ class Latency:
 
 
 @dataclass(frozen=True)
+class LatencyCounts:
+    """A histogram from `low_ms` to `high_ms`. Each bin is wider than the last by one factor."""
+
+    low_ms: float
+    high_ms: float
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Summary:
     iterations: int = 0
     seconds: float | None = None
     fps: float | None = None
     latency_ms: Latency = field(default_factory=Latency)
+    latency_counts: LatencyCounts | None = None
     # Means of a call's three parts.
     feed_ms: float | None = None
     infer_ms: float | None = None
@@ -141,6 +154,12 @@ class Summary:
     # Means over the steady state, with every throttle reason that was seen.
     counters: Counters | None = None
     no_counters_reason: str | None = None
+
+    @property
+    def start_ms(self) -> float | None:
+        """The time from opening the model's file to its first result."""
+        parts_ms = (self.read_ms, self.compile_ms, self.first_inference_ms)
+        return None if None in parts_ms else sum(filter(None, parts_ms))
 
 
 @dataclass(frozen=True)
@@ -171,6 +190,9 @@ class Sample:
     cpu_cores: float | None = None
     counters: Counters | None = None
     usage: Usage | None = None
+    # The cores that other programs used, and the share of its time that the run waited for one.
+    other_cores: float | None = None
+    waiting_share: float | None = None
 
     @property
     def fps(self) -> float | None:
@@ -181,8 +203,15 @@ class Sample:
 class Run:
     settings: Settings
     label: str = ""
-    # Part of a comparison or a diagnosis: it ran in slices, and is no stretch of the live charts.
+    # Part of a comparison or a diagnosis: it ran in short parts, and is not on the live charts.
     trial: bool = False
+    # In the window: its name, which outlasts the runs before it, and when it began, in UTC.
+    letter: str = ""
+    began: str = ""
+    # The user chose to set the other runs against this one.
+    is_baseline: bool = False
+    # Only in a run that timed the layers, slowest first.
+    layers: tuple[Layer, ...] = ()
     # Only where runs of several reports stand side by side.
     machine: Machine | None = None
     model: ModelInfo | None = None
@@ -201,6 +230,19 @@ class Run:
     @property
     def duration_s(self) -> float:
         return self.samples[-1].t_s if self.samples else 0.0
+
+    @property
+    def dropped_share(self) -> float | None:
+        """None unless frames came at a camera's pace."""
+        dropped = self.pipeline.dropped_frames if self.pipeline else None
+        if dropped is not None and self.summary.iterations > 0:
+            done = self.summary.iterations * max(1, self.effective.batch or 1)
+            return max(0, dropped) / (max(0, dropped) + done)
+        if not (self.settings.rate and self.summary.fps and self.summary.seconds):
+            return None
+        # The clock's first and last tick may fall outside the run.
+        due_fps = self.settings.rate - 2 * (self.effective.batch or 1) / self.summary.seconds
+        return 1 - self.summary.fps / self.settings.rate if self.summary.fps < due_fps else 0.0
 
     @property
     def hidden_bytes(self) -> int:

@@ -1,9 +1,10 @@
 """A run's samples in bounded memory."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ovdiag.records.run import Counters, Run, Sample, Usage
+from ovdiag.records.run import STEADY, Counters, Run, Sample, Usage
 from ovdiag.records.video import Pipeline, Stages
 
 MOST_SAMPLES = 1500
@@ -12,6 +13,8 @@ _FINE_SAMPLES = 240
 _COARSE_SAMPLES = 600
 # Samples of different phases are never merged.
 _PHASES = 6
+# A trial's first samples follow each other without a pause.
+_PAUSE_S = 0.1
 
 
 class Timeline:
@@ -54,6 +57,8 @@ def _merge(first: Sample, second: Sample) -> Sample:
         cpu_cores=_mean(first.cpu_cores, second.cpu_cores, share),
         counters=blend(first.counters, second.counters, share),
         usage=widest(first.usage, second.usage),
+        other_cores=_mean(first.other_cores, second.other_cores, share),
+        waiting_share=_mean(first.waiting_share, second.waiting_share, share),
     )
 
 
@@ -118,3 +123,14 @@ def thinned(runs: Sequence[Run], most: int) -> list[Run]:
         else run
         for run, count in zip(runs, counts, strict=True)
     ]
+
+
+def unbroken(trial: Run) -> tuple[Sample, ...]:
+    """Returns the samples up to its first pause."""
+    for index, (last, sample) in enumerate(itertools.pairwise(trial.samples), 1):
+        is_steady = last.phase == STEADY
+        if is_steady and (
+            sample.phase != STEADY or sample.t_s - last.t_s > sample.span_s + _PAUSE_S
+        ):
+            return trial.samples[:index]
+    return trial.samples

@@ -149,6 +149,6 @@ def _start_engine(environment: Mapping[str, str], python: str | None) -> subproc
         if python:
             raise BadInputError(f"{python} cannot be started: {error.strerror}.") from error
         raise MeasureError(
-            f"The engine process could not be started: {error.strerror}. "
+            f"The inference process could not be started: {error.strerror}. "
             "If this box forbids child processes, use --in-process."
         ) from error

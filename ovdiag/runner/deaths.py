@@ -4,15 +4,18 @@ import signal
 
 from ovdiag.errors import CRASHED, NO_MEMORY, RAISED
 
-_CRASH = "The engine crashed inside OpenVINO or a driver"
-_FILE_CHANGED = "The engine crashed because the model's weights or a cache entry changed in use"
-_BAD_INSTRUCTION = "The engine crashed on an instruction that this CPU does not have"
+_CRASH = "The inference process crashed inside OpenVINO or a driver"
+_FILE_CHANGED = (
+    "The inference process crashed because the model's weights or a cache entry changed in use"
+)
+_BAD_INSTRUCTION = "The inference process crashed on an instruction that this CPU does not have"
 _OUT_OF_MEMORY = (
-    "The engine ran out of memory. Try a smaller batch or fewer requests, or close other programs."
+    "The inference process ran out of memory. Try a smaller batch or fewer requests, "
+    "or close other programs."
 )
 _BY_SIGNAL = {
-    "SIGKILL": "The engine was killed by another program or user",
-    "SIGTERM": "The engine was ended by another program or user",
+    "SIGKILL": "The inference process was killed by another program or user",
+    "SIGTERM": "The inference process was ended by another program or user",
     "SIGBUS": _FILE_CHANGED,
     "SIGILL": _BAD_INSTRUCTION,
 }
@@ -26,7 +29,7 @@ def explain_exit(code: int | None, kernel_killed_for_memory: bool, log: str) -> 
     if "bad_alloc" in log or "MemoryError" in log or code == _WINDOWS_NO_MEMORY:
         return _OUT_OF_MEMORY, NO_MEMORY
     if code is None:
-        return "The engine closed its channel.", CRASHED
+        return "The inference process stopped answering.", CRASHED
     if code < 0:
         name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
         if name == "SIGKILL" and kernel_killed_for_memory:
@@ -34,5 +37,5 @@ def explain_exit(code: int | None, kernel_killed_for_memory: bool, log: str) -> 
         return f"{_BY_SIGNAL.get(name, _CRASH)} ({name}).", CRASHED
     if code >= _WINDOWS_ERRORS_FROM:
         return f"{_BY_WINDOWS_STATUS.get(code, _CRASH)} (0x{code:08X}).", CRASHED
-    last_words = f" Its last words: {log.splitlines()[-1]}" if log else ""
-    return f"The engine ended unexpectedly, with status {code}.{last_words}", RAISED
+    last_words = f" It last printed: {log.splitlines()[-1]}" if log else ""
+    return f"The inference process ended unexpectedly, with status {code}.{last_words}", RAISED

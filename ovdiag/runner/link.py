@@ -82,7 +82,7 @@ def _answer(command: Command[R], done: Done) -> R:
     try:
         return command.read_answer(done.value)
     except BadInputError as error:
-        raise MeasureError(f"The engine's answer is incomplete: {error}") from error
+        raise MeasureError(f"The inference process's answer is incomplete: {error}") from error
 
 
 class InProcessLink(Link):

@@ -30,6 +30,7 @@ from ovdiag.records.run import (
 from ovdiag.records.timeline import Timeline, blend, blend_pipelines
 from ovdiag.records.video import Picture, Pipeline
 from ovdiag.settings import Settings
+from ovdiag.system.load import Competition
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
 P90_LEAST_CALLS = 64
@@ -53,6 +54,8 @@ class Recorder:
         self.effective = Effective()
         self.slowest_ms = self.compile_ms = 0.0
         self.cache_fault: str | None = None
+        # The latest reading, which goes into the next samples.
+        self.competition = Competition()
         # It is no part of the Run, so that it reaches no file unasked.
         self.preview: Picture | None = None
 
@@ -117,6 +120,8 @@ class Recorder:
                 span_s=bucket.span_s,
                 cpu_cores=round(bucket.cpu_s / bucket.span_s, 3),
                 counters=counters,
+                other_cores=self.competition.other_cores,
+                waiting_share=self.competition.waiting_share,
             )
         )
         self.calls += bucket.calls
@@ -160,6 +165,7 @@ class Recorder:
                 p99=self._percentile_ms(99, P99_LEAST_CALLS),
                 max=self._max_ms,
             ),
+            latency_counts=self._histogram.coarse(),
             feed_ms=feed_ms,
             infer_ms=infer_ms,
             readout_ms=readout_ms,

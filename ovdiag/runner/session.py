@@ -41,6 +41,7 @@ from ovdiag.settings.devices import device_kind, traits
 from ovdiag.system import memory
 from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.folders import why_unwritable
+from ovdiag.system.load import Competition, CompetitionMeter
 
 R = TypeVar("R")
 # A call may take this long, or this many times the slowest so far, before it counts as a hang.
@@ -86,6 +87,7 @@ class Session:
         self._link: Link | None = None
         self._owns_memory = self._is_warm = False
         self._meter: CounterMeter | None = None
+        self._competition: CompetitionMeter | None = None
         self._entries_before: set[Path] | None = None
 
     @property
@@ -161,10 +163,11 @@ class Session:
         self._recorder.latest = Histogram()
         # Only here: between slices the device idles, which would read as starving.
         self._meter = self._counter_meter()
+        self._competition = CompetitionMeter(self.pid) if self.pid else None
         try:
             self._timed(RunLoop(seconds, iterations, self.on_rows is not None, is_last))
         finally:
-            self._meter = None
+            self._meter = self._competition = None
         return self._recorder.latest.percentile_ms(50)
 
     def _counter_meter(self) -> CounterMeter | None:
@@ -189,7 +192,11 @@ class Session:
     def call(self, command: Command[R]) -> R:
         if self._link is None:
             # A guest that is cut off, or fails, takes its host's engine with it.
-            raise CancelledError if self._cancel.is_set() else MeasureError("The engine has ended.")
+            raise (
+                CancelledError
+                if self._cancel.is_set()
+                else MeasureError("The inference process has ended.")
+            )
         with self._recording_failure():
             timeout_s = partial(self._hang_timeout_s, command)
             answer = self._link.call(command, self._slot, self._on_event, timeout_s)
@@ -222,7 +229,7 @@ class Session:
     def _expect(self, given: object, what: str) -> None:
         if not given:
             with self._recording_failure():
-                raise MeasureError(f"The engine did not report {what}.")
+                raise MeasureError(f"The inference process did not report {what}.")
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
@@ -267,6 +274,9 @@ class Session:
         self._guard.check()
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
         counters = self._meter.latest() if self._meter and isinstance(event, Bucket) else None
+        self._recorder.competition = (
+            self._competition.latest() if self._competition else Competition()
+        )
         self._recorder.on_event(event, rss_bytes, counters)
         if self._meter:
             has_busy = counters is not None and counters.busy_share is not None

@@ -49,7 +49,7 @@ class Watchdog:
         since = self._worked_at if timeout_s is None else self._progress_at
         if now - since > (limit_s := timeout_s or IDLE_COMPILE_S):
             raise MeasureError(
-                f"The engine stopped answering: nothing finished for {limit_s:.0f} s. "
+                f"The inference process stopped answering: nothing finished for {limit_s:.0f} s. "
                 "The device or its driver may have hung.",
                 failure=HUNG,
             )
@@ -65,9 +65,9 @@ class Watchdog:
             self._alive_at = self._worked_at = now
         self._work = work
         if suspended and now - self._alive_at > SUSPENDED_S:
-            message = "The engine stopped answering: its process was suspended."
+            message = "The inference process stopped answering: it was suspended."
             raise MeasureError(message, failure=CRASHED)
         if now - self._alive_at > LIFELESS_S:
             raise MeasureError(
-                f"The engine stopped answering for {LIFELESS_S:.0f} s.", failure=HUNG
+                f"The inference process stopped answering for {LIFELESS_S:.0f} s.", failure=HUNG
             )

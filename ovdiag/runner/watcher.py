@@ -10,7 +10,6 @@ from dataclasses import replace
 import psutil
 
 from ovdiag.errors import CancelledError
-from ovdiag.records.program import Program
 from ovdiag.records.run import STEADY, Run, Sample, Summary, Usage
 from ovdiag.records.timeline import Timeline, blend, widest
 from ovdiag.settings import Settings
@@ -28,7 +27,7 @@ class Watcher:
     def __init__(self, pid: int, tree: Tree | None = None) -> None:
         self._process, self._tree = programs.find(pid), tree
         self._family = [self._process]
-        self._program = Program(pid, self._process.name())
+        self._program = programs.identify(self._process)
         self._timeline, self._summary = Timeline(), Summary()
         self._overcounted: dict[psutil.Process, int] = {}
         self._cpu_s, self._exits = 0.0, 0

@@ -108,5 +108,16 @@ def unbatched(settings: Settings) -> Settings:
     return replace(settings, device=device, properties=settings.properties | NO_AUTO_BATCH)
 
 
+def moved_to(settings: Settings, device: str) -> Settings:
+    """Tuning for one device means nothing on another, or is refused there."""
+    return replace(
+        without(settings, TUNING),
+        device=device,
+        hint=settings.hint,
+        feed=ZERO_COPY if settings.zero_copy else settings.feed,
+        precision="f32" if settings.precision == "f32" else None,
+    )
+
+
 def differences(before: Settings, after: Settings) -> dict[str, Any]:
     return {name: value for name, value in vars(after).items() if value != getattr(before, name)}

@@ -44,9 +44,11 @@ class Pasted:
     @property
     def remark(self) -> str:
         """Empty if the run is the same in every way that we know."""
-        parts = [f"Not honoured: {', '.join(self.not_honoured)}."] * bool(self.not_honoured)
+        parts = [f"Ignored: {', '.join(self.not_honoured)}."] * bool(self.not_honoured)
         if "input-type" not in dict(self.options):
-            parts.append("Without -ip, benchmark_app feeds u8 to image models; ovdiag does not.")
+            parts.append(
+                "Without -ip, benchmark_app gives image models u8 inputs. ovdiag does not."
+            )
         return " ".join(parts)
 
 

@@ -48,7 +48,7 @@ def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     source = CLIP if settings.source == CLIP else None
     also = tuple(entry for entry in settings.also if _is_plain_builtin(entry))
     left_out += ["python"] * bool(settings.python) + ["source"] * (source != settings.source)
-    left_out += ["further models"] * (also != settings.also)
+    left_out += ["other models"] * (also != settings.also)
     settings = replace(settings, inputs=rules, python=None, source=source, also=also)
     safe = Settings(cache=settings.cache, properties=properties)
     for name, value in vars(settings).items():

@@ -1,15 +1,21 @@
 """What else used the box while something ran."""
 
 import contextlib
+import operator
 import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from ovdiag.system.counters import fdinfo
 from ovdiag.system.facts import read_text
+
+_BUSY_STATES = ("user", "nice", "system")
+# The kernel counts CPU time in hundredths of a second, so a shorter reading is coarse.
+_COMPETITION_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class LoadMeter:
     def read(self) -> OtherLoad:
         span_s, own_s = time.monotonic() - self._begun, _own_cpu_seconds() - self._own_s
         box = {key: value - self._box[key] for key, value in psutil.cpu_times()._asdict().items()}
-        busy_s = sum(box.get(key, 0) for key in ("user", "nice", "system"))
+        busy_s = sum(box.get(key, 0) for key in _BUSY_STATES)
         now = _running_and_waiting_ns(self._engine_pid)
         running_ns, waiting_ns = (a - b for a, b in zip(now, self._scheduled, strict=True))
         others = [
@@ -64,6 +70,40 @@ class LoadMeter:
             if share := meter.read(on_ours, time.monotonic_ns()):
                 users.append((name, share))
         return sorted(users, key=lambda user: -user[1])
+
+
+class Competition(NamedTuple):
+    other_cores: float | None = None
+    waiting_share: float | None = None
+
+
+class CompetitionMeter:
+    """Cheap enough to run beside a measurement, since it looks at no other process."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._latest = pid, Competition()
+        self._totals = self._read_totals()
+
+    def latest(self) -> Competition:
+        if time.monotonic() - self._totals[0] >= _COMPETITION_S:
+            before, self._totals = self._totals, self._read_totals()
+            span_s, other_s, running_ns, waiting_ns = map(operator.sub, self._totals, before)
+            # A thread that ends takes its counts with it.
+            is_whole = running_ns > 0 and waiting_ns >= 0
+            self._latest = Competition(
+                round(max(0.0, other_s) / span_s, 2),
+                round(waiting_ns / (running_ns + waiting_ns), 3) if is_whole else None,
+            )
+        return self._latest
+
+    def _read_totals(self) -> tuple[float, float, int, int]:
+        box, own_s = psutil.cpu_times()._asdict(), time.process_time()
+        if self._pid != os.getpid():
+            # An engine that has died is reported by its link.
+            with contextlib.suppress(psutil.Error):
+                own_s += sum(psutil.Process(self._pid).cpu_times()[:2])
+        other_s = sum(box.get(key, 0) for key in _BUSY_STATES) - own_s
+        return time.monotonic(), other_s, *_running_and_waiting_ns(self._pid)
 
 
 def _swapped_in_bytes() -> int:

@@ -19,6 +19,7 @@ _RUNTIME = re.compile(
     r"[\\/](?:lib)?openvino\.(?:dll|so(?:\.(?:(20\d\d\.\d+\.\d+)|(\d\d)(\d)(\d)|\S+))?)(?!\S)", re.I
 )
 _PLUGIN = re.compile(r"openvino_(?:intel_|arm_)?(\w+?)_plugin\.(?:so|dll)", re.I)
+_PYTHON = re.compile(r"python[\d.]*[tw]?(\.exe)?", re.I)
 _GPU_FILES = ("/dev/dri/", "/dev/nvidia", "/dev/dxg")
 
 
@@ -44,7 +45,7 @@ def with_openvino() -> tuple[list[Program], int]:
     found, unreadable = [], 0
     for process in psutil.process_iter():
         try:
-            program = _with_runtime(Program(process.pid, process.name()), _mapped_files(process))
+            program = _with_runtime(identify(process), _mapped_files(process))
         except (psutil.AccessDenied, PermissionError):
             unreadable += 1
         except (psutil.Error, OSError):
@@ -52,6 +53,30 @@ def with_openvino() -> tuple[list[Program], int]:
         else:
             found += [program] * (program.openvino is not None and process.pid not in ours)
     return found, unreadable
+
+
+def identify(process: psutil.Process) -> Program:
+    name, script = process.name(), None
+    if _PYTHON.fullmatch(name):
+        with suppress(psutil.Error, OSError):
+            script = script_of(process.cmdline())
+    return Program(process.pid, name, script=script)
+
+
+def script_of(words: list[str]) -> str | None:
+    """Reads a Python's command line no further than its script, since secrets may follow."""
+    rest = iter(words[1:])
+    for word in rest:
+        if not word.startswith("-"):
+            return Path(word).name or None
+        # Options may be run together, as in -um. These four take a value.
+        if option := re.fullmatch(r"-[a-zA-Z]*?([cmWX])(.*)", word, re.S):
+            value = "" if option[1] == "c" else option[2] or next(rest, "")
+            if option[1] in "cm":
+                return value or None
+        elif word == "-":
+            break
+    return None
 
 
 def family_of(process: psutil.Process) -> list[psutil.Process]:

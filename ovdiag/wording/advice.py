@@ -9,8 +9,8 @@ from ovdiag.wording.figures import listed, printable
 
 _FEEDS = {
     "copy": "let OpenVINO copy the input",
-    "host": "write frames into host tensors (zero-copy)",
-    "shared": "share the input array (zero-copy)",
+    "host": "write frames into host tensors",
+    "shared": "share the input array",
 }
 _STEPS: dict[str, Callable[[Settings], str]] = {
     "device": lambda s: f"run it on {s.device}",
@@ -25,7 +25,9 @@ _STEPS: dict[str, Callable[[Settings], str]] = {
     "precision": lambda s: f"compute in {s.precision}",
     "batch": lambda s: f"use a batch of {s.batch}",
     "cache": lambda s: f"turn the model cache {'on' if s.cache else 'off'}",
-    "prepare": lambda s: f"resize frames on the {'CPU' if s.prepare == HOST else 'device'}",
+    "prepare": lambda s: (
+        f"resize frames {'on the CPU' if s.prepare == HOST else 'inside the model'}"
+    ),
     "decode": lambda s: (
         "decode between inferences" if s.decode == SERIAL else "decode on other threads"
     ),

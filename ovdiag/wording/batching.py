@@ -6,9 +6,7 @@ from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import is_live
 from ovdiag.wording.figures import duration
 
-FILE_NAME_NOTE = (
-    "A program that passes the model's file name to compile_model gets no automatic batch."
-)
+FILE_NAME_NOTE = "OpenVINO makes no automatic batch if compile_model is given a file name."
 
 
 FURTHER_WAIT = "Its frames wait for the batch, unless ALLOW_AUTO_BATCHING is NO."
@@ -41,7 +39,7 @@ def batching_notes(run: Run) -> list[str]:
     for number, batch in enumerate(run.effective.further_auto_batches, 1):
         if batch > 1:
             notes.append(
-                f"Further model {number} runs in automatic batches of {batch}. {FURTHER_WAIT}"
+                f"Other model {number} runs in automatic batches of {batch}. {FURTHER_WAIT}"
             )
     return notes
 

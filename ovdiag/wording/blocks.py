@@ -10,6 +10,8 @@ from ovdiag.records.finding import Finding
 class Text:
     text: str
     is_strong: bool = False
+    # Shown in a terminal only when asked for.
+    is_detail: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Code:
     language: str
     # Shown in a terminal only when asked for.
     is_detail: bool = False
+    # What a terminal shows of it until then.
+    short: str = ""
 
 
 Block = Text | Table | Findings | Code

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ovdiag.records.machine import Device, Machine
-from ovdiag.records.report import Report
+from ovdiag.records.report import Report, run_letter
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
 from ovdiag.settings import ZERO_COPY, Settings, differences, further_settings
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.sources import source_name
+from ovdiag.settings.sources import HOST, SERIAL, source_name
 from ovdiag.wording import figures
 
 PHASE_NAMES = {
@@ -20,6 +20,10 @@ PHASE_NAMES = {
     WARM_UP: "Warming up",
     STEADY: "Measuring",
 }
+_FEED_NAMES = {
+    "shared": "shared input", "host": "host tensors", "device": "frames on the device",
+    "none": "no new frames",
+}  # fmt: skip
 TIMING_ONLY = "Random weights: for timing only"
 
 
@@ -62,13 +66,20 @@ def quantization(info: ModelInfo | None) -> str:
 
 
 def device_caption(run: Run) -> str:
-    devices = run.effective.devices
+    devices, precision = run.effective.devices, run.effective.precision
     if not devices:
         return ""
     if "(CPU)" in devices:
         return "On the CPU while AUTO compiles"
-    precision = f", {run.effective.precision}" if run.effective.precision else ""
-    return f"On {' + '.join(devices)}{precision}"
+    if run.model and run.model.quantized:
+        # The precision that OpenVINO reports is that of the layers which are not quantized.
+        forms = {
+            True: f"INT8 and {precision}",
+            False: f"{precision} (no INT8 here)",
+            None: "INT8 model",
+        }
+        precision = forms[run.effective.has_int8 if precision else None]
+    return f"On {' + '.join(devices)}{f', {precision}' if precision else ''}"
 
 
 def cache_caption(run: Run) -> str:
@@ -76,14 +87,14 @@ def cache_caption(run: Run) -> str:
     if run.summary.compile_ms is None:
         return ""
     if run.effective.loaded_from_cache:
-        return f"Hit: loaded in {took}"
+        return f"Loaded from the cache in {took}"
     if run.effective.cache_fault:
         return run.effective.cache_fault
     if not run.settings.cache:
         return f"Compiled in {took}"
     if run.effective.loaded_from_cache is None:
-        return f"Ready in {took}; a hit cannot be confirmed"
-    return f"Miss: compiled in {took}"
+        return f"Ready in {took}; cache use unknown"
+    return f"Not cached yet: compiled in {took}"
 
 
 def feed_caption(run: Run) -> str:
@@ -91,24 +102,24 @@ def feed_caption(run: Run) -> str:
     on_cpu = all(device_kind(name) == "CPU" for name in run.effective.devices)
     match run.effective.feed:
         case "shared" | "host" if run.effective.auto_batch:
-            return "Still copied, into the automatic batch"
+            return "Still copied, into the batch"
         case "copy":
             return "Each frame is copied in"
         case "shared" if not copies:
             return "Shared: frames are not copied"
         case "shared":
-            return (
-                "Sharing failed: still copied" if on_cpu else "Shared, but the plugin still copies"
-            )
+            return "Sharing failed: still copied" if on_cpu else "Shared, but OpenVINO still copies"
         case "host" if copies is None:
-            return "Host tensor: the plugin may still copy"
+            return "Host tensor: may still be copied"
         case "host":
             return "Host tensor, still copied (no USM)" if copies else "Host tensor: not copied"
         case "device":
             return "Frames already lie on the device"
         case "none":
             return (
-                "No new frames; the old one is still copied" if copies else "No new frames are fed"
+                "One frame, copied again each call"
+                if copies
+                else "One frame, reused for every call"
             )
     return ""
 
@@ -117,8 +128,8 @@ def requests_caption(run: Run) -> str:
     requests, streams = run.effective.requests, run.effective.streams
     if requests is None:
         return ""
-    in_flight = "One at a time" if requests == 1 else f"{requests} in flight"
-    parts = [in_flight, figures.count(streams, "stream") if streams else ""]
+    at_once = "One at a time" if requests == 1 else f"{requests} at once"
+    parts = [at_once, figures.count(streams, "stream") if streams else ""]
     if batch := run.effective.auto_batch:
         parts.append(f"automatic batch of {batch}")
     return ", ".join(filter(None, parts))
@@ -127,10 +138,14 @@ def requests_caption(run: Run) -> str:
 def settings_caption(settings: Settings) -> str:
     """The three main choices, then whatever else is not the default."""
     plain = Settings(settings.model, settings.device, feed=settings.feed, mode=settings.mode)
-    feed = settings.feed if settings.feed in ("copy", ZERO_COPY) else f"feed {settings.feed}"
+    feed = settings.feed if settings.feed in ("copy", ZERO_COPY) else _feed_name(settings.feed)
     return ", ".join(
         [settings.device or "best device", settings.mode, feed, *changes(plain, settings)]
     )
+
+
+def _feed_name(feed: str) -> str:
+    return _FEED_NAMES.get(feed, feed)
 
 
 def changes(before: Settings, after: Settings) -> list[str]:
@@ -149,10 +164,11 @@ _CHANGES: dict[str, Callable[[Settings], str]] = {
     "cache_dir": lambda s: "own cache folder" if s.cache_dir else "default cache folder",
     "properties": lambda s: ", ".join(map("=".join, s.properties.items())) or "no properties",
     "inputs": lambda s: "own inputs" if s.inputs else "guessed inputs",
-    "rate": lambda s: f"paced at {s.rate:g} fps" if s.rate else "unpaced",
-    "source": lambda s: source_name(s.source) if s.source else "no source",
-    "prepare": lambda s: f"preparing on the {s.prepare}",
-    "decode": lambda s: f"{s.decode} decoding",
+    "rate": lambda s: f"paced at {s.rate:g} fps" if s.rate else "full speed",
+    "source": lambda s: source_name(s.source) if s.source else "no video",
+    "prepare": lambda s: f"resizing {'on the CPU' if s.prepare == HOST else 'in the model'}",
+    "decode": lambda s: f"decoding in {'the loop' if s.decode == SERIAL else 'threads'}",
+    "shape": lambda s: f"input size {s.shape}" if s.shape else "the model's input size",
     "also": _further,
     "python": lambda s: f"Python {python_name(s.python)}" if s.python else "ovdiag's Python",
 }
@@ -163,15 +179,12 @@ def _change(name: str, before: Settings, after: Settings) -> str:
         return _CHANGES[name](after)
     if name == "feed" and {before.feed, after.feed} == {"copy", ZERO_COPY}:
         return f"zero-copy {'on' if after.zero_copy else 'off'}"
+    if name == "feed":
+        return _feed_name(after.feed)
     value = getattr(after, name)
     if isinstance(value, bool):
         value = "on" if value else "off"
     return f"{name.replace('_', ' ')} {'default' if value is None else value}"
-
-
-def stretch_letter(index: int) -> str:
-    """A to Z, then AA, AB and so on."""
-    return (stretch_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def short_name(full_name: str) -> str:
@@ -206,12 +219,17 @@ def report_facts(report: Report) -> list[str]:
 
 
 def named_runs(report: Report) -> list[tuple[str, Run]]:
-    """What a reader wants: the diagnosis's start, the stretches, or a comparison's sides."""
-    start = [("Start", run) for run in report.runs[:1] if report.diagnosis]
+    """What a reader wants: the diagnosis's start, the live runs, or a comparison's sides."""
+    start = [("Your settings", run) for run in report.runs[:1] if report.diagnosis]
     if report.pipeline_run:
-        start = [("Pipeline", report.pipeline_run), ("Model alone", report.runs[0])]
-    shown = report.stretches or (() if report.diagnosis or report.matrix else report.runs)
-    lettered = [(stretch_letter(i), run) for i, run in enumerate(shown) if not run.program]
+        start = [("With the video", report.pipeline_run), ("Model alone", report.runs[0])]
+    lettered = list(report.lettered_runs.items())
+    if not (lettered or report.diagnosis or report.matrix):
+        lettered = [
+            (run_letter(i), run)
+            for i, run in enumerate(report.runs)
+            if not run.program and not run.layers
+        ]
     return start + lettered + [("Watched", run) for run in report.runs if run.program]
 
 

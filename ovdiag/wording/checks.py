@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ovdiag.records.finding import (
+    BOX_CHECKS,
     FAILED,
     NO_TIME,
     NOT_APPLICABLE,
@@ -13,7 +14,7 @@ from ovdiag.records.finding import (
     UNCLEAR,
     Finding,
 )
-from ovdiag.wording.figures import listed, printable
+from ovdiag.wording.figures import count, listed, printable
 
 # Any other is called by its id, with spaces.
 _NAMES = {
@@ -22,8 +23,13 @@ _NAMES = {
     "auto-batch": "automatic batching",
     "warm-up": "warm-up", "fallback": "CPU fallback", "zero-copy": "zero-copy",
     "contention": "other programs", "per-call": "reuse", "gpu-hang": "GPU hang",
+    "idle-gaps": "pauses between frames", "busy-wait": "CPU use while waiting",
+    "load-time": "start-up time", "cache": "model cache", "batch": "batch size",
+    "async": "sync or async", "runtime-version": "driver version",
     "app-memory": "program's memory", "app-device": "program's device",
 }  # fmt: skip
+NO_INTEL_GPU = "This box has no Intel GPU"
+_GPU_CHECKS = {*BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch"} - {"cpu-quota"}
 _SKIPPED = {
     FAILED: "failed",
     UNCLEAR: "is unclear",
@@ -67,16 +73,34 @@ def shown_in_full(findings: Sequence[Finding]) -> list[Finding]:
 
 def folded(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
     """Returns the other findings in groups, each with its line."""
-    groups = (
-        (SKIPPED, NO_TIME, "Not checked, for lack of time"),
-        (SKIPPED, None, "Not checked"),
-        (OK, None, "Passed"),
-        (SKIPPED, NOT_APPLICABLE, "Does not apply here"),
-    )
     shown = {finding.id for finding in findings if needs_attention(finding)}
-    findings = [f for f in findings if f.status != OK or f.id not in shown]
-    return [
-        (f"{words}: {check_names(group)}.", group)
-        for status, reason, words in groups
-        if (group := [f for f in findings if (f.status, f.reason) == (status, reason)])
+
+    def those(status: str, reason: str | None) -> list[Finding]:
+        alike = (f for f in findings if (f.status, f.reason) == (status, reason))
+        return [f for f in alike if f.status != OK or f.id not in shown]
+
+    moot = those(SKIPPED, NOT_APPLICABLE)
+    has_no_gpu = any(f.id == "gpu-driver" and f.evidence.startswith(NO_INTEL_GPU) for f in moot)
+    of_gpu = [f for f in moot if f.id in _GPU_CHECKS and has_no_gpu]
+    groups = (
+        (those(SKIPPED, NO_TIME), "did not fit in the time", "did not fit in the time"),
+        (those(SKIPPED, None), "was not run", "were not run"),
+        (those(OK, None), "passed", "passed"),
+        ([f for f in moot if f not in of_gpu], "does not apply", "do not apply"),
+    )
+    lines = [
+        (f"{_number_of(group, 'check', one, many)}: {check_names(group)}.", group)
+        for group, one, many in groups
+        if group
     ]
+    gpu_line = _number_of(of_gpu, "GPU check", "does not apply", "do not apply")
+    return lines + [(f"{gpu_line}: this box has no Intel GPU.", of_gpu)] * bool(of_gpu)
+
+
+def _number_of(findings: Sequence[Finding], noun: str, one: str, many: str) -> str:
+    number = len({finding.id for finding in findings})
+    return f"{count(number, noun)} {one if number == 1 else many}"
+
+
+def mark_of(finding: Finding) -> str:
+    return FAILED if finding.reason == FAILED else finding.status

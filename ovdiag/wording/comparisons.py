@@ -1,5 +1,7 @@
 """Comparisons in words."""
 
+from collections.abc import Callable
+
 from ovdiag.records.comparison import (
     FASTER,
     LATENCY,
@@ -10,9 +12,22 @@ from ovdiag.records.comparison import (
     Estimate,
 )
 from ovdiag.records.metrics import METRICS
-from ovdiag.wording.figures import DASH, count, duration, fps, number, percent, printable
+from ovdiag.wording.figures import (
+    DASH,
+    SENTENCE_DIGITS,
+    TABLE_DIGITS,
+    count,
+    duration,
+    fps,
+    number,
+    percent,
+    printable,
+    sentences,
+)
 
 AIMS = {THROUGHPUT: "most frames a second", LATENCY: "lowest latency"}
+# Takes a value and its significant digits.
+Show = Callable[[float | None, int], str]
 
 
 def times(speedup: float | None) -> str:
@@ -21,19 +36,28 @@ def times(speedup: float | None) -> str:
     return f"{speedup:.2f}×" if 0.1 <= speedup < 10 else f"{number(speedup)}×"
 
 
-def interval(estimate: Estimate) -> str:
-    if estimate.low is None or estimate.high is None:
-        return f"{times(estimate.speedup)} (too few runs for an interval)"
-    return f"{times(estimate.speedup)} ({times(estimate.low)[:-1]} to {times(estimate.high)[:-1]})"
+def _show(metric: str) -> Show:
+    return duration if METRICS.get(metric, METRICS[THROUGHPUT]).unit == "ms" else fps
 
 
 def reading(value: float | None, metric: str) -> str:
-    return duration(value) if METRICS.get(metric, METRICS[THROUGHPUT]).unit == "ms" else fps(value)
+    return _show(metric)(value, SENTENCE_DIGITS)
+
+
+def both_readings(before: float | None, after: float | None, show: Show) -> tuple[str, str]:
+    """Gives a third digit where two would hide the change."""
+    is_alike = show(before, SENTENCE_DIGITS) == show(after, SENTENCE_DIGITS)
+    digits = TABLE_DIGITS if is_alike and before != after else SENTENCE_DIGITS
+    return show(before, digits), show(after, digits)
+
+
+def arrow(first: str, second: str) -> str:
+    """Such as "66 → 79 fps"."""
+    return f"{first.removesuffix(' ' + second.rpartition(' ')[2])} → {second}"
 
 
 def from_to(before: float | None, after: float | None, metric: str) -> str:
-    first, second = reading(before, metric), reading(after, metric)
-    return f"{first.removesuffix(' ' + second.rpartition(' ')[2])} → {second}"
+    return arrow(*both_readings(before, after, _show(metric)))
 
 
 def before_and_after(comparison: Comparison, metric: str) -> str:
@@ -48,7 +72,7 @@ def factor(ratio: float) -> str:
 
 def speed_change(speedup: float) -> str:
     if speedup >= 2:
-        return f"{factor(speedup)} as fast"
+        return f"{factor(speedup)} faster"
     if 0 < speedup <= 0.5:
         return f"{factor(1 / speedup)} slower"
     share = round(100 * (speedup - 1))
@@ -57,27 +81,42 @@ def speed_change(speedup: float) -> str:
 
 def conclusion(comparison: Comparison) -> str:
     a_name, b_name = printable(comparison.a_name or "A"), printable(comparison.b_name or "B")
-    relation = {
-        FASTER: f"{b_name} is faster than {a_name}",
-        SLOWER: f"{b_name} is slower than {a_name}",
-        SAME: f"{b_name} and {a_name} are the same, within 5%",
-    }.get(comparison.verdict, f"No clear difference between {a_name} and {b_name}")
-    metric = comparison.metric
-    return f"{relation}: {interval(comparison.on(metric))} in {printable(metric)}."
+    if comparison.verdict in (FASTER, SLOWER) and comparison.speedup:
+        how = f"{comparison.verdict} than {a_name}, by {_margin(comparison.speedup)}"
+        return f"{b_name} is {how} ({before_and_after(comparison, comparison.metric)})."
+    if comparison.verdict == SAME:
+        return f"{b_name} and {a_name} are the same, within 5%."
+    return f"No clear difference between {a_name} and {b_name}."
+
+
+def _margin(speedup: float) -> str:
+    return speed_change(speedup).rpartition(" ")[0]
 
 
 def particulars(comparison: Comparison) -> str:
-    parts = [
-        f"Throughput {before_and_after(comparison, 'throughput')}, "
-        f"latency {before_and_after(comparison, LATENCY)}, "
-        f"over {count(comparison.pairs, 'pair')} of short runs, taken in turn."
-    ]
-    if comparison.output_difference is not None:
-        parts.append(f"Outputs differ by {percent(comparison.output_difference)}.")
-    else:
-        parts.append(
-            "The outputs could not be compared. They differ in shape or input, or hold no numbers."
-        )
-    if comparison.loaded_in_turn:
-        parts.append("The two did not fit in memory together, so they were loaded in turn.")
-    return " ".join(parts)
+    return (
+        f"Throughput {before_and_after(comparison, THROUGHPUT)}, "
+        f"latency {before_and_after(comparison, LATENCY)}. {outputs_sentence(comparison)}"
+    )
+
+
+def outputs_sentence(comparison: Comparison) -> str:
+    if comparison.output_difference is None:
+        return "The outputs could not be compared."
+    if not comparison.output_difference:
+        return "The outputs are the same."
+    return f"The outputs differ by {percent(comparison.output_difference)}."
+
+
+def method(comparison: Comparison, estimate: Estimate | None = None) -> str:
+    """Says how it was measured, and how sure it is."""
+    estimate = estimate or comparison.on(comparison.metric)
+    sure = "There were too few runs for an interval."
+    if estimate.low is not None and estimate.high is not None:
+        sure = f"The 95% interval is {times(estimate.low)} to {times(estimate.high)}."
+    return sentences(
+        f"The two were timed alternately, in {count(comparison.pairs, 'pair')} of short runs.",
+        f"The speed-up is {times(estimate.speedup)}.",
+        sure,
+        "Memory was short, so they were loaded one at a time." * comparison.loaded_in_turn,
+    )

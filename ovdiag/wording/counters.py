@@ -35,7 +35,7 @@ def busy_figure(counters: Counters) -> str:
 
 def counters_line(counters: Counters) -> str:
     busy = [f"busy {busy_figure(counters)}"] if counters.busy_share is not None else []
-    memory = [f"{size(counters.resident_bytes)} resident"] * (counters.resident_bytes is not None)
+    memory = [f"{size(counters.resident_bytes)} in use"] * (counters.resident_bytes is not None)
     return " · ".join([*busy, *readings(counters), *memory])
 
 
@@ -51,4 +51,4 @@ def load_sentence(run: Run) -> str:
         return f"{busy}, so it waits for work."
     if counters.busy_caveat == UPPER_BOUND:
         return f"{busy}. This GPU counts short waits as busy, so it may have room."
-    return f"{busy}, so it is full."
+    return f"{busy}, so it is fully used."

@@ -5,27 +5,36 @@ from collections.abc import Iterable
 
 DASH = "–"
 MIB = 2**20
+SENTENCE_DIGITS, TABLE_DIGITS = 2, 3
 
 
-def number(value: float | None) -> str:
-    """Three significant digits, and every digit of a larger number."""
+def number(value: float | None, digits: int = TABLE_DIGITS) -> str:
+    """This many significant digits, and every digit of a larger number."""
     if value is None:
         return DASH
-    rounded = abs(float(f"{value:.3g}"))
-    decimals = min(4, max(0, 2 - math.floor(math.log10(rounded)))) if rounded else 0
+    rounded = abs(float(f"{value:.{digits}g}"))
+    decimals = min(4, max(0, digits - 1 - math.floor(math.log10(rounded)))) if rounded else 0
     return f"{value:,.{decimals}f}"
 
 
-def fps(value: float | None) -> str:
-    return DASH if value is None else f"{number(value)} fps"
+def fps(value: float | None, digits: int = SENTENCE_DIGITS) -> str:
+    return DASH if value is None else f"{number(value, digits)} fps"
 
 
-def duration(milliseconds: float | None) -> str:
+def duration(milliseconds: float | None, digits: int = SENTENCE_DIGITS) -> str:
     if milliseconds is None:
         return DASH
     if milliseconds < 999.5:
-        return f"{number(milliseconds)} ms"
+        return f"{number(milliseconds, digits)} ms"
     return f"{milliseconds / 1000:.1f} s" if milliseconds < 90_000 else elapsed(milliseconds / 1000)
+
+
+def table_fps(value: float | None) -> str:
+    return fps(value, TABLE_DIGITS)
+
+
+def table_duration(milliseconds: float | None) -> str:
+    return duration(milliseconds, TABLE_DIGITS)
 
 
 def elapsed(seconds: float) -> str:
@@ -77,8 +86,16 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "…")) else ".")
+    return capital(text) + ("" if text.endswith((".", "…")) else ".")
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
 
 
 def listed(words: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """The box as labelled lines, and in one sentence."""
 
 from ovdiag.records.box import Box, Card
-from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.finding import OK, PROBLEM, WARNING
 from ovdiag.records.machine import Device
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import gpu_caption, machine_facts
@@ -71,3 +71,16 @@ def _device(device: Device) -> str:
     driver = f", driver {device.driver}" if device.driver else ""
     lacks = f"; lacks {listed(device.lacks)}" if device.lacks else ""
     return f"{device.full_name}{driver}{lacks}"
+
+
+def chain_rows(report: Report) -> list[tuple[str, str]]:
+    """Returns each link from the hardware to OpenVINO, with its state."""
+    marks = {OK: "ok", PROBLEM: "BROKEN", WARNING: "warning"}
+    broken = next((link for link in report.chain if link.status == PROBLEM), None)
+    return [
+        (
+            f"{marks.get(link.status, '-'):8}{link.name}",
+            f"{link.text}   ← fix this first" if link is broken else link.text,
+        )
+        for link in report.chain
+    ]

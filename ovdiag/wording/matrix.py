@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ovdiag.records.matrix import Cell
-from ovdiag.wording.figures import DASH, count, duration, number, printable, size
+from ovdiag.wording.figures import DASH, count, number, printable, size, table_duration
 
-COLUMNS = ("Model", "Device", "Median", "Rounds", "First", "Compile", "Peak RSS", "Feeding")
+COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
 # Cells are timed one after another, so a lead under this much may be the box's drift.
 _LEAD = 1.03
 
@@ -29,13 +29,13 @@ def best_of(row: Sequence[Cell]) -> Cell | None:
 
 
 def spread(cell: Cell) -> str:
-    return f"{number(cell.low_ms)}–{duration(cell.high_ms)}" if cell.rounds > 1 else DASH
+    return f"{number(cell.low_ms)}–{table_duration(cell.high_ms)}" if cell.rounds > 1 else DASH
 
 
 def feeding(cell: Cell) -> str:
     """A negative cost is noise around a small one."""
     cost_ms = cell.feed_cost_ms
-    return "unclear" if cost_ms is not None and cost_ms <= 0 else duration(cost_ms)
+    return "unclear" if cost_ms is not None and cost_ms <= 0 else table_duration(cost_ms)
 
 
 def rows(cells: Sequence[Cell]) -> list[list[str]]:
@@ -43,10 +43,10 @@ def rows(cells: Sequence[Cell]) -> list[list[str]]:
         [
             printable(cell.model),
             printable(cell.device) + " (best)" * (cell is best_of(row)),
-            "failed" if cell.error and not cell.rounds else duration(cell.median_ms),
+            "failed" if cell.error and not cell.rounds else table_duration(cell.median_ms),
             spread(cell),
-            duration(cell.first_inference_ms),
-            duration(cell.compile_ms),
+            table_duration(cell.first_inference_ms),
+            table_duration(cell.compile_ms),
             size(cell.rss_peak_bytes),
             feeding(cell),
         ]
@@ -64,7 +64,7 @@ def matrix_verdict(cells: Sequence[Cell]) -> str:
     wins = Counter(best.device for row in models.values() if (best := best_of(row)))
     parts = [f"{device} is fastest on {number}" for device, number in wins.most_common()]
     if failed := sum(bool(cell.error) for cell in cells):
-        parts.append(f"{count(failed, 'cell')} failed")
+        parts.append(f"{count(failed, 'run')} failed")
     devices = count(len({cell.device for cell in cells}), "device")
     return printable(
         f"{count(len(models), 'model')} on {devices}{': ' * bool(parts)}{', '.join(parts)}."

@@ -5,22 +5,22 @@ from ovdiag.records.video import Footage, Stages
 from ovdiag.settings import further_settings
 from ovdiag.settings.sources import OVERLAPPED, is_live, source_name
 from ovdiag.wording.captions import model_name
-from ovdiag.wording.figures import count, duration, percent, printable
+from ovdiag.wording.figures import count, duration, percent, printable, table_duration
 
 STAGE_NAMES = {
     "decode_ms": "decode",
-    "prepare_ms": "prepare",
-    "feed_ms": "feed",
-    "infer_ms": "infer",
-    "readout_ms": "read out",
+    "prepare_ms": "resize",
+    "feed_ms": "copy in",
+    "infer_ms": "inference",
+    "readout_ms": "copy out",
     "also_ms": "other models",
 }
 STAGE_NOUNS = {
     "decode_ms": "decoding",
-    "prepare_ms": "preparing",
-    "feed_ms": "feeding",
+    "prepare_ms": "resizing",
+    "feed_ms": "copying the input",
     "infer_ms": "inference",
-    "readout_ms": "reading out",
+    "readout_ms": "copying the output",
     "also_ms": "running the other models",
 }
 
@@ -31,7 +31,9 @@ def footage_caption(footage: Footage) -> str:
 
 
 def stages_line(stages: Stages) -> str:
-    return " · ".join(f"{STAGE_NAMES[key]} {duration(ms)}" for key, ms in stages.measured.items())
+    return " · ".join(
+        f"{STAGE_NAMES[key]} {table_duration(ms)}" for key, ms in stages.measured.items()
+    )
 
 
 def stages_overlap(run: Run) -> bool:
@@ -46,10 +48,9 @@ def drops_caption(run: Run) -> str:
     dropped = run.pipeline.dropped_frames if run.pipeline else None
     if dropped is None:
         return ""
-    offered = dropped + run.summary.iterations * (run.effective.batch or 1)
     if not dropped:
         return "no frame dropped"
-    return f"{count(dropped, 'frame')} dropped ({percent(dropped / offered)})"
+    return f"{count(dropped, 'frame')} dropped ({percent(run.dropped_share or 1)})"
 
 
 def further_captions(run: Run) -> list[str]:
@@ -81,10 +82,10 @@ def pipeline_lines(run: Run) -> list[tuple[str, str]]:
     )
     together = stages_line(pipeline.together)
     if together and stages_overlap(run):
-        together += " (stages overlap: each is how long it held the loop up)"
+        together += " (stages overlap, so these are the times that the loop waited)"
     return [
-        ("Source", " · ".join(filter(None, [*about, drops_caption(run)]))),
-        ("Together", together),
-        ("Each alone", stages_line(pipeline.alone)),
-        ("Also", " · ".join(further_captions(run))),
+        ("Video", " · ".join(filter(None, [*about, drops_caption(run)]))),
+        ("In this run", together),
+        ("Each stage alone", stages_line(pipeline.alone)),
+        ("Other models", " · ".join(further_captions(run))),
     ]

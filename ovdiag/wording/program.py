@@ -10,7 +10,11 @@ from ovdiag.wording.figures import count, elapsed, number, printable, size
 
 
 def program_name(program: Program) -> str:
-    return printable(f"{program.name} ({program.pid})")
+    return f"{program_title(program)} ({program.pid})"
+
+
+def program_title(program: Program) -> str:
+    return printable(f"{program.name} {program.script or ''}".strip())
 
 
 def runtime_caption(program: Program) -> str:
@@ -43,7 +47,7 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
         ("Runtime", runtime_caption(run.program)),
     ]
     if usage:
-        parts = f"anonymous {size(usage.anonymous_bytes)} · file-backed {size(usage.file_bytes)}"
+        parts = f"heap {size(usage.anonymous_bytes)} · mapped files {size(usage.file_bytes)}"
         lines += [
             (
                 "Memory",

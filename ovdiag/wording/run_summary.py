@@ -4,9 +4,17 @@ from ovdiag.records.run import Run
 from ovdiag.settings.inputs import RANDOM
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.wording import captions
+from ovdiag.wording.alerts import alerts
 from ovdiag.wording.batching import batching_notes
 from ovdiag.wording.counters import counters_line
-from ovdiag.wording.figures import count, duration, fps, number, printable, size
+from ovdiag.wording.figures import (
+    count,
+    number,
+    printable,
+    size,
+    table_duration,
+    table_fps,
+)
 from ovdiag.wording.pipeline import pipeline_lines
 from ovdiag.wording.program import program_lines
 
@@ -19,10 +27,11 @@ def run_lines(run: Run) -> list[tuple[str, str]]:
     lines = [
         ("Model", _model(run)),
         ("Inputs", _inputs(run)),
-        ("Asked", captions.settings_caption(run.settings)),
+        ("Settings", captions.settings_caption(run.settings)),
         ("Took effect", effective_line(run)),
         *_figures(run),
         *pipeline_lines(run),
+        *(("Warning", alert) for alert in alerts(run)),
         *(("Note", note) for note in run_notes(run)),
         ("Failed", run.error or ""),
     ]
@@ -41,9 +50,9 @@ def effective_line(run: Run) -> str:
 def run_notes(run: Run) -> list[str]:
     notes = [*batching_notes(run), *run.effective.notes]
     if run.summary.settled is False:
-        notes.append("Unsteady: the warm-up never settled.")
+        notes.append("The speed did not settle during warm-up.")
     if run.settings.in_process:
-        notes.append("In-process: RSS includes ovdiag itself.")
+        notes.append("The memory figures include ovdiag itself.")
     return notes
 
 
@@ -75,30 +84,32 @@ def _figures(run: Run) -> list[tuple[str, str]]:
     if summary.compile_ms is None:
         return []
     start = (
-        f"read {duration(summary.read_ms)} · compile {duration(summary.compile_ms)} · "
-        f"first inference {duration(summary.first_inference_ms)}"
+        f"read {table_duration(summary.read_ms)} · compile {table_duration(summary.compile_ms)} · "
+        f"first inference {table_duration(summary.first_inference_ms)}"
     )
     gpu = f" · GPU {size(summary.gpu_bytes)}" if summary.gpu_bytes is not None else ""
     memory = f"RSS {size(summary.rss_bytes)} · peak {size(summary.rss_peak_bytes)}{gpu}"
     if not summary.iterations:
-        return [("Start", start), ("Memory", memory)]
+        return [("Start-up", start), ("Memory", memory)]
     return [
         (
             "Throughput",
-            f"{fps(summary.fps)} · {count(summary.iterations, 'call')} in "
-            f"{duration((summary.seconds or 0) * 1000)} · {number(summary.cpu_cores)} CPU cores",
+            f"{table_fps(summary.fps)} · {count(summary.iterations, 'call')} in "
+            f"{table_duration((summary.seconds or 0) * 1000)} · "
+            f"{number(summary.cpu_cores)} CPU cores",
         ),
         (
             "Latency",
-            f"median {duration(latency.p50)} · p90 {duration(latency.p90)} · "
-            f"p99 {duration(latency.p99)} · max {duration(latency.max)}",
+            f"median {table_duration(latency.p50)} · p90 {table_duration(latency.p90)} · "
+            f"p99 {table_duration(latency.p99)} · max {table_duration(latency.max)}",
         ),
         (
             "Each call",
-            f"feed {duration(summary.feed_ms)} · infer {duration(summary.infer_ms)} · "
-            f"read out {duration(summary.readout_ms)}",
+            f"copy in {table_duration(summary.feed_ms)} · "
+            f"inference {table_duration(summary.infer_ms)} · "
+            f"copy out {table_duration(summary.readout_ms)}",
         ),
-        ("Start", start),
+        ("Start-up", start),
         ("Memory", memory),
         (
             "Counters",

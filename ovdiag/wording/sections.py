@@ -2,20 +2,22 @@
 
 from dataclasses import replace
 
-from ovdiag.records.finding import CONFIRMATION, OK, PROBLEM, WARNING
-from ovdiag.records.program import PROGRAM_CHECKS
+from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.wording import matrix
 from ovdiag.wording.batching import wait_sentence
 from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
-from ovdiag.wording.captions import model_name, named_runs
+from ovdiag.wording.captions import model_name, named_runs, settings_caption
 from ovdiag.wording.commands import compare_words, flags, model_word
-from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording.comparisons import conclusion, method, particulars
 from ovdiag.wording.figures import duration, fps, printable
-from ovdiag.wording.inventory import box_verdict, inventory
+from ovdiag.wording.fix_code import key_lines
+from ovdiag.wording.inventory import box_verdict, chain_rows, inventory
+from ovdiag.wording.layers import layers_sentence, type_rows
 from ovdiag.wording.pipeline import limit_sentence
 from ovdiag.wording.program import program_verdict
+from ovdiag.wording.run_changes import against_baseline, since_diagnosis
 from ovdiag.wording.run_summary import run_lines
 from ovdiag.wording.side_by_side import CAVEAT, side_by_side
 
@@ -23,7 +25,6 @@ SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Watch"
 MATRIX, RUNS, BOX = "Matrix", "Figures", "This box"
 _MOST_RUNS = 20
 _LOG_LINES = 25
-_MARKS = {OK: "ok", PROBLEM: "BROKEN", WARNING: "doubt"}
 
 
 def sections(report: Report) -> list[Section]:
@@ -41,12 +42,12 @@ def headline(report: Report) -> str:
 
 
 def _model_findings(report: Report) -> Findings:
-    return Findings([each for each in report.findings if each.id not in PROGRAM_CHECKS])
+    return Findings(report.model_findings)
 
 
 def _side_by_side(report: Report) -> Section:
     sides = side_by_side(report)
-    table = Table([*sides.differing, *sides.figures], ["", *sides.names])
+    table = Table([*sides.figures, *sides.differing], ["", *sides.names])
     return Section(
         SIDE_BY_SIDE, sides.headline, [table, Text(CAVEAT), Text(sides.alike)], _run_words(report)
     )
@@ -55,9 +56,16 @@ def _side_by_side(report: Report) -> Section:
 def _diagnosis(report: Report) -> Section | None:
     if not (diagnosis := report.diagnosis):
         return None
-    blocks: list[Block] = [Text(diagnosis.detail), _model_findings(report)]
+    blocks: list[Block] = [
+        Text(diagnosis.detail),
+        Text(since_diagnosis(report), is_strong=True),
+        _model_findings(report),
+    ]
     if fix := diagnosis.advice:
-        blocks += [Code(fix.python, "python"), Code(fix.benchmark_app, "sh")]
+        blocks += [
+            Code(fix.python, "python", True, "\n".join(key_lines(fix))),
+            Code(fix.benchmark_app, "sh", True),
+        ]
     words = ["diagnose", model_word(diagnosis.settings), *flags(diagnosis.settings)]
     if not diagnosis.complete:
         asked = (each.check for each in diagnosis.evidence if each.check != CONFIRMATION)
@@ -97,7 +105,7 @@ def _runs(report: Report) -> Section | None:
     for each in report.own_comparisons:
         if conclusion(each) != title or report.diagnosis or report.watched:
             blocks.append(Text(conclusion(each), is_strong=True))
-        blocks.append(Text(particulars(each)))
+        blocks += [Text(particulars(each)), Text(method(each), is_detail=True)]
     named = named_runs(report)[-_MOST_RUNS:]
     for name, run in named:
         blocks.append(Table([(name, ""), *run_lines(run)] if len(named) > 1 else run_lines(run)))
@@ -105,6 +113,9 @@ def _runs(report: Report) -> Section | None:
             blocks.append(
                 Code("\n".join(run.log.splitlines()[-_LOG_LINES:]), "text", is_detail=True)
             )
+    for run in (run for run in report.runs if run.layers):
+        head = (settings_caption(run.settings), "Layers", "Time", "Share")
+        blocks.append(Table(type_rows(run.layers), head))
     return Section(RUNS, title, blocks, _run_words(report))
 
 
@@ -117,7 +128,11 @@ def _runs_headline(report: Report) -> str:
         return errors[0]
     if report.own_comparisons:
         return conclusion(report.own_comparisons[-1])
+    if (pair := against_baseline(report)) and (said := pair.sentence):
+        return said
     name, summary = model_name(run.settings), run.summary
+    if run.layers:
+        return f"{name} on {run.settings.device}: {layers_sentence(run.layers)}"
     if not summary.fps:
         return f"{name} was stopped before it reached a steady speed."
     speed = f"{name} runs at {fps(summary.fps)} on {' + '.join(run.effective.devices)}"
@@ -125,7 +140,7 @@ def _runs_headline(report: Report) -> str:
         return f"{speed}. {wait}"
     if run.pipeline:
         return f"{speed}. {limit_sentence(run)}".strip()
-    return f"{speed}, in {duration(summary.latency_ms.p50)} a call."
+    return f"{speed}. One call takes {duration(summary.latency_ms.p50)}."
 
 
 def _run_words(report: Report) -> list[str]:
@@ -141,13 +156,5 @@ def _box(report: Report) -> Section | None:
         return None
     blocks: list[Block] = [] if report.diagnosis else [_model_findings(report)]
     if report.is_about_box:
-        broken = next((link for link in report.chain if link.status == PROBLEM), None)
-        links = [
-            (
-                f"{_MARKS.get(link.status, '-'):8}{link.name}",
-                f"{link.text}   ← mend this first" if link is broken else link.text,
-            )
-            for link in report.chain
-        ]
-        blocks = [Table(links), *blocks, Table(inventory(report))]
+        blocks = [Table(chain_rows(report)), *blocks, Table(inventory(report))]
     return Section(BOX, box_verdict(report), blocks, ["doctor"])

@@ -57,12 +57,12 @@ def _moot(finding: Finding) -> Finding:
 
 
 def _unexplained(box: Box, machine: Machine, table: DeviceTable, card: Card) -> Finding:
-    evidence = f"Every link to {card.name} looks whole. {machine.no_gpu_reason or ''}".strip()
+    evidence = f"The drivers and permissions for {card.name} look right. {machine.no_gpu_reason or ''}".strip()
     remedy = Remedy("The runtime may be older than the GPU: update it.")
     if table.is_legacy(card):
         remedy = get_legacy(box, table)
-    action = f"{remedy.action} Send us a capture if that fails."
-    texts = ("OpenVINO does not see the GPU, for no cause that we know.", evidence, action)
+    action = f"{remedy.action} If that fails, send us the file that the last command below saves."
+    texts = ("OpenVINO does not see the GPU, and the cause is unknown.", evidence, action)
     return fault("opencl", texts, *remedy.commands, "ovdiag doctor --capture box.tar.gz", card=card)
 
 
@@ -97,7 +97,7 @@ def _chain(
 def _kernel_links(
     box: Box, machine: Machine, card: Card | None, driver_status: str
 ) -> list[ChainLink]:
-    names = ("PCI device", "Kernel driver", "Render node", "Permission")
+    names = ("PCI device", "Kernel driver", "Device file", "Permission")
     if card is None:
         is_hidden = box.cards is None or box.has_dxg or sees_unlisted_gpu(box, machine)
         first = _UNKNOWN if is_hidden else "no Intel GPU"
@@ -122,7 +122,7 @@ def _opencl_links(box: Box, machine: Machine, needed: bool) -> list[ChainLink]:
         icd = (absent, "none for Intel" if box.icds else "none")
     else:
         icd = (OK, ", ".join(each.file.rpartition("/")[2] for each in box.icds))
-    return [ChainLink("OpenCL loader", *loader[box.has_loader]), ChainLink("ICD", *icd)]
+    return [ChainLink("OpenCL loader", *loader[box.has_loader]), ChainLink("OpenCL driver", *icd)]
 
 
 def _openvino_link(box: Box, machine: Machine, needed: bool) -> ChainLink:

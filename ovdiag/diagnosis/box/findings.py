@@ -43,7 +43,7 @@ def without_cards(
     if not box.linux:
         return [not_applicable(check, "It applies only to Linux.")]
     if box.cards is None:
-        return [unknown(check, "The copy has no sys/bus/pci or sys/class/drm.")]
+        return [unknown(check, "The copied files lack /sys/bus/pci and /sys/class/drm.")]
     if cards:
         return []
     if box.has_dxg:

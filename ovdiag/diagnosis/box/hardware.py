@@ -43,9 +43,9 @@ def _driver(card: Card, machine: Machine) -> Finding:
         )
         return fault("gpu-driver", texts, "grep -r vfio /etc/modprobe.d /proc/cmdline", card=card)
     texts = (
-        f"No kernel driver is bound to the {card.kind}.",
+        f"The {card.kind} has no kernel driver.",
         f"{where} has none, on kernel {machine.kernel or 'unknown'}.",
-        "Load the driver. If it does not bind, remove nomodeset or a blacklist entry, or install a "
+        "Load the driver. If that fails, remove nomodeset or a blacklist entry, or install a "
         "newer kernel.",
     )
     commands = (
@@ -73,7 +73,7 @@ def _access(box: Box, card: Card) -> Finding:
     if card.driver not in _DRIVERS[card.kind]:
         return not_applicable("gpu-access", f"The {card.kind} has no driver of its own yet.", card)
     if card.access is None:
-        return unknown("gpu-access", "The copy has no dev.", card)
+        return unknown("gpu-access", "The copied files lack /dev.", card)
     if card.access == MISSING:
         return _no_node(box, card)
     if card.access == DENIED:
@@ -83,7 +83,7 @@ def _access(box: Box, card: Card) -> Finding:
             "gpu-access", f"This user may open the {card.kind}.", f"{card.node} opens.", card
         )
     evidence = f"{card.node} exists. The copy does not say whether its user could open it."
-    return passed("gpu-access", f"The {card.kind}'s device node is there.", evidence, card)
+    return passed("gpu-access", f"The {card.kind}'s device file is there.", evidence, card)
 
 
 def _no_node(box: Box, card: Card) -> Finding:
@@ -100,7 +100,7 @@ def _no_node(box: Box, card: Card) -> Finding:
         )
         return fault("gpu-access", texts, flags, card=card)
     action = "Have udev make it again. If this is a container, start it with the flags below."
-    texts = (f"The {card.kind} has no device node.", evidence, action)
+    texts = (f"The {card.kind} has no device file.", evidence, action)
     return fault("gpu-access", texts, "sudo udevadm trigger", flags, card=card)
 
 
@@ -122,8 +122,8 @@ def _denied(box: Box, card: Card) -> Finding:
     if not group or group in (box.user_groups or ()):
         texts = (
             title,
-            f"{owner}, and its mode shuts this user out.",
-            "Give it to the render group, and join that.",
+            f"{owner}, and its permissions shut this user out.",
+            "Give the file to the render group, and join that group.",
         )
         commands = (
             f"sudo chgrp render {node} && sudo chmod 660 {node}",
@@ -156,7 +156,7 @@ def _rebar(box: Box, card: Card) -> Finding:
     if card.bar2_bytes >= _SMALL_BAR_BYTES:
         return passed("rebar", "Resizable BAR is on.", evidence, card)
     effect = "the runtime refuses the GPU" if card.driver == "xe" else "the GPU runs much slower"
-    action = 'Turn on "Above 4G Decoding" and "Resizable BAR" in the firmware setup.'
+    action = 'Turn on "Above 4G Decoding" and "Resizable BAR" in the BIOS.'
     if box.virtual_machine:
         action += " Do that on the host, and let the virtual machine map the whole BAR."
     return fault("rebar", (f"Resizable BAR is off, so {effect}.", evidence, action), card=card)
@@ -172,11 +172,11 @@ def pcie(box: Box, machine: Machine) -> list[Finding]:
 def _pcie(card: Card) -> Finding:
     link = card.link
     if link is None:
-        reason = "The card's outer bridge cannot be read. An Arc GPU itself always reports x1."
+        reason = "The width of the card's PCIe slot cannot be read."
         return unknown("pcie", reason, card)
     # An idle link drops its speed, so only the width is judged.
     most_width, speed = link.most_width or link.width, link.most_speed or link.speed
-    evidence = f"It is x{link.width} of x{most_width}, at up to {speed}."
+    evidence = f"It uses {link.width} of {most_width} lanes, at up to {speed}."
     if link.width >= max(most_width, _ENOUGH_LANES):
         return passed("pcie", "The PCIe link has all its lanes.", evidence, card)
     action = "Move the card to the x16 slot nearest the CPU, with no riser."
@@ -197,11 +197,11 @@ def capped_clock(box: Box, machine: Machine) -> list[Finding]:
 def _cap(card: Card) -> Finding:
     if not card.ceiling_mhz or not card.most_mhz:
         return unknown("throttling", "The GPU's clocks cannot be read.", card)
-    evidence = f"Its ceiling is {card.ceiling_mhz} MHz, and the hardware's is {card.most_mhz} MHz."
+    evidence = f"Its limit is {card.ceiling_mhz} MHz, and it can run at {card.most_mhz} MHz."
     loss = 1 - card.ceiling_mhz / card.most_mhz
     if loss <= 0:
         return passed("throttling", "The GPU's clock is not capped.", evidence, card)
-    action = "Raise the ceiling, and look for a power tool such as TLP that lowers it."
+    action = "Raise the limit. A power-saving program such as TLP may have lowered it."
     return fault(
         "throttling",
         (f"The GPU's clock is capped {percent(loss)} below its maximum.", evidence, action),
@@ -216,15 +216,19 @@ def cpu_quota(box: Box, machine: Machine) -> list[Finding]:
     if not box.linux:
         return [not_applicable("cpu-quota", "It applies only to Linux.")]
     if quota is None:
-        return [unknown("cpu-quota", "There is no sys/fs/cgroup to read.")]
+        return [unknown("cpu-quota", "/sys/fs/cgroup cannot be read.")]
     if not quota or (cores and quota >= cores):
-        return [passed("cpu-quota", "No quota limits the CPU.", "This cgroup may use every core.")]
-    evidence = f"This cgroup may use {quota:g} of {cores or 'the'} cores."
+        return [
+            passed("cpu-quota", "No quota limits the CPU.", "Programs here may use every core.")
+        ]
+    evidence = f"Programs here may use {quota:g} of {cores or 'the'} cores."
     if box.throttled_share is not None:
-        evidence += f" It was paused in {percent(box.throttled_share)} of its periods."
+        evidence += f" They hit that limit {percent(box.throttled_share)} of the time."
     # A quota is someone's choice, so it is no problem in itself.
     threads = max(1, int(quota))
-    action = f"Raise it, or set INFERENCE_NUM_THREADS to {threads} so that no frame is paused."
+    action = (
+        f"Raise the quota, or set INFERENCE_NUM_THREADS to {threads} so that no frame is paused."
+    )
     commands = [f"--cpus {cores}"] if cores and box.container else []
     return [
         fault("cpu-quota", ("A quota limits the CPU.", evidence, action), *commands, status=WARNING)

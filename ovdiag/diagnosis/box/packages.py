@@ -51,7 +51,7 @@ def installed_version(box: Box, legacy: bool) -> str | None:
 def get_loader(box: Box) -> Remedy:
     manager = _manager(box)
     commands = (f"sudo {manager.install} {manager.loader}",) if manager else ()
-    return Remedy("Install the OpenCL ICD loader.", commands)
+    return Remedy("Install the OpenCL loader.", commands)
 
 
 def get_runtime(box: Box, table: DeviceTable, card: Card | None) -> Remedy:

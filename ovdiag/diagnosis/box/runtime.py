@@ -55,18 +55,18 @@ def _opencl(box: Box, machine: Machine, table: DeviceTable) -> Finding:
     if not box.linux:
         return not_applicable("opencl", machine.no_gpu_reason or "It applies only to Linux.")
     if box.icds is None:
-        return unknown("opencl", "The copy has no etc.")
+        return unknown("opencl", "The copied files lack /etc.")
     if not box.intel_gpus and not box.has_dxg:
         return _without_gpu(box)
     if not cards and not box.has_dxg:
-        return not_applicable("opencl", "No OpenCL runtime of Intel's supports this GPU.")
+        return not_applicable("opencl", "No Intel OpenCL runtime supports this GPU.")
     remedies = [get_loader(box)] * (box.has_loader is False)
     remedies += [get_runtime(box, table, next(iter(cards), None))] * lacks_intel_icd(box)
     if remedies:
         title, evidence = "The OpenCL loader is not installed.", "There is no libOpenCL.so.1."
         if box.has_loader is not False:
             title = "Intel's OpenCL runtime is not installed."
-            evidence = "No ICD file in /etc/OpenCL/vendors names Intel's GPU driver."
+            evidence = "No file in /etc/OpenCL/vendors names Intel's GPU driver."
         action = " ".join(remedy.action for remedy in remedies)
         commands = (command for remedy in remedies for command in remedy.commands)
         return fault("opencl", (title, evidence, action), *commands)
@@ -74,7 +74,7 @@ def _opencl(box: Box, machine: Machine, table: DeviceTable) -> Finding:
 
 
 def _listed(box: Box) -> str:
-    return f"ICD files name {', '.join(icd.library for icd in box.icds or ())}."
+    return f"The registered OpenCL drivers are {', '.join(icd.library for icd in box.icds or ())}."
 
 
 def _without_gpu(box: Box) -> Finding:
@@ -83,7 +83,11 @@ def _without_gpu(box: Box) -> Finding:
     if box.icds:
         return not_applicable("opencl", f"This box has no Intel GPU. {_listed(box)}")
     if box.cards is None:
-        texts = ("No OpenCL driver is installed.", "There is no ICD file.", "A GPU would need one.")
+        texts = (
+            "No OpenCL driver is installed.",
+            "/etc/OpenCL/vendors lists none.",
+            "Install one if this box has a GPU.",
+        )
         return fault("opencl", texts, status=NOTE)
     return not_applicable("opencl", "No OpenCL driver is installed, and no Intel GPU needs one.")
 

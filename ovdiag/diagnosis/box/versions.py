@@ -39,7 +39,7 @@ def _version(box: Box, machine: Machine, table: DeviceTable, card: Card) -> Find
     if lost := _address_space_fault(box, machine, table, card, regular):
         return lost
     if regular is None and legacy is None and box.icds is not None and lacks_intel_icd(box):
-        return not_applicable(_CHECK, "No runtime of Intel's is installed yet.", card)
+        return not_applicable(_CHECK, "Intel's OpenCL runtime is not installed yet.", card)
     if not version_for(box, table, card):
         return unknown(_CHECK, "No library or package gives the runtime's version.", card)
     if not table.family(card.pci_id):
@@ -59,7 +59,7 @@ def _legacy_fault(
     family, remedy = table.family(card.pci_id), get_legacy(box, table)
     assert family
     if legacy is None and regular and not _is_before(regular, table.legacy_from):
-        why = f"From {table.legacy_from} on, it leaves out Gen{family.generation}."
+        why = f"From {table.legacy_from} on, it does not support Gen{family.generation}."
         return "The OpenCL runtime is too new for this GPU.", why, remedy, PROBLEM
     if family.needs_newest and legacy and _is_before(legacy, table.newest_legacy):
         title = f"{family.name} needs a newer legacy runtime on recent kernels."
@@ -72,7 +72,12 @@ def _current_fault(
 ) -> tuple[str, str, Remedy, str] | None:
     if regular is None and legacy is not None:
         title = "Only the legacy runtime is installed, and this GPU is newer."
-        return title, "That is for Gen8 to Gen11.", get_runtime(box, table, card), PROBLEM
+        return (
+            title,
+            "The legacy runtime is for Gen8 to Gen11.",
+            get_runtime(box, table, card),
+            PROBLEM,
+        )
     family = table.family(card.pci_id)
     if regular and family and family.first_release and _is_before(regular, family.first_release):
         why = f"No release before {family.first_release} knows this GPU."
@@ -101,5 +106,5 @@ def _address_space_fault(
     evidence = f"Runtime {regular or 'unknown'} runs on kernel {machine.kernel}."
     evidence += f" With {variables}, the GPU appears." * box.found_with_workaround
     action = f"Update the runtime to {known.fixed} or later. Until then, set these variables."
-    texts = ("This runtime loses the GPU on this kernel.", evidence, action)
+    texts = ("This OpenCL runtime cannot see the GPU on this kernel.", evidence, action)
     return fault(_CHECK, texts, f"export {variables}", card=card)

@@ -14,8 +14,8 @@ _BUSY_SHARE = 0.005
 _WORKING_CORES = 0.1
 _PRINT_DEVICES = "Print EXECUTION_DEVICES of its compiled model."
 _NAME_THE_GPU = (
-    'If it should, pass "GPU" to compile_model and print EXECUTION_DEVICES. '
-    "Run ovdiag doctor as its user, and in its container if it has one."
+    'To use the GPU, pass "GPU" to compile_model. '
+    "If that fails, run ovdiag doctor as the program's user, inside its container."
 )
 
 
@@ -28,10 +28,12 @@ def judge_device(run: Run, machine: Machine) -> Finding:
     if summary.cpu_cores is not None:
         seen += f" It used {summary.cpu_cores:.1f} CPU cores over {elapsed(run.duration_s)}."
 
-    def finding(status: str, title: str, more: str = "", action: str = NO_ACTION) -> Finding:
+    def finding(status: str, title: str, more: str, action: str = NO_ACTION) -> Finding:
         figures = {"busy_share": busy, "cpu_cores": summary.cpu_cores}
-        evidence, reason = f"{seen} {more}".strip(), UNCLEAR if status == SKIPPED else None
-        return Finding(_CHECK, status, title, evidence, action, figures=figures, reason=reason)
+        reason = UNCLEAR if status == SKIPPED else None
+        return Finding(
+            _CHECK, status, title, more, action, figures=figures, reason=reason, detail=seen
+        )
 
     if not program.plugins:
         more = "It may not have started inferring, or be linked statically."
@@ -41,7 +43,10 @@ def judge_device(run: Run, machine: Machine) -> Finding:
         title = "It does not infer on the GPU."
         if machine.gpus and not program.npu_open:
             return finding(WARNING, title, f"{why} This box has one.", _NAME_THE_GPU)
-        return finding(NOTE, title, f"{why} {machine.no_gpu_reason or ''}", _NAME_THE_GPU)
+        if machine.gpus:
+            return finding(NOTE, title, f"{why} It has the NPU open.")
+        why = f"{why} OpenVINO sees no GPU on this box."
+        return finding(NOTE, title, why, "If there should be one, run ovdiag doctor.")
     return finding(*_by_busy_share(counters, summary.cpu_cores or 0))
 
 
@@ -49,17 +54,17 @@ def _by_busy_share(counters: Counters, cpu_cores: float) -> tuple[str, str, str,
     """Returns the status, the title, more evidence and the action."""
     busy, is_unreliable = counters.busy_share, counters.busy_caveat == UNRELIABLE
     if busy is None:
-        title = "It has the GPU plugin loaded; whether it infers there cannot be seen."
-        more = "Listing devices also loads it, and this driver has no counters for a process."
+        title = "Whether it infers on the GPU cannot be seen."
+        more = "It has loaded the GPU plugin, but this driver does not tell who uses the GPU."
         return NOTE, title, more, _PRINT_DEVICES
     if busy >= _BUSY_SHARE:
-        more = "The counter is its own render or compute time, so its drawing would count too."
+        more = "The driver counts this program's GPU time. Any drawing that it does counts too."
         if is_unreliable:
             return OK, "It uses the GPU.", f"{more} {COUNTS_LATE}", NO_ACTION
         return OK, f"It keeps the GPU busy {busy_figure(counters)} of the time.", more, NO_ACTION
     if is_unreliable:
         return SKIPPED, "Whether it infers on the GPU cannot be seen.", COUNTS_LATE, _PRINT_DEVICES
-    more = f"Its GPU time was {percent(busy)}."
+    more = f"It used the GPU {percent(busy)} of the time."
     if cpu_cores < _WORKING_CORES:
         return NOTE, "It was idle, on the CPU and the GPU.", more, "Watch it while it infers."
     return WARNING, "It has the GPU open, but its work runs on the CPU.", more, _NAME_THE_GPU

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ovdiag.diagnosis.curves import lasting_growth
 from ovdiag.diagnosis.program.trend import Trend, read_trend
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
+from ovdiag.records.program import Program
 from ovdiag.records.run import Run, Usage
-from ovdiag.wording.figures import MIB, count, elapsed, mebibytes, size
+from ovdiag.wording.figures import MIB, count, elapsed, mebibytes, sentences, size
 
 _CHECK = "app-memory"
 _LEAST_S, _LEAST_SAMPLES = 8.0, 8
@@ -27,15 +28,13 @@ def judge_memory(run: Run) -> Finding:
     assert run.program
     usages = [(sample.t_s, sample.usage) for sample in run.samples if sample.usage]
     if run.duration_s < _LEAST_S or len(usages) < _LEAST_SAMPLES:
-        why = "It ended" if run.program.ended else "It has been watched for too short a time"
-        evidence = (
-            f"{why}: a trend needs {_LEAST_S:.0f} s, and there are {elapsed(run.duration_s)}."
-        )
+        why = "It ended after" if run.program.ended else "It has been watched for"
+        evidence = f"{why} {elapsed(run.duration_s)}. A trend needs {_LEAST_S:.0f} s."
         title = "Its memory cannot be judged yet."
         return Finding(_CHECK, SKIPPED, title, evidence, _WATCH_LONGER, reason=UNCLEAR)
     finding = _judge_anonymous(usages, run.program.free_bytes)
     if finding.status != PROBLEM:
-        finding = _leak_until_an_exit(usages, run.program.ended) or finding
+        finding = _leak_until_an_exit(usages, run.program) or finding
     on_gpu = [(sample.t_s, sample.gpu_bytes) for sample in run.samples if sample.gpu_bytes]
     if finding.status != PROBLEM and len(on_gpu) > 0.8 * len(usages):
         times_s, sizes = zip(*on_gpu, strict=True)
@@ -54,16 +53,18 @@ def _judge_anonymous(usages: list[tuple[float, Usage]], free_bytes: int | None) 
         [usage.anonymous_low_bytes for _, usage in usages],
         [usage.anonymous_bytes for _, usage in usages],
     )
-    return _judge(trend, "anonymous memory", free_bytes)
+    return _judge(trend, "memory", free_bytes)
 
 
-def _leak_until_an_exit(usages: list[tuple[float, Usage]], ended: bool) -> Finding | None:
+def _leak_until_an_exit(usages: list[tuple[float, Usage]], program: Program) -> Finding | None:
     """A process that ends gives everything back, which hides a leak from the floor."""
     lives = [list(life) for _, life in itertools.groupby(usages, lambda pair: pair[1].exits)]
-    for life in lives if ended else lives[:-1]:
+    for life in lives if program.ended else lives[:-1]:
         before = [pair for pair in life if pair[0] <= life[-1][0] - _TEARDOWN_S]
         if len(before) >= _LEAST_SAMPLES and before[-1][0] - before[0][0] >= _LEAST_S:
             finding = _judge_anonymous(before, None)
+            if finding.status == PROBLEM and program.processes == 1:
+                return replace(finding, evidence=f"{finding.evidence} Then it ended.")
             if finding.status == PROBLEM:
                 title = f"{finding.title[:-1]}, until one of its processes ends."
                 # A job that fills its memory and then finishes looks the same.
@@ -74,7 +75,7 @@ def _leak_until_an_exit(usages: list[tuple[float, Usage]], ended: bool) -> Findi
 def _judge(trend: Trend, what: str, free_bytes: int | None) -> Finding:
     notable = max(_NOTABLE_BYTES, _NOTABLE_SHARE * trend.first_floor)
     evidence = (
-        f"Over {elapsed(trend.span_s)}, the floor of its {what} went from "
+        f"Over {elapsed(trend.span_s)}, its lowest {what} use went from "
         f"{size(trend.first_floor)} to {size(trend.last_floor)}."
     )
     if trend.fall >= notable:
@@ -103,15 +104,17 @@ def _leak(trend: Trend, evidence: str, what: str, free_bytes: int | None) -> Fin
     left_s = free_bytes / rate if free_bytes else None
     title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{' on the GPU' * what.startswith('GPU')}"
     if left_s:
-        title += f"; at that rate memory runs out in about {elapsed(_coarse_s(left_s))}"
-    action = (
-        "Look for requests, tensors or compiled models that are made again and again and kept. "
-        "A cache that is still filling looks the same: watch longer to rule that out."
-    )
+        title += f". Memory will run out in about {elapsed(_coarse_s(left_s))}"
+    action = "Look for requests, tensors or compiled models that are made again and again and kept."
     figures = {"leak_bytes_per_hour": 3600 * rate, "time_left_s": left_s}
-    evidence += " The floor rose in each third of that time."
-    evidence += f" {size(free_bytes)} are free." if free_bytes else ""
-    return Finding(_CHECK, PROBLEM, f"{title}.", evidence, action, cost=1.0, figures=figures)
+    detail = sentences(
+        "It rose in each third of that time.",
+        f"{size(free_bytes)} are free." if free_bytes else "",
+        "A cache that is still filling looks the same. Watch for longer to rule that out.",
+    )
+    return Finding(
+        _CHECK, PROBLEM, f"{title}.", evidence, action, cost=1.0, figures=figures, detail=detail
+    )
 
 
 def _coarse_s(seconds: float) -> float:
@@ -123,18 +126,25 @@ def _no_leak(trend: Trend, notable: float, keeps_rising: bool) -> tuple[str, str
     lately = trend.slopes[-1] * trend.span_s / 3
     is_sawtooth = trend.fall >= notable
     if keeps_rising and _CREEP_BYTES <= trend.rise < max(notable, _SHARE_OF_TOOTH * trend.fall):
-        shape = "is a sawtooth whose floor creeps" if is_sawtooth else "creeps"
-        return NOTE, f"Its memory {shape}, too little yet to call it a leak.", _WATCH_LONGER
+        return (
+            NOTE,
+            "Its memory grows slowly. That is too little to call a leak yet.",
+            _WATCH_LONGER,
+        )
     if is_sawtooth and trend.falls > 1 and lately < max(notable, trend.fall):
-        return OK, "Its memory is a sawtooth, and no leak: what it takes, it gives back.", NO_ACTION
+        return OK, "No leak: its memory rises and falls, but does not grow.", NO_ACTION
     if is_sawtooth and trend.falls == 1 and lately < notable:
         return (
             NOTE,
-            f"Its memory fell once, by {size(trend.fall)}: too early to tell.",
+            f"It is too early to tell a leak: its memory fell once, by {size(trend.fall)}.",
             _WATCH_LONGER,
         )
     if lately >= notable or is_sawtooth:
-        return NOTE, "Its memory is still changing: too early to tell a leak.", _WATCH_LONGER
+        return NOTE, "It is too early to tell a leak: its memory is still changing.", _WATCH_LONGER
     if trend.rise >= notable:
-        return OK, f"Its memory rose by {size(trend.rise)} and levelled off: no leak.", NO_ACTION
-    return OK, "Its memory is level: no leak in this time.", NO_ACTION
+        return (
+            OK,
+            f"No leak: its memory rose by {size(trend.rise)} and then stayed level.",
+            NO_ACTION,
+        )
+    return OK, "No leak so far: its memory stays level.", NO_ACTION

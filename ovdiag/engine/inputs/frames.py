@@ -49,7 +49,9 @@ def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
 def _element_type(name: str, type_name: str) -> Any:
     element = getattr(ov.Type, {"char": "boolean"}.get(type_name, type_name), None)
     if element is None or type_name in ("string", "dynamic") or element.bitwidth < 8:
-        raise BadInputError(f"The input '{name}' has the type {type_name}, which cannot be fed.")
+        raise BadInputError(
+            f"The input '{name}' has the type {type_name}, which ovdiag cannot fill."
+        )
     return element
 
 

@@ -41,7 +41,7 @@ class FramePipeline:
         self._previewer = pyav().video.reformatter.VideoReformatter() if source else None
         own_notes = main.effective().notes
         self._further_notes = [
-            f"Further model {number}: {note}"
+            f"Other model {number}: {note}"
             for number, workload in enumerate(further, 1)
             for note in workload.effective().notes
             if note not in own_notes

@@ -25,11 +25,12 @@ Kind = Enum("Kind", [
 # "facts" stands for the keys of `Evidence.facts`.
 FIELDS = {
     Kind.OURS: """
-        Report:created,picture Run:failure,samples Settings:feed,mode,hint,precision,prepare,decode
+        Report:created,picture Run:failure,samples,letter,began
+        Settings:feed,mode,hint,precision,prepare,decode
         Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
         Device:name,full_name,type,driver,capabilities,pci_address
         Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
-        ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision
+        ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision,shape
         Effective:devices,precision,feed,hint,pci_address,openvino FurtherModel:devices
         Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict
         Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
@@ -50,7 +51,7 @@ FIELDS = {
     Kind.CACHE: "Settings:cache_dir",
     Kind.INPUT: "ModelInput:name",
     Kind.LAYER: "Layer:name",
-    Kind.PROGRAM: "Program:name",
+    Kind.PROGRAM: "Program:name,script",
     Kind.PROPERTY: "Settings:properties Device:properties",
     Kind.ALSO: "Settings:also",
     Kind.ENTRY: "Settings:inputs",

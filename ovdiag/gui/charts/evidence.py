@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.charts.series import round_up
+from ovdiag.gui.charts.stage_bars import STAGE_HUES
 from ovdiag.gui.saving.censor import shown
 from ovdiag.gui.widgets.basics import column, label, panel
 from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
@@ -54,6 +55,8 @@ class _Bars(_Drawing):
     def _colour(self, point: Point) -> QColor:
         muted = point.tone in ("base", SAME, INCONCLUSIVE)
         colour = QColor(theme.current().muted) if muted else self.hue()
+        if point.label.lower() in STAGE_HUES:
+            return QColor(getattr(theme.current(), STAGE_HUES[point.label.lower()]))
         if point.tone in (SLOWER, SAME, INCONCLUSIVE):
             colour.setAlpha(120)
         return colour

@@ -1,56 +1,60 @@
 """What is charted for a model's runs, and for a watched program."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ovdiag.gui.charts import series as columns
+from ovdiag.gui.charts.plot import HEADROOM, Curve, Plot
 from ovdiag.gui.charts.series import Series
-from ovdiag.gui.charts.time_charts import HEADROOM, Plot, TimeCharts
+from ovdiag.gui.charts.time_charts import TimeCharts
 
 # Taller spikes are cut off at the top edge, or they would flatten the median.
 _MOST_WORST_OVER_MEDIAN = 4
+THROUGHPUT = Plot("Throughput, fps", "fps", Curve(columns.FPS))
+LATENCY = Plot(
+    "Latency, ms", "latency", Curve(columns.MEDIAN, "median"), Curve(columns.WORST, "worst")
+)
+MEMORY = Plot("Memory, MiB", "memory", Curve(columns.RSS, "RSS"))
+CPU = Plot("CPU use, cores", "device", Curve(columns.CPU))
+BUSY = Plot("Device busy, %", "device", Curve(columns.BUSY))
+HEAP = Plot(
+    "Memory, MiB",
+    "memory",
+    Curve(columns.ANONYMOUS, "heap"),
+    Curve(columns.FILE_BACKED, "mapped files"),
+)
+THREADS = Plot("Threads", "latency", Curve(columns.THREADS))
+GPU_MEMORY = Plot("GPU memory, MiB", "memory", Curve(columns.GPU_MEMORY))
 
 
-class LiveCharts(TimeCharts):
-    def plots(self, series: Series) -> list[tuple[Plot, str, float]]:
-        median_ms = series.highest(columns.MEDIAN, steady_only=True)
-        worst_ms = min(series.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
-        gpu_mib = series.highest(columns.GPU_MEMORY)
+class _Charts(TimeCharts):
+    # A picture has room for only some of the plots.
+    only: Collection[Plot] = ()
+
+    def highest(self, plot: Plot, visible: Series) -> float:
+        if plot is BUSY:
+            return 99 / HEADROOM
+        if plot is LATENCY:
+            median_ms = visible.highest(columns.MEDIAN, steady_only=True)
+            return min(visible.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
+        return super().highest(plot, visible)
+
+    def _wanted(self, plots: list[Plot], series: Series) -> list[Plot]:
+        has_counters = series.throttled_spans() or np.isfinite(series.table[:, columns.BUSY]).any()
+        titles = {plot.title for plot in self.only or plots}
         return [
-            (Plot("fps", columns.FPS), "Throughput, fps", series.highest(columns.FPS)),
-            (
-                Plot("latency", columns.MEDIAN, columns.WORST),
-                "Latency, ms: median and worst",
-                worst_ms,
-            ),
-            (
-                Plot("memory", columns.RSS, columns.GPU_MEMORY),
-                "Memory, MiB: RSS and GPU (faint)" if gpu_mib else "Memory, MiB: RSS",
-                max(gpu_mib, series.highest(columns.RSS)),
-            ),
-            *_busy(series, columns.CPU, "Busy, %: device and one CPU core (faint)"),
+            plot for plot in plots if plot.title in titles and (has_counters or plot is not BUSY)
         ]
 
 
-class ProgramCharts(TimeCharts):
-    def plots(self, series: Series) -> list[tuple[Plot, str, float]]:
-        gpu_mib = series.highest(columns.GPU_MEMORY)
-        return [
-            (
-                Plot("memory", columns.ANONYMOUS, columns.FILE_BACKED),
-                "RSS, MiB: anonymous and file-backed (faint)",
-                max(series.highest(columns.ANONYMOUS), series.highest(columns.FILE_BACKED)),
-            ),
-            (Plot("fps", columns.CPU), "CPU, % of one core", series.highest(columns.CPU)),
-            (Plot("latency", columns.THREADS), "Threads", series.highest(columns.THREADS)),
-            *_busy(series, None, "GPU busy, %"),
-            *[(Plot("device", columns.GPU_MEMORY), "GPU memory, MiB", gpu_mib)] * bool(gpu_mib),
-        ]
+class LiveCharts(_Charts):
+    def plots(self, series: Series) -> list[Plot]:
+        on_gpu = Curve(columns.GPU_MEMORY, "GPU") if series.highest(columns.GPU_MEMORY) else None
+        return self._wanted([THROUGHPUT, LATENCY, MEMORY._replace(faint=on_gpu), CPU, BUSY], series)
 
 
-def _busy(series: Series, faint: int | None, title: str) -> list[tuple[Plot, str, float]]:
-    """This chart is there only when the device has counters."""
-    throttled = bool(series.throttled_spans())
-    if not throttled and not np.isfinite(series.table[:, columns.BUSY]).any():
-        return []
-    title += "; amber is throttled" * throttled
-    return [(Plot("device", columns.BUSY, faint), title, 99 / HEADROOM)]
+class ProgramCharts(_Charts):
+    def plots(self, series: Series) -> list[Plot]:
+        on_gpu = [GPU_MEMORY] * bool(series.highest(columns.GPU_MEMORY))
+        return self._wanted([HEAP, CPU, THREADS, BUSY, *on_gpu], series)

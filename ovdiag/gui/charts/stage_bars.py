@@ -1,81 +1,68 @@
-"""A frame's stages as stacked bars, together and alone, with a legend."""
+"""A bar for each stage of a frame, with its time in this run and alone."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ovdiag.gui import theme
-from ovdiag.records.video import Pipeline, Stages
-from ovdiag.wording.figures import duration, number
+from ovdiag.gui.widgets.basics import set_tip
+from ovdiag.records.video import Pipeline
+from ovdiag.wording import tips
+from ovdiag.wording.figures import number
 from ovdiag.wording.pipeline import STAGE_NAMES, stages_line
 
-_HUES = dict(zip(STAGE_NAMES, ("fps", "device", "memory", "latency", "text", "muted"), strict=True))
-_ROW_PX, _TEXT_PX = 20, 12
-_MIDDLE = Qt.AlignmentFlag.AlignVCenter
+# By a stage's name, so that it has one colour wherever it is drawn.
+STAGE_HUES = dict(
+    zip(STAGE_NAMES.values(), ("fps", "device", "memory", "latency", "text", "muted"), strict=True)
+)
+_ROW_PX, _FIGURE_PX = 17, 44
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class StageBars(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._pipeline = Pipeline()
-        self.setFont(theme.font(_TEXT_PX))
-        self.setFixedHeight(3 * _ROW_PX)
+        self.setFont(theme.font(12))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        set_tip(self, tips.STAGES)
 
     def show_pipeline(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self.setAccessibleName(f"Stages: {stages_line(pipeline.together)}")
-        self.setToolTip(
-            f"Together: {stages_line(pipeline.together)}\nAlone: {stages_line(pipeline.alone)}"
-        )
+        self.setFixedHeight(_ROW_PX * (len(self._stages) + 1) if self._stages else 0)
         self.update()
 
+    @property
+    def _stages(self) -> list[str]:
+        timed = {*self._pipeline.together.measured, *self._pipeline.alone.measured}
+        return [stage for stage in STAGE_NAMES if stage in timed]
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        painter, metrics, colours = QPainter(self), self.fontMetrics(), theme.current()
-        rows = {"Together": self._pipeline.together, "Alone": self._pipeline.alone}
-        longest_ms = max(sum(stages.measured.values()) for stages in rows.values())
-        if longest_ms <= 0:
+        painter, colours = QPainter(self), theme.current()
+        together, alone = self._pipeline.together.measured, self._pipeline.alone.measured
+        # Stages that overlap hide each other, so the bars show what each costs alone.
+        drawn = alone or together
+        if not self._stages or max(drawn.values()) <= 0:
             return
-        left = metrics.horizontalAdvance("Together") + 8
-        scale = (self.width() - left - metrics.horizontalAdvance("0.000 ms") - 8) / longest_ms
-        for index, (name, stages) in enumerate(rows.items()):
-            top = index * _ROW_PX
-            painter.setPen(QColor(colours.muted))
-            painter.drawText(QRectF(0, top, left, _ROW_PX), _MIDDLE, name)
-            end = self._draw_bar(painter, stages, left, top, scale)
-            painter.setPen(QColor(colours.text))
-            total = duration(sum(stages.measured.values()) or None)
-            painter.drawText(QRectF(end + 6, top, 100, _ROW_PX), _MIDDLE, total)
-        self._draw_legend(painter, left)
-
-    def _draw_bar(
-        self, painter: QPainter, stages: Stages, x: float, top: int, scale: float
-    ) -> float:
-        colours = theme.current()
-        painter.setPen(QColor(colours.card))
-        for stage, ms in stages.measured.items():
-            part = QRectF(x, top + 2, max(1.0, ms * scale - 1), _ROW_PX - 4)
-            painter.fillRect(part, QColor(getattr(colours, _HUES[stage])))
-            texts = (f"{STAGE_NAMES[stage]} {number(ms)}", number(ms), "")
-            fitting = (
-                t for t in texts if self.fontMetrics().horizontalAdvance(t) < part.width() - 4
-            )
-            painter.drawText(part, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
-            x += ms * scale
-        return x
-
-    def _draw_legend(self, painter: QPainter, left: int) -> None:
-        colours, top = theme.current(), 2 * _ROW_PX
-        stages = self._pipeline.alone.measured or self._pipeline.together.measured
-        widths = {
-            key: self.fontMetrics().horizontalAdvance(STAGE_NAMES[key]) + 22 for key in stages
-        }
-        # Where room is short, the slivers go without a name.
-        while widths and sum(widths.values()) > self.width():
-            del widths[min(widths, key=stages.__getitem__)]
-        x = min(left, self.width() - sum(widths.values()))
+        names = [STAGE_NAMES[stage] for stage in self._stages]
+        left = max(map(self.fontMetrics().horizontalAdvance, names)) + 6
+        scale = (self.width() - left - 2 * _FIGURE_PX) / max(drawn.values())
         painter.setPen(QColor(colours.muted))
-        for stage, width in widths.items():
-            painter.fillRect(QRectF(x, top + 6, 9, 9), QColor(getattr(colours, _HUES[stage])))
-            painter.drawText(QRectF(x + 13, top, width, _ROW_PX), _MIDDLE, STAGE_NAMES[stage])
-            x += width
+        self._draw_row(painter, 0, "ms a frame", "alone", "in run")
+        painter.setPen(QColor(colours.text))
+        for place, (stage, name) in enumerate(zip(self._stages, names, strict=True), 1):
+            self._draw_row(painter, place, name, _ms(alone.get(stage)), _ms(together.get(stage)))
+            bar = QRectF(left, place * _ROW_PX + 3, max(1.0, drawn.get(stage, 0) * scale), 11)
+            painter.fillRect(bar, QColor(getattr(colours, STAGE_HUES[name])))
+
+    def _draw_row(self, painter: QPainter, place: int, name: str, alone: str, in_run: str) -> None:
+        line = QRectF(0, place * _ROW_PX, self.width(), _ROW_PX)
+        painter.drawText(line, _LEFT, name)
+        painter.drawText(line.adjusted(0, 0, -_FIGURE_PX, 0), _RIGHT, alone)
+        painter.drawText(line, _RIGHT, in_run)
+
+
+def _ms(value: float | None) -> str:
+    return "<0.01" if value is not None and value < 0.01 else number(value, 2)

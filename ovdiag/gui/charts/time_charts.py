@@ -1,99 +1,133 @@
 """Charts stacked on one time axis."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QFrame
 
 from ovdiag.gui import theme
 from ovdiag.gui.charts import series as columns
-from ovdiag.gui.charts.series import Series, SeriesBuilder, round_up, time_ticks
+from ovdiag.gui.charts.plot import Plot, PlotBox, Span
+from ovdiag.gui.charts.series import Series, SeriesBuilder, Stretch, time_ticks
 from ovdiag.gui.saving.censor import shown
 from ovdiag.records.run import Run
 
-HEADROOM = 1.1
 _LONGEST_WAIT_S = 5.0
-
-
-class Plot(NamedTuple):
-    """The theme's hue, and columns of the series: a main curve, and perhaps a faint one."""
-
-    hue: str
-    main: int
-    faint: int | None = None
-
-
-class _Chart:
-    def __init__(self, plot: Any, hue: str, main: int, faint: int | None) -> None:
-        self.plot, self.hue, self.title, self.top = plot, hue, "", 1.0
-        self.curves = {column: pg.PlotCurveItem() for column in (faint, main) if column is not None}
-        self._main = main
-        for curve in self.curves.values():
-            plot.addItem(curve)
-
-    def show(self, series: Series, title: str, highest: float, end_s: float) -> None:
-        self.title, self.top = title, round_up(highest * HEADROOM)
-        self.plot.setRange(xRange=(0, end_s), yRange=(0, self.top), padding=0)
-        for column, curve in self.curves.items():
-            values = np.minimum(series.table[:, column], self.top * 0.995)
-            curve.setData(series.table[:, columns.TIME], values, connect="finite")
-
-    def recolour(self, colours: theme.Theme, width: float) -> None:
-        for column, curve in self.curves.items():
-            colour = QColor(getattr(colours, self.hue))
-            colour.setAlpha(255 if column == self._main else 110)
-            curve.setPen(pg.mkPen(colour, width=width if column == self._main else 1))
+_NARROWEST_VIEW_S = 2.0
+# A chart with less height has its title inside.
+_ROOMY_PX = 84
+_TICK_PX = 90
 
 
 class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
     """pyqtgraph draws the curves. Grid, labels and shading span them all, so we paint those."""
 
+    # The view, the cursor or the selection has changed.
+    explored = Signal()
+
     def __init__(self, text_px: int = 12, shortest_axis_s: float = 20.0) -> None:
         # The base class resizes itself while it is being made.
-        self._charts: list[_Chart] = []
-        self._text_px, self._end_s = text_px, shortest_axis_s
-        self._shortest_axis_s = shortest_axis_s
+        self.boxes: list[PlotBox] = []
+        self._text_px, self._shortest_axis_s = text_px, shortest_axis_s
         super().__init__(background=None)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setStyleSheet("background: transparent")
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
-        self.setMinimumHeight(220)
+        self.setMinimumHeight(160)
         # Dropped files are for the window.
         self.setAcceptDrops(False)
-        self.colours = theme.current()
+        self.colours, self.hint, self.marked_letter = theme.current(), "", ""
         self._builder = SeriesBuilder()
-        self.series = self._builder.build([])
-        self.hint = ""
-        self._all_charts: dict[Plot, _Chart] = {}
+        self.series = self._visible = self._builder.build([])
+        # None while the charts show everything, and follow what is new.
+        self.zoomed: Span | None = None
+        self.cursor_s: float | None = None
+        self.selection: Span | None = None
+        self._all_boxes: dict[Plot, PlotBox] = {}
 
-    def plots(self, series: Series) -> list[tuple[Plot, str, float]]:
-        """What to draw: each plot with its title and its highest value."""
+    def plots(self, series: Series) -> list[Plot]:
         raise NotImplementedError
+
+    def highest(self, plot: Plot, visible: Series) -> float:
+        return max(visible.highest(curve.column) for curve in plot.curves)
+
+    @property
+    def whole_s(self) -> float:
+        return max(self._shortest_axis_s, self.series.end_s * 1.02)
+
+    @property
+    def view(self) -> Span:
+        return self.zoomed or (0.0, self.whole_s)
+
+    def readings(self) -> dict[str, str]:
+        return {
+            box.plot.title: box.reading(self.series, self.cursor_s, self.selection)
+            for box in self.boxes
+        }
 
     def show_runs(self, runs: Sequence[Run], colours: theme.Theme, growing: bool = False) -> None:
         if growing and colours is self.colours and not self._has_visibly_grown(runs):
             return
-        self.series = series = self._builder.build(runs)
-        self.colours = colours
-        total_s = series.stretches[-1].end_s if series.stretches else 0.0
-        self._end_s = max(self._shortest_axis_s, total_s * 1.02)
-        charts = []
-        for plot, title, highest in self.plots(series):
-            charts.append(chart := self._chart(plot))
-            chart.show(series, title, highest, self._end_s)
-            chart.recolour(colours, 2)
-        self.setAccessibleName("Charts: " + "; ".join(chart.title for chart in charts))
-        if charts != self._charts:
-            self._charts = charts
-            for chart in self._all_charts.values():
-                chart.plot.setVisible(chart in charts)
-            self._place_charts()
+        before, self.series = self.series, self._builder.build(runs)
+        if _places(before) != _places(self.series)[: len(before.stretches)] or (
+            self.series.end_s < before.end_s
+        ):
+            # Other runs lie at these times now.
+            self.zoomed = self.cursor_s = self.selection = None
+            self.explored.emit()
+        boxes = [self._box(plot) for plot in self.plots(self.series)]
+        if boxes != self.boxes or colours is not self.colours:
+            self.boxes, self.colours = boxes, colours
+            for box in self._all_boxes.values():
+                box.setVisible(box in boxes)
+                box.recolour(colours)
+            self._place_boxes()
+            self.setAccessibleName("Charts: " + "; ".join(box.plot.title for box in boxes))
+        self._draw()
+
+    def show_span(self, start_s: float, end_s: float) -> None:
+        """It is kept within the runs. A span that holds them all goes back to live."""
+        width_s = max(_NARROWEST_VIEW_S, end_s - start_s)
+        start_s = min(max(0.0, (start_s + end_s - width_s) / 2), self.whole_s - width_s)
+        is_whole = width_s >= 0.999 * self.whole_s or not self.series.stretches
+        self.zoomed = None if is_whole else (start_s, start_s + width_s)
+        self._draw()
+        self.explored.emit()
+
+    def mark(self, cursor_s: float | None, selection: Span | None) -> None:
+        self.cursor_s, self.selection = cursor_s, selection
+        for box in self.boxes:
+            box.mark(cursor_s, selection)
+        self.scene().update()
+        self.explored.emit()
+
+    def select(self, one_s: float, other_s: float) -> None:
+        start_s, end_s = sorted(min(max(0.0, at), self.series.end_s) for at in (one_s, other_s))
+        self.mark(self.cursor_s, (start_s, end_s) if end_s > start_s else None)
+
+    def time_at(self, x: float) -> float | None:
+        """Returns None beside the charts."""
+        area, (start_s, end_s) = self.boxes[0].geometry(), self.view
+        share = float((x - area.left()) / area.width())
+        return start_s + share * (end_s - start_s) if 0 <= share <= 1 else None
+
+    def x_of(self, at_s: float) -> float:
+        """A time out of view is put at the edge."""
+        area, (start_s, end_s) = self.boxes[0].geometry(), self.view
+        share = min(max(0.0, (at_s - start_s) / (end_s - start_s)), 1.0)
+        return float(area.left() + area.width() * share)
+
+    def _draw(self) -> None:
+        self._visible = self.series.within(*self.view, margin=1)
+        for box in self.boxes:
+            box.draw(self._visible, self.highest(box.plot, self._visible), self.view)
+            box.mark(self.cursor_s, self.selection)
         # The scene's own update is merged with its items'. The viewport's would paint twice.
         self.scene().update()
 
@@ -101,98 +135,121 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         """On a long axis, many samples make one pixel."""
         if not runs or len(runs) != len(self.series.stretches):
             return True
-        grown_s = sum(run.duration_s for run in runs) - self.series.stretches[-1].end_s
-        return not 0 <= grown_s < min(_LONGEST_WAIT_S, self._end_s / max(1, self.width()))
+        grown_s = sum(run.duration_s for run in runs) - self.series.end_s
+        pixel_s = (self.view[1] - self.view[0]) / max(1, self.width())
+        return not 0 <= grown_s < min(_LONGEST_WAIT_S, pixel_s)
 
-    def _chart(self, plot: Plot) -> _Chart:
-        if plot not in self._all_charts:
-            box = pg.ViewBox(enableMouse=False, enableMenu=False)
+    def _box(self, plot: Plot) -> PlotBox:
+        if plot not in self._all_boxes:
+            self._all_boxes[plot] = box = PlotBox(plot)
+            box.sigRangeChangedManually.connect(partial(self._follow, plot))
+            box.range_dragged.connect(self.select)
             self.addItem(box)
-            self._all_charts[plot] = _Chart(box, *plot)
-        return self._all_charts[plot]
+        return self._all_boxes[plot]
+
+    def _follow(self, plot: Plot, axes: object) -> None:
+        self.show_span(*self._all_boxes[plot].viewRange()[0])
 
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)
-        self._place_charts()
+        self._place_boxes()
 
-    def _place_charts(self) -> None:
-        line = self._text_px + 8
-        left, top, bottom = 5 * self._text_px, line, line + 2
-        each = (self.height() - top - bottom) / max(1, len(self._charts))
-        for index, chart in enumerate(self._charts):
-            head = line + 6
-            width = self.width() - left - self._text_px
-            chart.plot.setGeometry(QRectF(left, top + index * each + head, width, each - head))
+    @property
+    def _each_px(self) -> float:
+        return float(self.height() - 2 * self._text_px - 14) / max(1, len(self.boxes))
+
+    def _place_boxes(self) -> None:
+        left, each = 4.5 * self._text_px, self._each_px
+        head = self._text_px + 12 if each >= _ROOMY_PX else 6
+        for index, box in enumerate(self.boxes):
+            top = self._text_px + 6 + index * each + head
+            box.setGeometry(QRectF(left, top, self.width() - left - self._text_px, each - head))
 
     def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
-        if not self._charts:
+        if not self.boxes:
             return
         painter.setFont(theme.font(self._text_px))
-        for chart in self._charts:
-            self._draw_frame(painter, chart)
-        area = self._charts[-1].plot.geometry()
-        painter.setPen(QColor(self.colours.muted))
-        for at_s, text in time_ticks(self._end_s):
+        in_view = [s for s in self.series.stretches if self.x_of(s.end_s) > self.x_of(s.start_s)]
+        for box in self.boxes:
+            self._draw_shading(painter, box, in_view)
+            self._draw_grid(painter, box)
+        area = self.boxes[-1].geometry()
+        for at_s, text in time_ticks(*self.view, int(area.width() / _TICK_PX)):
             half = painter.fontMetrics().horizontalAdvance(text) / 2
-            x = min(self._x(at_s), self.width() - half - 1)
-            painter.drawText(QPointF(x - half, area.bottom() + self._text_px + 6), text)
+            x = min(self.x_of(at_s), self.width() - half - 1)
+            painter.drawText(QPointF(x - half, area.bottom() + self._text_px + 5), text)
         if not self.series.stretches:
             painter.setFont(theme.font(self._text_px + 2))
-            upper = self._charts[0].plot.geometry()
-            upper.setHeight(upper.height() / 2)
-            painter.drawText(upper, Qt.AlignmentFlag.AlignCenter, self.hint)
-        self._draw_stretch_labels(painter)
+            painter.drawText(self.boxes[0].geometry(), Qt.AlignmentFlag.AlignCenter, self.hint)
+        self._draw_run_labels(painter, in_view)
 
-    def _x(self, at_s: float) -> float:
-        area = self._charts[0].plot.geometry()
-        return float(area.left() + area.width() * at_s / self._end_s)
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        backing = QColor(self.colours.card)
+        backing.setAlpha(215)
+        is_reading = self.cursor_s is not None or self.selection is not None
+        for box, reading in zip(self.boxes, self.readings().values(), strict=True):
+            area, height = box.geometry(), self._text_px + 4
+            x, y = area.left(), area.top() - height - 3
+            if self._each_px < _ROOMY_PX:
+                # Curves seldom come near zero.
+                y = area.bottom() - height - 1
+            for text, colour, is_bold in (
+                (box.plot.title, getattr(self.colours, box.plot.hue), True),
+                (reading, self.colours.text if is_reading else self.colours.muted, False),
+            ):
+                painter.setFont(theme.font(self._text_px, is_bold))
+                width = painter.fontMetrics().horizontalAdvance(text) + 8 * bool(text)
+                painter.fillRect(QRectF(x, y, width, height), backing)
+                painter.setPen(QColor(colour))
+                painter.drawText(QRectF(x, y, width, height), Qt.AlignmentFlag.AlignVCenter, text)
+                x += width
 
-    def _draw_frame(self, painter: QPainter, chart: _Chart) -> None:
-        area = chart.plot.geometry()
-        shade = QColor(self.colours.muted)
-        shade.setAlpha(38)
-        for stretch in self.series.stretches:
-            left, right = self._x(stretch.start_s), self._x(stretch.steady_s)
-            painter.fillRect(QRectF(left, area.top(), right - left, area.height()), shade)
-        shade = QColor(self.colours.warning)
-        shade.setAlpha(70)
-        for begin_s, end_s in self.series.throttled_spans() if columns.BUSY in chart.curves else ():
-            left, right = self._x(begin_s), self._x(end_s)
-            painter.fillRect(QRectF(left, area.top(), max(1, right - left), area.height()), shade)
-        painter.setFont(theme.font(self._text_px))
+    def _draw_shading(self, painter: QPainter, box: PlotBox, in_view: list[Stretch]) -> None:
+        throttled = self._visible.throttled_spans() if columns.BUSY in box.curves else []
+        area = box.geometry()
+        for colour, alpha, spans in (
+            (self.colours.muted, 38, [(each.start_s, each.steady_s) for each in in_view]),
+            (self.colours.warning, 70, throttled),
+        ):
+            shade = QColor(colour)
+            shade.setAlpha(alpha)
+            for begin_s, end_s in spans:
+                left, right = self.x_of(begin_s), self.x_of(end_s)
+                width = max(right - left, spans is throttled)
+                painter.fillRect(QRectF(left, area.top(), width, area.height()), shade)
+
+    def _draw_grid(self, painter: QPainter, box: PlotBox) -> None:
+        area, is_roomy = box.geometry(), self._each_px >= _ROOMY_PX
         for share in (0, 0.5, 1):
             y = area.bottom() - share * area.height()
             painter.setPen(QColor(self.colours.line))
             painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
             painter.setPen(QColor(self.colours.muted))
-            painter.drawText(
-                QRectF(0, y - 20, area.left() - 8, 40),
-                Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
-                f"{share * chart.top:,g}" if self.series.stretches else "",
-            )
-        painter.setFont(theme.font(self._text_px, bold=True))
-        painter.setPen(QColor(getattr(self.colours, chart.hue)))
-        painter.drawText(QPointF(area.left(), area.top() - 7), chart.title)
-        painter.setFont(theme.font(self._text_px))
+            # Without room, the zero would run into the top figure of the next chart.
+            if self.series.stretches and (share or is_roomy):
+                painter.drawText(
+                    QRectF(0, y - 20, area.left() - 8, 40),
+                    Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
+                    f"{share * box.top:,g}",
+                )
 
-    def _draw_stretch_labels(self, painter: QPainter) -> None:
+    def _draw_run_labels(self, painter: QPainter, in_view: list[Stretch]) -> None:
         painter.setFont(theme.font(self._text_px, bold=True))
-        stretches = self.series.stretches
-        for index, stretch in enumerate(stretches):
-            x = self._x(stretch.start_s)
-            if index:
+        metrics, bottom = painter.fontMetrics(), self.boxes[-1].geometry().bottom()
+        for stretch in in_view:
+            x = self.x_of(stretch.start_s)
+            if stretch.start_s > self.view[0]:
                 painter.setPen(QPen(QColor(self.colours.muted), 1, Qt.PenStyle.DashLine))
-                for chart in self._charts:
-                    area = chart.plot.geometry()
-                    painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
-                painter.drawLine(QPointF(x, 0), QPointF(x, self._text_px + 4))
+                painter.drawLine(QPointF(x, 0), QPointF(x, bottom))
                 x += 5
-            right = self.width() if stretch is stretches[-1] else self._x(stretch.end_s) - 2
-            metrics, letter = painter.fontMetrics(), stretch.label.partition(" ")[0]
-            text = metrics.elidedText(
-                shown(stretch.label), Qt.TextElideMode.ElideRight, int(right - x)
-            )
-            if len(text) <= len(letter) + 3:
-                text = letter if metrics.horizontalAdvance(letter) <= right - x else ""
-            painter.setPen(QColor(self.colours.text))
+            room = (self.width() if stretch is in_view[-1] else self.x_of(stretch.end_s) - 2) - x
+            text = metrics.elidedText(shown(stretch.label), Qt.TextElideMode.ElideRight, int(room))
+            if len(text) <= len(stretch.letter) + 3:
+                text = stretch.letter * (metrics.horizontalAdvance(stretch.letter) <= room)
+            is_marked = stretch.letter == self.marked_letter
+            painter.setPen(QColor(self.colours.link if is_marked else self.colours.text))
             painter.drawText(QPointF(x, self._text_px + 1), text)
+
+
+def _places(series: Series) -> list[tuple[str, float]]:
+    return [(stretch.letter, stretch.start_s) for stretch in series.stretches]

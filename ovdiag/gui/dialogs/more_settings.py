@@ -31,7 +31,7 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("batch", "Batch", "the model's own"),
     ("shape", "Reshape to", "the model's own; e.g. 1x3x224x224"),
     ("data-shape", "Data shape", "for a dynamic model; e.g. [1,64][1,128]"),
-    ("feed", "Feed", (*FEEDS, ZERO_COPY)),
+    ("feed", "Frames passed by", (*FEEDS, ZERO_COPY)),
     ("rate", "Frame rate", "as fast as possible"),
     ("cache-dir", "Cache folder", "ovdiag's own"),
     ("python", "Their Python", "ovdiag's own; or an environment with openvino"),

@@ -15,6 +15,8 @@ from ovdiag.export import history
 from ovdiag.export.reading import load_report
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.report_window import REPORT_FILES, ReportWindow
+from ovdiag.gui.state.state import DIAGNOSING
+from ovdiag.gui.state.subjects import Subject
 from ovdiag.gui.state.worker import Worker
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
@@ -36,7 +38,9 @@ class Archive(QObject):
         self._window, self._reader = window, Worker()
         self._reader.failed.connect(self._show_error)
         self._save_failed.connect(window.notice.show_error)
-        self._autosave, self._unsaved = self._new_autosave(), False
+        self._unsaved = False
+        # Each subject has an entry of its own in the history, with what was last saved there.
+        self._open: dict[Subject, tuple[history.Autosave, Report]] = {}
         self._closed: list[history.Autosave] = []
         self._timer = QTimer(self, interval=int(history.SAVE_EVERY_S * 1000))
         self._timer.timeout.connect(self._save_if_changed)
@@ -48,20 +52,22 @@ class Archive(QObject):
     def mark_changed(self) -> None:
         self._unsaved = True
 
-    def begin_afresh(self) -> None:
-        """Closes the history's entry, before results are cleared or replaced."""
-        self._closed.append(self._autosave)
-        self._autosave.end(self._window.state().report)
-        self._autosave = self._new_autosave()
+    def begin_afresh(self, kind: str | None = None) -> None:
+        """Closes the history's entries, before the results of a kind of job, or all, are gone."""
+        self._save()
+        for subject, (autosave, report) in list(self._open.items()):
+            has_them = bool(report.diagnosis) if kind == DIAGNOSING else subject.kind == kind
+            if kind is None or has_them:
+                autosave.end(report)
+                self._closed.append(self._open.pop(subject)[0])
 
     def close(self) -> None:
         if self._timer.isActive():
             self._timer.stop()
             self._reader.close()
-            self._autosave.end(self._window.state().report)
+            self.begin_afresh()
             deadline = time.monotonic() + history.LAST_SAVE_S
-            saves = (*self._closed, self._autosave)
-            if not all(each.wait(deadline - time.monotonic()) for each in saves):
+            if not all(each.wait(deadline - time.monotonic()) for each in self._closed):
                 print(history.UNFINISHED, file=sys.stderr)
             self._reader.wait(_READER_MS)
 
@@ -109,7 +115,14 @@ class Archive(QObject):
     def _save_if_changed(self) -> None:
         if self._unsaved:
             self._unsaved = False
-            self._autosave.save(self._window.state().report)
+            self._save()
+
+    def _save(self) -> None:
+        for subject, report in self._window.subjects().items():
+            autosave, last = self._open.get(subject) or (self._new_autosave(), Report())
+            self._open[subject] = (autosave, report)
+            if replace(report, created=last.created) != last:
+                autosave.save(report)
 
     def _browse(self) -> None:
         title = "Open a report, or several side by side"

@@ -1,59 +1,30 @@
-"""The report card: one picture that is enough for someone who has never seen the box."""
+"""Draws a report as a picture."""
 
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from PySide6.QtCore import QLoggingCategory, Qt
 from PySide6.QtGui import QFontDatabase, QImage
-from PySide6.QtWidgets import QApplication, QLayout, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from ovdiag.errors import MeasureError
 from ovdiag.gui import theme
-from ovdiag.gui.charts.evidence import chart_card
-from ovdiag.gui.charts.run_charts import LiveCharts, ProgramCharts
+from ovdiag.gui.saving import long_form, short_form
 from ovdiag.gui.saving.files import png_with_report
-from ovdiag.gui.tabs.box import chain_view
-from ovdiag.gui.tabs.matrix import matrix_view
-from ovdiag.gui.widgets.basics import column, label, panel, row
-from ovdiag.gui.widgets.finding_cards import command_line, mark_of, marked
-from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
-from ovdiag.gui.widgets.section_view import section_view
-from ovdiag.gui.widgets.tables import text_grid
-from ovdiag.gui.widgets.tiles import ProgramTiles, Tiles
-from ovdiag.records.finding import Finding
-from ovdiag.records.program import PROGRAM_CHECKS
+from ovdiag.gui.widgets.basics import column, panel
 from ovdiag.records.report import Report
-from ovdiag.settings import Settings
-from ovdiag.wording import captions, figures
-from ovdiag.wording.blocks import Section
-from ovdiag.wording.captions import date
-from ovdiag.wording.checks import folded, shown_in_full
-from ovdiag.wording.comparisons import conclusion, particulars
-from ovdiag.wording.inventory import inventory
-from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import (
-    BOX,
-    DIAGNOSIS,
-    MATRIX,
-    PROGRAM,
-    RUNS,
-    SIDE_BY_SIDE,
-    headline,
-    sections,
-)
 
-# Laid out at the width to which chats shrink a picture, and drawn larger.
-WIDTH_PX = 1000
+# It is laid out at the width at which it is read, and drawn larger.
 _SCALE = 1.6
-_TEXT_PX = 13
-_MOST_FINDINGS = 4
-_MOST_STRETCHES = 6
-_MOST_MODELS = 30
-_LOG_LINES = 8
-_LONGEST_CHARS = 600
-Drawer = Callable[[Report], list[QWidget]]
+_WIDENING_PX = 50
+
+
+@dataclass(frozen=True)
+class Form:
+    is_long: bool = False
+    # The names of sections under the one-screen picture.
+    added: tuple[str, ...] = ()
 
 
 def start_without_display() -> None:
@@ -68,11 +39,11 @@ def start_without_display() -> None:
 
 
 class Drawing:
-    """A card in the making. Each step is short enough for the UI thread."""
+    """A picture in the making. Each step is short enough for the UI thread."""
 
-    def __init__(self, report: Report) -> None:
-        self.report, self.image = report, QImage()
-        self.card = panel("page", column(), (14, 12))
+    def __init__(self, report: Report, form: Form) -> None:
+        self.report, self.form, self.image = report, form, QImage()
+        self.card = panel("page", column(), (10, 10))
         self._steps = self._draw()
 
     def step(self) -> bool:
@@ -84,19 +55,31 @@ class Drawing:
             pass
         return self
 
+    def _parts(self) -> Iterator[QWidget]:
+        if self.form.is_long:
+            yield from long_form.long_form(self.report)
+            return
+        yield from short_form.short_form(self.report)
+        for name, draw in long_form.further_sections(self.report).items():
+            if name in self.form.added:
+                yield from draw(self.report)
+
     def _draw(self) -> Iterator[bool]:
         card, layout = self.card, self.card.layout()
         assert layout
         theme.dress_window(card)
-        for draw in _drawers(self.report):
-            for part in draw(self.report):
-                layout.addWidget(part)
-                part.ensurePolished()
+        for part in self._parts():
+            layout.addWidget(part)
+            part.ensurePolished()
             yield True
+        width = (long_form if self.form.is_long else short_form).WIDTH_PX
         card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        card.setFixedWidth(WIDTH_PX)
+        card.setFixedWidth(width)
         card.show()
-        card.setFixedHeight(card.heightForWidth(WIDTH_PX))
+        # Only very long names or a very large font need this.
+        while self.form == Form() and card.heightForWidth(width) > width:
+            width += _WIDENING_PX
+        card.setFixedSize(width, card.heightForWidth(width))
         card.hide()
         yield True
         self.image = QImage(card.size() * _SCALE, QImage.Format.Format_RGB32)
@@ -105,158 +88,5 @@ class Drawing:
         card.deleteLater()
 
 
-def card_png(report: Report) -> bytes:
-    return png_with_report(Drawing(report).finish().image, report)
-
-
-def _drawers(report: Report) -> list[Drawer]:
-    parts = sections(report)
-    bodies: dict[str, Drawer] = {
-        DIAGNOSIS: _findings, PROGRAM: _program, RUNS: _measurements, MATRIX: _matrix, BOX: _box,
-    }  # fmt: skip
-    endings: dict[str, list[Drawer]] = {
-        SIDE_BY_SIDE: [],
-        MATRIX: [_matrix_facts],
-        BOX: [_box_facts],
-    }
-    drawers = (bodies.get(part.title) or partial(_as_blocks, part) for part in parts)
-    return [_heading, *drawers, *endings.get(parts[0].title, [_facts])]
-
-
-def _as_blocks(section: Section, report: Report) -> list[QWidget]:
-    return section_view(section)
-
-
-def _box(report: Report) -> list[QWidget]:
-    if report.is_about_box:
-        return [chain_view(report.chain), *_findings(report)]
-    # A live run on a sound box has nothing to say here.
-    is_news = not report.diagnosis and any(f.is_fault for f in report.box_findings)
-    return _findings(report) if is_news else []
-
-
-def _matrix(report: Report) -> list[QWidget]:
-    return [matrix_view(report.matrix, _MOST_MODELS)] if report.matrix else []
-
-
-def _matrix_facts(report: Report) -> list[QWidget]:
-    settings = replace(report.main_settings or Settings(), device="Each device")
-    machine = " · ".join(captions.report_facts(report))
-    return [
-        _boxed(text_grid([("Settings", captions.settings_caption(settings)), ("Machine", machine)]))
-    ]
-
-
-def _box_facts(report: Report) -> list[QWidget]:
-    return [_boxed(text_grid([*inventory(report), ("ovdiag", report.machine.ovdiag)]))]
-
-
-def _text(text: str, role: str = "") -> QWidget:
-    cut = text if len(text) <= _LONGEST_CHARS else text[:_LONGEST_CHARS] + "…"
-    return label(cut, role, wrap=True)
-
-
-def _boxed(layout: QLayout) -> QWidget:
-    return panel("card", layout, (14, 10))
-
-
-def _heading(report: Report) -> list[QWidget]:
-    top = row(label("ovdiag report", "muted"), None, label(date(report), "muted"))
-    body = column(top, _text(headline(report), "headline"), gap=4)
-    if report.diagnosis and report.diagnosis.detail:
-        body.addWidget(_text(report.diagnosis.detail, "muted"))
-    for comparison in report.own_comparisons[-1:]:
-        said = "" if conclusion(comparison) == headline(report) else conclusion(comparison)
-        body.addWidget(_text(f"{said} {particulars(comparison)}".strip(), "muted"))
-    return [_boxed(body)]
-
-
-def _finding(finding: Finding) -> QWidget:
-    commands = [command_line(line[:_LONGEST_CHARS], False) for line in finding.commands[:3]]
-    texts = (
-        _text(finding.title, "strong"),
-        _text(finding.evidence, "muted"),
-        _text(finding.action),
-    )
-    return _boxed(marked(mark_of(finding), column(*texts, *commands, None, gap=3)))
-
-
-def _findings(report: Report) -> list[QWidget]:
-    findings = [finding for finding in report.findings if finding.id not in PROGRAM_CHECKS]
-    raised = shown_in_full(findings)
-    left = column(*map(_finding, raised[:_MOST_FINDINGS]))
-    rest = column(gap=4)
-    for finding in raised[_MOST_FINDINGS : 3 * _MOST_FINDINGS]:
-        rest.addLayout(marked(mark_of(finding), column(_text(finding.title))))
-    for line, group in folded(findings):
-        rest.addLayout(marked(group[0].status, column(_text(line, "muted"))))
-    if rest.count():
-        rest.addStretch(1)
-        left.addWidget(_boxed(rest))
-    both = row(left)
-    both.setStretch(0, 4)
-    if charts := report.charts()[: max(2, min(3, len(raised)))]:
-        both.addLayout(column(*(chart_card(chart, _TEXT_PX) for chart in charts)), 3)
-    return [panel("plain", both)]
-
-
-def _measurements(report: Report) -> list[QWidget]:
-    run, stretches = report.main_run, report.stretches
-    parts: list[QWidget] = []
-    if run and run.summary.first_inference_ms and (stretches or report.diagnosis):
-        parts.append(tiles := Tiles())
-        tiles.show_run(run, None)
-    if run and run.pipeline and run.pipeline.together.measured:
-        parts.append(pipeline := PipelinePanel())
-        pipeline.show_run(run, report.picture)
-    if any(stretch.summary.first_inference_ms for stretch in stretches):
-        charts = LiveCharts(_TEXT_PX, shortest_axis_s=1)
-        charts.show_runs(stretches, theme.current())
-        charts.setFixedHeight(400)
-        parts.append(panel("card", column(charts), (4, 8)))
-    named = [pair for pair in captions.named_runs(report) if not pair[1].program][-_MOST_STRETCHES:]
-    if len(named) > 1:
-        rows = [
-            [name, captions.settings_caption(each.settings), captions.device_caption(each),
-             "failed" if each.error else figures.fps(each.summary.fps),
-             figures.duration(each.summary.latency_ms.p50), figures.size(each.summary.rss_bytes)]
-            for name, each in named
-        ]  # fmt: skip
-        head = ["", "Settings", "Took effect", "Throughput", "Latency", "RSS"]
-        parts.append(_boxed(text_grid(rows, head, (3, 2, 1, 1, 1))))
-    return parts
-
-
-def _program(report: Report) -> list[QWidget]:
-    if report.watched is None:
-        return []
-    tiles, charts = ProgramTiles(), ProgramCharts(_TEXT_PX, shortest_axis_s=1)
-    charts.show_runs([report.watched], theme.current())
-    charts.setFixedHeight(420)
-    findings = panel("plain", row(*map(_finding, report.program_findings)))
-    parts: list[QWidget] = [
-        findings,
-        panel("plain", column(tiles)),
-        panel("card", column(charts), (4, 8)),
-    ]
-    tiles.show_run(report.watched)
-    if not report.is_about_program:
-        parts.append(_boxed(text_grid(run_lines(report.watched)[:2])))
-    return parts
-
-
-def _facts(report: Report) -> list[QWidget]:
-    run, settings = report.main_run, report.main_settings
-    lines = dict(run_lines(run)) if run else {}
-    if settings:
-        lines["Asked"] = captions.settings_caption(settings)
-    rows = [
-        [key, text] for key, text in lines.items() if key not in ("Throughput", "Latency", "Memory")
-    ]
-    rows.append(["Machine", " · ".join(captions.report_facts(report))])
-    if report.machine.no_gpu_reason:
-        rows.append(["No GPU", report.machine.no_gpu_reason])
-    if run and run.log:
-        tail = run.log.strip().splitlines()[-_LOG_LINES:]
-        rows.append(["Log", "\n".join(figures.printable(line)[:200] for line in tail)])
-    return [_boxed(text_grid([[key, text[:1700]] for key, text in rows]))]
+def card_png(report: Report, is_long: bool = False) -> bytes:
+    return png_with_report(Drawing(report, Form(is_long)).finish().image, report)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from PySide6.QtWidgets import QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QWidget
 
 from ovdiag.gui.widgets.basics import ElidedLabel
 
@@ -36,6 +37,11 @@ def censoring(window: QWidget, redact: Callable[[str], str], pictures: bool) -> 
         if redact(text := typed.text()) != text:
             typed.setText(redact(text))
             restores.append((typed.setText, text))
+    for chooser in window.findChildren(QComboBox):
+        if not chooser.isEditable() and redact(text := chooser.currentText()) != text:
+            rename = partial(chooser.setItemText, chooser.currentIndex())
+            rename(redact(text))
+            restores.append((rename, text))
     _redact, _hides_pictures = redact, pictures
     try:
         yield

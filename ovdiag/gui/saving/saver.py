@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QImage
 
 from ovdiag.errors import OvdiagError
 from ovdiag.export import history
@@ -21,7 +22,7 @@ class Saver(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._last: threading.Thread | None = None
-        self._drawings: list[tuple[Path, card.Drawing]] = []
+        self._drawings: list[tuple[card.Drawing, Callable[[QImage], None]]] = []
         self._timer = QTimer(self, interval=1)
         self._timer.timeout.connect(self._draw_a_step)
 
@@ -40,10 +41,16 @@ class Saver(QObject):
         self._last = threading.Thread(target=write_in_turn, name="saver", daemon=True)
         self._last.start()
 
-    def write_card(self, path: Path, report: Report) -> None:
+    def draw(self, report: Report, form: card.Form, then: Callable[[QImage], None]) -> None:
         """Widgets can be drawn only on the UI thread, so that is done in steps."""
-        self._drawings.append((path, card.Drawing(report)))
+        self._drawings.append((card.Drawing(report, form), then))
         self._timer.start()
+
+    def write_card(self, path: Path, report: Report, form: card.Form) -> None:
+        def write(image: QImage) -> None:
+            self.write(lambda: path, partial(files.png_with_report, image, report))
+
+        self.draw(report, form, write)
 
     def finish(self) -> None:
         while self._drawings:
@@ -55,11 +62,11 @@ class Saver(QObject):
 
     def _draw_a_step(self) -> None:
         self._timer.stop()
-        path, drawing = self._drawings.pop(0)
+        drawing, then = self._drawings.pop(0)
         if drawing.step():
-            self._drawings.insert(0, (path, drawing))
+            self._drawings.insert(0, (drawing, then))
         else:
-            self.write(lambda: path, partial(files.png_with_report, drawing.image, drawing.report))
+            then(drawing.image)
         if self._drawings:
             self._timer.start()
 

@@ -2,35 +2,39 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import COMPARING, DIAGNOSING, TABULATING, WATCHING, State
+from ovdiag.gui.state.state import COMPARING, DIAGNOSING, PROFILING, TABULATING, WATCHING, State
+from ovdiag.gui.state.subjects import MODEL, Subject
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.matrix import MatrixJob
+from ovdiag.jobs.profile import ProfileJob
 from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
 from ovdiag.records.report import Report, joined, with_box_of
+from ovdiag.settings import moved_to
 from ovdiag.settings.options import for_model
-from ovdiag.wording.captions import stretch_letter
 
 
 class JobController(QObject):
     changed = Signal()
     progressed = Signal()
     # A result is about to make way for a new one of its kind.
-    replacing = Signal()
+    replacing = Signal(str)
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__()
         self._monitor, self._worker = monitor, monitor.measurer
-        # The latest report of each kind of job. Comparisons add up instead.
+        # The latest report of each kind of job. Comparisons and profiles add up instead.
         self._reports: dict[str, Report] = {}
         self._comparisons: list[Report] = []
+        self._profiles: list[Report] = []
         self._diagnosis: DiagnoseJob | None = None
         self._box_when_diagnosed: Box | None = None
         self.busy: str | None = None
@@ -41,15 +45,23 @@ class JobController(QObject):
 
     @property
     def diagnosed(self) -> Report | None:
-        return self._reports.get(DIAGNOSING)
+        """A diagnosis waits out of sight while another model is open."""
+        return self._diagnosis_of(self._monitor.settings.model)
+
+    def _diagnosis_of(self, model: str) -> Report | None:
+        report = self._reports.get(DIAGNOSING)
+        return (
+            report
+            if report and report.diagnosis and report.diagnosis.settings.model == model
+            else None
+        )
 
     def state(self) -> State:
-        """Returns everything that the window has measured."""
-        monitor, here = self._monitor, self._monitor.report()
+        """Returns everything that the tabs show."""
+        monitor = self._monitor
         others = (report for kind, report in self._reports.items() if kind != DIAGNOSING)
-        report = joined([*filter(None, [self.diagnosed]), here, *self._comparisons, *others])
-        if self.diagnosed and here.box is not self._box_when_diagnosed:
-            report = with_box_of(report, here)
+        parts = [*self._standing_comparisons(), *self._profiles, *others]
+        report = self._joined(self.diagnosed, monitor.report(), parts)
         return State(
             report,
             monitor.phase,
@@ -59,7 +71,42 @@ class JobController(QObject):
             bool(monitor.machine.devices),
             monitor.settings,
             monitor.preview,
+            monitor.model,
         )
+
+    def subjects(self) -> dict[Subject, Report]:
+        """Returns a report for each model, and for the watched program and the matrix."""
+        here, diagnosed = self._monitor.report(), self._reports.get(DIAGNOSING)
+        parts = [*self._standing_comparisons(), *self._profiles]
+        measured = (run for r in (here, *parts, *filter(None, [diagnosed])) for run in r.runs)
+        models = [self._monitor.settings.model, *(run.settings.model for run in measured)]
+        found = {
+            Subject(MODEL, model): self._joined(
+                self._diagnosis_of(model),
+                replace(here, runs=tuple(r for r in here.runs if r.settings.model == model)),
+                [part for part in parts if part.runs[-1].settings.model == model],
+            )
+            for model in dict.fromkeys(models)
+        }
+        box = replace(here, runs=())
+        others = {
+            kind: self._reports[kind] for kind in (WATCHING, TABULATING) if kind in self._reports
+        }
+        return found | {Subject(kind): joined([box, report]) for kind, report in others.items()}
+
+    def _joined(self, diagnosed: Report | None, here: Report, parts: Sequence[Report]) -> Report:
+        report = joined([*filter(None, [diagnosed]), here, *parts])
+        is_stale = diagnosed and here.box is not self._box_when_diagnosed
+        return with_box_of(report, here) if is_stale else report
+
+    def _standing_comparisons(self) -> list[Report]:
+        """Those of a deleted run come back with it."""
+        letters = {run.letter for run in self._monitor.runs}
+        return [
+            report
+            for report in self._comparisons
+            if report.runs and all({c.a_name, c.b_name} <= letters for c in report.comparisons)
+        ]
 
     def plan(self, goal: str | None, budget_s: float) -> None:
         self.goal, self.budget_s = goal, budget_s
@@ -75,20 +122,16 @@ class JobController(QObject):
         assert self.diagnosed
         self._continue(open_checks(self.diagnosed), budget_for_rest(self.diagnosed))
 
-    def profile(self) -> None:
-        """Adds the layers to a diagnosis of these settings, if there is one."""
-        diagnosis = self.diagnosed and self.diagnosed.diagnosis
-        if diagnosis and diagnosis.settings == self._monitor.full_settings:
-            self._continue(["layers"], self.budget_s)
-        else:
-            self.diagnose(["layers"])
+    def profile(self, device: str | None = None) -> None:
+        settings = self._monitor.full_settings
+        settings = moved_to(settings, device) if device else settings
+        self._begin(PROFILING, ProfileJob(settings, self._monitor.machine))
 
-    def compare(self, a: int, b: int) -> None:
-        runs, names = self._monitor.runs, (stretch_letter(a), stretch_letter(b))
-        sides = runs[a].settings, runs[b].settings
-        self._begin(
-            COMPARING, CompareJob(*sides, self.compare_s, self.goal, names, self._monitor.machine)
-        )
+    def compare(self, a: str, b: str) -> None:
+        """Takes the letters of two live runs."""
+        first, second = (self._monitor.live_runs.find(letter).settings for letter in (a, b))
+        job = CompareJob(first, second, self.compare_s, self.goal, (a, b), self._monitor.machine)
+        self._begin(COMPARING, job)
 
     def tabulate(self, models: list[str], devices: list[str], rounds: int, iterations: int) -> None:
         settings, machine = for_model(self._monitor.settings, ""), self._monitor.machine
@@ -102,8 +145,8 @@ class JobController(QObject):
         if self.busy:
             self._worker.submit(lambda cancel: self._worker.post(self._finish))
 
-    def forget_comparisons(self) -> None:
-        self._comparisons.clear()
+    def forget(self) -> None:
+        self._reports, self._comparisons, self._profiles = {}, [], []
         self.changed.emit()
 
     def _continue(self, checks: Sequence[str], budget_s: float) -> None:
@@ -135,7 +178,7 @@ class JobController(QObject):
 
         self._monitor.stop()
         if replaces and kind in self._reports:
-            self.replacing.emit()
+            self.replacing.emit(kind)
         if replaces and kind == DIAGNOSING:
             self._reports.pop(kind, None)
             self._box_when_diagnosed = self._monitor.report().box
@@ -155,6 +198,13 @@ class JobController(QObject):
     def _keep(self, kind: str, report: Report) -> None:
         if kind == COMPARING:
             self._comparisons.append(report)
+        elif kind == PROFILING:
+            if report.runs[0].layers:
+                asked = report.runs[0].settings
+                self._profiles = [
+                    *(p for p in self._profiles if p.runs[0].settings != asked),
+                    report,
+                ]
         else:
             self._reports[kind] = report
 

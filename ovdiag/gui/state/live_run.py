@@ -16,7 +16,7 @@ _SETTLE_S = 0.15
 
 @dataclass(frozen=True)
 class LiveState:
-    """The stretch that is running, or has just ended."""
+    """The run that is running, or has just ended."""
 
     run: Run
     # None once it has ended.

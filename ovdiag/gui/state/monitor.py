@@ -9,24 +9,21 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ovdiag.errors import OvdiagError
 from ovdiag.gui.state.live_run import LiveState, run_live
+from ovdiag.gui.state.live_runs import LiveRuns
 from ovdiag.gui.state.worker import Worker
 from ovdiag.jobs.doctor import examine_here
 from ovdiag.jobs.run import RunJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
-from ovdiag.records.timeline import thinned
 from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
 from ovdiag.settings import INPUT, Settings, differences, fields_of
 from ovdiag.settings.options import apply_options, for_model
 from ovdiag.system import programs
 from ovdiag.system.facts import host_facts
-from ovdiag.wording import captions
 
 _CLOSE_S = 1.5
-# Of all finished stretches: two or three for each pixel of a chart.
-_MOST_SAMPLES = 3000
 
 
 class Monitor(QObject):
@@ -43,13 +40,13 @@ class Monitor(QObject):
         self.settings = settings
         self._examined = Report(machine=host_facts())
         self.model: ModelInfo | None = None
-        self.runs: list[Run] = []
+        self.live_runs = LiveRuns()
         self.preview: Picture | None = None
         self.running = False
         # Of the last run, while it lasts.
         self.phase: str | None = None
         self.listing = True
-        self._wanted_stretch = self._shown_stretch = 0
+        self._wanted_run = self._shown_run = 0
         # Apart, since a worker's new job cancels its last.
         self._workers = [Worker() for _ in range(5)]
         self.measurer, self._lister, self._inspector, self._opener, self._finder = self._workers
@@ -57,6 +54,10 @@ class Monitor(QObject):
             worker.failed.connect(self.failed)
         # Once the window is up: on two cores, a helper engine would hold it back.
         QTimer.singleShot(0, self, self.examine_box)
+
+    @property
+    def runs(self) -> list[Run]:
+        return self.live_runs.all
 
     @property
     def machine(self) -> Machine:
@@ -84,12 +85,14 @@ class Monitor(QObject):
             return
         if differences(before, settings).keys() & {"model", *fields_of(INPUT)}:
             self.model = None
+        if (before.model, before.source) != (settings.model, settings.source):
+            self.preview = None
         if settings.python == before.python:
             self._resume()
         else:
             # Another OpenVINO may see other devices.
             self.measurer.submit(None)
-            self._wanted_stretch += 1
+            self._wanted_run += 1
             self.examine_box()
 
     def choose(self, key: str, text: str) -> None:
@@ -119,18 +122,35 @@ class Monitor(QObject):
 
     def stop(self) -> None:
         self.running = False
-        self._wanted_stretch += 1
+        self._wanted_run += 1
         self.measurer.submit(None)
         self.changed.emit()
 
     def clear(self) -> None:
-        self.runs, self.phase, self.preview = [], None, None
-        # Late news of the cleared stretch is dropped.
-        self._shown_stretch = self._wanted_stretch
+        self.live_runs, self.preview = LiveRuns(), None
+        self._forget_run_in_hand()
         self._resume()
 
-    def keep(self, finished: Run) -> None:
-        self.runs = thinned([*self.runs, finished], _MOST_SAMPLES)
+    def delete(self, letter: str) -> Run:
+        """Stops the run if it is the one in hand."""
+        if self.phase and letter == self.runs[-1].letter:
+            self._forget_run_in_hand()
+            self.stop()
+        run = self.live_runs.remove(letter)
+        self.changed.emit()
+        return run
+
+    def put_back(self, run: Run) -> None:
+        self.live_runs.put_back(run)
+        self.changed.emit()
+
+    def choose_baseline(self, letter: str) -> None:
+        self.live_runs.choose_baseline(letter)
+        self.changed.emit()
+
+    def _forget_run_in_hand(self) -> None:
+        """Late news of it is dropped."""
+        self._shown_run, self.phase = self._wanted_run, None
 
     def close(self) -> bool:
         """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
@@ -141,7 +161,7 @@ class Monitor(QObject):
 
     def _resume(self) -> None:
         if self.running and not self.listing:
-            self._start_stretch()
+            self._start_run()
         elif self.model is None and not self.listing:
             settings = self.settings
             self._inspect(
@@ -184,9 +204,9 @@ class Monitor(QObject):
             self.model = info
             self.changed.emit()
 
-    def _start_stretch(self) -> None:
-        self._wanted_stretch += 1
-        on_state = partial(self._on_state, self._wanted_stretch)
+    def _start_run(self) -> None:
+        self._wanted_run += 1
+        on_state = partial(self._on_state, self._wanted_run)
         self.measurer.submit(
             partial(
                 run_live,
@@ -195,27 +215,18 @@ class Monitor(QObject):
             )
         )
 
-    def _on_state(self, stretch: int, state: LiveState) -> None:
-        is_new = stretch > self._shown_stretch
+    def _on_state(self, number: int, state: LiveState) -> None:
+        is_new = number > self._shown_run
         if not is_new and self.phase is None:
             return
-        if not is_new:
-            self.runs.pop()
         run, is_news = state.run, is_new or state.phase != self.phase
-        self._shown_stretch, self.phase, self.preview = stretch, state.phase, state.preview
-        # A stretch that was called off before its first frame has nothing to show.
-        if state.phase:
-            self.runs.append(replace(run, label=self._label(run.settings)))
-        elif run.error or run.summary.first_inference_ms is not None:
-            self.keep(replace(run, label=self._label(run.settings)))
-        if stretch == self._wanted_stretch:
+        self._shown_run, self.phase, self.preview = number, state.phase, state.preview
+        if is_new:
+            self.live_runs.add(run)
+        self.live_runs.update_last(run, has_ended=state.phase is None)
+        if number == self._wanted_run:
             self.model = run.model or self.model
             self.running = state.phase is not None
             if run.error and state.phase is None:
                 self.failed.emit(OvdiagError(run.error, run.log))
         (self.changed if is_news else self.sampled).emit()
-
-    def _label(self, settings: Settings) -> str:
-        if not self.runs:
-            return captions.settings_caption(settings)
-        return ", ".join(captions.changes(self.runs[-1].settings, settings)) or "again"

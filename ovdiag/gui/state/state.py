@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 
 from ovdiag.records.report import Report
+from ovdiag.records.run import ModelInfo
 from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
 
 DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
+PROFILING = "profiling"
 
 
 @dataclass(frozen=True)
 class State:
     report: Report
-    # Of the last stretch, while it runs.
+    # Of the last run, while it runs.
     phase: str | None = None
     busy: str | None = None
     stage: str = ""
@@ -22,6 +24,8 @@ class State:
     # What is chosen now. A saved report has none.
     settings: Settings | None = None
     preview: Picture | None = None
+    # Of the open model, once it has been read.
+    model: ModelInfo | None = None
 
     @property
     def is_here(self) -> bool:

@@ -24,7 +24,7 @@ def chain_view(chain: Sequence[ChainLink]) -> QWidget:
     first_broken = next((i for i, link in enumerate(chain) if link.status == PROBLEM), None)
     for index, link in enumerate(chain[: 4 * _LINKS_IN_A_ROW]):
         name = label(f"{index + 1}  {link.name}", "strong", True)
-        text = label(link.text + " · mend this first" * (index == first_broken), "caption", True)
+        text = label(link.text + " · fix this first" * (index == first_broken), "caption", True)
         restyle(text, "status", PROBLEM if index == first_broken else "")
         top = row(StatusMark(link.status), name, label("›" * (index < len(chain) - 1), "muted"))
         top.setStretch(1, 1)

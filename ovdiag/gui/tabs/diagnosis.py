@@ -9,17 +9,18 @@ from ovdiag.gui.charts.evidence import chart_card
 from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
 from ovdiag.gui.widgets.finding_cards import code_menu, finding_cards
-from ovdiag.jobs.diagnose import budget_for_rest, can_go_on
+from ovdiag.jobs.diagnose import budget_for_rest, can_go_on, usual_goal
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.comparisons import AIMS
 from ovdiag.wording.figures import elapsed
+from ovdiag.wording.run_changes import since_diagnosis
 
 _BUDGETS_S = (60, 240, 900)
 _INVITATION = (
-    "Diagnose starts from the settings on the left, tries the alternatives against them, and "
-    "names the cause with its proof and its fix."
+    "Diagnose tries other settings against those on the left. "
+    "It names the cause, shows the proof and tests the fix."
 )
 
 
@@ -33,12 +34,19 @@ class DiagnosisTab(QWidget):
         self.verdict, self.detail = label("", "headline", True), label("", "muted", True)
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.apply_button = Button("Apply and run", "primary")
-        self.go_on_button = Button("", "secondary")
+        self.go_on_button, self.start_button = (
+            Button("", "secondary"),
+            Button("Diagnose", "primary"),
+        )
+        self.applied = label("", "strong", True)
         self._links, self._findings, self._charts = row(), column(), column()
         self._choices = self._make_choices()
-        actions = row(self._choices, None, self._links, self.go_on_button, self.apply_button, gap=4)
+        buttons = (self.go_on_button, self.apply_button, self.start_button)
+        actions = row(self._choices, None, self._links, *buttons, gap=4)
         banner = panel(
-            "card", column(self.verdict, self.detail, self.progress, actions, gap=6), (16, 12)
+            "card",
+            column(self.verdict, self.applied, self.detail, self.progress, actions, gap=6),
+            (16, 12),
         )
         below = row(Scroller(column(self._findings, None)), Scroller(column(self._charts, None)))
         below.setStretch(0, 3)
@@ -50,7 +58,8 @@ class DiagnosisTab(QWidget):
     def _make_choices(self) -> QWidget:
         self.goal, self.budget = QComboBox(), QComboBox()
         self.goal.setAccessibleName("Goal")
-        self.goal.addItem("Aim for: what the mode suits", None)
+        self.goal.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.goal.addItem("", None)
         for goal in GOALS:
             self.goal.addItem(f"Aim for: {AIMS[goal]}", goal)
         self.budget.setAccessibleName("Time to spend")
@@ -65,12 +74,17 @@ class DiagnosisTab(QWidget):
 
     def show_state(self, state: State) -> None:
         report, diagnosis, working = state.report, state.report.diagnosis, state.busy == DIAGNOSING
+        if state.settings:
+            self.goal.setItemText(0, f"Aim for: {AIMS[usual_goal(state.settings)]} (auto)")
         self.progress.setVisible(working)
         self.progress.setValue(round(100 * state.done))
         self._choices.setVisible(state.can_begin)
         idle = diagnosis if state.can_begin else None
         self.apply_button.setVisible(bool(idle and idle.advice))
         self.go_on_button.setVisible(bool(idle and can_go_on(report)))
+        self.start_button.setVisible(state.can_begin and diagnosis is None)
+        self.applied.setText(since_diagnosis(report))
+        self.applied.setVisible(bool(self.applied.text()))
         if diagnosis is None:
             self.verdict.setText(f"{state.stage}…" if working else "Why is it slow?")
             self.detail.setText(_INVITATION)
@@ -80,8 +94,7 @@ class DiagnosisTab(QWidget):
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
             self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(report))})")
         # A watched program has a tab of its own.
-        watched = report.program_findings
-        report = replace(report, findings=tuple(f for f in report.findings if f not in watched))
+        report = replace(report, findings=tuple(report.model_findings))
         if (report.findings, diagnosis) != self._shown:
             self._shown = (report.findings, diagnosis)
             self._rebuild(report)

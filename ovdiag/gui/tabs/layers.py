@@ -1,110 +1,178 @@
 """The Layers tab: where the time goes inside the model."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from ovdiag.gui.saving.censor import shown
 from ovdiag.gui.state.state import State
-from ovdiag.gui.widgets.basics import Button, column, label, row
-from ovdiag.records.finding import Layer
-from ovdiag.wording.captions import model_name
-from ovdiag.wording.figures import count, duration, number, printable
+from ovdiag.gui.widgets.basics import (
+    Button,
+    Segmented,
+    button_text,
+    column,
+    empty,
+    label,
+    panel,
+    row,
+)
+from ovdiag.gui.widgets.layer_table import SHARE, LayerTable
+from ovdiag.jobs.profile import for_profile
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.wording.captions import changes, model_name
+from ovdiag.wording.figures import duration, percent, printable, sentences
+from ovdiag.wording.layers import layer_rows, layers_sentence, matching, total_ms
 
-_COLUMNS = {"name": "Layer", "type": "Type", "kernel": "Kernel", "precision": "Precision",
-            "time_ms": "Time, ms", "share": "Share"}  # fmt: skip
-_FIELDS = list(_COLUMNS)
-_NO_PARENT = QModelIndex()
-Index = QModelIndex | QPersistentModelIndex
-
-
-class LayerTable(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers: list[Layer] = []
-
-    def rowCount(self, parent: Index = _NO_PARENT) -> int:
-        return len(self.layers)
-
-    def columnCount(self, parent: Index = _NO_PARENT) -> int:
-        return len(_COLUMNS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if orientation == Qt.Orientation.Vertical:
-            return None
-        return (
-            _COLUMNS[_FIELDS[section]]
-            if role == Qt.ItemDataRole.DisplayRole
-            else _align(section, role)
-        )
-
-    def data(self, index: Index, role: int = 0) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
-            return _align(index.column(), role)
-        field = _FIELDS[index.column()]
-        value = getattr(self.layers[index.row()], field)
-        if field == "share":
-            return f"{value:.1%}"
-        return number(value) if field == "time_ms" else printable(shown(value))
-
-    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self.beginResetModel()
-        descending = order == Qt.SortOrder.DescendingOrder
-        self.layers.sort(key=lambda layer: getattr(layer, _FIELDS[column]), reverse=descending)
-        self.endResetModel()
-
-
-def _align(column: int, role: int) -> Qt.AlignmentFlag | None:
-    if role != Qt.ItemDataRole.TextAlignmentRole:
-        return None
-    is_figure = _FIELDS[column] in ("time_ms", "share")
-    side = Qt.AlignmentFlag.AlignRight if is_figure else Qt.AlignmentFlag.AlignLeft
-    return side | Qt.AlignmentFlag.AlignVCenter
+_BY_TYPE = "Types"
+# In a narrower tab, the kernels would leave no room for the names.
+_ROOMY_PX = 900
+_MOST_DEVICES = 3
 
 
 class LayersTab(QWidget):
+    # The name of a device.
+    profile_asked = Signal(str)
+
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Layer, ...] = ()
-        self.heading = label("", "muted", True)
-        self.profile_button = Button("Time the layers")
-        self.model, self.table = LayerTable(), QTableView()
-        self.table.setModel(self.model)
-        self.table.setShowGrid(False)
-        self.table.setWordWrap(False)
-        self.table.setTabKeyNavigation(False)
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.table.verticalHeader().hide()
-        header = self.table.horizontalHeader()
-        header.setResizeContentsPrecision(100)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.setSortIndicator(_FIELDS.index("share"), Qt.SortOrder.DescendingOrder)
-        self.table.setSortingEnabled(True)
-        top = row(self.heading, self.profile_button)
+        self._state = State(Report())
+        self._profiles: list[Run] = []
+        self.heading, self.table = label("", wrap=True), LayerTable()
+        self.profile_buttons: dict[str, Button] = {}
+        self._buttons = row(gap=4)
+        self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the layers")
+        self.grouping = Segmented("Show", ["Layers", _BY_TYPE])
+        self.grouping.select("Layers")
+        self.grouping.setFixedWidth(140)
+        self.run, self.other = QComboBox(), QComboBox()
+        for chooser, name in ((self.run, "Run"), (self.other, "Run to compare with")):
+            chooser.setAccessibleName(name)
+            chooser.setMinimumContentsLength(14)
+            chooser.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
+            chooser.activated.connect(self._fill)
+        self.search.textChanged.connect(self._fill)
+        self.grouping.chosen.connect(self._fill)
+        top, tools = (
+            row(self.heading, self._buttons),
+            row(self.search, self.grouping, self.run, self.other),
+        )
         top.setStretch(0, 1)
-        self.setLayout(column(top, self.table))
+        tools.setStretch(0, 1)
+        self._tools = panel("plain", tools)
+        self.setLayout(column(top, self._tools, self.table))
 
     def show_state(self, state: State) -> None:
-        diagnosis = state.report.diagnosis
-        layers = diagnosis.layers if diagnosis else ()
-        self.profile_button.setVisible(state.can_begin)
-        if state.busy:
-            self.heading.setText(f"{state.stage}…")
-        elif diagnosis and layers:
-            total = duration(sum(layer.time_ms for layer in layers))
-            self.heading.setText(
-                f"{model_name(diagnosis.settings)} on {diagnosis.settings.device}: "
-                f"{count(len(layers), 'layer')}, {total} in all. Fused layers count as one."
+        self._state, model = state, state.settings.model if state.settings else None
+        self._offer_devices(state)
+        profiles = [run for run in state.report.profiles if model in (None, run.settings.model)]
+        if [run.layers for run in profiles] != [run.layers for run in self._profiles]:
+            self._profiles = profiles
+            self._offer_runs()
+            self._fill()
+        self._tools.setVisible(bool(profiles))
+        self._show_heading()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if (event.oldSize().width() < _ROOMY_PX) != (self.width() < _ROOMY_PX):
+            self._fill()
+
+    def _offer_devices(self, state: State) -> None:
+        names = [device.name for device in state.report.machine.devices][:_MOST_DEVICES]
+        if names != list(self.profile_buttons):
+            empty(self._buttons)
+            self.profile_buttons = {
+                name: Button(
+                    button_text(f"Time on {name}"), action=partial(self.profile_asked.emit, name)
+                )
+                for name in names
+            }
+            for button in self.profile_buttons.values():
+                self._buttons.addWidget(button)
+        for button in self.profile_buttons.values():
+            button.setVisible(state.can_begin)
+
+    def _offer_runs(self) -> None:
+        """The newest is set against the one before it."""
+        names = [self._name(run) for run in self._profiles]
+        for chooser, texts in (
+            (self.run, names),
+            (self.other, ["alone", *(f"against {n}" for n in names)]),
+        ):
+            chooser.clear()
+            chooser.addItems(texts)
+            chooser.setVisible(len(names) > 1)
+        self.run.setCurrentIndex(max(0, len(names) - 2))
+        self.other.setCurrentIndex(len(names) if len(names) > 1 else 0)
+
+    def _name(self, run: Run) -> str:
+        first = for_profile(self._profiles[0].settings)
+        further = changes(replace(first, device=run.settings.device), for_profile(run.settings))
+        is_diagnosed = (
+            self._state.report.diagnosis and run.layers == self._state.report.diagnosis.layers
+        )
+        return ", ".join(
+            [printable(str(run.settings.device)), *further, *["as diagnosed"] * bool(is_diagnosed)]
+        )
+
+    def _chosen(self) -> tuple[Run, Run | None]:
+        run, place = self._profiles[self.run.currentIndex()], self.other.currentIndex() - 1
+        return run, self._profiles[place] if place not in (-1, self.run.currentIndex()) else None
+
+    def _fill(self, change: object = None) -> None:
+        self._show_heading()
+        if not self._profiles:
+            self.table.show_rows([], {"name": "Layer", SHARE: "Share"}, 0)
+            return
+        run, other = self._chosen()
+        by_type, words = self.grouping.buttons[_BY_TYPE].isChecked(), self.search.text()
+        columns = {"name": "Type", "layers": "Layers"}
+        if not by_type:
+            columns = {"name": "Layer", "type": "Type", "shape": "Output"}
+            if not other:
+                columns |= {"kernel": "Kernel"} if self.width() >= _ROOMY_PX else {}
+                columns["precision"] = "Precision"
+        columns["time_ms"] = "1: ms" if other else "Time, ms"
+        columns |= {"other_ms": "2: ms", "change_ms": "Change"} if other else {}
+        rows = layer_rows(
+            matching(run.layers, words), matching(other.layers if other else (), words), by_type
+        )
+        self.table.show_rows(
+            rows, {**columns, SHARE: "Share of 1" if other else "Share"}, total_ms(run.layers)
+        )
+
+    def _show_heading(self) -> None:
+        state, diagnosis = self._state, self._state.report.diagnosis
+        if state.busy or not self._profiles:
+            evidence = diagnosis.evidence if diagnosis else ()
+            why_none = next((each.skipped for each in evidence if each.check == "layers"), None)
+            invitation = (
+                "Time the layers on a device. Do it twice to compare, such as CPU with GPU."
             )
-        else:
-            reasons = (
-                e.skipped for e in (diagnosis.evidence if diagnosis else ()) if e.check == "layers"
+            self.heading.setText(f"{state.stage}…" if state.busy else why_none or invitation)
+            return
+        run, other = self._chosen()
+        text = (
+            f"{model_name(run.settings)} on {self._name(run)}: "
+            f"{layers_sentence(run.layers)} Fused layers count as one."
+        )
+        if other:
+            sides = (
+                f"{n}: {self._name(r)}, {layers_sentence(r.layers)}"
+                for n, r in enumerate((run, other), 1)
             )
-            self.heading.setText(next(reasons, None) or "Diagnose fills this table too.")
-        if layers != self._shown:
-            self._shown, self.model.layers = layers, list(layers)
-            header = self.table.horizontalHeader()
-            self.model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+            text = sentences(
+                f"{model_name(run.settings)}.",
+                *sides,
+                "A dash marks a layer that only one of them has.",
+            )
+        if self.search.text().strip():
+            found = matching(run.layers, self.search.text())
+            share = percent(total_ms(found) / (total_ms(run.layers) or 1))
+            text += f" Found: {len(found)}, with {duration(total_ms(found))} ({share})."
+        self.heading.setText(text)

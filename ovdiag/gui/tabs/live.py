@@ -1,45 +1,127 @@
-"""The Live tab: tiles, charts, a card for each stretch, and the latest comparison."""
+"""The Live tab: the selected run's figures, the charts, and a card for each run."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from ovdiag.gui import theme
+from ovdiag.gui.charts.explorer import Explorer
+from ovdiag.gui.charts.histogram import LatencyHistogram
 from ovdiag.gui.charts.run_charts import LiveCharts
+from ovdiag.gui.state.live_runs import AS_DIAGNOSED
 from ovdiag.gui.state.state import COMPARING, State
-from ovdiag.gui.widgets.basics import column, label, panel
+from ovdiag.gui.widgets.basics import (
+    Button,
+    ElidedLabel,
+    Scroller,
+    column,
+    label,
+    panel,
+    row,
+    set_tip,
+)
 from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
-from ovdiag.gui.widgets.stretch_cards import StretchCards
+from ovdiag.gui.widgets.run_cards import RunCards
 from ovdiag.gui.widgets.tiles import Tiles
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run, Summary
+from ovdiag.wording import tips
+from ovdiag.wording.alerts import alerts, guess_alert
+from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.comparisons import conclusion, particulars
+from ovdiag.wording.run_changes import against_baseline, since_diagnosis
+
+_SIDE_PX = 224
 
 
 class LiveTab(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.tiles, self.charts, self.stretches = Tiles(), LiveCharts(), StretchCards()
+        self._state, self.selected = State(Report()), ""
+        # The run that the user chose, and the latest at that time. A newer one takes over.
+        self._chosen = self._latest = ""
+        self.subject, self.afresh_button = ElidedLabel("strong"), Button("Start afresh", "link")
+        set_tip(self.afresh_button, "Clear the window. The results go to the history (Ctrl+N)")
+        self.alerts = label("", "alert", True)
+        self.tiles, self.charts, self.runs = Tiles(), LiveCharts(), RunCards()
         self.charts.hint = "Press Start, then flip a toggle to see before and after."
-        self.conclusion, self.particulars = label("", "strong", True), label("", "caption", True)
-        self._comparison = panel("card", column(self.conclusion, self.particulars, gap=2), (12, 8))
-        charts = panel("card", column(self.charts), (4, 8))
-        self.pipeline = PipelinePanel()
-        layout = column(self.tiles, self.pipeline, charts, self._comparison, self.stretches)
-        layout.setStretch(2, 1)
+        self.explorer, self.histogram = Explorer(self.charts), LatencyHistogram()
+        self.pipeline, self.conclusion = PipelinePanel(), label("", "result", True)
+        self.runs.chosen.connect(self.select)
+        self.explorer.run_chosen.connect(self.select)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        heading = row(self.subject, self.afresh_button)
+        heading.setStretch(0, 1)
+        spread = column(label("Calls by latency", "muted"), self.histogram, None, gap=2)
+        spread.setStretch(1, 99)
+        self.histogram.setMaximumHeight(190)
+        histogram = panel("card", spread, (10, 6))
+        set_tip(histogram, tips.HISTOGRAM)
+        side = column(self.pipeline, histogram, gap=6)
+        side.setStretch(1, 1)
+        self._side = Scroller(side)
+        self._side.setFixedWidth(_SIDE_PX)
+        middle = row(self.explorer, self._side, gap=6)
+        layout = column(heading, self.tiles, self.alerts, middle, self.conclusion, self.runs, gap=6)
+        layout.setStretch(3, 1)
         self.setLayout(layout)
 
+    def select(self, letter: str) -> None:
+        self._chosen = letter
+        self.show_state(self._state)
+        self.charts.scene().update()
+
     def show_state(self, state: State) -> None:
-        runs, comparisons = state.report.stretches, state.report.own_comparisons
-        last = runs[-1] if runs else None
-        self.tiles.show_run(last, state.phase)
-        sides = (state.settings, last.settings if last else None)
+        self._state, report = state, state.report
+        self.selected = letter = self._letter_to_show(state)
+        run = report.lettered_runs.get(letter)
+        phase = state.phase if letter == self._latest else None
+        settings = run.settings if run else state.settings
+        about = [model_name(settings), settings_caption(settings)] if settings else []
+        self.subject.show_text("  ·  ".join([f"Run {letter}"] * bool(run) + about))
+        self.afresh_button.setVisible(state.can_begin and bool(report.runs))
+        self.tiles.show_run(run, phase)
+        warnings = alerts(run, bool(phase)) if run else [guess_alert(state.model)]
+        _show_if_any(self.alerts, " ".join(warnings))
+        self.histogram.show_summary(run.summary if run else Summary())
+        self._show_video(state, run, is_latest=letter == self._latest)
+        self.charts.marked_letter = letter
+        self.charts.show_runs(report.stretches, theme.current(), growing=state.phase is not None)
+        self.explorer.refresh()
+        self.runs.show_runs(report, letter, state.can_begin)
+        _show_if_any(self.conclusion, _conclusion(state, letter))
+
+    def _letter_to_show(self, state: State) -> str:
+        """Returns no letter while the open model has no run."""
+        runs = state.report.lettered_runs
+        if (latest := next(reversed(runs), "")) != self._latest:
+            self._chosen, self._latest = "", latest
+        if self._chosen in runs:
+            return self._chosen
+        model = state.settings.model if state.settings else None
+        return next((x for x in reversed(runs) if model in (None, runs[x].settings.model)), "")
+
+    def _show_video(self, state: State, run: Run | None, is_latest: bool) -> None:
+        sides = (state.settings, run.settings if run else None)
         self.pipeline.setVisible(any(side and side.has_pipeline for side in sides))
-        self.pipeline.show_run(last, state.preview)
+        self.pipeline.show_run(run, state.preview if is_latest else None)
         if state.settings:
             self.pipeline.show_choices(state.settings, not state.busy)
-        self.charts.show_runs(runs, theme.current(), growing=state.phase is not None)
-        self.stretches.show_runs(runs, comparisons, state.can_begin)
-        if state.busy == COMPARING:
-            self.conclusion.setText(f"{state.stage}…")
-            self.particulars.setText("Both take turns in short slices, so that drift cancels out.")
-        elif comparisons:
-            self.conclusion.setText(conclusion(comparisons[-1]))
-            self.particulars.setText(particulars(comparisons[-1]))
-        self._comparison.setVisible(state.busy == COMPARING or bool(comparisons))
+
+
+def _show_if_any(line: QLabel, text: str) -> None:
+    line.setText(text)
+    line.setVisible(bool(text))
+
+
+def _conclusion(state: State, letter: str) -> str:
+    """Sets the selected run against the run that it was compared with, or the baseline."""
+    report = state.report
+    if state.busy == COMPARING:
+        return f"{state.stage}… The two run alternately, so that drift cancels out."
+    if compared := [c for c in report.own_comparisons if letter in (c.a_name, c.b_name)]:
+        return f"{conclusion(compared[-1])} {particulars(compared[-1])}"
+    pair = against_baseline(report, letter) if letter else None
+    if pair and pair.after is report.fixed_run and pair.before.label == AS_DIAGNOSED:
+        return since_diagnosis(report)
+    return pair.sentence if pair else ""

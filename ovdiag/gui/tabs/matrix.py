@@ -12,7 +12,7 @@ from ovdiag.jobs.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS
 from ovdiag.records.matrix import Cell
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX
 from ovdiag.wording import matrix as words
-from ovdiag.wording.figures import count, duration, size
+from ovdiag.wording.figures import count, size, table_duration
 
 _MOST_DEVICES = 8
 
@@ -34,7 +34,9 @@ def matrix_view(cells: Sequence[Cell], most_models: int = 200) -> QWidget:
                 )
     hidden = len(models) - most_models
     more = f" {hidden} more are in the report's data." if hidden > 0 else ""
-    note = label(f"Cells are timed one after another, not in alternation.{more}", "caption", True)
+    note = label(
+        f"These were timed one after another, so a small lead may be drift.{more}", "caption", True
+    )
     return panel("plain", column(grid, note))
 
 
@@ -43,11 +45,12 @@ def _cell(cell: Cell, is_best: bool) -> QWidget:
     if cell.rounds:
         spread = f"  ({words.spread(cell)})" * (cell.rounds > 1)
         body.addWidget(
-            label(f"{duration(cell.median_ms)}{spread}{'  best' * is_best}", "strong", True)
+            label(f"{table_duration(cell.median_ms)}{spread}{'  best' * is_best}", "strong", True)
         )
         details = (
-            f"first {duration(cell.first_inference_ms)} · compile {duration(cell.compile_ms)} · "
-            f"peak {size(cell.rss_peak_bytes)} · feeding {words.feeding(cell)}"
+            f"first call {table_duration(cell.first_inference_ms)} · "
+            f"compile {table_duration(cell.compile_ms)} · "
+            f"peak {size(cell.rss_peak_bytes)} · copying in {words.feeding(cell)}"
         )
         body.addWidget(label(details, "caption", True))
     if cell.error or not cell.rounds:

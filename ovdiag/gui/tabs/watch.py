@@ -7,6 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ovdiag.gui import theme
+from ovdiag.gui.charts.explorer import Explorer
 from ovdiag.gui.charts.run_charts import ProgramCharts
 from ovdiag.gui.state.state import WATCHING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
@@ -14,8 +15,13 @@ from ovdiag.gui.widgets.finding_cards import FindingCard
 from ovdiag.gui.widgets.tiles import ProgramTiles
 from ovdiag.records.finding import Finding
 from ovdiag.records.program import Program
-from ovdiag.wording.figures import printable
-from ovdiag.wording.program import listing_caption, program_name, runtime_caption, watch_caption
+from ovdiag.wording.program import (
+    listing_caption,
+    program_name,
+    program_title,
+    runtime_caption,
+    watch_caption,
+)
 
 _INVITATION = "Does your own program leak, and does it use the GPU?"
 
@@ -44,6 +50,7 @@ class WatchTab(QWidget):
         choosing.setStretch(0, 1)
         self._choosing = panel("plain", choosing)
         self.tiles, self.charts, self._findings = ProgramTiles(), ProgramCharts(), column()
+        self.explorer = Explorer(self.charts)
         self.cards: list[FindingCard] = []
         # Every one that was listed: the picker may still show one that has ended.
         self.programs: set[Program] = set()
@@ -56,7 +63,7 @@ class WatchTab(QWidget):
         heading.setStretch(0, 1)
         banner = panel("card", column(heading, self._choosing), (16, 12))
         self._side = Scroller(column(self._findings, None))
-        below = row(panel("card", column(self.charts), (4, 8)), self._side)
+        below = row(self.explorer, self._side)
         below.setStretch(0, 3)
         below.setStretch(1, 2)
         layout = column(banner, self.tiles, below)
@@ -73,7 +80,7 @@ class WatchTab(QWidget):
         was_listed = self.picker.findText(before) >= 0
         self.picker.clear()
         self.picker.addItems(
-            [f"{p.pid}  {printable(p.name)}  ·  {runtime_caption(p)}" for p in found]
+            [f"{p.pid}  {program_title(p)}  ·  {runtime_caption(p)}" for p in found]
         )
         if before and (not was_listed or self.picker.findText(before) >= 0):
             self.picker.setCurrentText(before)
@@ -95,6 +102,7 @@ class WatchTab(QWidget):
         )
         self.tiles.show_run(run)
         self.charts.show_runs([run] if run else [], theme.current(), growing=self._watching)
+        self.explorer.refresh()
         self._show_findings(state.report.program_findings)
 
     def _show_findings(self, findings: Sequence[Finding]) -> None:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QResizeEvent
@@ -32,9 +33,13 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
         widget.style().polish(widget)
 
 
-def set_tip(widget: QWidget, text: str) -> None:
+def as_tip(text: str) -> str:
     """Qt would take a tip that looks like HTML for HTML."""
-    widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
+    return f"<p>{html.escape(text)}</p>" if text else ""
+
+
+def set_tip(widget: QWidget, text: str) -> None:
+    widget.setToolTip(as_tip(text))
 
 
 def button_text(text: str) -> str:
@@ -73,10 +78,11 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 class ElidedLabel(QLabel):
-    """One line that gives way in the middle; the tip has the whole text."""
+    """One line that gives way at its end, or a name in its middle. The tip has the whole text."""
 
-    def __init__(self, role: str = "") -> None:
+    def __init__(self, role: str = "", is_name: bool = False) -> None:
         super().__init__()
+        self._cut = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
         self.full_text = ""
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
@@ -85,7 +91,7 @@ class ElidedLabel(QLabel):
     def show_text(self, text: str) -> None:
         self.full_text = text
         self.ensurePolished()
-        shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width())
+        shown = self.fontMetrics().elidedText(text, self._cut, self.width())
         self.setText(shown)
         set_tip(self, text if shown != text else "")
 
@@ -113,8 +119,6 @@ class Button(QPushButton):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.click()
-        elif event.key() == Qt.Key.Key_Space and self.isChecked():
-            event.ignore()
         else:
             super().keyPressEvent(event)
 
@@ -217,6 +221,9 @@ class Segmented(QFrame):
 
     chosen = Signal(str)
     _MOST_IN_A_ROW = 4
+    _STEPS: ClassVar[dict[int, int]] = {
+        Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1,
+    }  # fmt: skip
 
     def __init__(self, name: str, choices: Sequence[str]) -> None:
         super().__init__()
@@ -227,6 +234,8 @@ class Segmented(QFrame):
         dress(self, "well", self._grid, (1, 1))
         self._group = QButtonGroup(self)
         self._group.buttonToggled.connect(self._on_toggled)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAccessibleName(name)
         self.offer(choices)
 
     def offer(self, choices: Sequence[str]) -> None:
@@ -239,6 +248,7 @@ class Segmented(QFrame):
         in_a_row = len(choices) if len(choices) <= self._MOST_IN_A_ROW else 3
         for index, (choice, button) in enumerate(self.buttons.items()):
             button.setCheckable(True)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             button.setAccessibleName(f"{self._name}: {choice}")
             button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._group.addButton(button, index)
@@ -249,6 +259,16 @@ class Segmented(QFrame):
             self._group.blockSignals(True)
             self.buttons[choice].setChecked(True)
             self._group.blockSignals(False)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Space is left to the window, where it starts and stops."""
+        step = self._STEPS.get(event.key())
+        usable = [button for button in self.buttons.values() if button.isEnabled()]
+        if step and usable:
+            place = next((i for i, button in enumerate(usable) if button.isChecked()), -step)
+            usable[(place + step) % len(usable)].click()
+        else:
+            event.ignore()
 
     def _on_toggled(self, button: QPushButton, checked: bool) -> None:
         if checked:

@@ -11,7 +11,7 @@ from ovdiag.gui import theme
 from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.widgets.basics import Button, column, dress, label, panel, restyle, row
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, WARNING, Finding, Fix
-from ovdiag.wording.checks import folded, shown_in_full
+from ovdiag.wording.checks import folded, mark_of, shown_in_full
 
 _SHAPES = {
     PROBLEM: ((0.5, 0.05), (1, 0.95), (0, 0.95)),
@@ -20,10 +20,6 @@ _SHAPES = {
              (0.2, 1), (0, 0.8), (0.3, 0.5), (0, 0.2)),
     NOTE: ((0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)),
 }  # fmt: skip
-
-
-def mark_of(finding: Finding) -> str:
-    return FAILED if finding.reason == FAILED else finding.status
 
 
 class StatusMark(QWidget):

@@ -3,7 +3,7 @@
 import base64
 import binascii
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFormLayout, QFrame, QWidget
 
@@ -14,20 +14,25 @@ from ovdiag.gui.widgets.basics import Segmented, column, dress, label, panel, ro
 from ovdiag.records.run import Run
 from ovdiag.records.video import Picture, Pipeline
 from ovdiag.settings import Settings
+from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL
+from ovdiag.wording import tips
 from ovdiag.wording.pipeline import (
     drops_caption,
     footage_caption,
     further_captions,
     limit_sentence,
-    stages_overlap,
 )
+
+_PREPARE = {"On CPU": HOST, "In model": DEVICE}
+_DECODE = {"In loop": SERIAL, "Threads": OVERLAPPED}
+_INVITATION = "Each stage of a frame is timed here, once the run is steady."
 
 
 class Preview(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.image, self._picture = QImage(), Picture(0, 0, "")
-        self.setFixedSize(128, 72)
+        self.setFixedSize(96, 54)
         self.setAccessibleName("A frame of the video")
 
     def show_picture(self, picture: Picture | None) -> None:
@@ -63,42 +68,45 @@ def _image(picture: Picture) -> QImage:
 
 
 class PipelinePanel(QFrame):
+    # An option and its value, as they would be typed.
+    chosen = Signal(str, str)
+
     def __init__(self) -> None:
         super().__init__()
         self.preview, self.bars = Preview(), StageBars()
-        self.caption = label("", "caption", True)
-        self.prepare = Segmented("Prepare frames on", ["Host", "Device"])
-        self.decode = Segmented("Decoding", ["Serial", "Overlapped"])
-        set_tip(self.prepare, "Resize on the CPU, or hand NV12 to OpenVINO's own preprocessing")
-        set_tip(self.decode, "Decode between inferences, or on threads of its own")
-        form = QFormLayout()
-        form.addRow(label("Prepare", "muted"), self.prepare)
-        form.addRow(label("Decode", "muted"), self.decode)
-        self.decode.setFixedWidth(196)
+        self.footage, self.caption = label("", "caption", True), label("", "caption", True)
+        self.prepare = _choice("Resize", _PREPARE, tips.RESIZE)
+        self.decode = _choice("Decode", _DECODE, tips.DECODE)
+        form = QFormLayout(horizontalSpacing=4, verticalSpacing=3)
+        form.addRow(label("Resize", "caption"), self.prepare)
+        form.addRow(label("Decode", "caption"), self.decode)
+        self.prepare.chosen.connect(lambda word: self.chosen.emit("prepare", _PREPARE[word]))
+        self.decode.chosen.connect(lambda word: self.chosen.emit("decode", _DECODE[word]))
         self._toggles = panel("plain", form)
         self._toggles.hide()
-        top = row(self.preview, self.bars, self._toggles, gap=12)
+        top = row(self.preview, self.footage)
         top.setStretch(1, 1)
-        dress(self, "card", column(top, self.caption, gap=3), (12, 8))
+        dress(self, "card", column(self._toggles, self.bars, top, self.caption, gap=4), (10, 6))
 
     def show_run(self, run: Run | None, picture: Picture | None) -> None:
         pipeline = run.pipeline if run and run.pipeline else Pipeline()
         self.preview.show_picture(picture)
         self.bars.show_pipeline(pipeline)
-        self.caption.setText(_caption(run, pipeline) if run and run.pipeline else _INVITATION)
+        facts = [footage_caption(pipeline.footage)] if pipeline.footage else []
+        facts += [drops_caption(run), *further_captions(run)] if run else []
+        self.footage.setText("\n".join(filter(None, facts)))
+        self.caption.setText(limit_sentence(run) if run and run.pipeline else _INVITATION)
 
     def show_choices(self, settings: Settings, enabled: bool) -> None:
-        self.prepare.select(settings.prepare.title())
-        self.decode.select(settings.decode.title())
+        for toggle, words, value in (
+            (self.prepare, _PREPARE, settings.prepare), (self.decode, _DECODE, settings.decode),
+        ):  # fmt: skip
+            toggle.select(next(word for word, each in words.items() if each == value))
         self._toggles.setEnabled(enabled)
         self._toggles.setVisible(bool(settings.source))
 
 
-_INVITATION = "Each stage of a frame is timed here, alone and together, once the run is steady."
-
-
-def _caption(run: Run, pipeline: Pipeline) -> str:
-    footage = footage_caption(pipeline.footage) if pipeline.footage else ""
-    facts = " · ".join(filter(None, [footage, drops_caption(run), *further_captions(run)]))
-    overlap = "Together, stages overlap." * stages_overlap(run)
-    return " ".join(filter(None, [facts and f"{facts}.", limit_sentence(run), overlap]))
+def _choice(name: str, words: dict[str, str], tip: str) -> Segmented:
+    made = Segmented(name, list(words))
+    set_tip(made, tip)
+    return made

@@ -28,18 +28,24 @@ from ovdiag.gui.widgets.source_picker import SourcePicker
 from ovdiag.records.finding import PROBLEM
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
-from ovdiag.wording import captions
+from ovdiag.wording import captions, tips
+from ovdiag.wording.alerts import guess_alert
+from ovdiag.wording.figures import sentences
 from ovdiag.wording.run_summary import run_notes
 
 WIDTH_PX = 264
 
 
 class Toggle(QWidget):
-    def __init__(self, name: str, choices: list[str], describe: Callable[[Run], str]) -> None:
+    def __init__(
+        self, name: str, choices: list[str], describe: Callable[[Run], str], tip: str
+    ) -> None:
         super().__init__()
         self.choices, self.describe = Segmented(name, choices), describe
-        self.caption = label(role="caption", wrap=True)
-        self.setLayout(column(label(name, "muted"), self.choices, self.caption, gap=3))
+        # Always one line, so that the toggles never move under the pointer.
+        self.caption = ElidedLabel("caption")
+        self.setLayout(column(label(name, "muted"), self.choices, self.caption, gap=2))
+        set_tip(self, tip)
 
 
 class Sidebar(QFrame):
@@ -52,21 +58,23 @@ class Sidebar(QFrame):
         super().__init__()
         self._monitor, self._recent_models = monitor, recent_models
         self._jobs = jobs
-        self.model_name, self.model_caption = ElidedLabel("strong"), label("", "caption", True)
+        self.model_name = ElidedLabel("strong", is_name=True)
+        self.model_lines = (ElidedLabel("caption"), ElidedLabel("caption"))
         self.open_button = Button("Open…", "link")
         self.model_menu = QMenu(self)
         self.model_menu.aboutToShow.connect(self._fill_model_menu)
         self.open_button.setMenu(self.model_menu)
         self.source = SourcePicker()
-        self.device = Toggle("Device", ["CPU", "GPU", "AUTO"], captions.device_caption)
-        self.cache = Toggle("Model cache", ["Off", "On"], captions.cache_caption)
-        self.zero_copy = Toggle("Zero-copy", ["Off", "On"], captions.feed_caption)
-        self.mode = Toggle("Requests", ["Sync", "Async"], captions.requests_caption)
+        self.device = Toggle("Device", ["CPU", "GPU", "AUTO"], captions.device_caption, tips.DEVICE)
+        self.cache = Toggle("Model cache", ["Off", "On"], captions.cache_caption, tips.CACHE)
+        self.zero_copy = Toggle("Zero-copy", ["Off", "On"], captions.feed_caption, tips.ZERO_COPY)
+        self.mode = Toggle("Requests", ["Sync", "Async"], captions.requests_caption, tips.REQUESTS)
         self._toggles = (self.device, self.cache, self.zero_copy, self.mode)
         self.no_gpu, self.notes = label("", "caption", True), label("", "caption", True)
         restyle(self.notes, "status", "warning")
         self.more_button = Button("More settings…", "link", self._open_more_settings)
         self.inputs_button = Button("Inputs…", "link", self._open_inputs)
+        self.guide_button = Button("Guide (F1)", "link")
         self.further = label("", "caption", True)
         self.start_button = Button("", "primary", self.start_or_stop)
         self.diagnose_button = Button("", "secondary", self._diagnose_or_cancel)
@@ -76,20 +84,20 @@ class Sidebar(QFrame):
     def _lay_out(self) -> None:
         title = row(self.model_name, self.open_button, gap=4)
         title.setStretch(0, 1)
-        model_card = panel(
-            "well", column(title, self.model_caption, 3, self.source, gap=1), (10, 6)
-        )
+        model_card = panel("well", column(title, *self.model_lines, self.source, gap=1), (10, 4))
         controls = column(
-            column(label("Model", "muted"), model_card, gap=3),
-            column(self.device, self.no_gpu, gap=0),
-            *self._toggles[1:],
+            model_card,
+            *self._toggles,
             column(row(self.more_button, None, self.inputs_button), self.further, gap=2),
             self.notes,
+            self.no_gpu,
             None,
+            gap=6,
         )
         self._controls = Scroller(controls)
         actions = column(self.start_button, self.diagnose_button, gap=6)
-        layout = column(label("ovdiag", "brand"), self._controls, actions, gap=10)
+        brand = row(label("ovdiag", "brand"), None, self.guide_button)
+        layout = column(brand, self._controls, actions, gap=8)
         dress(self, "sidebar", layout, (14, 12))
         self.setFixedWidth(WIDTH_PX)
 
@@ -120,17 +128,20 @@ class Sidebar(QFrame):
     def refresh(self) -> None:
         monitor, settings, run = self._monitor, self._monitor.settings, self._run_in_effect()
         self.model_name.show_text(captions.model_name(settings))
-        lines = [captions.model_caption(monitor.model) if monitor.model else "…"]
-        self.model_caption.setText("\n".join(lines + [captions.TIMING_ONLY] * settings.is_builtin))
+        about = captions.model_caption(monitor.model) if monitor.model else "…"
+        inputs, _, weights = about.partition(" · ")
+        self.model_lines[0].show_text(inputs)
+        self.model_lines[1].show_text(weights + ", random" * bool(weights and settings.is_builtin))
+        restyle(self.model_lines[0], "status", "warning" * bool(guess_alert(monitor.model)))
         self.source.show_source(settings.source)
         self._refresh_devices()
         self.cache.choices.select("On" if settings.cache else "Off")
         self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
         self.mode.choices.select(settings.mode.title())
         for toggle in self._toggles:
-            toggle.caption.setText(toggle.describe(run) if run else "")
+            toggle.caption.show_text(toggle.describe(run) if run else "")
         if monitor.listing:
-            self.device.caption.setText("Looking for devices…")
+            self.device.caption.show_text("Looking for devices…")
         for widget, text in (
             (self.further, ", ".join(untoggled_settings(settings))),
             (self.notes, "\n".join(run_notes(run)) if run else ""),
@@ -162,7 +173,8 @@ class Sidebar(QFrame):
         for name, button in self.device.choices.buttons.items():
             device, missing = machine.device(name), name == "GPU" and not machine.gpus
             button.setEnabled(not missing)
-            set_tip(button, device.full_name if device else (machine.no_gpu_reason or "") * missing)
+            about = f"{device.full_name}." if device else (machine.no_gpu_reason or "") * missing
+            set_tip(button, sentences(about, tips.DEVICE))
         faults = (f.title for f in monitor.report().findings if f.status == PROBLEM)
         self.no_gpu.setText(f"No GPU. {next(faults, machine.no_gpu_reason)}")
         self.no_gpu.setVisible(bool(machine.no_gpu_reason))

@@ -18,7 +18,11 @@ class SourcePicker(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._source: str | None = None
-        self.name, self.button, self.menu = ElidedLabel(), Button("Video…", "link"), QMenu(self)
+        self.name, self.button, self.menu = (
+            ElidedLabel(is_name=True),
+            Button("Video…", "link"),
+            QMenu(self),
+        )
         self.menu.aboutToShow.connect(self._fill_menu)
         self.button.setMenu(self.menu)
         layout = row(self.name, self.button, gap=4)

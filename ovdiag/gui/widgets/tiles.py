@@ -1,19 +1,30 @@
-"""The headline figures of the latest stretch, or of a watched program."""
+"""The headline figures of the selected run, or of a watched program."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
-from ovdiag.gui.widgets.basics import column, dress, label, restyle, row
-from ovdiag.records.run import COMPILE, STEADY, UNRELIABLE, UPPER_BOUND, Counters, Run, Summary
+from ovdiag.gui.widgets.basics import column, dress, label, restyle, row, set_tip
+from ovdiag.records.run import (
+    COMPILE,
+    STEADY,
+    UNRELIABLE,
+    UPPER_BOUND,
+    WARM_UP,
+    Counters,
+    Run,
+    Summary,
+)
 from ovdiag.settings.devices import device_kind
-from ovdiag.wording import captions, figures
+from ovdiag.wording import captions, figures, tips
+from ovdiag.wording.alerts import steadiness_alerts
 from ovdiag.wording.counters import readings
 from ovdiag.wording.figures import number
 
 
 class Tile(QFrame):
-    def __init__(self, name: str, unit: str, hue: str) -> None:
+    def __init__(self, name: str, unit: str, hue: str, tip: str) -> None:
         super().__init__()
+        set_tip(self, tip)
         self.figure, self.caption = label(figures.DASH, "figure"), label("", "caption", True)
         restyle(self.figure, "status", hue)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -21,7 +32,7 @@ class Tile(QFrame):
         unit_label = label(unit, "muted")
         unit_label.setContentsMargins(0, 9, 0, 0)
         reading = row(self.figure, unit_label, None, gap=5)
-        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (12, 8))
+        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (10, 5))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def show_figure(self, figure: str, caption: str) -> None:
@@ -32,20 +43,21 @@ class Tile(QFrame):
 class Tiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.fps = Tile("Throughput", "fps", "fps")
-        self.latency = Tile("Latency, median", "ms", "latency")
-        self.first = Tile("First inference", "ms", "latency")
-        self.memory = Tile("Memory (RSS)", "MiB", "memory")
-        self.busy = Tile("GPU busy", "%", "device")
-        self.setLayout(row(self.fps, self.latency, self.first, self.memory, self.busy))
+        self.fps = Tile("Throughput", "fps", "fps", tips.THROUGHPUT)
+        self.latency = Tile("Latency, median", "ms", "latency", tips.LATENCY)
+        self.start = Tile("Start-up", "ms", "latency", tips.START_UP)
+        self.memory = Tile("Memory (RSS)", "MiB", "memory", tips.MEMORY)
+        self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
+        self.setLayout(row(self.fps, self.latency, self.start, self.memory, self.busy, gap=6))
 
     def show_run(self, run: Run | None, phase: str | None) -> None:
         summary = run.summary if run else Summary()
         latency = summary.latency_ms
-        self.fps.show_figure(number(summary.fps), _progress(run, phase) if run else "not started")
+        self.fps.show_figure(number(summary.fps), _progress(run, phase))
         tail = f"p99 {number(latency.p99)}" if latency.p99 else f"p90 {number(latency.p90)}"
         self.latency.show_figure(number(latency.p50), f"{tail} · max {number(latency.max)}")
-        self.first.show_figure(number(summary.first_inference_ms), "not in the other figures")
+        first = f"first call {figures.duration(summary.first_inference_ms)}"
+        self.start.show_figure(number(summary.start_ms), first)
         rss_bytes = summary.rss_bytes or (
             run.samples[-1].rss_bytes if run and run.samples else None
         )
@@ -71,26 +83,30 @@ class Tiles(QWidget):
             )
 
 
-def _progress(run: Run, phase: str | None) -> str:
+def _progress(run: Run | None, phase: str | None) -> str:
+    if run is None:
+        return "not started"
     if phase and phase != STEADY:
         spent_s = sum(sample.span_s for sample in run.samples if sample.phase == phase)
         name = "Loading" if phase == COMPILE and run.settings.cache else captions.PHASE_NAMES[phase]
-        return f"{name}… {figures.elapsed(spent_s)}"
+        latest_fps = run.samples[-1].fps if run.samples and phase == WARM_UP else None
+        return f"{name}… {figures.fps(latest_fps) if latest_fps else figures.elapsed(spent_s)}"
     if not run.summary.seconds:
-        return "failed" if run.error else "nothing measured yet"
-    state = "unsteady," if run.summary.settled is False else "steady for" if phase else "over"
-    return (
-        f"{state} {figures.elapsed(run.summary.seconds)} · {run.summary.cpu_cores or 0:.1f} cores"
-    )
+        return (
+            "failed" if run.error else "starting to measure" if phase else "stopped while starting"
+        )
+    is_shaky = run.summary.settled is False or steadiness_alerts(run, bool(phase))
+    state = "unsteady," if is_shaky else "steady for" if phase else "over"
+    return f"{state} {figures.elapsed(run.summary.seconds)}"
 
 
 class ProgramTiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.anonymous = Tile("Anonymous memory", "MiB", "memory")
-        self.rss = Tile("Memory (RSS)", "MiB", "memory")
-        self.cpu = Tile("CPU", "cores", "fps")
-        self.busy = Tile("GPU busy", "%", "device")
+        self.anonymous = Tile("Heap", "MiB", "memory", tips.HEAP)
+        self.rss = Tile("Memory (RSS)", "MiB", "memory", tips.PROGRAM_MEMORY)
+        self.cpu = Tile("CPU use", "cores", "device", tips.CPU)
+        self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
         self.setLayout(row(self.rss, self.anonymous, self.cpu, self.busy))
 
     def show_run(self, run: Run | None) -> None:
@@ -101,11 +117,9 @@ class ProgramTiles(QWidget):
         summary, mib = run.summary, figures.mebibytes
         self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
         self.anonymous.show_figure(
-            mib(usage.anonymous_bytes), f"file-backed {mib(usage.file_bytes)}"
+            mib(usage.anonymous_bytes), f"mapped files {mib(usage.file_bytes)}"
         )
-        self.cpu.show_figure(
-            f"{summary.cpu_cores or 0:.2f}", figures.count(usage.threads, "thread")
-        )
+        self.cpu.show_figure(number(summary.cpu_cores, 2), figures.count(usage.threads, "thread"))
         counters = summary.counters or Counters()
         facts = readings(counters) if summary.counters else ["no counters"]
         self.busy.show_figure(

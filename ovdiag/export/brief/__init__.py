@@ -1,0 +1,34 @@
+"""What the one-screen picture says of a report."""
+
+import shlex
+from dataclasses import replace
+
+from ovdiag.export.brief import diagnosis, others, runs
+from ovdiag.export.brief.parts import Brief, Line
+from ovdiag.records.finding import NOTE
+from ovdiag.records.report import Report
+from ovdiag.wording.figures import printable
+from ovdiag.wording.sections import BOX, DIAGNOSIS, MATRIX, PROGRAM, RUNS, SIDE_BY_SIDE, sections
+
+_MAKERS = {
+    DIAGNOSIS: diagnosis.of_diagnosis,
+    RUNS: runs.of_runs,
+    SIDE_BY_SIDE: runs.of_side_by_side,
+    PROGRAM: others.of_program,
+    MATRIX: others.of_matrix,
+    BOX: others.of_box,
+}
+
+
+def brief(report: Report) -> Brief:
+    """The first section leads. Another subject gets a line, under its own name."""
+    lead, *rest = sections(report)
+    made = _MAKERS[lead.title](report)
+    names = {PROGRAM: "Watched program", MATRIX: "Matrix"}
+    added = [Line(NOTE, f"{names[s.title]}: {s.headline}") for s in rest if s.title in names]
+    return replace(
+        made,
+        headline=printable(made.headline or lead.headline),
+        lines=[*added, *made.lines],
+        command=shlex.join(["ovdiag", *lead.command]) if lead.command else "",
+    )

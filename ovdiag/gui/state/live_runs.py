@@ -1,0 +1,73 @@
+"""The runs of the Live tab. Each keeps its letter, and only the user removes one."""
+
+import itertools
+from dataclasses import replace
+
+from ovdiag.records.report import now_utc, run_letter
+from ovdiag.records.run import Run
+from ovdiag.records.timeline import thinned, unbroken
+from ovdiag.wording import captions
+
+# Of all finished runs: two or three for each pixel of a chart.
+_MOST_SAMPLES = 3000
+AS_DIAGNOSED = "as diagnosed"
+
+
+class LiveRuns:
+    def __init__(self) -> None:
+        self.all: list[Run] = []
+        self._letters = map(run_letter, itertools.count())
+        # Every letter that was given, in order.
+        self._given: list[str] = []
+
+    def add(self, run: Run) -> None:
+        self._given.append(next(self._letters))
+        self.all.append(replace(run, letter=self._given[-1], began=now_utc()))
+        self._label()
+
+    def update_last(self, run: Run, has_ended: bool) -> None:
+        old = self.all[-1]
+        kept = {name: getattr(old, name) for name in ("letter", "began", "label", "is_baseline")}
+        self.all[-1] = replace(run, **kept)
+        if has_ended:
+            self.all = thinned(self.all, _MOST_SAMPLES)
+
+    def add_diagnosed(self, start: Run, began: str) -> None:
+        """Makes a diagnosis's start the baseline, so that its fix is set against that figure."""
+        self.all = [run for run in self.all if (run.label, run.began) != (AS_DIAGNOSED, began)]
+        self.add(replace(start, trial=False, label=AS_DIAGNOSED, samples=unbroken(start)))
+        self.all[-1] = replace(self.all[-1], began=began)
+        self.choose_baseline(self.all[-1].letter)
+
+    def choose_baseline(self, letter: str) -> None:
+        self.all = [
+            run
+            if run.is_baseline == (run.letter == letter)
+            else replace(run, is_baseline=not run.is_baseline)
+            for run in self.all
+        ]
+
+    def remove(self, letter: str) -> Run:
+        run = self.find(letter)
+        self.all = [each for each in self.all if each is not run]
+        self._label()
+        return run
+
+    def put_back(self, run: Run) -> None:
+        self.all = sorted([*self.all, run], key=lambda each: self._given.index(each.letter))
+        if run.is_baseline:
+            self.choose_baseline(run.letter)
+        self._label()
+
+    def find(self, letter: str) -> Run:
+        return next(run for run in self.all if run.letter == letter)
+
+    def _label(self) -> None:
+        """A label tells the change from the run before, so it follows a deletion."""
+        for index, run in enumerate(self.all):
+            label = captions.settings_caption(run.settings)
+            if index:
+                changes = captions.changes(self.all[index - 1].settings, run.settings)
+                label = ", ".join(changes) or "again"
+            if run.label not in (label, AS_DIAGNOSED):
+                self.all[index] = replace(run, label=label)

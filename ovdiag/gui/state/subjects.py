@@ -1,0 +1,32 @@
+"""What a report can be about. A saved one has one subject, unless the user adds another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ovdiag.gui.state.state import TABULATING, WATCHING
+from ovdiag.records.report import Report, joined
+from ovdiag.settings import Settings
+from ovdiag.wording.captions import model_name
+
+MODEL = "model"
+
+
+class Subject(NamedTuple):
+    # MODEL, or the kind of job that measured it.
+    kind: str
+    model: str = ""
+
+    @property
+    def name(self) -> str:
+        names = {WATCHING: "The watched program", TABULATING: "The matrix"}
+        return names.get(self.kind) or f"The runs of {model_name(Settings(self.model))}"
+
+
+def together(reports: Sequence[Report]) -> Report:
+    """A report's diagnosis must come first, and its live runs in the order of their letters."""
+    if len(reports) == 1:
+        return reports[0]
+    whole = joined(sorted(reports, key=lambda report: report.diagnosis is None))
+    live = iter(sorted(whole.stretches, key=lambda run: (len(run.letter), run.letter)))
+    return replace(whole, runs=tuple(r if r.trial or r.program else next(live) for r in whole.runs))

@@ -1,0 +1,48 @@
+"""Times each layer of a model."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from ovdiag.checks.layers import profile, profiling
+from ovdiag.errors import MeasureError
+from ovdiag.jobs.job import Job, Progress
+from ovdiag.measuring.lab import NotApplicableError
+from ovdiag.records.finding import Layer
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report
+from ovdiag.runner.session import Session
+from ovdiag.settings import FEED, VIDEO, Settings, without
+from ovdiag.wording.captions import PHASE_NAMES
+
+
+def for_profile(settings: Settings) -> Settings:
+    """Returns only what bears on the layers, for one call at a time."""
+    return replace(
+        without(settings, FEED, VIDEO),
+        hint=None, requests=None, streams=None, cache=False, cache_dir=None,
+    )  # fmt: skip
+
+
+class ProfileJob(Job):
+    def __init__(self, settings: Settings, machine: Machine | None = None) -> None:
+        super().__init__(machine)
+        self._settings = for_profile(settings)
+        self._session = Session(self._settings, self._cancel)
+        self._layers: tuple[Layer, ...] = ()
+
+    def report(self) -> Report:
+        run = replace(self._session.snapshot(), settings=self._settings, samples=())
+        return replace(self._empty, runs=(replace(run, trial=True, layers=self._layers),))
+
+    def _prepare(self) -> None:
+        self._settings = self._accepted(self._settings)
+        self._session = Session(profiling(self._settings), self._cancel, "the layers")
+
+    def _measure(self) -> None:
+        with closing(self._session) as session:
+            session.on_change = lambda: self._tell(Progress(PHASE_NAMES[session.phase]))
+            session.load()
+            try:
+                self._layers = profile(session)
+            except NotApplicableError as error:
+                raise MeasureError(str(error)) from error

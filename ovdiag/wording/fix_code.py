@@ -1,0 +1,33 @@
+"""The lines of a fix's program that make the difference."""
+
+import textwrap
+
+from ovdiag.records.finding import Fix
+
+_TELLING = (
+    ".reshape(", "compile_model(", "import_model(", "config = ", "AsyncInferQueue(", "start_async(",
+    "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
+    "set_color_format(", "thread_type", "threading.Thread(",
+)  # fmt: skip
+
+
+def key_lines(fix: Fix, width_chars: int = 96) -> list[str]:
+    """They are taken from the whole program, so that the two cannot disagree."""
+    is_about_video = "set_color_format(" in fix.python
+    lines = (line.partition("  # ")[0].strip() for line in fix.python.splitlines()[1:])
+    telling = [
+        line
+        for line in lines
+        if any(word in line for word in _TELLING)
+        and (is_about_video or "PrePostProcessor(" not in line)
+    ]
+    return [part for line in telling for part in _wrapped(line, width_chars)]
+
+
+def _wrapped(line: str, width_chars: int) -> list[str]:
+    """Breaks only after a comma, where Python allows it too."""
+    glued = line.replace(" ", "\0").replace(",\0", ", ")
+    parts = textwrap.wrap(
+        glued, width_chars, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+    return [part.replace("\0", " ") for part in parts]

@@ -1,0 +1,69 @@
+"""What a live run's card says."""
+
+from dataclasses import dataclass
+
+from ovdiag.records.comparison import FASTER, SAME, SLOWER
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.wording import figures, tips
+from ovdiag.wording.captions import model_name
+from ovdiag.wording.comparisons import speed_change
+from ovdiag.wording.run_changes import THROUGHPUT, change_lines, telling_changes
+from ovdiag.wording.run_summary import effective_line
+
+
+@dataclass(frozen=True)
+class CardText:
+    title: str
+    # Of the settings, from the run before.
+    change: str
+    lines: tuple[str, ...]
+    tip: str
+
+
+def card_text(report: Report, letter: str) -> CardText:
+    runs = report.lettered_runs
+    run, earlier = runs[letter], list(runs)[: list(runs).index(letter)]
+    before = next((name for name in reversed(earlier) if runs[name].summary.fps), None)
+    figure = figures.table_fps(run.summary.fps)
+    if not run.summary.fps:
+        figure = "failed" if run.error else "no figures"
+    change, name = run.label, model_name(run.settings)
+    if len({each.settings.model for each in runs.values()}) > 1 and name not in change:
+        change = f"{name}: {change}"
+    lines = change_lines(runs[before], run, before) if before and run.summary.fps else []
+    if before and lines and (confirmed := _confirmed(report, before, letter)):
+        lines = [confirmed, *lines[1:]]
+    return CardText(
+        f"{letter}  {figure}" + " · baseline" * (run is report.baseline),
+        change,
+        tuple(lines or _own_lines(run)),
+        figures.sentences(run.error or effective_line(run) + ".", tips.UNCONFIRMED * bool(lines)),
+    )
+
+
+def _own_lines(run: Run) -> list[str]:
+    if not run.summary.fps:
+        return [run.error] if run.error else []
+    summary = run.summary
+    return [
+        f"Latency {figures.duration(summary.latency_ms.p50)}",
+        f"Start-up {figures.duration(summary.start_ms)}",
+    ]
+
+
+def _confirmed(report: Report, before: str, letter: str) -> str:
+    """A comparison runs at full speed, so it says nothing of a cache or of a camera's pace."""
+    runs = report.lettered_runs
+    compared = [c for c in report.comparisons if (c.a_name, c.b_name) == (before, letter)]
+    leads = telling_changes(runs[before], runs[letter])[0].measure
+    if not compared or leads is not THROUGHPUT:
+        return ""
+    estimate = compared[-1].throughput
+    if estimate.verdict in (FASTER, SLOWER) and estimate.speedup:
+        return f"Confirmed: {speed_change(estimate.speedup)} than {before}"
+    return (
+        f"Confirmed: the same as {before}"
+        if estimate.verdict == SAME
+        else f"No clear change from {before}"
+    )
