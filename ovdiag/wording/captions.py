@@ -24,6 +24,7 @@ _FEED_NAMES = {
     "shared": "shared input", "host": "host tensors", "device": "frames on the device",
     "none": "no new frames",
 }  # fmt: skip
+AS_DIAGNOSED = "as diagnosed"
 TIMING_ONLY = "Random weights: for timing only"
 
 

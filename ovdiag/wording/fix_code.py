@@ -3,23 +3,30 @@
 import textwrap
 
 from ovdiag.records.finding import Fix
+from ovdiag.settings import Settings, differences
 
 _TELLING = (
     ".reshape(", "compile_model(", "import_model(", "config = ", "AsyncInferQueue(", "start_async(",
     "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
     "set_color_format(", "thread_type", "threading.Thread(",
 )  # fmt: skip
+# These lines are left out unless the fix changes that setting.
+_ONLY_FOR = {
+    "shape": (".reshape(",),
+    "prepare": ("PrePostProcessor(", ".preprocess().resize(", "set_color_format("),
+    "decode": ("thread_type", "threading.Thread("),
+}
 
 
-def key_lines(fix: Fix, width_chars: int = 96) -> list[str]:
+def key_lines(fix: Fix, before: Settings, width_chars: int = 96) -> list[str]:
     """They are taken from the whole program, so that the two cannot disagree."""
-    is_about_video = "set_color_format(" in fix.python
+    changed = differences(before, fix.settings).keys()
+    idle = [word for name, words in _ONLY_FOR.items() if name not in changed for word in words]
     lines = (line.partition("  # ")[0].strip() for line in fix.python.splitlines()[1:])
     telling = [
         line
         for line in lines
-        if any(word in line for word in _TELLING)
-        and (is_about_video or "PrePostProcessor(" not in line)
+        if any(word in line for word in _TELLING) and not any(word in line for word in idle)
     ]
     return [part for line in telling for part in _wrapped(line, width_chars)]
 

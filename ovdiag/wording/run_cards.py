@@ -6,7 +6,7 @@ from ovdiag.records.comparison import FASTER, SAME, SLOWER
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.wording import figures, tips
-from ovdiag.wording.captions import model_name
+from ovdiag.wording.captions import AS_DIAGNOSED, model_name
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.run_changes import THROUGHPUT, change_lines, telling_changes
 from ovdiag.wording.run_summary import effective_line
@@ -25,6 +25,8 @@ def card_text(report: Report, letter: str) -> CardText:
     runs = report.lettered_runs
     run, earlier = runs[letter], list(runs)[: list(runs).index(letter)]
     before = next((name for name in reversed(earlier) if runs[name].summary.fps), None)
+    # A diagnosis's start was not reached by a change from the run before.
+    before = None if run.label == AS_DIAGNOSED else before
     figure = figures.table_fps(run.summary.fps)
     if not run.summary.fps:
         figure = "failed" if run.error else "no figures"
@@ -35,8 +37,8 @@ def card_text(report: Report, letter: str) -> CardText:
     if before and lines and (confirmed := _confirmed(report, before, letter)):
         lines = [confirmed, *lines[1:]]
     return CardText(
-        f"{letter}  {figure}" + " · baseline" * (run is report.baseline),
-        change,
+        f"{letter}  {figure}",
+        "Baseline: " * (run is report.baseline) + change,
         tuple(lines or _own_lines(run)),
         figures.sentences(run.error or effective_line(run) + ".", tips.UNCONFIRMED * bool(lines)),
     )

@@ -63,7 +63,7 @@ def _diagnosis(report: Report) -> Section | None:
     ]
     if fix := diagnosis.advice:
         blocks += [
-            Code(fix.python, "python", True, "\n".join(key_lines(fix))),
+            Code(fix.python, "python", True, "\n".join(key_lines(fix, diagnosis.settings))),
             Code(fix.benchmark_app, "sh", True),
         ]
     words = ["diagnose", model_word(diagnosis.settings), *flags(diagnosis.settings)]

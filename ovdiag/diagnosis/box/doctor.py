@@ -9,6 +9,7 @@ from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card, ChainLink, Dev
 from ovdiag.records.finding import OK, PROBLEM, SKIPPED, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
+from ovdiag.wording.figures import sentences
 
 _UNKNOWN = "not known"
 # The checks whose problems can hide a GPU.
@@ -57,7 +58,9 @@ def _moot(finding: Finding) -> Finding:
 
 
 def _unexplained(box: Box, machine: Machine, table: DeviceTable, card: Card) -> Finding:
-    evidence = f"The drivers and permissions for {card.name} look right. {machine.no_gpu_reason or ''}".strip()
+    evidence = sentences(
+        f"The drivers and permissions for {card.name} look right.", machine.no_gpu_reason
+    )
     remedy = Remedy("The runtime may be older than the GPU: update it.")
     if table.is_legacy(card):
         remedy = get_legacy(box, table)

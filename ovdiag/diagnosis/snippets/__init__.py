@@ -19,8 +19,6 @@ def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run) -> Fix
     recipe = Recipe.of(after, shown_by, summary)
     if after.source and differences(before, after).keys() & {"prepare", "decode"}:
         # C++ has no usual decoder, and benchmark_app decodes nothing.
-        # Its loop has one request, which would wait a second for a batch under the throughput hint.
-        one_request = replace(after, mode="sync", hint=None, requests=None)
-        return Fix(kind, after, summary, video_program(Recipe.of(one_request, shown_by, summary)))
+        return Fix(kind, after, summary, video_program(recipe))
     programs = (python_program(recipe), cpp_program(recipe), benchmark_app_command(recipe))
     return Fix(kind, after, summary, *programs)

@@ -29,7 +29,7 @@ frames = iter(ready.get, None)"""
 
 
 def video_program(recipe: Recipe) -> str:
-    """For the main model's picture input, one frame at a time."""
+    """For the main model's picture input."""
     settings = recipe.settings
     port = next(port for port in recipe.inputs if port.is_picture)
     sizes = dict(zip(port.layout or "", port.data_shapes[0], strict=True))
@@ -41,7 +41,7 @@ def video_program(recipe: Recipe) -> str:
             [_ON_DEVICE, *[_TO_GRAY] * (sizes["C"] == 1)],
             'frame.to_ndarray(format="nv12")',
         )
-    overlapped, shares = settings.decode == OVERLAPPED, recipe.feed != "copy"
+    overlapped = settings.decode == OVERLAPPED
     lines = [
         f"# {recipe.heading} Give it the video's file or address.",
         *(["import queue", "import sys", "import threading"] if overlapped else ["import sys"]),
@@ -53,12 +53,32 @@ def video_program(recipe: Recipe) -> str:
         f"port.model().set_layout(ov.Layout({port.layout!r}))",
         *steps,
         f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
-        "request = compiled.create_infer_request()\n",
         _OVERLAPPED if overlapped else "frames = video.decode(stream)",
-        "for frame in frames:",
-        f"    pixels = np.atleast_3d({pixels})[None]",
-        *[f"    request.reset_state()  # {WHY_RESET}"] * recipe.stateful,
-        f"    outputs = request.infer({{{port.name!r}: pixels}}, share_inputs={shares})",
-        "print([output.shape for output in outputs.values()])",
+        *_loop(recipe, port.name, f"    pixels = np.atleast_3d({pixels})[None]"),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _loop(recipe: Recipe, name: str, preparing: str) -> list[str]:
+    feed = f"{{{name!r}: pixels}}"
+    sharing = ", share_inputs=True" * (recipe.feed != "copy")
+    if recipe.settings.mode == "sync":
+        return [
+            "request = compiled.create_infer_request()",
+            "for frame in frames:",
+            preparing,
+            *[f"    request.reset_state()  # {WHY_RESET}"] * recipe.stateful,
+            f"    outputs = request.infer({feed}{sharing})",
+            "print([output.shape for output in outputs.values()])",
+        ]
+    reset = f"    requests[requests.get_idle_request_id()].reset_state()  # {WHY_RESET}"
+    return [
+        f"requests = ov.AsyncInferQueue(compiled, {recipe.requests})",
+        "for frame in frames:",
+        preparing,
+        *[reset] * recipe.stateful,
+        "    # As user data, the pixels stay alive until their request is done.",
+        f"    requests.start_async({feed}, pixels{sharing})",
+        "requests.wait_all()",
+        "print([output.shape for output in requests[0].results.values()])",
+    ]

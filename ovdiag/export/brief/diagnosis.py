@@ -14,7 +14,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.timeline import unbroken
 from ovdiag.wording.advice import steps
 from ovdiag.wording.alerts import alerts
-from ovdiag.wording.figures import sentence
+from ovdiag.wording.figures import sentence, sentences
 from ovdiag.wording.fix_code import key_lines
 from ovdiag.wording.run_changes import (
     CPU,
@@ -48,6 +48,9 @@ def of_diagnosis(report: Report) -> Brief:
         chart=_proof(report, lead, None),
         lines=parts.finding_lines(report.model_findings, lead),
     )
+    if lead and diagnosis.verdict.startswith(lead.title):
+        rest = diagnosis.verdict.removeprefix(lead.title).strip()
+        made = replace(made, headline=lead.title, subheading=sentences(rest, made.subheading))
     if lead is None or lead.fix is None:
         return made
     fix = diagnosis.advice if diagnosis.advice and lead.fix.kind == SPEED else lead.fix
@@ -115,7 +118,9 @@ def _is_notable(change: Change) -> bool:
 def _fix_panel(diagnosis: Diagnosis, lead: Finding, fix: Fix, gain: Gain | None) -> Panel:
     text = sentence(steps(diagnosis.settings, fix.settings)) if fix.kind == SPEED else lead.action
     remark = gain.outputs if gain and gain.outputs not in text else ""
-    return Panel("The fix", text, code=key_lines(fix, _CODE_CHARS), remark=remark)
+    return Panel(
+        "The fix", text, code=key_lines(fix, diagnosis.settings, _CODE_CHARS), remark=remark
+    )
 
 
 def _proof(report: Report, lead: Finding | None, gain: Gain | None) -> Chart | Sequence[Run] | None:

@@ -1,5 +1,6 @@
 """Runs in one screen: a single one, several against their baseline, or two saved reports."""
 
+import re
 from dataclasses import replace
 
 from ovdiag.export.brief import parts
@@ -11,7 +12,7 @@ from ovdiag.wording import captions
 from ovdiag.wording.alerts import alerts
 from ovdiag.wording.blocks import Table
 from ovdiag.wording.comparisons import outputs_sentence
-from ovdiag.wording.figures import capital, sentence
+from ovdiag.wording.figures import sentence
 from ovdiag.wording.layers import type_rows
 from ovdiag.wording.run_changes import LATENCY, MEMORY, THROUGHPUT, Change, Pair, against_baseline
 from ovdiag.wording.run_summary import run_notes
@@ -50,7 +51,7 @@ def of_runs(report: Report) -> Brief:
     pair = against_baseline(report)
     if pair is None or not pair.sentence:
         return replace(made, lines=[*_other_runs(report, run), *made.lines])
-    title = f"From {pair.before_name} to {pair.after_name.replace('Run', 'run', 1)}"
+    title = f"From {pair.before_name} to {_in_a_sentence(pair.after_name)}"
     return replace(
         _of_pair(made, pair),
         result=BeforeAfter(title, _with_memory(pair), "one run after the other"),
@@ -72,17 +73,30 @@ def _of_pair(made: Brief, pair: Pair) -> Brief:
     return replace(
         made,
         subject=f"Baseline: {parts.model_line(pair.before.settings, pair.before)}",
-        alerts=[
-            f"{capital(name)}: {alert}"
-            for name, run in ((pair.before_name, pair.before), (pair.after_name, pair.after))
-            for alert in alerts(run)
-        ],
+        alerts=_alerts_of_both(pair),
         action=Panel(
             "What changed",
             changed,
             [row for row in rows if row[0] != "Cache" or pair.after.settings.cache],
         ),
     )
+
+
+def _alerts_of_both(pair: Pair) -> list[str]:
+    before, after = alerts(pair.before), alerts(pair.after)
+    return [
+        *(alert for alert in before if alert in after),
+        *(f"In {pair.before_name}: {alert}" for alert in before if alert not in after),
+        *(
+            f"In {_in_a_sentence(pair.after_name)}: {alert}"
+            for alert in after
+            if alert not in before
+        ),
+    ]
+
+
+def _in_a_sentence(name: str) -> str:
+    return re.sub("^Run ", "run ", name)
 
 
 def _with_memory(pair: Pair) -> list[Change]:

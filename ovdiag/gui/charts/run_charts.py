@@ -25,7 +25,7 @@ HEAP = Plot(
     Curve(columns.FILE_BACKED, "mapped files"),
 )
 THREADS = Plot("Threads", "latency", Curve(columns.THREADS))
-GPU_MEMORY = Plot("GPU memory, MiB", "memory", Curve(columns.GPU_MEMORY))
+GPU_MEMORY = Plot("On the GPU, MiB", "memory", Curve(columns.GPU_MEMORY))
 
 
 class _Charts(TimeCharts):

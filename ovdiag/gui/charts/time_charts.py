@@ -18,8 +18,8 @@ from ovdiag.records.run import Run
 
 _LONGEST_WAIT_S = 5.0
 _NARROWEST_VIEW_S = 2.0
-# A chart with less height has its title inside.
-_ROOMY_PX = 84
+# A chart with less height has its title beside it.
+_ROOMY_PX = 76
 _TICK_PX = 90
 
 
@@ -159,7 +159,8 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         return float(self.height() - 2 * self._text_px - 14) / max(1, len(self.boxes))
 
     def _place_boxes(self) -> None:
-        left, each = 4.5 * self._text_px, self._each_px
+        each = self._each_px
+        left = self._text_px * (4.5 if each >= _ROOMY_PX else 7.5)
         head = self._text_px + 12 if each >= _ROOMY_PX else 6
         for index, box in enumerate(self.boxes):
             top = self._text_px + 6 + index * each + head
@@ -180,7 +181,9 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             painter.drawText(QPointF(x - half, area.bottom() + self._text_px + 5), text)
         if not self.series.stretches:
             painter.setFont(theme.font(self._text_px + 2))
-            painter.drawText(self.boxes[0].geometry(), Qt.AlignmentFlag.AlignCenter, self.hint)
+            upper = self.boxes[0].geometry()
+            upper.setHeight(upper.height() / 2)
+            painter.drawText(upper, Qt.AlignmentFlag.AlignCenter, self.hint)
         self._draw_run_labels(painter, in_view)
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
@@ -190,11 +193,12 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         for box, reading in zip(self.boxes, self.readings().values(), strict=True):
             area, height = box.geometry(), self._text_px + 4
             x, y = area.left(), area.top() - height - 3
+            title = box.plot.title
             if self._each_px < _ROOMY_PX:
-                # Curves seldom come near zero.
-                y = area.bottom() - height - 1
+                self._draw_title_beside(painter, box)
+                title, reading, y = "", reading * is_reading, area.bottom() - height
             for text, colour, is_bold in (
-                (box.plot.title, getattr(self.colours, box.plot.hue), True),
+                (title, getattr(self.colours, box.plot.hue), True),
                 (reading, self.colours.text if is_reading else self.colours.muted, False),
             ):
                 painter.setFont(theme.font(self._text_px, is_bold))
@@ -203,6 +207,16 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
                 painter.setPen(QColor(colour))
                 painter.drawText(QRectF(x, y, width, height), Qt.AlignmentFlag.AlignVCenter, text)
                 x += width
+
+    def _draw_title_beside(self, painter: QPainter, box: PlotBox) -> None:
+        area = box.geometry()
+        painter.setFont(theme.font(self._text_px, bold=True))
+        painter.setPen(QColor(getattr(self.colours, box.plot.hue)))
+        painter.drawText(
+            QRectF(4, area.top() + 6, area.left() - 6, area.height()),
+            Qt.AlignmentFlag.AlignVCenter,
+            box.plot.title.replace(", ", "\n"),
+        )
 
     def _draw_shading(self, painter: QPainter, box: PlotBox, in_view: list[Stretch]) -> None:
         throttled = self._visible.throttled_spans() if columns.BUSY in box.curves else []
@@ -225,8 +239,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             painter.setPen(QColor(self.colours.line))
             painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
             painter.setPen(QColor(self.colours.muted))
-            # Without room, the zero would run into the top figure of the next chart.
-            if self.series.stretches and (share or is_roomy):
+            if self.series.stretches and (share == 1 or is_roomy):
                 painter.drawText(
                     QRectF(0, y - 20, area.left() - 8, 40),
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,

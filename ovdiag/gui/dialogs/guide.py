@@ -1,7 +1,7 @@
 """The guide that F1 opens."""
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QTextLength, QTextTable
+from PySide6.QtGui import QTextCursor, QTextLength, QTextTable
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from ovdiag.gui.widgets.basics import Button, column, dress, row
@@ -15,6 +15,13 @@ class GuideDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.text = QTextBrowser()
         self.text.setMarkdown(resource("guide.md").read_text(encoding="utf-8"))
+        block = self.text.document().begin()
+        while block.isValid():
+            if not QTextCursor(block).currentTable():
+                spacing = block.blockFormat()
+                spacing.setBottomMargin(6)
+                QTextCursor(block).setBlockFormat(spacing)
+            block = block.next()
         for table in self.text.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 look = table.format()

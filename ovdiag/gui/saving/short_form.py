@@ -130,7 +130,7 @@ def _over_time(said: Brief, runs: Sequence[Run]) -> QWidget:
         is_paced = runs[-1].dropped_share is not None
         charts.only = [run_charts.LATENCY, run_charts.MEMORY if is_paced else run_charts.THROUGHPUT]
     charts.show_runs(runs, theme.current())
-    charts.setFixedHeight(_CHARTS_PX + 40 * (len(charts.only) - 2))
+    charts.setFixedHeight(_CHARTS_PX + 50 * (len(charts.only) - 2))
     return panel("card", column(charts, None), (4, 8))
 
 

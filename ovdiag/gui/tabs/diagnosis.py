@@ -31,6 +31,8 @@ class DiagnosisTab(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._shown: tuple[object, ...] = ()
+        # Until the user chooses one, the goal follows the settings.
+        self._chosen_goal: str | None = None
         self.verdict, self.detail = label("", "headline", True), label("", "muted", True)
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.apply_button = Button("Apply and run", "primary")
@@ -58,24 +60,27 @@ class DiagnosisTab(QWidget):
     def _make_choices(self) -> QWidget:
         self.goal, self.budget = QComboBox(), QComboBox()
         self.goal.setAccessibleName("Goal")
-        self.goal.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.goal.addItem("", None)
+        self.goal.setMinimumWidth(150)
         for goal in GOALS:
             self.goal.addItem(f"Aim for: {AIMS[goal]}", goal)
         self.budget.setAccessibleName("Time to spend")
         for seconds in _BUDGETS_S:
             self.budget.addItem(f"Within {seconds // 60} min", seconds)
-        self.goal.activated.connect(self._choose)
+        self.goal.activated.connect(self._choose_goal)
         self.budget.activated.connect(self._choose)
         return panel("plain", row(self.goal, self.budget, gap=4))
 
+    def _choose_goal(self) -> None:
+        self._chosen_goal = self.goal.currentData()
+        self._choose()
+
     def _choose(self) -> None:
-        self.plan_chosen.emit(self.goal.currentData(), self.budget.currentData())
+        self.plan_chosen.emit(self._chosen_goal, self.budget.currentData())
 
     def show_state(self, state: State) -> None:
         report, diagnosis, working = state.report, state.report.diagnosis, state.busy == DIAGNOSING
-        if state.settings:
-            self.goal.setItemText(0, f"Aim for: {AIMS[usual_goal(state.settings)]} (auto)")
+        if state.settings and self._chosen_goal is None:
+            self.goal.setCurrentIndex(self.goal.findData(usual_goal(state.settings)))
         self.progress.setVisible(working)
         self.progress.setValue(round(100 * state.done))
         self._choices.setVisible(state.can_begin)

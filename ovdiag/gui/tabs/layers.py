@@ -134,7 +134,9 @@ class LayersTab(QWidget):
         columns = {"name": "Type", "layers": "Layers"}
         if not by_type:
             columns = {"name": "Layer", "type": "Type", "shape": "Output"}
-            if not other:
+            if other and self.width() < _ROOMY_PX:
+                del columns["shape"]
+            elif not other:
                 columns |= {"kernel": "Kernel"} if self.width() >= _ROOMY_PX else {}
                 columns["precision"] = "Precision"
         columns["time_ms"] = "1: ms" if other else "Time, ms"

@@ -1,12 +1,12 @@
 """The Live tab: the selected run's figures, the charts, and a card for each run."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from ovdiag.gui import theme
 from ovdiag.gui.charts.explorer import Explorer
 from ovdiag.gui.charts.histogram import LatencyHistogram
 from ovdiag.gui.charts.run_charts import LiveCharts
-from ovdiag.gui.state.live_runs import AS_DIAGNOSED
 from ovdiag.gui.state.state import COMPARING, State
 from ovdiag.gui.widgets.basics import (
     Button,
@@ -15,21 +15,24 @@ from ovdiag.gui.widgets.basics import (
     column,
     label,
     panel,
+    restyle,
     row,
     set_tip,
 )
 from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
 from ovdiag.gui.widgets.run_cards import RunCards
-from ovdiag.gui.widgets.tiles import Tiles
+from ovdiag.gui.widgets.tiles import Tile, Tiles
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Summary
 from ovdiag.wording import tips
 from ovdiag.wording.alerts import alerts, guess_alert
-from ovdiag.wording.captions import model_name, settings_caption
+from ovdiag.wording.captions import AS_DIAGNOSED, model_name, settings_caption
 from ovdiag.wording.comparisons import conclusion, particulars
 from ovdiag.wording.run_changes import against_baseline, since_diagnosis
 
 _SIDE_PX = 224
+# In a lower tab, the charts and the histogram get the room.
+_ROOMY_PX = 560
 
 
 class LiveTab(QWidget):
@@ -65,6 +68,12 @@ class LiveTab(QWidget):
         layout = column(heading, self.tiles, self.alerts, middle, self.conclusion, self.runs, gap=6)
         layout.setStretch(3, 1)
         self.setLayout(layout)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_low = self.height() < _ROOMY_PX
+        self.pipeline.extras.setVisible(not is_low)
+        for tile in self.tiles.findChildren(Tile):
+            restyle(tile.figure, "role", "headline" if is_low else "figure")
 
     def select(self, letter: str) -> None:
         self._chosen = letter

@@ -86,7 +86,8 @@ class PipelinePanel(QFrame):
         self._toggles.hide()
         top = row(self.preview, self.footage)
         top.setStretch(1, 1)
-        dress(self, "card", column(self._toggles, self.bars, top, self.caption, gap=4), (10, 6))
+        self.extras = panel("plain", column(top, self.caption, gap=4))
+        dress(self, "card", column(self._toggles, self.bars, self.extras, gap=4), (10, 6))
 
     def show_run(self, run: Run | None, picture: Picture | None) -> None:
         pipeline = run.pipeline if run and run.pipeline else Pipeline()

@@ -156,9 +156,9 @@ class Sidebar(QFrame):
         self.diagnose_button.setEnabled(bool(busy or monitor.machine.devices))
 
     def _run_in_effect(self) -> Run | None:
-        diagnosed = self._jobs.diagnosed.runs[:1] if self._jobs.diagnosed else ()
-        same = (run for run in diagnosed if run.settings == self._monitor.full_settings)
-        return self._monitor.current_run or next(same, None)
+        report = self._jobs.diagnosed
+        is_diagnosed = report and report.main_settings == self._monitor.full_settings
+        return self._monitor.current_run or (report.main_run if report and is_diagnosed else None)
 
     def _refresh_devices(self) -> None:
         monitor, machine = self._monitor, self._monitor.machine
