@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from ovdiag.export.json_format import from_json
 from ovdiag.records.finding import STATUSES
 from ovdiag.records.report import Report
+from ovdiag.records.run import Latency, Run, Sample, Summary
+from ovdiag.settings import Settings
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -53,3 +55,19 @@ def _made_valid(report):
 
 
 any_report = _values(Report).map(_made_valid)
+
+
+def live_run(fps=100, seconds=10, start_s=1.0, **settings):
+    """A finished run. `fps` may be a function of the time, and memory grows by 1 MiB a second."""
+    fps_at = fps if callable(fps) else lambda t_s: fps
+    steady = [
+        Sample(t, "steady", fps_at(t), 1000 / fps_at(t), 2000 / fps_at(t), (100 + t) * 2**20, span_s=1, cpu_cores=1.5)
+        for t in range(2, seconds + 1)
+    ]  # fmt: skip
+    frames = sum(sample.frames for sample in steady)
+    summary = Summary(
+        frames, len(steady), frames / len(steady), Latency(1000 * len(steady) / frames),
+        read_ms=0, compile_ms=1000 * start_s, first_inference_ms=0, rss_bytes=steady[-1].rss_bytes,
+    )  # fmt: skip
+    asked = Settings(**{"model": "builtin:tiny", "device": "CPU", **settings})
+    return Run(asked, summary=summary, samples=(Sample(1, "compile", span_s=1), *steady))

@@ -299,4 +299,4 @@ def read_event(line: bytes) -> Event | None:
     try:
         return decode(kind, document.get("body"))
     except BadInputError as error:
-        return Failed(f"The engine sent a figure that makes no sense: {error}")
+        return Failed(f"The inference process sent a figure that makes no sense: {error}")

@@ -8,9 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
+from ovdiag.gui.dialogs.guide import GuideDialog
+from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.report_window import ReportWindow
+from ovdiag.gui.state.state import DIAGNOSING
 from tests.benchmarks.common import spread
 from tests.benchmarks.driver import main_window, wait, wait_until
 from tests.benchmarks.long_run import DAY_S, simulated
@@ -42,6 +46,19 @@ def cores_while_charting(monitor):
     return spent_s / 10
 
 
+def diagnosis_of(settings):
+    report = stored("h100-resnet50")
+    return replace(report, diagnosis=replace(report.diagnosis, settings=settings))
+
+
+def explore(explorer):
+    """Zooms from the whole day to seconds and back, with the crosshair and a selection."""
+    keys = [Qt.Key.Key_Plus, Qt.Key.Key_Left, Qt.Key.Key_PageUp] * 14 + [Qt.Key.Key_Minus] * 14
+    for key in [*keys, Qt.Key.Key_End]:
+        QTest.keyClick(explorer, key, Qt.KeyboardModifier.ShiftModifier)
+        wait(0.03)
+
+
 def operations(window):
     """Each name with what starts it, and perhaps what shows that it is over."""
     home, monitor = Path.home(), window.monitor
@@ -57,6 +74,8 @@ def operations(window):
         lambda: monitor.current_run and (monitor.current_run.summary.seconds or 0) > 6,
     )
     yield "toggle", lambda: monitor.choose("zero-copy", str(not monitor.settings.zero_copy))
+    explored = []
+    yield "zoom", lambda: explored.append(explore(window.live.explorer)), lambda: explored
     yield "stop", monitor.stop
     for index in [*range(1, window.tab_bar.count()), 0]:
         yield (
@@ -70,6 +89,10 @@ def operations(window):
     for button in (window.sidebar.more_button, window.sidebar.inputs_button):
         yield "dialog", button.click
         window.findChild(QDialog).close()
+    yield "guide", window.show_guide
+    window.findChild(GuideDialog).close()
+    yield "preview", window.save_report, lambda: not window.findChild(PreviewDialog).image.isNull()
+    window.findChild(PreviewDialog).close()
     yield "copy Markdown", window.copy_markdown
     for suffix in (".md", ".csv", ".json", ".png"):
         yield saving(suffix, lambda suffix=suffix: window.save_as(home / f"report{suffix}"))
@@ -89,10 +112,16 @@ def main():
     stretches = parser.parse_args().stretches
     part, stalls, cores = simulated(DAY_S / stretches), {}, []
     with main_window("builtin:squeezenet") as window:
-        window.jobs.diagnosed = stored("h100-resnet50")
         for _ in range(ROUNDS):
+            window.jobs._keep(DIAGNOSING, diagnosis_of(window.monitor.settings))
             for _ in range(stretches):
-                window.monitor.keep(replace(part, samples=tuple(map(replace, part.samples))))
+                run = replace(
+                    part,
+                    settings=window.monitor.full_settings,
+                    samples=tuple(map(replace, part.samples)),
+                )
+                window.monitor.live_runs.add(run)
+                window.monitor.live_runs.update_last(run, has_ended=True)
                 window.monitor.changed.emit()
                 wait(0.05)
             cores.append(cores_while_charting(window.monitor))

@@ -50,7 +50,7 @@ def test_what_the_h100_showed(model):
     report, found = judged(stored(f"h100-{model}"))
     problems = {check for check, finding in found.items() if finding.status == "problem"}
     assert problems - {"device"} == ({"zero-copy"} if model == "copy-bound" else set())
-    assert ("never repays" in found["device"].evidence, "device" in problems) == (True, True)
+    assert ("never makes up" in found["device"].detail, "device" in problems) == (True, True)
     assert (found["memory"].status, found["outputs"].status) == ("note", "ok")
     assert (found["busy-wait"].status, found["busy-wait"].fix) == ("note", None)
     assert report.diagnosis.advice.settings.device == "CPU"
@@ -83,7 +83,7 @@ def test_a_problem_is_a_sure_loss_of_fifteen_percent(estimate, status):
 def test_a_faster_gpu_repays_its_start():
     slower_cpu = Estimate(0.5, 0.4, 0.6, "slower", 100, 50)
     finding = judged(with_comparisons(stored("h100-resnet50"), "device", slower_cpu))[1]["device"]
-    assert (finding.status, "repays that after" in finding.evidence) == ("ok", True)
+    assert (finding.status, "makes up for that after" in finding.detail) == ("ok", True)
 
 
 def test_a_change_that_alters_the_outputs_is_not_advised():
@@ -168,7 +168,7 @@ def judged_alone(check, run, **evidence):
     ("late_frames", "reasons", "status", "words"),
     [
         (100, (), "ok", "holds"),
-        (70, (), "note", "no throttling reported"),
+        (70, (), "note", "30% slower"),
         (70, ("thermal", "prochot"), "warning", "held back by heat."),
         (100, ("pl1",), "note", "its power limit"),
     ],
@@ -182,7 +182,7 @@ def test_throttling_needs_the_gpus_own_word(late_frames, reasons, status, words)
     run = Run(Settings(), summary=Summary(seconds=12, counters=Counters(0.5)), samples=samples)
     finding = judged_alone("throttling", run)
     assert (finding.status, words in finding.title) == (status, True)
-    assert "busy 50% of the time, so it waits for work" in finding.evidence
+    assert "busy 50% of the time, so it waits for work" in finding.detail
 
 
 @pytest.mark.parametrize(

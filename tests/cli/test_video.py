@@ -97,7 +97,14 @@ def test_hidden_names_cover_the_video_and_the_further_models(tmp_path):
     assert "acme" not in done.stdout + (tmp_path / "a.md").read_text()
 
 
-@pytest.mark.parametrize("change", [{"prepare": "device"}, {"decode": "overlapped"}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"prepare": "device"},
+        {"decode": "overlapped"},
+        {"decode": "overlapped", "mode": "async", "feed": "shared"},
+    ],
+)
 def test_the_program_in_a_video_fix_runs(tmp_path, change):
     model, clip = models.convolution(tmp_path), videos.write_clip(tmp_path / "a.mp4")
     run = measured(model, source=str(clip), seconds=0.05)
@@ -105,3 +112,4 @@ def test_the_program_in_a_video_fix_runs(tmp_path, change):
     command = [sys.executable, "-c", fix.python, clip]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.startswith("[(1, "), done.stderr
+    assert ("start_async" in fix.python) == ("mode" in change)

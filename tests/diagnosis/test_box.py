@@ -78,7 +78,7 @@ BROKEN = {
         N5105 | DOCKER | {"dev/dri/renderD128": None},
         "gpu-access",
         "problem",
-        "Render node",
+        "Device file",
         "--device /dev/dri",
     ),
     "no loader": (
@@ -88,19 +88,19 @@ BROKEN = {
         "OpenCL loader",
         "ocl-icd-libopencl1",
     ),
-    "no ICD": (N5105 | NO_ICD, "opencl", "problem", "ICD", "intel-opencl-icd"),
+    "no ICD": (N5105 | NO_ICD, "opencl", "problem", "OpenCL driver", "intel-opencl-icd"),
     "another's ICD": (
         N5105 | NO_ICD | {"etc/OpenCL/vendors/pocl.icd": "libpocl.so"},
         "opencl",
         "problem",
-        "ICD",
+        "OpenCL driver",
         "intel-opencl-icd",
     ),
     "library gone": (
         N5105 | {boxes.LIBRARY: None, "usr/bin/sh": ""},
         "opencl",
         "problem",
-        "ICD",
+        "OpenCL driver",
         "--reinstall",
     ),
     "runtime too new": (

@@ -1,5 +1,6 @@
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -40,13 +41,13 @@ def test_no_sawtooth_is_called_a_leak_whatever_its_period_phase_and_noise():
 @pytest.mark.parametrize(
     ("mib_at", "status", "words"),
     [
-        (lambda t: t, "problem", "3,600 MiB an hour; at that rate memory runs out in about 1 h"),
+        (lambda t: t, "problem", "3,600 MiB an hour. Memory will run out in about 1 h"),
         (lambda t: 20 * (t // 3), "problem", "It leaks"),
-        (lambda t: 200 * (1 - math.exp(-t / 2)), "ok", "levelled off"),
+        (lambda t: 200 * (1 - math.exp(-t / 2)), "ok", "stayed level"),
         (lambda t: 200 * (1 - math.exp(-t / 10)), "note", "too early"),
-        (lambda t: 300 * (t > 9), "ok", "levelled off"),
+        (lambda t: 300 * (t > 9), "ok", "stayed level"),
         (lambda t: 300 * (t > 16), "note", "too early"),
-        (lambda t: t / 20, "note", "creeps"),
+        (lambda t: t / 20, "note", "grows slowly"),
         (lambda t: 0, "ok", "level"),
     ],
 )
@@ -104,3 +105,14 @@ def test_a_doubtful_busy_share_claims_no_more_than_it_shows(busy, caveat, status
     program = Program(7, "app", plugins=("GPU",), gpu_open=True)
     finding = judge_device(Run(Settings(""), summary=summary, program=program), Machine())
     assert (finding.status, words in finding.title) == (status, True), finding.title
+
+
+def test_a_leak_stays_a_problem_when_its_only_process_ends():
+    run = watch_of(lambda t: 20 * t if t < 19.6 else -90)
+    assert judge_memory(replace(run, program=replace(run.program, ended=True))).status == "problem"
+
+
+def test_a_box_without_a_gpu_is_not_told_to_use_one():
+    program = Program(7, "app", plugins=("CPU",), gpu_open=False)
+    finding = judge_device(Run(Settings(""), program=program), Machine(devices=(Device("CPU"),)))
+    assert (finding.status, "compile_model" in finding.action) == ("note", False)

@@ -1,14 +1,16 @@
 import os
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog
 
 from ovdiag.gui import theme
 from ovdiag.gui.app import starting_preferences
+from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.window import MainWindow
 from tests.support import require
 
@@ -55,6 +57,34 @@ class User:
         self.click(button)
         self.wait(lambda: notice.message.text().startswith("Saved "))
         return Path(re.match(r"Saved (.+?\.\w+)\.( |$)", notice.message.text())[1])
+
+    def preview(self):
+        self.click(self.window.save_button)
+        (dialog,) = (d for d in self.window.findChildren(PreviewDialog) if d.isVisible())
+        self.wait(lambda: not dialog.image.isNull())
+        return dialog
+
+    def tick(self, dialog, text):
+        (box,) = (box for box in dialog.findChildren(QCheckBox) if box.text() == text)
+        self.qtbot.mouseClick(box, Qt.MouseButton.LeftButton, pos=QPoint(6, box.height() // 2))
+        self.wait(lambda: not dialog.image.isNull())
+
+    def save(self, path, *ticked):
+        dialog = self.preview()
+        for text in ticked:
+            self.tick(dialog, text)
+        with mock.patch.object(QFileDialog, "getSaveFileName", lambda *_: (str(path), "")):
+            return self.saved(dialog.save_button)
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(self.window.focusWidget() or self.window, key, modifier)
+
+    def given(self, *runs):
+        """Puts finished runs on the charts."""
+        for run in runs:
+            self.monitor.live_runs.add(run)
+        self.monitor.changed.emit()
+        self.qtbot.wait(20)
 
     def error(self):
         self.wait(lambda: self.window.notice.isVisible() and self.window.notice.is_error)

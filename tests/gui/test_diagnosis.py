@@ -1,8 +1,10 @@
-from PySide6.QtCore import QPoint, Qt
-
+from ovdiag.export.brief import brief
+from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.text import TextDialog
+from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.widgets.basics import Button
 from ovdiag.gui.widgets.finding_cards import FindingCard
+from ovdiag.wording.sections import headline
 from tests import faults
 from tests.support import engines
 
@@ -41,32 +43,18 @@ def test_looking_again_after_a_diagnosis_shows_a_gpu_that_has_appeared(open_wind
     assert "OpenCL works." in [finding.title for finding in user.window.state().report.findings]
 
 
-def test_two_stretches_are_compared(open_window):
+def test_two_runs_are_compared(open_window):
     user = open_window("builtin:copy-bound")
     live, user.window.jobs.compare_s = user.window.live, 1
     user.start()
     user.flip("zero_copy", "On")
     user.wait_until_measuring()
-    user.wait(live.stretches.cards[1].compare_button.isVisible)
-    user.click(live.stretches.cards[1].compare_button)
+    user.wait(live.runs.cards["B"].compare_button.isVisible)
+    user.click(live.runs.cards["B"].compare_button)
     user.wait(lambda: live.conclusion.text().startswith("B is faster than A"))
-    assert live.stretches.cards[1].change.text().endswith(", confirmed")
+    assert live.runs.cards["B"].lines[0].full_text.startswith("Confirmed: ")
     report = user.window.state().report
     assert report.runs[report.comparisons[0].b].effective.feed == "shared"
-
-
-def test_the_layer_table_sorts(open_window, qtbot):
-    user = open_window("builtin:squeezenet")
-    tab, bar = user.window.layers, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(2).center())
-    user.click(tab.profile_button)
-    user.wait(lambda: tab.model.layers and not user.window.jobs.busy)
-    assert tab.model.layers[0].share == max(layer.share for layer in tab.model.layers)
-    assert all(layer.kernel and layer.precision for layer in tab.model.layers[:10])
-    header = tab.table.horizontalHeader()
-    qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(30, 8))
-    names = [layer.name for layer in tab.model.layers]
-    assert names == sorted(names)
 
 
 def test_another_model_on_a_missing_device_gets_the_usual_notice(open_window):
@@ -83,10 +71,35 @@ def test_a_crash_is_shown_first_and_can_be_run_again(open_window, tmp_path, monk
         patch.setenv("PYTHONPATH", plant.environment["PYTHONPATH"])
         user.window.jobs.diagnose(["warm-up", "layers"])
         user.wait(lambda: not user.window.jobs.busy and cards(user))
-    assert ("the layers check failed" in tab.verdict.text(), cards(user)[0].finding.reason) == (
+    assert ("The layers check failed" in tab.verdict.text(), cards(user)[0].finding.reason) == (
         True,
         "failed",
     )
     user.click(tab.go_on_button)
     user.wait(lambda: not user.window.jobs.busy)
     assert user.window.state().report.open_findings == []
+
+
+def test_the_gain_of_an_applied_fix_shows_in_the_window_and_between_two_pictures(
+    open_window, tmp_path
+):
+    user = open_window("builtin:copy-bound")
+    window, user.window.jobs.budget_s = user.window, 15
+    window.show_tab(window.diagnosis)
+    assert window.diagnosis.start_button.isVisible()
+    window.jobs.diagnose(["zero-copy"])
+    user.wait(lambda: not window.jobs.busy)
+    before = user.save(tmp_path / "before.png")
+    user.click(window.diagnosis.apply_button)
+    user.wait_until_measuring()
+    after = user.save(tmp_path / "after.png")
+    start_fps, fixed = window.jobs.diagnosed.runs[0].summary.fps, load_report(after).fixed_run
+    assert window.live.conclusion.text().startswith("With the fix it is ")
+    assert window.state().report.baseline.summary.fps == start_fps
+    bars = brief(load_report(after)).result.changes[0]
+    assert (bars.before, bars.after) == (start_fps, fixed.summary.fps)
+    user.drop(before, after)
+    user.wait(lambda: window.findChild(ReportWindow))
+    both = window.findChild(ReportWindow).report
+    assert [run.summary.fps for run in both.runs] == [start_fps, fixed.summary.fps]
+    assert headline(both).endswith("What changed: zero-copy on.")

@@ -20,18 +20,18 @@ from tests import models, reports
 from tests.support import engines, posix_only
 
 
-def test_each_toggle_starts_a_labelled_stretch_and_shows_what_took_effect(gpu, open_window):
+def test_each_toggle_starts_a_labelled_run_and_shows_what_took_effect(gpu, open_window):
     user = open_window()
     assert user.start().effective.devices == ("GPU.0",)
     for toggle, choice, caption in [
         ("zero_copy", "On", "Host tensor, still copied (no USM)"),
-        ("mode", "Async", "in flight"),
+        ("mode", "Async", "at once"),
         ("device", "CPU", "On CPU"),
         ("cache", "On", " in "),
     ]:
         user.flip(toggle, choice)
         user.wait_until_measuring()
-        assert caption in getattr(user.sidebar, toggle).caption.text()
+        assert caption in getattr(user.sidebar, toggle).caption.full_text
     stretches = user.window.live.charts.series.stretches
     assert [stretch.label for stretch in stretches] == [
         "A  GPU, sync, copy", "B  zero-copy on", "C  async", "D  CPU", "E  cache on",
@@ -42,7 +42,9 @@ def test_each_toggle_starts_a_labelled_stretch_and_shows_what_took_effect(gpu, o
     charts.show_runs(user.monitor.runs[:1], charts.colours)
     assert charts.grab().toImage().copy(before.rect()) != before, "the labels are not redrawn"
     assert user.sidebar.zero_copy.caption.text() == "Shared: frames are not copied"
-    assert "unconfirmed" in user.window.live.stretches.cards[1].change.text()
+    assert user.window.live.runs.cards["E"].lines[0].full_text.startswith("Start-up ")
+    assert sum(user.window.live.histogram.bins.counts) > 0
+    assert "CPU use, cores" in charts.readings()
 
 
 def test_a_missing_gpu_is_disabled_with_the_reason(open_window):
@@ -106,7 +108,8 @@ def test_a_long_compile_shows_its_time_and_can_be_ended(gpu, monkeypatch, open_w
     if how == "stop":
         user.click(user.sidebar.start_button)
         user.wait(lambda: user.monitor.phase is None)
-        assert user.monitor.runs == []
+        assert user.window.live.tiles.fps.caption.text() == "stopped while starting"
+        assert list(user.window.live.runs.cards) == ["A"]
     else:
         user.window.close()
         assert user.window.closed_cleanly
@@ -155,15 +158,14 @@ def test_more_settings_refuses_a_bad_value_and_applies_a_good_one(open_window, q
     assert (user.start().effective.batch, user.sidebar.further.text()) == (4, "batch 4")
 
 
-def test_screenshot_and_report_are_saved(open_window, home, tmp_path, monkeypatch):
+def test_screenshot_and_report_are_saved(open_window, home, tmp_path):
     user = open_window()
     user.start()
     picture = user.saved(user.window.screenshot_button)
     assert picture.parent == home
     assert QImage(str(picture)).size() == QApplication.clipboard().image().size()
     assert QImage(str(picture)).width() >= user.window.width()
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.json"), ""))
-    user.saved(user.window.save_button)
+    user.save(tmp_path / "r.json")
     assert json.loads((tmp_path / "r.json").read_text())["runs"][0]["summary"]["fps"] > 0
 
 

@@ -1,4 +1,5 @@
 import subprocess
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,7 +11,8 @@ from ovdiag.export import history
 from ovdiag.export.json_format import to_json
 from ovdiag.gui import theme
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.saving.card import WIDTH_PX, Drawing, card_png
+from ovdiag.gui.saving.card import Drawing, Form, card_png
+from ovdiag.gui.saving.short_form import WIDTH_PX
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings import Settings
@@ -28,25 +30,46 @@ def viewer(user, count=1):
     return user.window.findChildren(ReportWindow)[-1]
 
 
-def test_the_card_names_the_verdict_model_device_driver_versions_and_date(qapp):
+@pytest.mark.parametrize("is_long", [False, True])
+def test_the_picture_names_the_verdict_model_device_driver_versions_and_date(qapp, is_long):
     theme.apply("dark")
     report = reports.stored("h100-copy-bound")
-    card = Drawing(report).finish().card
+    card = Drawing(report, Form(is_long)).finish().card
     said = " ".join(texts(card))
     for fact in (report.diagnosis.verdict, report.findings[1].title, "builtin:copy-bound", "GPU.0",
                  report.machine.gpus[0].driver, "OpenVINO 2026", report.created[:10]):  # fmt: skip
         assert fact in said
     wrapped = [label for label in card.findChildren(QLabel) if label.wordWrap()]
     assert all(label.height() >= label.heightForWidth(label.width()) for label in wrapped)
-    assert card.width() == WIDTH_PX
+    assert is_long or card.height() <= card.width() == WIDTH_PX
+
+
+def test_the_preview_follows_each_choice_and_is_what_is_saved(open_window, home, tmp_path):
+    user = open_window(models.convolution(home, "gizmo_net"))
+    user.start()
+    dialog = user.preview()
+    short = dialog.image
+    user.tick(dialog, "Hide model and layer names")
+    assert dialog.image != short
+    user.tick(dialog, "The box in full")
+    assert dialog.image.height() > short.height()
+    shown = dialog.image
+    with mock.patch.object(
+        QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.png"), "")
+    ):
+        path = user.saved(dialog.save_button)
+    assert QImage(str(path)).constBits().tobytes() == shown.constBits().tobytes()
+    assert "gizmo" not in to_json(ovdiag.load_report(path))
 
 
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(reports.any_report)
 def test_any_report_can_be_drawn(qapp, tmp_path, report):
-    (tmp_path / "card.png").write_bytes(card_png(report))
-    assert ovdiag.load_report(tmp_path / "card.png") == report
-    assert QImage(str(tmp_path / "card.png")).width() > WIDTH_PX
+    for is_long in (True, False):
+        (tmp_path / "card.png").write_bytes(card_png(report, is_long))
+        assert ovdiag.load_report(tmp_path / "card.png") == report
+    image = QImage(str(tmp_path / "card.png"))
+    assert image.width() >= max(WIDTH_PX, image.height())
 
 
 def test_a_screenshot_brings_back_its_charts_and_can_be_repeated(open_window, home):
@@ -116,7 +139,7 @@ def test_save_report_writes_the_type_that_is_named(open_window, tmp_path, monkey
     user = open_window()
     user.start()
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
-    user.click(user.window.save_button)
+    user.click(user.preview().save_button)
     # Closing at once must lose nothing.
     user.window.close()
     assert next(tmp_path.iterdir()).read_bytes().startswith(start)

@@ -16,7 +16,7 @@ def screenshot(user):
     user.qtbot.wait(10)
     preview = user.window.live.pipeline.preview
     corner, image = preview.mapTo(user.window, preview.rect().topLeft()), QImage(str(path))
-    colours = {image.pixel(corner.x() + x, corner.y() + 10) for x in range(30, 100)}
+    colours = {image.pixel(corner.x() + x, corner.y() + 10) for x in range(20, 80)}
     return len(colours), load_report(path)
 
 
@@ -27,11 +27,11 @@ def test_a_dropped_video_runs_and_its_frame_is_saved_only_when_added(open_window
     user.drop(videos.write_clip(tmp_path / "gate.mp4"))
     assert user.sidebar.source.name.text() == "gate.mp4"
     user.start()
-    user.click(panel.prepare.buttons["Device"])
+    user.click(panel.prepare.buttons["In model"])
     run = user.wait_until_measuring()
-    assert (run.settings.prepare, run.label) == ("device", "preparing on the device")
+    assert (run.settings.prepare, run.label) == ("device", "resizing in the model")
     user.wait(lambda: panel.preview.isVisible())
-    assert "320×240 h264" in panel.caption.text()
+    assert "320×240 h264" in panel.footage.text()
 
     colours, report = screenshot(user)
     assert (colours, report.picture) == (1, None)
@@ -67,6 +67,7 @@ def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
             for i in range(tab.picker.count())
             if tab.picker.itemText(i).startswith(f"{program.pid} ")
         )
+        assert "programs.py" in tab.picker.itemText(index)
         tab.picker.setCurrentIndex(index)
         user.click(tab.watch_button)
         user.wait(lambda: tab.tiles.isVisible())
@@ -75,6 +76,23 @@ def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
     assert {card.finding.id for card in tab.cards} == {"app-memory", "app-device"}
     user.click(tab.watch_button)
     assert user.error() == f"There is no process {program.pid}."
+
+
+def test_a_watched_program_stays_out_of_a_models_report_until_it_is_added(open_window, tmp_path):
+    user = open_window()
+    with running("leak") as program:
+        user.window.jobs.watch(program.pid)
+        user.wait(lambda: user.window.state().report.watched)
+    user.wait(lambda: not user.window.jobs.busy)
+    user.start()
+    alone = load_report(user.save(tmp_path / "alone.png"))
+    assert (alone.watched, alone.program_findings, len(alone.stretches)) == (None, [], 1)
+    both = load_report(user.save(tmp_path / "both.png", "The watched program"))
+    assert (both.watched.program.pid, len(both.stretches)) == (program.pid, 1)
+    user.window.show_tab(user.window.watch)
+    assert load_report(user.save(tmp_path / "program.png")).is_about_program
+    user.window.clear()
+    assert user.window.state().report.watched is None
 
 
 @posix_only

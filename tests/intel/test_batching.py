@@ -123,7 +123,8 @@ def test_the_video_snippet_does_not_wait_for_a_batch(gpu, tmp_path):
             replace(session.settings, decode="overlapped"),
             session.snapshot(),
         )
-    assert ("'LATENCY'" in fix.python, "THROUGHPUT" in fix.python) == (True, False)
+        requests = session.snapshot().effective.requests
+    assert f"AsyncInferQueue(compiled, {requests})" in fix.python
 
 
 def test_a_further_models_batch_is_named_and_the_property_reaches_it(intel):

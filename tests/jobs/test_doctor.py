@@ -49,7 +49,7 @@ def test_no_icd_is_a_problem_only_beside_a_gpu(tmp_path, cancel):
     assert "No OpenCL driver is installed" in opencl_finding(report_of("doctor"))["evidence"]
     report = examine_here(Settings(), cancel, tree=Tree(boxes.write(tmp_path, boxes.N5105)))
     assert (report.findings[0].id, report.findings[0].status) == ("opencl", "problem")
-    assert next(link.name for link in report.chain if link.status == "problem") == "ICD"
+    assert next(link.name for link in report.chain if link.status == "problem") == "OpenCL driver"
 
 
 @pytest.mark.parametrize("library", ["/opt/gone/libgone.so", "libgone.so.1"])

@@ -132,7 +132,7 @@ def test_noise_makes_a_check_unclear_and_the_headline_says_so(model):
         "skipped",
         "unclear",
     )
-    assert job.report().diagnosis.verdict == "No fault in 1 check; device is unclear."
+    assert job.report().diagnosis.verdict == "No fault in 1 check. Device is unclear."
 
 
 def test_wrong_gpu_outputs_get_the_correct_cpu_and_no_feed_on_that_gpu(model):
@@ -147,7 +147,7 @@ def test_wrong_gpu_outputs_get_the_correct_cpu_and_no_feed_on_that_gpu(model):
         "CPU",
         "copy",
     )
-    assert "yours do not" in found_in(job)["device"].evidence
+    assert "Your present ones do not" in found_in(job)["device"].action
     slow_cpu = replace(box, call_ms=lambda s: 50.0 if s.device == "CPU" else copy_bound_ms(s))
     assert (
         diagnosed(model, slow_cpu, ["device", "zero-copy", "outputs"]).report().diagnosis.advice
@@ -225,7 +225,7 @@ def test_the_exit_status_after_a_crash(model, monkeypatch, capsys, flags, status
     diagnosis = json.loads(out)["diagnosis"]
     assert diagnosis["outcome"] == "unsettled"
     if "pipeline" not in flags:
-        assert "the async check failed. " in diagnosis["verdict"]
+        assert "The sync or async check failed. " in diagnosis["verdict"]
         assert "run it again with --only async" in errors
 
 

@@ -26,7 +26,7 @@ def test_a_whole_diagnosis_ends_when_it_knows_enough(monkeypatch):
 def test_a_short_budget_keeps_time_to_confirm(monkeypatch, budget_s):
     job = DiagnoseJob(Settings("builtin:tiny"), budget_s=budget_s)
     assert run(job, FakeBox(copy_bound_ms), monkeypatch) <= budget_s
-    assert "confirmed in fresh processes:" in job.report().diagnosis.detail
+    assert "confirmed in a second test:" in job.report().diagnosis.detail
 
 
 @pytest.mark.parametrize(("slowness", "budget_s"), [(1, 8), (10, 20), (40, 60)])

@@ -169,4 +169,4 @@ def test_a_report_cannot_start_a_program_or_contact_a_camera():
     theirs = Settings(python="/tmp/program", source="rtsp://10.0.0.2/a", also=also)
     safe, left_out = safe_to_repeat(theirs)
     assert safe == Settings(also=("builtin:tiny@CPU",))
-    assert left_out == ["python", "source", "further models"]
+    assert left_out == ["python", "source", "other models"]

@@ -12,7 +12,8 @@ def load_with_cache(folder, device="CPU"):
 def test_a_gpu_cache_misses_and_then_hits(gpu, tmp_path):
     first, second = load_with_cache(tmp_path, "GPU"), load_with_cache(tmp_path, "GPU")
     assert (first.effective.loaded_from_cache, second.effective.loaded_from_cache) == (False, True)
-    assert (cache_caption(first)[:4], cache_caption(second)[:3]) == ("Miss", "Hit")
+    assert cache_caption(first).startswith("Not cached yet")
+    assert cache_caption(second).startswith("Loaded from the cache")
 
 
 def test_clearing_removes_only_our_own_entries(tmp_path):

@@ -1,7 +1,5 @@
 """A fix as small whole programs, which run in the folder that holds the model."""
 
-from dataclasses import replace
-
 from ovdiag.diagnosis.snippets.benchmark_app import benchmark_app_command
 from ovdiag.diagnosis.snippets.cpp import cpp_program
 from ovdiag.diagnosis.snippets.python import python_program
