@@ -61,13 +61,28 @@ def live_run(fps=100, seconds=10, start_s=1.0, **settings):
     """A finished run. `fps` may be a function of the time, and memory grows by 1 MiB a second."""
     fps_at = fps if callable(fps) else lambda t_s: fps
     steady = [
-        Sample(t, "steady", fps_at(t), 1000 / fps_at(t), 2000 / fps_at(t), (100 + t) * 2**20, span_s=1, cpu_cores=1.5)
+        Sample(
+            t,
+            "steady",
+            fps_at(t),
+            1000 / fps_at(t),
+            2000 / fps_at(t),
+            (100 + t) * 2**20,
+            span_s=1,
+            cpu_cores=1.5,
+        )
         for t in range(2, seconds + 1)
-    ]  # fmt: skip
+    ]
     frames = sum(sample.frames for sample in steady)
     summary = Summary(
-        frames, len(steady), frames / len(steady), Latency(1000 * len(steady) / frames),
-        read_ms=0, compile_ms=1000 * start_s, first_inference_ms=0, rss_bytes=steady[-1].rss_bytes,
-    )  # fmt: skip
+        frames,
+        len(steady),
+        frames / len(steady),
+        Latency(1000 * len(steady) / frames),
+        read_ms=0,
+        compile_ms=1000 * start_s,
+        first_inference_ms=0.01,
+        rss_bytes=steady[-1].rss_bytes,
+    )
     asked = Settings(**{"model": "builtin:tiny", "device": "CPU", **settings})
     return Run(asked, summary=summary, samples=(Sample(1, "compile", span_s=1), *steady))

@@ -2,7 +2,8 @@
 
 import re
 
-import ovdiag
+from ovdiag.jobs.doctor import examine_here
+from ovdiag.settings import Settings
 from ovdiag.wording.checks import folded
 from tests.sentences import GAP, texts_by_file
 
@@ -27,8 +28,8 @@ def test_sentences_are_short():
     ] == []
 
 
-def test_a_box_without_a_gpu_passes_no_gpu_check_and_shows_no_ids():
-    lines = [line for line, _ in folded(ovdiag.doctor().findings)]
+def test_a_box_without_a_gpu_passes_no_gpu_check_and_shows_no_ids(cancel):
+    lines = [line for line, _ in folded(examine_here(Settings(), cancel).findings)]
     assert any(
         re.fullmatch(r"\d+ GPU checks do not apply: this box has no Intel GPU.", x) for x in lines
     )

@@ -32,7 +32,7 @@ def test_an_inference_bound_video_is_named_so(tmp_path):
     finding, _ = pipeline_finding("builtin:resnet50", "--source", clip, "--precision", "f32")
     assert finding["title"].startswith("Inference limits the video")
     # On a noisy box, a small gain may be found and then not confirmed.
-    assert "A smaller model" in finding["action"] or finding["missing"] == "unclear"
+    assert "a smaller model" in finding["action"] or finding["missing"] == "unclear"
 
 
 def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):

@@ -46,9 +46,9 @@ def test_leaks_plateaus_and_sawteeth_are_told_apart_within_20_s(cancel):
     found = {name: findings_of(run)["app-memory"] for name, run in runs.items()}
     leaking = {name for name, finding in found.items() if finding.status == "problem"}
     assert leaking == {"leak", "leaking_sawtooth", "parent_of_leak", "reloads_and_keeps"}
-    assert "levelled off" in found["plateau"].title
-    assert "sawtooth" in found["sawtooth"].title
-    assert "sawtooth" in found["reloads"].title
+    assert "stayed level" in found["plateau"].title
+    assert "rises and falls" in found["sawtooth"].title
+    assert "rises and falls" in found["reloads"].title
     assert found["leak_that_dies"].title.endswith("until one of its processes ends.")
     assert runs["forks_workers"].samples[-1].usage.anonymous_bytes < 130 * 2**20
     figures = found["leak"].figures

@@ -50,7 +50,7 @@ def test_a_feed_that_the_cpu_lacks_is_visibly_replaced(feed):
     with loaded(feed=feed) as session:
         effective = session.snapshot().effective
     assert (effective.feed, effective.copies_frames) == ("shared", False)
-    assert effective.notes == (f"CPU has no {feed} tensors, so the feed is shared.",)
+    assert effective.notes == (f"CPU has no {feed} tensors, so a shared array is used.",)
 
 
 def test_zero_copy_on_a_gpu_without_usm_admits_to_copying(gpu, tmp_path):

@@ -47,7 +47,7 @@ def test_every_probe_resets_the_state(tmp_path):
 def test_video_and_further_models_reset_the_state(tmp_path):
     path, clip = str(models.counts_calls(tmp_path)), str(videos.write_clip(tmp_path / "a.mp4"))
     assert measured(path, source=clip, seconds=0.1).effective.notes == (NOTE,)
-    assert measured(also=(path,), seconds=0.1).effective.notes == (f"Further model 1: {NOTE}",)
+    assert measured(also=(path,), seconds=0.1).effective.notes == (f"Other model 1: {NOTE}",)
 
 
 def test_a_blobs_state_is_found(tmp_path):

@@ -73,7 +73,7 @@ class User:
         dialog = self.preview()
         for text in ticked:
             self.tick(dialog, text)
-        with mock.patch.object(QFileDialog, "getSaveFileName", lambda *_: (str(path), "")):
+        with mock.patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
             return self.saved(dialog.save_button)
 
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):

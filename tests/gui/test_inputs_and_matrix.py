@@ -7,7 +7,7 @@ from tests import models
 
 def test_a_guess_is_marked_and_can_be_edited(open_window, tmp_path):
     user = open_window(models.convolution(tmp_path, shape=(-1, 3, -1, -1)))
-    user.wait(lambda: "(guessed)" in user.sidebar.model_caption.text())
+    user.wait(lambda: "(guessed)" in user.sidebar.model_lines[0].full_text)
     user.click(user.sidebar.inputs_button)
     dialog = user.window.findChild(InputsDialog)
     assert dialog.fields["image", "Shape"].property("status") == "warning"
@@ -29,7 +29,7 @@ def test_a_pasted_command_sets_the_toggles(open_window, monkeypatch):
     )
     user.sidebar.paste_asked.emit()
     assert user.sidebar.mode.choices.buttons["Async"].isChecked()
-    assert "Not honoured: -pc" in user.window.notice.message.text()
+    assert "Ignored: -pc" in user.window.notice.message.text()
 
 
 def test_the_matrix_shades_the_best_device(gpu, open_window, qtbot, tmp_path):

@@ -55,7 +55,7 @@ def test_the_preview_follows_each_choice_and_is_what_is_saved(open_window, home,
     assert dialog.image.height() > short.height()
     shown = dialog.image
     with mock.patch.object(
-        QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.png"), "")
+        QFileDialog, "getSaveFileName", return_value=(str(tmp_path / "a.png"), "")
     ):
         path = user.saved(dialog.save_button)
     assert QImage(str(path)).constBits().tobytes() == shown.constBits().tobytes()

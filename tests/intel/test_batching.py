@@ -43,11 +43,7 @@ def test_every_feed_runs_sync_and_async(intel, chip):
     found = json.loads(done.stdout)
     assert (len(found), found["sync device"][:2]) == (10, ["device", None])
     assert (found["async device"][0], found["async device"][1] > 1) == ("copy", True)
-    assert (
-        found["async host"][2]
-        == found["async shared"][2]
-        == "Still copied, into the automatic batch"
-    )
+    assert found["async host"][2] == found["async shared"][2] == "Still copied, into the batch"
     assert ("no USM" in found["sync host"][2], "still copied" in found["sync none"][2]) == (
         chip == "jsl",
     ) * 2
@@ -65,7 +61,7 @@ def test_a_batch_that_never_fills_is_named_first_and_hides_the_comparisons(intel
         True,
     )
     assert report["diagnosis"]["verdict"].startswith("Each call waits 1.0 s for a batch of ")
-    assert ("file name" in wait["detail"], "MiB on the GPU" in wait["evidence"]) == (True, True)
+    assert ("file name" in wait["detail"], "MiB of GPU memory" in wait["detail"]) == (True, True)
     assert (device["reason"], "hides" in device["evidence"]) == ("unclear", True)
 
 
@@ -99,7 +95,7 @@ def test_the_fix_keeps_the_outputs_on_a_gpu_that_computes(gpu, tmp_path):
     report = ovdiag.diagnose(model, hint="throughput", only="auto-batch", budget=120)
     assert report.runs[0].effective.auto_batch > 1
     assert report.diagnosis.advice.settings.properties == {"ALLOW_AUTO_BATCHING": "NO"}
-    assert "confirmed in fresh processes" in report.diagnosis.detail
+    assert "confirmed in a second test" in report.diagnosis.detail
     assert "-b 1" in report.diagnosis.advice.benchmark_app
 
 
@@ -130,6 +126,6 @@ def test_the_video_snippet_does_not_wait_for_a_batch(gpu, tmp_path):
 def test_a_further_models_batch_is_named_and_the_property_reaches_it(intel):
     words = ["builtin:tiny", "--device", "CPU", "--mode", "async", "--also", f"{SQUEEZENET}@GPU"]
     finding = intel.findings("diagnose", *words, "--rate", 10, "--only", "auto-batch")["auto-batch"]
-    assert (finding["status"], "further model" in finding["title"]) == ("warning", True)
+    assert (finding["status"], "other models" in finding["title"]) == ("warning", True)
     report = intel.report("run", *words, "--property", "ALLOW_AUTO_BATCHING=NO", "--seconds", 0.1)
     assert report["runs"][0]["effective"]["further_auto_batches"] == [1]

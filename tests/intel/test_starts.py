@@ -9,14 +9,17 @@ def test_a_driver_without_a_cache_compiles_at_every_start(intel):
     found = intel.findings(
         "diagnose", "builtin:squeezenet", "--only", "load-time", "--budget", 200, suite="bookworm"
     )["load-time"]
-    assert (found["status"], found["title"].startswith("Every start takes")) == ("warning", True)
+    assert (found["status"], found["title"].startswith("Starting takes")) == ("warning", True)
     assert found["figures"]["driver_cache_ms"] > 5 * found["figures"]["model_cache_ms"]
 
 
 def test_the_compilers_memory_is_told_from_the_models(intel, tmp_path):
     words = ["builtin:tiny", "--only", "memory", "--budget", 30]
     found = intel.findings("diagnose", *words, XDG_CACHE_HOME=tmp_path)["memory"]
-    assert (found["status"], found["title"].startswith("A cold compile keeps")) == ("note", True)
+    assert (found["status"], found["title"].startswith("The GPU's compiler keeps")) == (
+        "note",
+        True,
+    )
     assert found["figures"]["compiler_bytes"] > 80 * MIB
 
 

@@ -37,12 +37,12 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(c
     assert (finding.status, finding.figures["feed_share"] > 0.5) == ("problem", True)
     assert diagnosis.advice.settings.feed == "shared"
     assert "share_inputs=True" in diagnosis.advice.python
-    assert "confirmed in fresh processes" in diagnosis.detail
+    assert "confirmed in a second test" in diagnosis.detail
     assert report.comparisons[-1].output_difference == 0
     more = job.continued(["warm-up"], 30)
     more.run(cancel)
     assert more.report().comparisons == report.comparisons
-    assert "confirmed in fresh processes" in more.report().diagnosis.detail
+    assert "confirmed in a second test" in more.report().diagnosis.detail
 
 
 def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
@@ -50,15 +50,15 @@ def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
     (finding,) = [each for each in findings if each.id == "zero-copy"]
     assert finding.status != "problem"
     assert finding.figures["feed_share"] < 0.2
-    assert finding.charts[0].points[0].label == "Infer"
+    assert finding.charts[0].points[0].label == "Inference"
 
 
 def test_case_2_a_gpu_slower_than_the_cpu_never_repays_its_start(gpu):
     report = ovdiag.diagnose("builtin:tiny", only="device,warm-up", budget=200)
     device = report.findings[0]
     assert (device.id, device.status, device.device) == ("device", "problem", "CPU")
-    assert "never repays" in device.evidence
-    assert "of CPU time on GPU.0" in device.evidence
+    assert "never makes up" in device.detail
+    assert "of CPU time on GPU.0" in device.detail
     assert report.diagnosis.advice.settings.device == "CPU"
     assert report.findings[1].figures["first_ms"] == report.runs[0].summary.first_inference_ms
 
@@ -92,7 +92,12 @@ def test_case_5_memory_that_the_gpu_plugin_keeps_once_is_no_leak(gpu, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "check", "status", "words"),
     [
-        (faults.request_kept_on_every_reload, "memory", "problem", "Every reload loses"),
+        (
+            faults.request_kept_on_every_reload,
+            "memory",
+            "problem",
+            "Every reload of the model leaks",
+        ),
         (faults.leak_while_running, "memory", "problem", "while the model runs"),
         (faults.damaged_cache_entry, "cache", "problem", "wrong outputs"),
         pytest.param(
@@ -116,9 +121,10 @@ def test_auto_left_on_the_cpu_is_named(gpu):
 
 def test_changing_shapes_are_timed_three_ways(tmp_path):
     with faults.changing_shapes(tmp_path) as plant:
-        evidence = diagnose(plant, "dynamic-shape")["dynamic-shape"]["evidence"]
-    assert evidence.startswith("Fixed at the largest shape")
-    assert "Over 8 shapes" in evidence
+        finding = diagnose(plant, "dynamic-shape")["dynamic-shape"]
+    evidence = finding["evidence"] + finding["detail"]
+    assert "With the input fixed at the largest size" in evidence
+    assert all(way in evidence for way in ("a repeated size", "after a change", "a new size"))
 
 
 def test_the_gpu_checks_run_on_the_gpu_plugin(gpu):
@@ -134,7 +140,7 @@ def test_a_crash_costs_only_its_check(tmp_path):
     with faults.crash_when_profiling(tmp_path) as plant:
         found = diagnose(plant, "layers,per-call")
     assert (found["layers"]["status"], found["per-call"]["status"]) == ("skipped", "note")
-    assert "engine" in found["layers"]["evidence"]
+    assert "crashed" in found["layers"]["evidence"]
 
 
 def test_a_short_budget_lists_the_rest_and_going_on_keeps_what_was_known(cancel):

@@ -87,7 +87,9 @@ def _gain(report: Report, diagnosis: Diagnosis, lead: Finding) -> Gain | None:
     gains = [
         gain_of(report, index, diagnosis.goal)
         for index in (*confirmed, lead.comparison)
-        if index is not None and report.comparisons[index].on(diagnosis.goal).speedup
+        if index is not None
+        and 0 <= index < len(report.comparisons)
+        and report.comparisons[index].on(diagnosis.goal).speedup
     ]
     return next((gain for gain in gains if gain.is_advisable), gains[-1] if gains else None)
 

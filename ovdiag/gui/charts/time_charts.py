@@ -107,9 +107,10 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         self.scene().update()
         self.explored.emit()
 
-    def select(self, one_s: float, other_s: float) -> None:
-        start_s, end_s = sorted(min(max(0.0, at), self.series.end_s) for at in (one_s, other_s))
-        self.mark(self.cursor_s, (start_s, end_s) if end_s > start_s else None)
+    def select(self, from_s: float, to_s: float) -> None:
+        """The cursor goes to where the selecting ended."""
+        ends = [min(max(0.0, at), self.series.end_s) for at in (from_s, to_s)]
+        self.mark(ends[1], (min(ends), max(ends)) if ends[0] != ends[1] else None)
 
     def time_at(self, x: float) -> float | None:
         """Returns None beside the charts."""

@@ -66,8 +66,8 @@ def further_sections(report: Report) -> dict[str, Drawer]:
         "Findings in full": (report.diagnosis or report.is_about_box, _findings),
         "Runs and charts": (has_model, _measurements),
         "Layers by type": (report.profiles, _layers),
-        "The watched program": (report.watched, _program),
-        "The matrix": (report.matrix, _matrix),
+        "The program's charts": (report.watched, _program),
+        "The matrix's table": (report.matrix, _matrix),
         "Settings in full": (has_model, _facts),
         "The box in full": (report.box, _box_facts),
     }
