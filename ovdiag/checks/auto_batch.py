@@ -68,7 +68,7 @@ def measure(lab: Lab) -> Batching:
     if wait_sentence(lab.start, rate):
         lab.show_early(found)
     if never_fills(lab.start):
-        lab.hidden_by = "The wait for the automatic batch hides everything else."
+        lab.hidden_by = "The wait for the automatic batch hides what this check would measure."
     with lab.optional("The run without the batch"):
         base, own = lab.engines.base, lab.settings
         if rate and not lab.hidden_by:

@@ -49,7 +49,7 @@ def seconds(lab: Lab) -> float:
 
 def measure(lab: Lab) -> Batches:
     if lab.settings.data_shape:
-        raise NotApplicableError("The data shape fixes the batch.")
+        raise NotApplicableError("Your data shape sets the batch size, so no other size was tried.")
     own = lab.start.effective.batch or 1
     host = lab.engines.load_alone(replace(lab.engines.sync_settings, batch=1 if own != 1 else None))
     host.warm_up()

@@ -85,7 +85,11 @@ def judge(found: Neighbours, case: Case) -> Finding:
     if found.stolen_share >= _STOLEN_SHARE:
         title = f"The host takes {percent(found.stolen_share)} of this virtual machine's CPU time."
         return finding(
-            WARNING, title, evidence, "Give it cores of its own.", cost=found.stolen_share
+            WARNING,
+            title,
+            evidence,
+            "Reserve CPU cores for this virtual machine.",
+            cost=found.stolen_share,
         )
     if others >= OTHER_CORES:
         title = "Other programs are busy, but the model hardly waits for them."

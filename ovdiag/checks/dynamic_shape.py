@@ -183,7 +183,9 @@ def _judge_speed(found: Shapes, case: Case) -> Finding:
             SPEED if free else TRADE,
         )
     elif stalls and (changing or not doubt):
-        title = f"After a change of input size, {percent(switch_loss)} of the next call is lost."
+        title = (
+            f"After a change of input size, {percent(switch_loss)} of the next call is extra work."
+        )
         if switch_loss < PROBLEM_LOSS:
             title = f"Each new input size makes one call take {factor(stutter)} as long."
         action = "Use a few fixed sizes, and run each once at start."
@@ -201,7 +203,11 @@ def _judge_speed(found: Shapes, case: Case) -> Finding:
 def _cost_of_changes(found: Shapes) -> tuple[float, float, str]:
     """Returns the loss after a change of shape, how a new shape stalls, and both in words."""
     if not found.held_ms:
-        return 0.0, 0.0, "The model took no smaller shape." if found.new_shapes == 0 else ""
+        return (
+            0.0,
+            0.0,
+            "The model refused every smaller input size." if found.new_shapes == 0 else "",
+        )
     held_ms, switched_ms = statistics.fmean(found.held_ms), statistics.fmean(found.switched_ms)
     # The very first call is the model's warm-up, not the shape's.
     first_ms = statistics.fmean(found.first_ms[1:])

@@ -70,11 +70,11 @@ def judge(found: Profiled, case: Case) -> Finding:
             "reorder_share": reorder_share,
             "top_share": top.share,
         },
-        detail=f"Slow reference kernels take {percent(slow_share)} of the time. "
+        detail=f"Slow reference kernels take {percent(slow_share)} of the layers' time. "
         f"Reorders take {percent(reorder_share)}.",
     )
     if slow_share >= _DOMINANT_SHARE:
-        title = f"Layers with no fast kernel take {percent(slow_share)} of the time."
+        title = f"Layers with no fast kernel take {percent(slow_share)} of the layers' time."
         evidence = printable(
             f"{count(len(slow), 'layer')} ran on slow reference kernels, such as {slow[0].kernel}."
         )
@@ -85,7 +85,9 @@ def judge(found: Profiled, case: Case) -> Finding:
             action = "OpenVINO's fast kernels need an Intel GPU. Use one, or the CPU."
         return finding(WARNING, title, evidence, action)
     if reorder_share >= _DOMINANT_SHARE:
-        title = f"Converting between memory layouts takes {percent(reorder_share)} of the time."
+        title = (
+            f"Converting between memory layouts takes {percent(reorder_share)} of the layers' time."
+        )
         action = (
             "Search for Reorder in the Layers tab. Another input layout or type may avoid them."
         )

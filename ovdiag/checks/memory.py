@@ -195,7 +195,7 @@ def _conclude(case: Case, evidence: str, growth: float, running: float, kept: fl
     if model.dynamic:
         evidence += " New input sizes may keep more."
     if kept >= _KEPT_NOTE_BYTES:
-        title = f"{size(kept)} stay in use after the model is released. This is not a leak."
+        title = f"The process keeps {size(kept)} after the model is released. This is not a leak."
         action = "Plan for it. Libraries, the driver and its kernels stay until the process ends."
         return case.finding(NOTE, title, evidence, action)
     scope = "at these input shapes" if model.dynamic else "while running or reloading"

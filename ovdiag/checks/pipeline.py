@@ -155,7 +155,9 @@ def _conclude(
         what = steps(best.before.settings, best.after.settings)
         # Speed beyond the camera's rate is headroom, not a fault.
         status, action = (
-            (NOTE, f"For speed to spare, {what}.") if keeps_up else (best.status, sentence(what))
+            (NOTE, f"For more speed in reserve, {what}.")
+            if keeps_up
+            else (best.status, sentence(what))
         )
         evidence = f"{evidence if wanted else ''} With this fix it is {best.effect}.".strip()
         more = "" if keeps_up else f"For more speed: {_WHAT_HELPS[slowest]}"

@@ -80,7 +80,10 @@ def _advice(case: Case, best: Gain, own: str) -> Finding:
     name, difference = best.after.settings.precision, best.comparison.output_difference
     evidence = f"At {name} it is {best.effect}."
     if name == "f32" or needed(difference, "the outputs") <= SAME_DIFFERENCE / 10:
-        title = f"Computing in {own} costs {percent(best.loss)} of the time."
+        title = (
+            f"Changing from {own} to {best.after.settings.precision} saves "
+            f"{percent(best.loss)} of each call."
+        )
         action = f"Set INFERENCE_PRECISION_HINT to {name}."
         return case.finding_with_fix(best.status, title, evidence, action, best, SPEED)
     title = f"{name} would be {speed_change(best.speedup)}, at some cost in accuracy."

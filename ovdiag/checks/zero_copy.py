@@ -85,7 +85,7 @@ def judge(found: Feeds, case: Case) -> Finding:
     elif not found.trials and case.settings.feed == "copy" and share < WORTH_SAVING:
         finding = _no_gain(case, share, None)
     elif case.settings.feed in _IDEAL:
-        title = "This setting leaves out the time to copy real frames."
+        title = "This setting copies no frames, so a real program will be slower."
         best = _best(usable)
         evidence = f"With {_NAMES[best.after.settings.feed]} it is {best.effect}."
         action = "Measure with copying or zero-copy to see a real program's speed."

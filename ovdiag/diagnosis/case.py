@@ -141,7 +141,7 @@ class Case:
                 evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
             if low and low > 1:
                 title = f"{what} is a little faster, perhaps enough to matter."
-            action = "Run this check again while the box is quiet. Give it more time."
+            action = "Close other programs, choose a longer time limit, and diagnose again."
         return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
 
 

@@ -25,7 +25,7 @@ def overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
             continue
         ends = sorted(metric.sped_up(own, end) for end in (estimate.low, estimate.high) if end)
         low, high = ends or (None, None)
-        name = after.label + " (ideal)" * (
+        name = after.label + " (limit of zero-copy)" * (
             after.settings.feed in ("none", "device") and not after.effective.copies_frames
         )
         value = metric.sped_up(own, estimate.speedup)

@@ -20,7 +20,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.wording.advice import steps
-from ovdiag.wording.checks import check_name, check_names
+from ovdiag.wording.checks import check_name, check_names, no_time_phrase
 from ovdiag.wording.comparisons import AIMS, speed_change
 from ovdiag.wording.figures import count, duration, elapsed, fps, listed, sentence
 
@@ -55,7 +55,7 @@ def verdict(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     if diagnosis.outcome == FOUND:
         failed = _open_checks(report, FAILED)
         cause = _cause_and_cure(report, diagnosis, gain)
-        return f"{cause} Still open: {failed}." if failed else cause
+        return f"{cause} Not answered yet: {failed}." if failed else cause
     settled = settled_checks(report)
     known = f"No fault in {count(len(settled), 'check')}" if settled else "No answer yet"
     if diagnosis.outcome == CLEAR:
@@ -83,7 +83,7 @@ def _open_checks(report: Report, reason: str) -> str:
     if reason == FAILED:
         return f"the {names} check failed" if number == 1 else f"{names} failed"
     if reason == NO_TIME:
-        return f"{names} did not fit in the time"
+        return f"{names} {no_time_phrase(findings)}"
     is_busy = any(f.id == "contention" and f.status in (WARNING, NOTE) for f in report.findings)
     since = ", since the box is busy" if is_busy else ""
     return f"{names} {'is' if number == 1 else 'are'} unclear{since}"
@@ -123,5 +123,5 @@ def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     done = count(len({*settled_checks(report), *unclear} - {CONFIRMATION, *hidden}), "check")
     parts.append(f"{done} took {elapsed(diagnosis.seconds)}, aiming for {AIMS[diagnosis.goal]}.")
     if report.open_findings:
-        parts.append(f"Still open: {check_names(report.open_findings)}.")
+        parts.append(f"Not answered yet: {check_names(report.open_findings)}.")
     return " ".join(parts)

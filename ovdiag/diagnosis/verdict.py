@@ -72,7 +72,7 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
         if evidence.hidden:
             return [case.skipped(UNCLEAR, evidence.skipped, "Fix that first, then diagnose again.")]
         if evidence.needs_s is not None:
-            return [case.skipped(NO_TIME, evidence.skipped, "Go on with the diagnosis.")]
+            return [case.skipped(NO_TIME, evidence.skipped, "Continue the diagnosis.")]
         return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
     try:
         findings = rule(case, evidence)

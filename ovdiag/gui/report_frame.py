@@ -34,7 +34,7 @@ from ovdiag.gui.saving import files
 from ovdiag.gui.saving.card import Form
 from ovdiag.gui.saving.censor import censoring
 from ovdiag.gui.saving.saver import Saver
-from ovdiag.gui.state.state import State
+from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.state.subjects import MODEL, Subject, together
 from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.gui.widgets.notice import Notice
@@ -121,8 +121,8 @@ class ReportFrame(QMainWindow):
                 self._makers[index] = tab
         self.tab_bar.currentChanged.connect(self.refresh)
         buttons = (self.menu_button, self.markdown_button, self.save_button, self.screenshot_button)
-        content = column(row(self.tab_bar, None, *buttons, gap=6), self.notice, self._pages)
-        content.setStretch(2, 1)
+        content = column(row(self.tab_bar, None, *buttons, gap=6), self._pages, self.notice)
+        content.setStretch(1, 1)
         whole = column(row(sidebar, panel("page", content, (14, 10)), gap=0), self.strip, gap=0)
         whole.setStretch(0, 1)
         self.page = panel("page", whole)
@@ -135,8 +135,9 @@ class ReportFrame(QMainWindow):
         self._pages.setCurrentWidget(tab)
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
+        is_starting = state.busy == DIAGNOSING and not state.report.diagnosis
         for button in (self.save_button, self.markdown_button):
-            button.setEnabled(bool(state.report.runs or state.report.findings))
+            button.setEnabled(bool(state.report.runs or state.report.findings) and not is_starting)
 
     def current_tab(self) -> QWidget:
         index = self.tab_bar.currentIndex()

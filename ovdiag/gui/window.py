@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QActionGroup, QCloseEvent, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
 from ovdiag.errors import OvdiagError
 from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.gui import theme
+from ovdiag.gui.dialogs.more_settings import untoggled_settings
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
@@ -122,6 +123,8 @@ class MainWindow(ReportFrame):
             ("Esc", jobs.cancel),
         ):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
+        # As a shortcut it comes before whichever button has the focus. A text field keeps it.
+        QShortcut(QKeySequence("Space"), self, self.sidebar.start_button.click, autoRepeat=False)
         self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
         self._redraw_timer.timeout.connect(self._redraw_if_stale)
         self._redraw_timer.start()
@@ -285,6 +288,8 @@ class MainWindow(ReportFrame):
 
     def _on_model_opened(self, model: str) -> None:
         self.notice.hide()
+        if kept := untoggled_settings(self.monitor.settings):
+            self.notice.show_news(f"These settings still apply: {', '.join(kept)}.")
         if not model.startswith(BUILTIN_PREFIX):
             self._remember(self._preferences.having_opened(model))
 
@@ -304,12 +309,6 @@ class MainWindow(ReportFrame):
     def _redraw_if_stale(self) -> None:
         if self._stale and self.isVisible() and not self.isMinimized():
             self.refresh()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
-            self.sidebar.start_button.click()
-        else:
-            super().keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._redraw_timer.stop()

@@ -27,7 +27,7 @@ from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import replayable_source
 from ovdiag.settings import Settings
 from ovdiag.wording.captions import PHASE_NAMES
-from ovdiag.wording.checks import check_name
+from ovdiag.wording.checks import CANCELLED, check_name
 
 DEFAULT_BUDGET_S = 60.0
 _STARTING_RUN_S = 1.2
@@ -133,9 +133,7 @@ class DiagnoseJob(Job):
                 self._checks = [check for check in unfit if check in asked]
                 self._run_checks(is_first_pass=False)
         except CancelledError:
-            self._give_up(
-                lambda check: self._postponed(check, "The diagnosis was cancelled first.")
-            )
+            self._give_up(lambda check: self._postponed(check, CANCELLED))
             raise
         except Exception as error:
             self._give_up(partial(_failed, error=error))

@@ -28,7 +28,10 @@ class Device:
     def is_intel(self) -> bool | None:
         """None where neither its vendor id nor its name says."""
         vendor = re.search(r"vendor=0x(\w+)", self.properties.get("DEVICE_ARCHITECTURE", ""))
-        return vendor[1] == INTEL if vendor else ("intel" in self.full_name.lower() or None)
+        if vendor:
+            return vendor[1] == INTEL
+        maker = re.search(r"intel|nvidia|\bamd\b", self.full_name.lower())
+        return maker[0] == "intel" if maker else None
 
     @property
     def lacks(self) -> tuple[str, ...]:

@@ -21,9 +21,11 @@ PHASE_NAMES = {
     STEADY: "Measuring",
 }
 _FEED_NAMES = {
-    "shared": "shared input", "host": "host tensors", "device": "frames on the device",
+    "shared": "zero-copy (shared array)",
+    "host": "zero-copy (host tensors)",
+    "device": "frames on the device",
     "none": "no new frames",
-}  # fmt: skip
+}
 AS_DIAGNOSED = "as diagnosed"
 TIMING_ONLY = "Random weights: for timing only"
 
@@ -159,7 +161,7 @@ def _further(settings: Settings) -> str:
 
 
 _CHANGES: dict[str, Callable[[Settings], str]] = {
-    "model": model_name,
+    "model": lambda s: f"model {model_name(s)}",
     "device": lambda s: str(s.device),
     "mode": lambda s: s.mode,
     "cache_dir": lambda s: "own cache folder" if s.cache_dir else "default cache folder",

@@ -23,11 +23,12 @@ _NAMES = {
     "auto-batch": "automatic batching",
     "warm-up": "warm-up", "fallback": "CPU fallback", "zero-copy": "zero-copy",
     "contention": "other programs", "per-call": "reuse", "gpu-hang": "GPU hang",
-    "idle-gaps": "pauses between frames", "busy-wait": "CPU use while waiting",
+    "idle-gaps": "idle time", "busy-wait": "CPU use while waiting",
     "load-time": "start-up time", "cache": "model cache", "batch": "batch size",
     "async": "sync or async", "runtime-version": "driver version",
     "app-memory": "program's memory", "app-device": "program's device",
 }  # fmt: skip
+CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"
 _GPU_CHECKS = {*BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch"} - {"cpu-quota"}
 _SKIPPED = {
@@ -48,6 +49,11 @@ def check_names(findings: Iterable[Finding]) -> str:
 
 def skipped_title(check: str, reason: str) -> str:
     return f"The {check_name(check)} check {_SKIPPED[reason]}."
+
+
+def no_time_phrase(findings: Iterable[Finding]) -> str:
+    was_cancelled = any(finding.evidence == CANCELLED for finding in findings)
+    return "did not run before you cancelled" if was_cancelled else _SKIPPED[NO_TIME]
 
 
 def needs_attention(finding: Finding) -> bool:
@@ -79,11 +85,12 @@ def folded(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
         alike = (f for f in findings if (f.status, f.reason) == (status, reason))
         return [f for f in alike if f.status != OK or f.id not in shown]
 
+    late = those(SKIPPED, NO_TIME)
     moot = those(SKIPPED, NOT_APPLICABLE)
     has_no_gpu = any(f.id == "gpu-driver" and f.evidence.startswith(NO_INTEL_GPU) for f in moot)
     of_gpu = [f for f in moot if f.id in _GPU_CHECKS and has_no_gpu]
     groups = (
-        (those(SKIPPED, NO_TIME), "did not fit in the time", "did not fit in the time"),
+        (late, no_time_phrase(late), no_time_phrase(late)),
         (those(SKIPPED, None), "was not run", "were not run"),
         (those(OK, None), "passed", "passed"),
         ([f for f in moot if f not in of_gpu], "does not apply", "do not apply"),

@@ -1,7 +1,7 @@
 """The box as labelled lines, and in one sentence."""
 
 from ovdiag.records.box import Box, Card
-from ovdiag.records.finding import OK, PROBLEM, WARNING
+from ovdiag.records.finding import NO_TIME, OK, PROBLEM, WARNING
 from ovdiag.records.machine import Device
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import gpu_caption, machine_facts
@@ -14,7 +14,9 @@ def box_verdict(report: Report) -> str:
     if raised:
         return printable(raised[0].title)
     box = report.box or Box()
-    if unread := [finding for finding in report.box_findings if finding.open_reason]:
+    if unread := [
+        finding for finding in report.box_findings if finding.open_reason not in (None, NO_TIME)
+    ]:
         return f"No fault was found, but {check_names(unread)} could not be checked."
     if gpus := sorted(report.machine.gpus, key=lambda gpu: gpu.is_intel is False):
         end = (
@@ -24,7 +26,7 @@ def box_verdict(report: Report) -> str:
         )
         return printable(f"OpenVINO sees {gpu_caption(gpus[0])}{end}")
     if not box.live:
-        return "Nothing is wrong in what was copied."
+        return "The copied system files show no fault."
     if not box.linux:
         return "OpenVINO sees no GPU. If there is one, install its graphics driver."
     if box.intel_gpus or box.has_dxg:

@@ -44,9 +44,14 @@ def layer_rows(
 def _row(name: str, ours: list[Layer], theirs: list[Layer]) -> LayerRow:
     members = ours or theirs
     slowest = max(members, key=lambda layer: layer.time_ms)
+    precision = " → ".join(
+        dict.fromkeys(
+            max(side, key=lambda x: x.time_ms).precision for side in (ours, theirs) if side
+        )
+    )
     time_ms, other_ms = (sum(x.time_ms for x in side) if side else None for side in (ours, theirs))
     return LayerRow(
-        name, slowest.type, slowest.shape, slowest.kernel, slowest.precision, len(members),
+        name, slowest.type, slowest.shape, slowest.kernel, precision, len(members),
         time_ms, other_ms,
     )  # fmt: skip
 

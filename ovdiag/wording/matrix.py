@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ovdiag.records.matrix import Cell
-from ovdiag.wording.figures import DASH, count, number, printable, size, table_duration
+from ovdiag.wording.figures import DASH, count, duration, number, printable, size, table_duration
 
 COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
 # Cells are timed one after another, so a lead under this much may be the box's drift.
@@ -63,6 +63,10 @@ def matrix_verdict(cells: Sequence[Cell]) -> str:
     models = by_model(cells)
     wins = Counter(best.device for row in models.values() if (best := best_of(row)))
     parts = [f"{device} is fastest on {number}" for device, number in wins.most_common()]
+    timed = [cell for cell in cells if cell.median_ms and not cell.error]
+    if not parts and len(timed) > 1:
+        quickest, slowest = (pick(cell.median_ms or 0 for cell in timed) for pick in (min, max))
+        parts.append(f"a call takes {duration(quickest)} to {duration(slowest)}")
     if failed := sum(bool(cell.error) for cell in cells):
         parts.append(f"{count(failed, 'run')} failed")
     devices = count(len({cell.device for cell in cells}), "device")

@@ -6,6 +6,7 @@ from ovdiag.records.comparison import FASTER, SAME, SLOWER
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.wording import figures, tips
+from ovdiag.wording.alerts import steadiness_alerts
 from ovdiag.wording.captions import AS_DIAGNOSED, model_name
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.run_changes import THROUGHPUT, change_lines, telling_changes
@@ -18,30 +19,41 @@ class CardText:
     # Of the settings, from the run before.
     change: str
     lines: tuple[str, ...]
+    # It was disturbed, or its speed swung.
+    is_shaky: bool
     tip: str
 
 
-def card_text(report: Report, letter: str) -> CardText:
+def card_text(report: Report, letter: str, open_model: str | None = None) -> CardText:
     runs = report.lettered_runs
     run, earlier = runs[letter], list(runs)[: list(runs).index(letter)]
-    before = next((name for name in reversed(earlier) if runs[name].summary.fps), None)
+    alike = (name for name in reversed(earlier) if runs[name].settings.model == run.settings.model)
+    before = next((name for name in alike if runs[name].summary.fps), None)
     # A diagnosis's start was not reached by a change from the run before.
     before = None if run.label == AS_DIAGNOSED else before
     figure = figures.table_fps(run.summary.fps)
     if not run.summary.fps:
         figure = "failed" if run.error else "no figures"
     change, name = run.label, model_name(run.settings)
-    if len({each.settings.model for each in runs.values()}) > 1 and name not in change:
+    models = {open_model or run.settings.model, *(each.settings.model for each in runs.values())}
+    if len(models) > 1 and name not in change:
         change = f"{name}: {change}"
     lines = change_lines(runs[before], run, before) if before and run.summary.fps else []
     if before and lines and (confirmed := _confirmed(report, before, letter)):
         lines = [confirmed, *lines[1:]]
+    elif before and lines and (_is_shaky(run) or _is_shaky(runs[before])):
+        lines[0] = f"Unsure: {lines[0]}"
     return CardText(
         f"{letter}  {figure}",
-        "Baseline: " * (run is report.baseline) + change,
+        "Baseline: " * (run is report.baseline_of(run.settings.model)) + change,
         tuple(lines or _own_lines(run)),
+        _is_shaky(run),
         figures.sentences(run.error or effective_line(run) + ".", tips.UNCONFIRMED * bool(lines)),
     )
+
+
+def _is_shaky(run: Run) -> bool:
+    return bool(steadiness_alerts(run, is_running=False))
 
 
 def _own_lines(run: Run) -> list[str]:

@@ -93,8 +93,8 @@ def change_lines(before: Run, after: Run, before_name: str) -> list[str]:
     lines = [change.text for change in changes]
     if changes and changes[0].measure is THROUGHPUT and changes[0].speedup:
         lines[0] = figures.capital(f"{speed_change(changes[0].speedup)} than {before_name}")
-    elif changes and changes[0].measure is START_UP:
-        lines += filter(None, [cache_hint(after)])
+    elif changes and changes[0].measure is START_UP and cache_hint(after):
+        lines = [f"Start-up {changes[0].readings[1]}, not yet cached", cache_hint(after)]
     return lines
 
 
@@ -110,10 +110,13 @@ class Pair:
     after: Run
     before_name: str
     after_name: str
+    # The measure to put first, if it is among them.
+    aim: Measure | None = None
 
     @property
     def changes(self) -> list[Change]:
-        return telling_changes(self.before, self.after)
+        found = telling_changes(self.before, self.after)
+        return sorted(found, key=lambda change: change.measure is not self.aim)
 
     @property
     def settings_changed(self) -> list[str]:
@@ -125,7 +128,12 @@ class Pair:
         lead, *rest = self.changes or [Change(THROUGHPUT, None, None)]
         if not lead.speedup:
             return ""
-        verb = {START_UP: "starts", LATENCY: "answers"}.get(lead.measure, "is")
+        if lead.measure is START_UP:
+            was, now = lead.readings
+            if cache_hint(self.after):
+                return f"{self.after_name} has filled the cache. {cache_hint(self.after)}"
+            return f"{self.after_name} starts in {now}, and {self.before_name} in {was}."
+        verb = "answers" if lead.measure is LATENCY else "is"
         how = f"{speed_change(lead.speedup)} than {self.before_name}"
         drops = (f"{change.text}." for change in rest if change.measure is DROPPED)
         return figures.sentences(
@@ -134,14 +142,18 @@ class Pair:
 
 
 def against_baseline(report: Report, letter: str | None = None) -> Pair | None:
-    """Returns the baseline and this live run, or else the latest other one that has figures."""
+    """Returns this live run, or else the latest, with the baseline of its model."""
     measured = {name: run for name, run in report.lettered_runs.items() if run.summary.fps}
-    base = next((name for name, run in measured.items() if run is report.baseline), None)
-    others = (name for name in reversed(measured) if name != base and letter in (None, name))
+    model = next(
+        (r.settings.model for n, r in reversed(measured.items()) if letter in (None, n)), ""
+    )
+    own = {name: run for name, run in measured.items() if run.settings.model == model}
+    base = next((name for name, run in own.items() if run is report.baseline_of(model)), None)
+    others = (name for name in reversed(own) if name != base and letter in (None, name))
     if base is None or (other := next(others, None)) is None:
         return None
     names = (figures.printable(f"run {base}"), figures.printable(f"Run {other}"))
-    return Pair(measured[base], measured[other], *names)
+    return Pair(own[base], own[other], *names)
 
 
 def after_diagnosis(report: Report) -> Pair | None:
@@ -150,7 +162,8 @@ def after_diagnosis(report: Report) -> Pair | None:
     if not later or not report.main_run:
         return None
     name = "With the fix it" if report.fixed_run else "The latest run"
-    return Pair(report.main_run, report.fixed_run or later[-1], "before", name)
+    aim = LATENCY if report.diagnosis and report.diagnosis.goal == "latency" else None
+    return Pair(report.main_run, report.fixed_run or later[-1], "before", name, aim)
 
 
 def since_diagnosis(report: Report) -> str:

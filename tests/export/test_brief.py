@@ -57,3 +57,11 @@ def test_a_quantized_model_is_not_said_to_run_in_floats():
     effective = Effective(("CPU",), "bf16", has_int8=True)
     run = replace(live_run(), model=ModelInfo(quantized=True), effective=effective)
     assert device_caption(run) == "On CPU, INT8 and bf16"
+
+
+def test_a_cache_that_was_only_filled_gets_no_credit():
+    filled = replace(
+        live_run(start_s=0.5, cache=True), effective=Effective(loaded_from_cache=False)
+    )
+    said = brief(Report(runs=(live_run(start_s=1), filled))).headline
+    assert said == "Run B has filled the cache. Start again to use the cache."

@@ -103,6 +103,7 @@ def open_window(qtbot, home):
         windows.append(window)
         window.resize(1366, 720)
         window.show()
+        window.activateWindow()
         user = User(qtbot, window)
         user.wait(lambda: not window.monitor.listing)
         return user

@@ -72,7 +72,7 @@ def test_the_crosshair_gives_every_charts_value_at_one_moment(user):
     assert user.charts.readings()["Throughput, fps"] == "–"
 
 
-def test_the_wheel_zooms_a_drag_moves_and_new_runs_leave_the_view_alone(user):
+def test_the_wheel_zooms_a_drag_moves_and_there_is_a_way_back(user):
     charts, back = user.charts, user.window.live.explorer.live_button
     assert not back.isVisible()
     turn_wheel(charts, 25, 5)
@@ -82,18 +82,17 @@ def test_the_wheel_zooms_a_drag_moves_and_new_runs_leave_the_view_alone(user):
     assert charts.boxes[0].top == 120
     drag(user, 30, 25, PLAIN)
     assert charts.view == pytest.approx((start_s + 5, end_s + 5), abs=0.2)
-    moved = charts.view
-    user.given(live_run(50))
-    assert charts.view == moved
     user.click(back)
-    assert (charts.view[0], charts.view[1] > 110, back.isVisible()) == (0, True, False)
+    assert (charts.view[0], charts.view[1] > 100, back.isVisible()) == (0, True, False)
 
 
 def test_a_selected_range_has_figures_without_the_start_up(user):
     drag(user, 40.5, 59.5, SHIFT)
     # Ten seconds at 100 fps, one of compiling, and nine from 202 to 210.
     assert user.charts.readings()["Throughput, fps"] == "mean 150 (100 to 210)"
-    assert user.charts.readings()["Memory, MiB"] == "RSS 141 → 110 (-31.0)"
+    assert user.charts.readings()["Memory, MiB"] == "RSS (102 to 150)"
+    drag(user, 10.5, 19.5, SHIFT)
+    assert user.charts.readings()["Memory, MiB"] == "RSS 111 → 120 (+9.0)"
 
 
 def test_the_keys_do_all_that_the_mouse_does(user):

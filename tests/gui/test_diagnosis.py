@@ -4,6 +4,7 @@ from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.widgets.basics import Button
 from ovdiag.gui.widgets.finding_cards import FindingCard
+from ovdiag.wording.checks import folded
 from ovdiag.wording.sections import headline
 from tests import faults
 from tests.support import engines
@@ -23,6 +24,7 @@ def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_wi
     user.wait(lambda: not user.window.jobs.busy and cards(user))
     assert (engines(), tab.go_on_button.isVisible()) == ([], True)
     assert tab.verdict.text().startswith("Copying frames takes")
+    assert "did not run before you cancelled" in folded(user.window.state().report.findings)[0][0]
     user.click(cards(user)[0].findChild(Button))
     dialog = user.window.findChild(TextDialog)
     assert "share_inputs=True" in dialog.text.toPlainText()
@@ -95,11 +97,11 @@ def test_the_gain_of_an_applied_fix_shows_in_the_window_and_between_two_pictures
     after = user.save(tmp_path / "after.png")
     start_fps, fixed = window.jobs.diagnosed.runs[0].summary.fps, load_report(after).fixed_run
     assert window.live.conclusion.text().startswith("With the fix it is ")
-    assert window.state().report.baseline.summary.fps == start_fps
-    bars = brief(load_report(after)).result.changes[0]
+    assert window.state().report.baseline_of("builtin:copy-bound").summary.fps == start_fps
+    bars = brief(load_report(after)).result.changes[1]
     assert (bars.before, bars.after) == (start_fps, fixed.summary.fps)
     user.drop(before, after)
     user.wait(lambda: window.findChild(ReportWindow))
     both = window.findChild(ReportWindow).report
     assert [run.summary.fps for run in both.runs] == [start_fps, fixed.summary.fps]
-    assert headline(both).endswith("What changed: shared input.")
+    assert headline(both).endswith("What changed: zero-copy (shared array).")

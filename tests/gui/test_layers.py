@@ -35,5 +35,5 @@ def test_the_layers_on_the_gpu_are_set_against_those_on_the_cpu(gpu, open_window
     timed_on(user, "CPU")
     rows = timed_on(user, "GPU")
     assert any(row.time_ms and row.other_ms for row in rows)
-    assert "1: CPU" in user.window.layers.heading.text()
-    assert "2: GPU" in user.window.layers.heading.text()
+    assert "CPU: " in user.window.layers.heading.text()
+    assert "GPU: " in user.window.layers.heading.text()

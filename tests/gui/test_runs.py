@@ -60,6 +60,7 @@ def test_figures_stay_with_their_model(open_window, tmp_path):
     user.start()
     saved = load_report(user.save(tmp_path / "r.json"))
     assert [run.letter for run in saved.runs] == ["B"]
+    assert (live.conclusion.text(), live.runs.cards["B"].lines[0].full_text[:8]) == ("", "Latency ")
     user.click(live.runs.cards["A"])
     assert ("builtin:tiny" in live.subject.full_text, live.tiles.fps.figure.text()) == (True, "123")
 
@@ -72,6 +73,7 @@ def test_a_swinging_run_is_not_called_steady(open_window):
     assert live.alerts.isVisible()
     assert live.alerts.text() == "The speed swings between 50 fps and 100 fps."
     assert live.tiles.fps.caption.text().startswith("unsteady")
+    assert live.runs.cards["A"].change.full_text.startswith("Unsteady")
 
 
 def test_a_paced_video_fits_a_small_screen_and_its_drops_are_an_alert(open_window):
@@ -94,6 +96,9 @@ def test_space_never_changes_a_setting_and_arrows_do(open_window):
     assert (user.monitor.settings.mode, user.monitor.running) == ("async", True)
     user.press(Qt.Key.Key_Left)
     assert user.monitor.settings.mode == "sync"
+    user.sidebar.diagnose_button.setFocus()
+    user.press(Qt.Key.Key_Space)
+    assert (user.window.jobs.busy, user.monitor.running) == (None, False)
 
 
 def test_the_toggles_hold_still(open_window):

@@ -44,7 +44,7 @@ def test_every_feed_runs_sync_and_async(intel, chip):
     assert (len(found), found["sync device"][:2]) == (10, ["device", None])
     assert (found["async device"][0], found["async device"][1] > 1) == ("copy", True)
     assert found["async host"][2] == found["async shared"][2] == "Still copied, into the batch"
-    assert ("no USM" in found["sync host"][2], "still copied" in found["sync none"][2]) == (
+    assert ("no USM" in found["sync host"][2], "copied again" in found["sync none"][2]) == (
         chip == "jsl",
     ) * 2
 

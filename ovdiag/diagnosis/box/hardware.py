@@ -34,7 +34,7 @@ def _driver(card: Card, machine: Machine) -> Finding:
         )
     if card.driver:
         action = (
-            f"It is set aside, usually for a virtual machine. Unbind it, and bind {drivers[0]}."
+            f"It is reserved, usually for a virtual machine. Change its driver to {drivers[0]}."
         )
         texts = (
             f"The {card.kind} is held by {card.driver}.",
@@ -57,7 +57,9 @@ def _driver(card: Card, machine: Machine) -> Finding:
 
 def gpu_access(box: Box, machine: Machine) -> list[Finding]:
     if box.has_dxg:
-        return [passed("gpu-access", "The GPU's device is there.", "WSL2 offers it as /dev/dxg.")]
+        return [
+            passed("gpu-access", "The GPU's device file exists.", "WSL2 offers it as /dev/dxg.")
+        ]
     if box.virtual_machine == "WSL2" and box.container:
         texts = (
             "The container has no /dev/dxg.",

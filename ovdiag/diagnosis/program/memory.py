@@ -79,7 +79,7 @@ def _judge(trend: Trend, what: str, free_bytes: int | None) -> Finding:
         f"{size(trend.first_floor)} to {size(trend.last_floor)}."
     )
     if trend.fall >= notable:
-        evidence += f" It fell back {count(trend.falls, 'time')}, by up to {size(trend.fall)}."
+        evidence += f" It dropped {count(trend.falls, 'time')}, by up to {size(trend.fall)}."
     keeps_rising = _keeps_rising(trend)
     # Having freed this much once, it may be on the long slope of a single tooth.
     one_tooth = trend.falls == 1 and trend.fall >= trend.rise / 2
@@ -108,7 +108,7 @@ def _leak(trend: Trend, evidence: str, what: str, free_bytes: int | None) -> Fin
     action = "Look for requests, tensors or compiled models that are made again and again and kept."
     figures = {"leak_bytes_per_hour": 3600 * rate, "time_left_s": left_s}
     detail = sentences(
-        "It rose in each third of that time.",
+        "It grew at the start, in the middle and at the end of that time.",
         f"{size(free_bytes)} are free." if free_bytes else "",
         "A cache that is still filling looks the same. Watch for longer to rule that out.",
     )

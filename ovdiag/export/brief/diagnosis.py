@@ -8,10 +8,11 @@ from ovdiag.diagnosis.thresholds import NOTABLE_CORES, NOTABLE_MEMORY_BYTES
 from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import BeforeAfter, Brief, Panel
 from ovdiag.records import comparison as goals
-from ovdiag.records.finding import CONFIRMATION, SPEED, Chart, Diagnosis, Finding, Fix
+from ovdiag.records.finding import CONFIRMATION, NOTE, SPEED, Chart, Diagnosis, Finding, Fix
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.timeline import unbroken
+from ovdiag.settings import differences
 from ovdiag.wording.advice import steps
 from ovdiag.wording.alerts import alerts
 from ovdiag.wording.figures import sentence, sentences
@@ -43,7 +44,7 @@ def of_diagnosis(report: Report) -> Brief:
         subject=parts.model_line(diagnosis.settings, start),
         box=parts.box_line(report),
         alerts=alerts(start) if start else (),
-        result=parts.evidence_panel(lead) if lead else parts.figures_panel(start),
+        result=parts.evidence_panel(lead, start) if lead else parts.figures_panel(start),
         action=(lead and parts.action_panel(lead)) or parts.log_panel(start),
         chart=_proof(report, lead, None),
         lines=parts.finding_lines(report.model_findings, lead),
@@ -73,6 +74,9 @@ def of_diagnosis(report: Report) -> Brief:
         result=BeforeAfter(_TITLE, pair.changes, "measured after it was applied"),
         action=replace(_fix_panel(diagnosis, lead, fix, None), remark=gain.outputs if gain else ""),
         chart=_over_time(pair.before, pair.after),
+        lines=parts.finding_lines(
+            [_once_applied(f, diagnosis) for f in report.model_findings if f is not lead], None
+        ),
     )
 
 
@@ -135,13 +139,25 @@ def _proof(report: Report, lead: Finding | None, gain: Gain | None) -> Chart | S
     if charts:
         return parts.with_few_bars(charts[0])
     start = report.main_run
-    return (
-        [replace(start, letter="Your settings", label="")] if start and start.summary.fps else None
-    )
+    return [_named(start, "Your settings")] if start and start.summary.fps else None
 
 
 def _over_time(before: Run, after: Run) -> list[Run]:
-    return [
-        replace(run, letter=name, label="", samples=unbroken(run) if run.trial else run.samples)
-        for name, run in (("Before", before), ("After", after))
-    ]
+    return [_named(before, "Before"), _named(after, "After")]
+
+
+def _named(run: Run, name: str) -> Run:
+    return replace(run, letter=name, label="", samples=unbroken(run) if run.trial else run.samples)
+
+
+def _once_applied(finding: Finding, diagnosis: Diagnosis) -> Finding:
+    """A finding whose own fix is part of the advice no longer stands."""
+    if not (finding.fix and diagnosis.advice):
+        return finding
+    own, advised = (
+        differences(diagnosis.settings, f.settings) for f in (finding.fix, diagnosis.advice)
+    )
+    is_fixed = own and all(advised.get(name) == value for name, value in own.items())
+    return (
+        replace(finding, status=NOTE, title=f"Fixed too: {finding.title}") if is_fixed else finding
+    )

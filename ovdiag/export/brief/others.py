@@ -9,8 +9,9 @@ from ovdiag.records.finding import FAILED, NOTE, Finding
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.wording import matrix
+from ovdiag.wording.alerts import guess_alert
 from ovdiag.wording.blocks import Table
-from ovdiag.wording.captions import settings_caption
+from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.figures import count
 from ovdiag.wording.inventory import chain_rows
 from ovdiag.wording.program import program_lines
@@ -47,6 +48,13 @@ def of_matrix(report: Report) -> Brief:
     return Brief(
         subject=settings_caption(settings),
         box=parts.box_line(report),
+        alerts=list(
+            dict.fromkeys(
+                f"{model_name(run.settings)}: {alert}"
+                for run in report.runs
+                if (alert := guess_alert(run.model))
+            )
+        ),
         chart=Table(matrix.rows(report.matrix)[:_MOST_CELLS], matrix.COLUMNS),
         lines=[*rest, *(Line(FAILED, text) for text in matrix.failures(report.matrix))],
     )

@@ -85,8 +85,9 @@ def figures_panel(run: Run | None) -> Panel | None:
     return Panel("The figures", rows=rows)
 
 
-def evidence_panel(finding: Finding) -> Panel:
-    return Panel("What was found", finding.evidence)
+def evidence_panel(finding: Finding, run: Run | None = None) -> Panel:
+    own = figures_panel(run)
+    return Panel("What was found", finding.evidence, own.rows if own else ())
 
 
 def action_panel(finding: Finding) -> Panel | None:

@@ -51,7 +51,7 @@ class Explorer(QFrame):
             run = f", run {stretch.letter}" if stretch and stretch.letter else ""
             parts.append(f"At {clock(charts.cursor_s)}{run}")
         self.status.show_text(" · ".join(parts) or _HINT * bool(series.stretches))
-        keys = ["Grey: start-up"] * any(s.steady_s > s.start_s for s in series.stretches)
+        keys = ["Grey: start and warm-up"] * any(s.steady_s > s.start_s for s in series.stretches)
         self.legend.setText(
             " · ".join(keys + ["Amber: throttled"] * bool(series.throttled_spans()))
         )

@@ -25,6 +25,9 @@ def range_figures(series: Series, column: int, start_s: float, end_s: float) -> 
         rows = rows[rows[:, columns.IS_STEADY] == 1]
     if not np.isfinite(rows[:, column]).any():
         return DASH
+    if column in _SIZES and series.stretch_at(start_s) is not series.stretch_at(end_s):
+        # Each run is another process, so the difference would be no growth.
+        return _extremes(rows, column)
     return _FIGURES.get(column, _mean)(rows, column)
 
 

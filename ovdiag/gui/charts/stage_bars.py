@@ -16,6 +16,7 @@ STAGE_HUES = dict(
     zip(STAGE_NAMES.values(), ("fps", "device", "memory", "latency", "text", "muted"), strict=True)
 )
 _ROW_PX, _FIGURE_PX = 17, 44
+_SLIVER_SHARE = 0.02
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -23,7 +24,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 class StageBars(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._pipeline = Pipeline()
+        self._pipeline, self.shows_slivers = Pipeline(), True
         self.setFont(theme.font(12))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         set_tip(self, tips.STAGES)
@@ -36,8 +37,9 @@ class StageBars(QWidget):
 
     @property
     def _stages(self) -> list[str]:
-        timed = {*self._pipeline.together.measured, *self._pipeline.alone.measured}
-        return [stage for stage in STAGE_NAMES if stage in timed]
+        timed = self._pipeline.together.measured | self._pipeline.alone.measured
+        least_ms = 0 if self.shows_slivers else _SLIVER_SHARE * sum(timed.values())
+        return [stage for stage in STAGE_NAMES if stage in timed and timed[stage] >= least_ms]
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, colours = QPainter(self), theme.current()

@@ -75,10 +75,8 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         if growing and colours is self.colours and not self._has_visibly_grown(runs):
             return
         before, self.series = self.series, self._builder.build(runs)
-        if _places(before) != _places(self.series)[: len(before.stretches)] or (
-            self.series.end_s < before.end_s
-        ):
-            # Other runs lie at these times now.
+        if _places(before) != _places(self.series) or self.series.end_s < before.end_s:
+            # A new run should be seen, and after a deletion other runs lie at these times.
             self.zoomed = self.cursor_s = self.selection = None
             self.explored.emit()
         boxes = [self._box(plot) for plot in self.plots(self.series)]

@@ -34,7 +34,7 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("feed", "Frames passed by", (*FEEDS, ZERO_COPY)),
     ("rate", "Frame rate", "as fast as possible"),
     ("cache-dir", "Cache folder", "ovdiag's own"),
-    ("python", "Their Python", "ovdiag's own; or an environment with openvino"),
+    ("python", "Other Python", "ovdiag's own; or an environment with openvino"),
 )
 _FOLDER_TITLES = {"cache-dir": "Cache folder", "python": "A virtual environment's folder"}
 

@@ -45,7 +45,7 @@ def short_form(report: Report) -> Iterator[QWidget]:
         yield from _beside(chart, lines)
     yield _card(
         column(
-            *[_text(said.command, "code", 300)] * bool(said.command),
+            *[_command(said.command)] * bool(said.command),
             _text(_INVITATION, "caption"),
             gap=3,
         )
@@ -55,6 +55,13 @@ def short_form(report: Report) -> Iterator[QWidget]:
 def _text(text: str, role: str = "", most_chars: int = 330) -> QWidget:
     cut = text if len(text) <= most_chars else text[:most_chars] + "…"
     return label(printable(cut), role, wrap=True)
+
+
+def _command(command: str) -> QWidget:
+    """A word joiner keeps a line from breaking inside a flag."""
+    return label(
+        printable(command[:300]).replace("-", "-\u2060") + "…" * (len(command) > 300), "code", True
+    )
 
 
 def _card(layout: QBoxLayout) -> QWidget:

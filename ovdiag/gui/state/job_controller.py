@@ -69,7 +69,7 @@ class JobController(QObject):
             self.stage,
             self.done,
             bool(monitor.machine.devices),
-            monitor.settings,
+            monitor.settings if monitor.listing else monitor.full_settings,
             monitor.preview,
             monitor.model,
         )

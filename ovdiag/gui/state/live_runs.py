@@ -40,12 +40,11 @@ class LiveRuns:
         self.choose_baseline(self.all[-1].letter)
 
     def choose_baseline(self, letter: str) -> None:
-        self.all = [
-            run
-            if run.is_baseline == (run.letter == letter)
-            else replace(run, is_baseline=not run.is_baseline)
-            for run in self.all
-        ]
+        """Each model has its own."""
+        model = self.find(letter).settings.model
+        for index, run in enumerate(self.all):
+            if run.settings.model == model and run.is_baseline != (run.letter == letter):
+                self.all[index] = replace(run, is_baseline=not run.is_baseline)
 
     def remove(self, letter: str) -> Run:
         run = self.find(letter)
@@ -66,7 +65,9 @@ class LiveRuns:
         """A label tells the change from the run before, so it follows a deletion."""
         for index, run in enumerate(self.all):
             label = captions.settings_caption(run.settings)
-            if index:
+            if index and self.all[index - 1].settings.model != run.settings.model:
+                label = f"{captions.model_name(run.settings)}: {label}"
+            elif index:
                 changes = captions.changes(self.all[index - 1].settings, run.settings)
                 label = ", ".join(changes) or "again"
             if run.label not in (label, AS_DIAGNOSED):

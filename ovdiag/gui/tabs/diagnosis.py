@@ -97,7 +97,10 @@ class DiagnosisTab(QWidget):
             subject = f"{model_name(diagnosis.settings)} on {settings_caption(diagnosis.settings)}."
             self.verdict.setText(f"{state.stage}…" if working else diagnosis.verdict)
             self.detail.setText(subject if working else f"{subject} {diagnosis.detail}")
-            self.go_on_button.setText(f"Go on ({elapsed(budget_for_rest(report))})")
+            if report.fixed_run and report.findings and not working:
+                self.verdict.setText(since_diagnosis(report))
+                self.applied.setText(f"Before the fix: {report.findings[0].title}")
+            self.go_on_button.setText(f"Continue ({elapsed(budget_for_rest(report))})")
         # A watched program has a tab of its own.
         report = replace(report, findings=tuple(report.model_findings))
         if (report.findings, diagnosis) != self._shown:

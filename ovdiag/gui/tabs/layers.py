@@ -131,22 +131,26 @@ class LayersTab(QWidget):
             return
         run, other = self._chosen()
         by_type, words = self.grouping.buttons[_BY_TYPE].isChecked(), self.search.text()
-        columns = {"name": "Type", "layers": "Layers"}
-        if not by_type:
-            columns = {"name": "Layer", "type": "Type", "shape": "Output"}
-            if other and self.width() < _ROOMY_PX:
-                del columns["shape"]
-            elif not other:
-                columns |= {"kernel": "Kernel"} if self.width() >= _ROOMY_PX else {}
-                columns["precision"] = "Precision"
-        columns["time_ms"] = "1: ms" if other else "Time, ms"
-        columns |= {"other_ms": "2: ms", "change_ms": "Change"} if other else {}
         rows = layer_rows(
             matching(run.layers, words), matching(other.layers if other else (), words), by_type
         )
-        self.table.show_rows(
-            rows, {**columns, SHARE: "Share of 1" if other else "Share"}, total_ms(run.layers)
+        self.table.show_rows(rows, self._columns(by_type), total_ms(run.layers))
+
+    def _columns(self, by_type: bool) -> dict[str, str]:
+        (run, other), is_roomy = self._chosen(), self.width() >= _ROOMY_PX
+        columns = (
+            {"name": "Type", "layers": "Layers"} if by_type else {"name": "Layer", "type": "Type"}
         )
+        if not by_type and (is_roomy or not other):
+            columns |= {"shape": "Output"} | (
+                {"kernel": "Kernel"} if is_roomy and not other else {}
+            )
+            columns["precision"] = "Precision"
+        if other is None:
+            return {**columns, "time_ms": "Time, ms", SHARE: "Share"}
+        first, second = _side_names(run, other)
+        times = {"time_ms": f"{first}, ms", "other_ms": f"{second}, ms", "change_ms": "Change"}
+        return {**columns, **times, SHARE: f"Share, {first}"}
 
     def _show_heading(self) -> None:
         state, diagnosis = self._state, self._state.report.diagnosis
@@ -164,13 +168,12 @@ class LayersTab(QWidget):
             f"{layers_sentence(run.layers)} Fused layers count as one."
         )
         if other:
-            sides = (
-                f"{n}: {self._name(r)}, {layers_sentence(r.layers)}"
-                for n, r in enumerate((run, other), 1)
-            )
+            changed = changes(for_profile(run.settings), for_profile(other.settings))
+            sides = zip(_side_names(run, other), (run, other), strict=True)
             text = sentences(
                 f"{model_name(run.settings)}.",
-                *sides,
+                *(f"{name}: {layers_sentence(each.layers)}" for name, each in sides),
+                f"What changed: {', '.join(changed) or 'nothing that bears on the layers'}.",
                 "A dash marks a layer that only one of them has.",
             )
         if self.search.text().strip():
@@ -178,3 +181,8 @@ class LayersTab(QWidget):
             share = percent(total_ms(found) / (total_ms(run.layers) or 1))
             text += f" Found: {len(found)}, with {duration(total_ms(found))} ({share})."
         self.heading.setText(text)
+
+
+def _side_names(run: Run, other: Run) -> list[str]:
+    devices = [printable(str(each.settings.device)) for each in (run, other)]
+    return devices if devices[0] != devices[1] else ["First", "Second"]

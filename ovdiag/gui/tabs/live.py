@@ -72,6 +72,8 @@ class LiveTab(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_low = self.height() < _ROOMY_PX
         self.pipeline.extras.setVisible(not is_low)
+        self.pipeline.bars.shows_slivers = not is_low
+        self.show_state(self._state)
         for tile in self.tiles.findChildren(Tile):
             restyle(tile.figure, "role", "headline" if is_low else "figure")
 
@@ -87,6 +89,8 @@ class LiveTab(QWidget):
         phase = state.phase if letter == self._latest else None
         settings = run.settings if run else state.settings
         about = [model_name(settings), settings_caption(settings)] if settings else []
+        if settings and not run and report.stretches:
+            about[1] = f"not run yet. The charts show {model_name(report.stretches[-1].settings)}"
         self.subject.show_text("  ·  ".join([f"Run {letter}"] * bool(run) + about))
         self.afresh_button.setVisible(state.can_begin and bool(report.runs))
         self.tiles.show_run(run, phase)
@@ -97,7 +101,7 @@ class LiveTab(QWidget):
         self.charts.marked_letter = letter
         self.charts.show_runs(report.stretches, theme.current(), growing=state.phase is not None)
         self.explorer.refresh()
-        self.runs.show_runs(report, letter, state.can_begin)
+        self.runs.show_runs(report, letter, state.can_begin, settings.model if settings else "")
         _show_if_any(self.conclusion, _conclusion(state, letter))
 
     def _letter_to_show(self, state: State) -> str:

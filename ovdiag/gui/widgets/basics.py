@@ -261,7 +261,6 @@ class Segmented(QFrame):
             self._group.blockSignals(False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Space is left to the window, where it starts and stops."""
         step = self._STEPS.get(event.key())
         usable = [button for button in self.buttons.values() if button.isEnabled()]
         if step and usable:

@@ -17,8 +17,8 @@ _NO_PARENT = QModelIndex()
 # Columns are fields of a row, and this one.
 SHARE = "share"
 _FIGURES = ("layers", "time_ms", "other_ms", "change_ms", SHARE)
-_WIDTHS_PX = {"type": 110, "shape": 124, "kernel": 150, "precision": 88, "layers": 70, SHARE: 150}
-_FIGURE_PX, _PERCENT_PX = 84, 52
+_WIDTHS_PX = {"type": 110, "shape": 136, "kernel": 196, "precision": 100, "layers": 70, SHARE: 150}
+_FIGURE_PX, _PERCENT_PX = 98, 52
 
 
 class LayerModel(QAbstractTableModel):

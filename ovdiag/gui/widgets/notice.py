@@ -1,4 +1,4 @@
-"""A bar above the tabs, for messages that do not interrupt."""
+"""A bar under the tabs, for messages that do not interrupt."""
 
 from collections.abc import Callable
 

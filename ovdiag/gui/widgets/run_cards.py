@@ -28,7 +28,9 @@ class RunCard(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.letter, self._text = "", CardText("", "", (), "")
+        self.letter, self._text = "", CardText("", "", (), False, "")
+        # What its text was made of. Finished runs are not gone through again.
+        self.made_of: tuple[object, ...] = ()
         self.title, self.change = ElidedLabel("strong"), ElidedLabel()
         self.lines = [ElidedLabel("caption"), ElidedLabel("caption")]
         self.compare_button, self.menu_button = Button("Compare", "link"), Button(" ⋯ ", "link")
@@ -46,7 +48,8 @@ class RunCard(QFrame):
         if text != self._text:
             self._text = text
             self.title.show_text(text.title)
-            self.change.show_text(text.change)
+            self.change.show_text("Unsteady. " * text.is_shaky + text.change)
+            restyle(self.change, "status", "warning" * text.is_shaky)
             for line, words in zip(self.lines, [*text.lines, "", ""], strict=False):
                 line.show_text(words)
             set_tip(self, text.tip)
@@ -70,7 +73,7 @@ class RunCards(QWidget):
         super().__init__()
         self._all: list[RunCard] = []
         self._report, self._selected, self._can_edit = Report(), "", False
-        self._first = 0
+        self._first, self._model = 0, ""
         self._row = row(gap=6)
         self.earlier_button = Button("\u2039", "tool", partial(self._step, -1, by_page=True))
         self.later_button = Button("\u203a", "tool", partial(self._step, 1, by_page=True))
@@ -89,15 +92,25 @@ class RunCards(QWidget):
         """Those in view, by their run's letter."""
         return {card.letter: card for card in self._all if not card.isHidden()}
 
-    def show_runs(self, report: Report, selected: str, can_edit: bool) -> None:
-        self._report, self._selected, self._can_edit = report, selected, can_edit
+    def show_runs(self, report: Report, selected: str, can_edit: bool, model: str) -> None:
+        """`model` is the one whose baseline stays in view."""
+        self._report, self._selected, self._can_edit, self._model = (
+            report,
+            selected,
+            can_edit,
+            model,
+        )
         runs, letters = report.lettered_runs, self._in_view()
         while len(self._all) < len(letters):
             self._add_card()
         for card in self._all[len(letters) :]:
             card.hide()
         for letter, card in zip(letters, self._all, strict=False):
-            card.show_run(letter, card_text(report, letter))
+            up_to_it = list(runs.values())[: list(runs).index(letter) + 1]
+            made_of = (*up_to_it, len(runs), len(report.comparisons), model)
+            if made_of != card.made_of:
+                card.made_of = made_of
+                card.show_run(letter, card_text(report, letter, model))
             card.compare_button.setVisible(can_edit and bool(self._rivals(letter)))
             card.menu_button.setVisible(can_edit)
             status = "problem" if runs[letter].error else ""
@@ -113,13 +126,15 @@ class RunCards(QWidget):
         return "focus" if self.hasFocus() else "selected"
 
     def _others(self) -> list[str]:
-        baseline = self._report.baseline
+        baseline = self._report.baseline_of(self._model)
         return [name for name, run in self._report.lettered_runs.items() if run is not baseline]
 
     @property
     def _room(self) -> int:
         """For cards beside the baseline's."""
-        return max(2, (self.width() - 40) // _NARROWEST_PX) - (self._report.baseline is not None)
+        return max(2, (self.width() - 40) // _NARROWEST_PX) - bool(
+            self._report.baseline_of(self._model)
+        )
 
     def _in_view(self) -> list[str]:
         others, room = self._others(), self._room
@@ -194,6 +209,6 @@ class RunCards(QWidget):
         actions.get(event.key(), event.ignore)()
 
     def _show_again(self, event: object) -> None:
-        self.show_runs(self._report, self._selected, self._can_edit)
+        self.show_runs(self._report, self._selected, self._can_edit, self._model)
 
     resizeEvent = focusInEvent = focusOutEvent = _show_again
