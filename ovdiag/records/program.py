@@ -2,7 +2,24 @@
 
 from dataclasses import dataclass
 
-PROGRAM_CHECKS = ("app-memory", "app-device")
+PROGRAM_CHECKS = (
+    "app-memory", "app-device", "app-affinity", "app-compile", "app-requests", "app-outside",
+    "app-config",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class BusyThread:
+    """Its figures are means over the last seconds in which the program worked."""
+
+    pid: int
+    id: int
+    name: str
+    cores: float
+    # The share of the time that it was ready to run, and had no core.
+    waiting_share: float | None
+    # The cores that it may run on.
+    allowed: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -24,3 +41,7 @@ class Program:
     ended: bool = False
     # The script or module that a Python runs.
     script: str | None = None
+    # The busiest first. None where the system does not tell.
+    threads: tuple[BusyThread, ...] | None = None
+    # The box's logical cores.
+    box_cores: int | None = None

@@ -12,6 +12,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.run import Run
+from ovdiag.records.trace import Trace
 from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
 
@@ -43,6 +44,7 @@ class Report:
     matrix: tuple[Cell, ...] = ()
     # A frame of the video, only if the user added it.
     picture: Picture | None = None
+    trace: Trace | None = None
 
     @property
     def openvino_versions(self) -> list[str]:
@@ -95,10 +97,9 @@ class Report:
         """The runs of the live charts, by name."""
         return {run.letter or run_letter(i): run for i, run in enumerate(self.stretches)}
 
-    @property
-    def baseline(self) -> Run | None:
+    def baseline_of(self, model: str) -> Run | None:
         """The live run that the user chose, or else the first that has figures."""
-        measured = [run for run in self.stretches if run.summary.fps]
+        measured = [r for r in self.stretches if r.summary.fps and r.settings.model == model]
         return next((run for run in measured if run.is_baseline), next(iter(measured), None))
 
     @property
@@ -185,6 +186,7 @@ def joined(reports: Sequence[Report]) -> Report:
             box=whole.box or part.box,
             matrix=whole.matrix or part.matrix,
             chain=whole.chain or part.chain,
+            trace=whole.trace or part.trace,
         )
     return whole
 

@@ -1,6 +1,7 @@
 """Records a running program as a Run without frames."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from ovdiag.settings import Settings
 from ovdiag.system import memory, programs
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.counters import CounterMeter, open_meter
+from ovdiag.system.threads import ThreadMeter
 
 # Memory is read several times in each sample, to catch the trough of a fast load and release.
 _READING_S, _READINGS = 0.05, 5
@@ -24,7 +26,11 @@ _SURVEY_S = 1.0
 
 
 class Watcher:
-    def __init__(self, pid: int, tree: Tree | None = None) -> None:
+    def __init__(
+        self, pid: int, tree: Tree | None = None, enrich: Callable[[Sample], Sample] = lambda s: s
+    ) -> None:
+        """`enrich` adds what a trace knows to each sample."""
+        self._enrich, self._threads = enrich, ThreadMeter()
         self._process, self._tree = programs.find(pid), tree
         self._family = [self._process]
         self._program = programs.identify(self._process)
@@ -39,6 +45,11 @@ class Watcher:
         return Run(
             Settings(model=""), summary=self._summary, samples=samples, program=self._program
         )
+
+    def adopt(self, process: psutil.Process) -> None:
+        """For a part of the program that is no longer its child."""
+        if process not in self._family:
+            self._family.append(process)
 
     def run(
         self, seconds: float | None, cancel: threading.Event, on_sample: Callable[[], None]
@@ -69,6 +80,8 @@ class Watcher:
             programs.describe(self._program, self._family),
             processes=max(self._program.processes, len(self._family)),
             free_bytes=memory.free_bytes(self._process.pid),
+            threads=self._threads.busy_threads(each.pid for each in self._family),
+            box_cores=os.cpu_count(),
         )
         # The card is known only once the program has opened it.
         if not (self._meter and self._meter.knows_card):
@@ -97,7 +110,7 @@ class Watcher:
             counters=counters,
             usage=usage,
         )
-        self._timeline.add(sample)
+        self._timeline.add(self._enrich(sample))
         self._add_to_summary(sample)
         return True
 

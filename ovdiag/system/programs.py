@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -57,10 +58,25 @@ def with_openvino() -> tuple[list[Program], int]:
 
 def identify(process: psutil.Process) -> Program:
     name, script = process.name(), None
-    if _PYTHON.fullmatch(name):
+    if is_python(name):
         with suppress(psutil.Error, OSError):
             script = script_of(process.cmdline())
     return Program(process.pid, name, script=script)
+
+
+def is_python(name: str) -> bool:
+    return bool(_PYTHON.fullmatch(name))
+
+
+def python_of(process: psutil.Process) -> str | None:
+    """Returns the Python that runs it, by the path that keeps its virtual environment."""
+    with suppress(psutil.Error, OSError, IndexError):
+        if is_python(Path(process.exe()).name):
+            named = process.cmdline()[0]
+            if os.sep in named:
+                return str(Path(process.cwd(), named))
+            return shutil.which(named, path=process.environ().get("PATH")) or process.exe()
+    return None
 
 
 def script_of(words: list[str]) -> str | None:

@@ -1,0 +1,249 @@
+#include "inspect.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <sstream>
+#include <unordered_set>
+#include <vector>
+
+#define NEW_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define GET_PROPERTY "_ZNK2ov13CompiledModel12get_propertyERK"
+#define SAVE_MODEL "_ZN2ov10save_modelERKSt10shared_ptrIKNS_5ModelEERK"
+#define TYPE_CHECK "_ZN2ov12RemoteTensor10type_checkERKNS_6TensorERKSt3mapI"
+#define OLD_TYPE_CHECK TYPE_CHECK "SsSt6vectorISsSaISsEESt4lessISsESaISt4pairIKSsS7_EEE"
+#define NEW_TYPE_CHECK TYPE_CHECK NEW_STRING "St6vectorISA_SaISA_EESt4lessISA_ESaISt4pairIKSA_SD_EEE"
+#define PORT "_ZNK2ov6OutputIKNS_4NodeEE"
+
+std::shared_ptr<void> old_string(const char *text);
+std::shared_ptr<void> old_path(const char *text);
+
+namespace {
+
+constexpr size_t MOST_INPUTS = 16, MOST_VALUE_BYTES = 1000;
+constexpr int MOST_FRAMES = 12;
+const char *const PROPERTIES[] = {
+    "NETWORK_NAME", "EXECUTION_DEVICES", "PERFORMANCE_HINT", "INFERENCE_PRECISION_HINT",
+    "EXECUTION_MODE_HINT", "NUM_STREAMS", "INFERENCE_NUM_THREADS", "ENABLE_CPU_PINNING",
+    "OPTIMAL_NUMBER_OF_INFER_REQUESTS", "PERFORMANCE_HINT_NUM_REQUESTS", "LOADED_FROM_CACHE",
+    "PERF_COUNT", "AUTO_BATCH_TIMEOUT", "GPU_QUEUE_THROTTLE",
+};
+
+struct Missing {};
+
+template <class Result, class... Arguments>
+Result call(void *library, const char *name, Arguments... arguments) {
+    void *function = dlsym(library, name);
+    if (!function) {
+        dlerror();
+        throw Missing{};
+    }
+    return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+}
+
+template <class Action>
+bool attempt(Action action) {
+    try {
+        action();
+        return true;
+    } catch (...) {
+        return false;
+    }
+}
+
+bool has_old_strings(void *library) {
+    const bool found = dlsym(library, GET_PROPERTY "Ss");
+    dlerror();
+    return found;
+}
+
+std::shared_ptr<void> their_string(void *library, const char *text) {
+    return has_old_strings(library) ? old_string(text) : std::make_shared<std::string>(text);
+}
+
+// Room for an object that OpenVINO returns and that only OpenVINO can destroy.
+struct Opaque {
+    Opaque(const Opaque &);
+    void *words[32];
+};
+
+struct Port {
+    std::shared_ptr<void> node;
+    size_t index;
+};
+
+template <size_t WORDS>
+struct ForeignText {
+    const char *words[WORDS];
+    bool operator<(const ForeignText &) const;
+};
+
+std::string printed_value(void *library, const void *any) {
+    std::ostringstream text;
+    call<void>(library, "_ZNK2ov3Any5printERSo", any, static_cast<std::ostream *>(&text));
+    return text.str();
+}
+
+std::string printed(void *library, const char *printer, const void *object) {
+    std::ostringstream text;
+    call<void *>(library, printer, static_cast<std::ostream *>(&text), object);
+    return text.str();
+}
+
+template <class... Arguments>
+std::string property(void *library, const char *getter, Arguments... arguments) {
+    Opaque any = call<Opaque>(library, getter, arguments...);
+    std::string value;
+    attempt([&] { value = printed_value(library, &any); });
+    call<void>(library, "_ZN2ov3AnyD1Ev", &any);
+    return value;
+}
+
+std::string model_property(void *library, const Handle &model, const char *name) {
+    const char *getter = has_old_strings(library) ? GET_PROPERTY "Ss" : GET_PROPERTY NEW_STRING;
+    return property(library, getter, &model, their_string(library, name).get());
+}
+
+template <size_t WORDS>
+void describe_config(void *library, const void *config, std::string &lines) {
+    using Config = std::map<ForeignText<WORDS>, void *>;
+    for (const auto &[key, any] : *static_cast<const Config *>(config)) {
+        const std::string name = characters(&key);
+        const void *value = &any;
+        // Some values, such as the functions that encrypt a cache, cannot be printed.
+        attempt([&] { lines += line("asked." + name, printed_value(library, value)); });
+    }
+}
+
+const std::vector<Port> &inputs_of(void *library, const Handle &model) {
+    return *call<const std::vector<Port> *>(library, "_ZNK2ov13CompiledModel6inputsEv", &model);
+}
+
+std::string name_of(void *library, const Port &port) {
+    const char *getter = has_old_strings(library) ? PORT "9get_namesEv" : PORT "9get_namesB5cxx11Ev";
+    // Only the first word of each name is read, so any element type will do.
+    const auto &names = *call<const std::unordered_set<const char *> *>(library, getter, &port);
+    const auto first = std::min_element(names.begin(), names.end(), [](auto a, auto b) {
+        return strcmp(a, b) < 0;
+    });
+    return first == names.end() ? "" : *first;
+}
+
+std::string shape_of(void *library, const Handle &tensor) {
+    std::string text;
+    using Shape = const std::vector<size_t> *;
+    for (size_t size : *call<Shape>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor))
+        text += (text.empty() ? "" : ",") + std::to_string(size);
+    return text;
+}
+
+}  // namespace
+
+std::string line(const std::string &key, std::string value) {
+    std::string whole = key + '\t' + value.substr(0, MOST_VALUE_BYTES);
+    std::replace(whole.begin(), whole.end(), '\n', ' ');
+    return whole + '\n';
+}
+
+std::string describe_loading(void *library, const Loading &loading) {
+    const bool is_old = has_old_strings(library);
+    const std::string device = loading.device ? characters(loading.device) : "";
+    std::string lines = line("device", device) + line("context", loading.has_context ? "YES" : "");
+    (is_old ? describe_config<1> : describe_config<4>)(library, loading.config, lines);
+    attempt([&] {
+        const char *getter = is_old ? "_ZNK2ov4Core12get_propertyERKSsS2_"
+                                    : "_ZNK2ov4Core12get_propertyERK" NEW_STRING "S8_";
+        const auto none = their_string(library, ""), name = their_string(library, "CACHE_DIR");
+        lines += line("cache", property(library, getter, loading.core, none.get(), name.get()));
+    });
+    return lines;
+}
+
+std::string describe_model(void *library, const Handle &model) {
+    std::string lines, supported;
+    attempt([&] { supported = " " + model_property(library, model, "SUPPORTED_PROPERTIES") + " "; });
+    for (const std::string name : PROPERTIES)
+        if (supported.find(" " + name + " ") != std::string::npos)
+            attempt([&] { lines += line("is." + name, model_property(library, model, name.c_str())); });
+    attempt([&] {
+        const auto &inputs = inputs_of(library, model);
+        for (size_t index = 0; index < std::min(inputs.size(), MOST_INPUTS); index++) {
+            const Port *port = &inputs[index];
+            const std::string key = "input." + std::to_string(index);
+            const void *type = call<const void *>(library, PORT "16get_element_typeEv", port);
+            const void *shape = call<const void *>(library, PORT "17get_partial_shapeEv", port);
+            lines += line(key + ".type", printed(library, "_ZN2ov7elementlsERSoRKNS0_4TypeE", type));
+            lines += line(key + ".shape", printed(library, "_ZN2ovlsERSoRKNS_12PartialShapeE", shape));
+            attempt([&] { lines += line(key + ".name", name_of(library, *port)); });
+        }
+    });
+    return lines;
+}
+
+std::string describe_tensors(void *library, const Handle &model, void *request) {
+    std::string lines;
+    // AUTO moves from the CPU to the device that it chose.
+    attempt([&] {
+        lines += line("is.EXECUTION_DEVICES", model_property(library, model, "EXECUTION_DEVICES"));
+    });
+    attempt([&] {
+        const size_t inputs = std::min(inputs_of(library, model).size(), MOST_INPUTS);
+        for (size_t index = 0; index < inputs; index++) {
+            const std::string key = "input." + std::to_string(index);
+            Handle tensor =
+                call<Handle>(library, "_ZN2ov12InferRequest16get_input_tensorEm", request, index);
+            const std::map<int, int> no_conditions;
+            // It throws for a tensor that is not remote.
+            const char *check = has_old_strings(library) ? OLD_TYPE_CHECK : NEW_TYPE_CHECK;
+            const bool is_remote =
+                attempt([&] { call<void>(library, check, &tensor, &no_conditions); });
+            attempt([&] { lines += line(key + ".fed", shape_of(library, tensor)); });
+            if (dlsym(library, check)) lines += line(key + ".remote", is_remote ? "YES" : "NO");
+            // The tensor's code is in the plugin, so it must go first.
+            tensor.object.reset();
+        }
+    });
+    return lines;
+}
+
+std::string describe_stack() {
+    void *frames[MOST_FRAMES];
+    std::string lines;
+    const int count = backtrace(frames, MOST_FRAMES);
+    for (int index = 0; index < count; index++) {
+        Dl_info info;
+        link_map *module;
+        if (!dladdr1(frames[index], &info, reinterpret_cast<void **>(&module), RTLD_DL_LINKMAP))
+            continue;
+        std::error_code error;
+        const auto file = std::filesystem::canonical(
+            *module->l_name ? module->l_name : "/proc/self/exe", error);
+        // One byte back is within the calling instruction.
+        const uintptr_t address = reinterpret_cast<uintptr_t>(frames[index]) - module->l_addr - 1;
+        lines += line(std::to_string(address), file.string());
+    }
+    return lines;
+}
+
+bool save_model(void *library, const void *model, const std::string &path) {
+    const auto text = their_string(library, path.c_str());
+    const std::filesystem::path as_path(path);
+    const auto save = [&](const char *name, const void *target) {
+        // The last argument would round the weights to f16.
+        return attempt([&] { call<void>(library, name, model, target, false); });
+    };
+    return save(SAVE_MODEL "Ssb", text.get()) || save(SAVE_MODEL NEW_STRING "b", text.get()) ||
+           save(SAVE_MODEL "NSt10filesystem7__cxx114pathEb", &as_path) ||
+           save(SAVE_MODEL "NSt10filesystem4pathEb", old_path(path.c_str()).get());
+}
+
+void set_callback(void *library, void *request, Callback callback) {
+    call<void>(library,
+               "_ZN2ov12InferRequest12set_callbackESt8functionIFvNSt15__exception_ptr13exception_ptrEEE",
+               request, &callback);
+}

@@ -1,0 +1,29 @@
+// Asks the program's own OpenVINO about its objects, without OpenVINO's headers.
+// Each answer is lines of "key<tab>value". What cannot be read is left out.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "route.h"
+
+// The layout of ov::CompiledModel, ov::InferRequest and ov::Tensor.
+struct Handle {
+    std::shared_ptr<void> object, plugin;
+};
+
+using Callback = std::function<void(std::exception_ptr)>;
+
+// A std::string of either ABI, and a path, begin with the pointer to their characters.
+inline const char *characters(const void *text) { return *static_cast<const char *const *>(text); }
+
+std::string line(const std::string &key, std::string value);
+std::string describe_loading(void *library, const Loading &loading);
+std::string describe_model(void *library, const Handle &model);
+std::string describe_tensors(void *library, const Handle &model, void *request);
+// Returns the calling frames, the nearest first.
+std::string describe_stack();
+bool save_model(void *library, const void *model, const std::string &path);
+void set_callback(void *library, void *request, Callback callback);

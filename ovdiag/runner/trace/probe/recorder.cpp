@@ -1,0 +1,343 @@
+// Turns the hooks' calls into events. It judges nothing, and it is silent when anything fails.
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <filesystem>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "inspect.h"
+#include "ring.h"
+
+namespace {
+
+constexpr uint64_t FIRST_FEW = 16;
+constexpr size_t FEW_OBJECTS = 256, MOST_FILES = 64;
+
+// An object of the program's, which the probe watches but does not keep alive.
+struct Watched {
+    Watched(const Handle &handle, uint32_t number)
+        : plugin(handle.plugin), object(handle.object), number(number) {}
+    // The weak pointer's own code is in the plugin, which must stay loaded until it is gone.
+    std::shared_ptr<void> plugin;
+    std::weak_ptr<void> object;
+    uint32_t number;
+};
+
+struct Model : Watched {
+    using Watched::Watched;
+    std::atomic<uint64_t> requests{0}, calls{0};
+    // A forked child introduces the models that it has inherited.
+    std::atomic<uint32_t> introduced_by{0};
+    std::string description;
+};
+
+// An async call, which the request's callback ends.
+struct Flight {
+    std::mutex mutex;
+    Event event{};
+};
+
+struct Request : Watched {
+    using Watched::Watched;
+    std::shared_ptr<Model> model;
+    std::shared_ptr<Flight> flight = std::make_shared<Flight>();
+};
+
+template <class Entry>
+struct Table {
+    std::unordered_map<const void *, std::shared_ptr<Entry>> entries;
+    size_t swept_size = 0;
+
+    // A program may leak a million requests, so a large table is swept only when it has doubled.
+    std::vector<std::shared_ptr<Entry>> take_released() {
+        std::vector<std::shared_ptr<Entry>> released;
+        if (entries.size() > FEW_OBJECTS && entries.size() < 2 * swept_size) return released;
+        for (auto each = entries.begin(); each != entries.end();) {
+            const bool is_released = each->second->object.expired();
+            if (is_released) released.push_back(std::move(each->second));
+            each = is_released ? entries.erase(each) : std::next(each);
+        }
+        swept_size = entries.size();
+        return released;
+    }
+};
+
+struct State {
+    // Never held while OpenVINO or the program runs.
+    std::mutex mutex;
+    Table<Model> models;
+    Table<Request> requests;
+    // The file that each ov::Model was read from.
+    std::unordered_map<const void *, std::string> files;
+    std::atomic<uint32_t> numbers{0}, generation{1};
+    std::atomic<uint64_t> loads[size_t(Kind::request)]{};
+};
+// Never destroyed: the program's own destructors may run later than ours.
+State &state = *new State;
+
+struct Thread {
+    uint32_t id, generation;
+    // When its last call of OpenVINO ended.
+    uint64_t at_ns, cpu_ns;
+    long sleeps;
+    // A blocking call that has not returned. If another call follows, it has thrown.
+    Event open_call;
+};
+thread_local Thread thread;
+
+uint64_t clock_ns(clockid_t clock = CLOCK_MONOTONIC) {
+    timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1'000'000'000ull + time.tv_nsec;
+}
+
+long count_sleeps() {
+    rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) ? -1 : usage.ru_nvcsw;
+}
+
+uint32_t heap_kib() {
+    char text[128] = "";
+    const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return 0;
+    const bool was_read = read(file, text, sizeof text - 1) > 0;
+    close(file);
+    unsigned long resident, shared;
+    if (!was_read || sscanf(text, "%*u %lu %lu", &resident, &shared) != 2) return 0;
+    return (resident - shared) * (sysconf(_SC_PAGESIZE) >> 10);
+}
+
+// Details cost time, so they are read at first and then ever more seldom.
+bool is_sampled(uint64_t count) { return count <= FIRST_FEW || !(count & (count - 1)); }
+
+Begun enter() {
+    if (thread.generation != state.generation)
+        thread = {uint32_t(syscall(SYS_gettid)), state.generation, 0, 0, 0, {}};
+    if (thread.open_call.begin_ns) emit(Kind::call, FAILED, thread.open_call);
+    thread.open_call = {};
+    Begun begun{clock_ns(), 0, 0, 0};
+    if (thread.at_ns) {
+        begun.gap_ns = begun.busy_ns = begun.at_ns - thread.at_ns;
+        // A thread that never slept was busy, even while it waited for a core.
+        if (count_sleeps() != thread.sleeps)
+            begun.busy_ns = std::min(begun.gap_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - thread.cpu_ns);
+    }
+    return begun;
+}
+
+void leave() {
+    thread.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    thread.sleeps = count_sleeps();
+    thread.at_ns = clock_ns();
+}
+
+Event event_of(const Begun &begun, uint64_t end_ns, uint32_t model, uint32_t request = 0) {
+    return {begun.at_ns, end_ns, begun.gap_ns, begun.busy_ns, thread.id, model, request, 0};
+}
+
+void emit_place(Kind kind, const Event &event) {
+    emit(Kind::place, uint16_t(kind), event, describe_stack());
+}
+
+template <class Entry>
+std::shared_ptr<Entry> find(Table<Entry> &table, const void *handle) {
+    const std::lock_guard lock(state.mutex);
+    const auto found = table.entries.find(static_cast<const Handle *>(handle)->object.get());
+    const bool is_there = found != table.entries.end() && !found->second->object.expired();
+    return is_there ? found->second : nullptr;
+}
+
+template <class Entry>
+void remember(Table<Entry> &table, const Handle &handle, std::shared_ptr<Entry> entry) {
+    const std::lock_guard lock(state.mutex);
+    // Whatever had this address is destroyed outside the lock.
+    table.entries[handle.object.get()].swap(entry);
+}
+
+void notice_releases() {
+    std::unique_lock lock(state.mutex);
+    const auto models = state.models.take_released();
+    const auto requests = state.requests.take_released();
+    lock.unlock();
+    for (const auto &model : models) {
+        const uint64_t now_ns = clock_ns();
+        emit(Kind::release, 0, {now_ns, now_ns, 0, 0, thread.id, model->number, 0, heap_kib()});
+    }
+}
+
+void introduce(Model &model) {
+    if (model.introduced_by.exchange(state.generation) != state.generation)
+        emit(Kind::details, INTRODUCTION, event_of({clock_ns(), 0, 0, 0}, clock_ns(), model.number),
+             model.description);
+}
+
+std::shared_ptr<Model> add_model(void *library, const Handle &handle, std::string description) {
+    auto model = std::make_shared<Model>(handle, ++state.numbers);
+    model->description = description + describe_model(library, handle);
+    introduce(*model);
+    remember(state.models, handle, model);
+    return model;
+}
+
+std::string absolute(const void *path) {
+    std::error_code error;
+    return std::filesystem::absolute(characters(path), error).string();
+}
+
+void remember_file(const void *graph, const void *path) {
+    const std::string file = path ? absolute(path) : "";
+    const std::lock_guard lock(state.mutex);
+    if (state.files.size() >= MOST_FILES) state.files.clear();
+    state.files[static_cast<const std::shared_ptr<void> *>(graph)->get()] = file;
+}
+
+std::string describe_source(void *library, const Loading &loading, uint64_t compiles) {
+    if (loading.path) return line("file", absolute(loading.path)) + line("copy", absolute(loading.path));
+    if (!loading.model) return "";
+    std::string lines;
+    {
+        const std::lock_guard lock(state.mutex);
+        const auto found = state.files.find(static_cast<const std::shared_ptr<void> *>(loading.model)->get());
+        if (found != state.files.end()) lines = line("file", found->second);
+    }
+    const char *folder = getenv("OVDIAG_TRACE_COPIES");
+    if (folder && compiles <= FIRST_FEW) {
+        const std::string path = std::string(folder) + "/" + std::to_string(getpid()) + "-" +
+                                 std::to_string(compiles) + ".xml";
+        // OpenVINO would make the folder again after ovdiag has removed it.
+        if (!access(folder, W_OK) && save_model(library, loading.model, path)) lines += line("copy", path);
+    }
+    return lines;
+}
+
+Begun begin(Kind kind) {
+    notice_releases();
+    const uint32_t kib = kind == Kind::compile ? heap_kib() : 0;
+    Begun begun = enter();
+    begun.heap_kib = kib;
+    return begun;
+}
+
+void loaded(void *library, Kind kind, Begun begun, Loading loading, const void *result) {
+    Event event = event_of(begun, clock_ns(), 0);
+    const uint64_t count = ++state.loads[size_t(kind)];
+    if (kind == Kind::read) remember_file(result, loading.path);
+    if (kind == Kind::compile) {
+        const auto lines = describe_source(library, loading, count) + describe_loading(library, loading);
+        event.model = add_model(library, *static_cast<const Handle *>(result), lines)->number;
+        event.heap_kib = begun.heap_kib;
+    }
+    emit(kind, 0, event);
+    if (is_sampled(count)) emit_place(kind, event);
+    leave();
+}
+
+Callback ending(std::shared_ptr<Flight> flight, Callback theirs) {
+    return [flight = std::move(flight), theirs = std::move(theirs)](std::exception_ptr error) {
+        std::unique_lock lock(flight->mutex);
+        Event event = std::exchange(flight->event, {});
+        lock.unlock();
+        event.end_ns = clock_ns();
+        if (event.begin_ns) emit(Kind::call, ASYNC | (error ? FAILED : 0), event);
+        if (theirs) theirs(error);
+    };
+}
+
+void made_request(void *library, Begun begun, const void *compiled, void *made) {
+    const uint64_t end_ns = clock_ns();
+    auto model = find(state.models, compiled);
+    // It was compiled by an overload that has no hook.
+    if (!model) model = add_model(library, *static_cast<const Handle *>(compiled), "");
+    introduce(*model);
+    const auto &handle = *static_cast<const Handle *>(made);
+    const auto request = std::make_shared<Request>(handle, ++state.numbers);
+    request->model = model;
+    // Without a callback, nothing would tell when an async call ends.
+    set_callback(library, made, ending(request->flight, {}));
+    remember(state.requests, handle, request);
+    const Event event = event_of(begun, end_ns, model->number, request->number);
+    emit(Kind::request, 0, event);
+    if (is_sampled(++model->requests)) emit_place(Kind::request, event);
+    leave();
+}
+
+void begin_call(void *library, void *handle, bool is_async) {
+    const auto request = find(state.requests, handle);
+    if (!request) return;
+    Model &model = *request->model;
+    Begun begun = enter();
+    introduce(model);
+    if (is_sampled(++model.calls)) {
+        const Event event = event_of(begun, begun.at_ns, model.number);
+        const Handle compiled{model.object.lock(), model.plugin};
+        if (compiled.object) emit(Kind::details, 0, event, describe_tensors(library, compiled, handle));
+        emit_place(Kind::call, event);
+        begun.at_ns = clock_ns();
+    }
+    const Event event = event_of(begun, begun.at_ns, model.number, request->number);
+    if (!is_async) {
+        thread.open_call = event;
+        return;
+    }
+    leave();
+    const std::lock_guard lock(request->flight->mutex);
+    request->flight->event = event;
+}
+
+void end_call() {
+    Event event = std::exchange(thread.open_call, {});
+    event.end_ns = clock_ns();
+    if (event.begin_ns) emit(Kind::call, 0, event);
+    leave();
+}
+
+void wrap_callback(const void *handle, void *callback) {
+    if (const auto request = find(state.requests, handle)) {
+        auto &theirs = *static_cast<Callback *>(callback);
+        theirs = ending(request->flight, std::move(theirs));
+    }
+}
+
+// The program must see neither an exception of ours nor a changed errno.
+template <auto function>
+struct Quiet;
+template <class Result, class... Arguments, Result (*function)(Arguments...)>
+struct Quiet<function> {
+    static Result call(Arguments... arguments) noexcept {
+        struct Errno {
+            const int old = errno;
+            ~Errno() { errno = old; }
+        } kept;
+        try {
+            return function(arguments...);
+        } catch (...) {
+            return Result();
+        }
+    }
+};
+
+}  // namespace
+
+extern "C" EXPORTED const Recorder *ovdiag_recorder() {
+    static const Recorder recorder{
+        Quiet<begin>::call,    Quiet<loaded>::call,        Quiet<made_request>::call, Quiet<begin_call>::call,
+        Quiet<end_call>::call, Quiet<wrap_callback>::call, Quiet<notice_releases>::call,
+    };
+    static const bool is_open = open_ring() && !pthread_atfork(
+        [] { state.mutex.lock(); }, [] { state.mutex.unlock(); },
+        [] {
+            state.generation++;
+            state.mutex.unlock();
+        });
+    return is_open ? &recorder : nullptr;
+}

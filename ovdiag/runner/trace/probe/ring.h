@@ -1,0 +1,25 @@
+// The memory that all the program's processes share with ovdiag. Writing to it never waits.
+// ring.py has the same layout.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "route.h"
+
+enum Flags : uint16_t { ASYNC = 1, FAILED = 2, INTRODUCTION = 4 };
+
+struct Event {
+    uint64_t begin_ns, end_ns;
+    uint64_t gap_ns, busy_ns;
+    // Models and requests are numbered within their process, from 1.
+    uint32_t thread, model, request;
+    // Before a compile, and after a release.
+    uint32_t heap_kib;
+};
+
+// Returns false if ovdiag is not there.
+bool open_ring();
+
+// If the ring is full, the event is counted as dropped.
+void emit(Kind kind, uint16_t flags, const Event &event, std::string_view text = {});

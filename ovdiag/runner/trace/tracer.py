@@ -1,0 +1,180 @@
+"""One traced run of a program: the probe's events, and what can be seen from outside."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ovdiag.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.records import trace as records
+from ovdiag.records.program import Program
+from ovdiag.records.run import Run, Sample
+from ovdiag.records.trace import HotSpot, Trace, TracedModel
+from ovdiag.runner.trace import ring
+from ovdiag.runner.trace.launch import Command, Launched, probe_environment
+from ovdiag.runner.trace.ledger import Ledger
+from ovdiag.runner.trace.python_lines import PythonLines
+from ovdiag.runner.trace.ring import Events, Ring
+from ovdiag.runner.watcher import Watcher
+from ovdiag.settings import Settings
+from ovdiag.system import programs
+
+# Takes events, each one's place among the models, and the ledger that has those.
+OnEvents = Callable[[Events, NDArray[np.int64], Ledger], None]
+# With more of its time in inferences than this, a program's lines are not worth disturbing it for.
+_INSIDE_ENOUGH = 0.9
+_LEAST_SAMPLES, _LEAST_SHARE, _MOST_HOT_SPOTS = 20, 0.01, 8
+_MOST_LOOKED_UP = 1000
+_WITH_INFERENCE = "These lines include the time of the inference itself."
+
+
+class Tracer:
+    def __init__(
+        self,
+        command: Command,
+        hooks: Path,
+        scratch: Path,
+        copies: Path | None,
+        on_events: OnEvents | None,
+    ) -> None:
+        self._ring, self._lines, self._on_events = Ring(), PythonLines(scratch), on_events
+        self.ledger = Ledger(time.monotonic_ns())
+        try:
+            self.launched = Launched(command, probe_environment(hooks, self._ring.path, copies))
+        except BaseException:
+            self._ring.close()
+            raise
+        name = Path(command.words[0]).name
+        script = programs.script_of(list(command.words)) if programs.is_python(name) else None
+        self._program = Program(self.launched.process.pid, name, script=script)
+        self._watcher: Watcher | None = None
+        self._looked_up: set[int] = set()
+        self._python_pids: set[int] = set()
+        # The Python that made the calls, as it was started.
+        self.python: str | None = None
+
+    def follow(
+        self, seconds: float | None, stop: threading.Event, on_sample: Callable[[], None]
+    ) -> None:
+        """Returns when the program ends, the time is up or `stop` is set."""
+        # It may have ended already, or have taken rights that keep us from reading it.
+        with suppress(BadInputError, MeasureError):
+            self._watcher = Watcher(self._program.pid, enrich=self._with_calls)
+        if self._watcher:
+            with suppress(CancelledError):
+                self._watcher.run(seconds, stop, on_sample)
+        else:
+            deadline = time.monotonic() + (seconds or float("inf"))
+            while self.launched.family() and time.monotonic() < deadline and not stop.wait(0.25):
+                self._take()
+
+    def finish(self, has_been_asked: bool, hurry: threading.Event) -> None:
+        """Ends the program if it still runs, and takes its last events."""
+        try:
+            self._lines.finish()
+            self._take()
+            self.launched.stop(has_been_asked, hurry)
+            self._take(is_last=True)
+        finally:
+            self._ring.close()
+
+    def _take(self, is_last: bool = False) -> Events:
+        """Returns the new calls of the busiest model."""
+        batch = self._ring.take(is_last)
+        events, places = batch.events, self.ledger.add(batch)
+        if self._on_events:
+            self._on_events(events, places, self.ledger)
+        if len(self._looked_up) >= _MOST_LOOKED_UP:
+            self._looked_up.clear()
+        for pid in list(set(np.unique(events["pid"]).tolist()) - self._looked_up)[:64]:
+            self._look_up(pid)
+        is_done = (events["kind"] == ring.CALL) & (events["flags"] & ring.HAS_FAILED == 0)
+        calls: Events = events[is_done & (places == next(iter(self.ledger.by_work), 0))]
+        return calls
+
+    def _look_up(self, pid: int) -> None:
+        self._looked_up.add(pid)
+        if (process := self.launched.part(pid)) is None:
+            return
+        if self._watcher:
+            self._watcher.adopt(process)
+        self._program = programs.describe(self._program, [process])
+        if python := programs.python_of(process):
+            self._python_pids.add(pid)
+            self.python = self.python or python
+
+    def _with_calls(self, sample: Sample) -> Sample:
+        calls = self._take()
+        self._sample_lines()
+        if not len(calls):
+            return sample
+        times_ms = (calls["end_ns"] - calls["begin_ns"]) / 1e6
+        median_ms, worst_ms = float(np.median(times_ms)), float(times_ms.max())
+        return replace(
+            sample, frames=len(calls), p50_ms=round(median_ms, 4), max_ms=round(worst_ms, 4)
+        )
+
+    def _sample_lines(self) -> None:
+        ledger, steady = self.ledger, self.ledger.steady
+        if not (
+            steady and steady.calls and steady.inside_share < _INSIDE_ENOUGH and self._lines.is_idle
+        ):
+            return
+        pythons = self._python_pids | ledger.native.python_pids
+        callers = (pid for pid, _ in ledger.callers.most_common(16) if pid in pythons)
+        if (pid := next(filter(self.launched.part, callers), None)) is not None:
+            # A thread that waits for an async call is asleep too, and that is no time outside.
+            self._lines.sample(pid, () if steady.async_calls else set(ledger.calling_threads))
+
+    def run(self) -> Run:
+        own = self._program
+        run = self._watcher.snapshot() if self._watcher else Run(Settings(model=""), program=own)
+        assert run.program
+        seen = replace(
+            run.program,
+            name=own.name,
+            script=own.script,
+            openvino=run.program.openvino or own.openvino,
+            plugins=tuple(sorted({*run.program.plugins, *own.plugins})),
+            ended=self.launched.exit_status is not None and not self.launched.stopped,
+        )
+        return replace(run, program=seen)
+
+    def trace(self) -> Trace:
+        trace, places = self.ledger.snapshot(), self._lines.places()
+        hot_spots, note = self._hot_spots(trace)
+        return replace(
+            trace,
+            exit_status=self.launched.exit_status,
+            stopped=self.launched.stopped,
+            dropped_events=self._ring.dropped,
+            dropped_calls=self._ring.dropped_calls,
+            steps=tuple(replace(s, where=places.get(s.kind) or s.where) for s in trace.steps),
+            models=_with_line(trace.models, places.get(records.CALL)),
+            hot_spots=hot_spots,
+            hot_spots_note=note,
+        )
+
+    def _hot_spots(self, trace: Trace) -> tuple[tuple[HotSpot, ...], str]:
+        """py-spy tells how the time outside is divided. The probe tells how long it is."""
+        lines, steady = self._lines.hot_lines(), self.ledger.steady
+        if trace.inside_share is None or steady is None or lines.total() < _LEAST_SAMPLES:
+            return (), self._lines.error
+        share, note = (trace.work_share or 0) if steady.async_calls else trace.outside_share, ""
+        if not (self._lines.has_seen_calls or self.ledger.native.python_pids or steady.async_calls):
+            share, note = 1.0, _WITH_INFERENCE
+        spots = (
+            HotSpot(where, share * n / lines.total())
+            for where, n in lines.most_common(_MOST_HOT_SPOTS)
+        )
+        return tuple(spot for spot in spots if spot.share >= _LEAST_SHARE), note
+
+
+def _with_line(models: Sequence[TracedModel], line: str | None) -> tuple[TracedModel, ...]:
+    """The line that infers for longest is that of the busiest model."""
+    return tuple(replace(m, called_at=line) if line and not i else m for i, m in enumerate(models))
