@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from ovdiag.errors import OvdiagError
 
 if TYPE_CHECKING:
-    from ovdiag.api import compare, diagnose, run
+    from ovdiag.api import compare, diagnose, run, trace
     from ovdiag.records.report import Report
 
-__all__ = ["OvdiagError", "Report", "compare", "diagnose", "load_report", "run"]
+__all__ = ["OvdiagError", "Report", "compare", "diagnose", "load_report", "run", "trace"]
 
 
 def __getattr__(name: str) -> Any:

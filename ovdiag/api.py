@@ -2,22 +2,26 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.export.reading import load_report
+from ovdiag.export.timeline_format import timeline_file
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
 from ovdiag.jobs.job import Job
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
+from ovdiag.jobs.trace import TraceJob
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
+from ovdiag.runner.trace.launch import Command
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_count, parse_positive
 
-__all__ = ["Report", "compare", "diagnose", "load_report", "run"]
+__all__ = ["Report", "compare", "diagnose", "load_report", "run", "trace"]
 Model = str | os.PathLike[str]
 
 
@@ -58,6 +62,24 @@ def diagnose(
     checks = only.split(",") if isinstance(only, str) else only
     asked = _settings({"model": model, **settings})
     return _report_of(DiagnoseJob(asked, checks, parse_positive(str(budget)), _goal(goal)))
+
+
+def trace(
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    seconds: float | None = None,
+    diagnose: bool = False,
+    timeline: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Starts a program, given as its words, and records what it does with OpenVINO."""
+    if isinstance(command, str):
+        raise BadInputError('Give the command as a list of words, such as ["python", "app.py"].')
+    length_s = None if seconds is None else parse_positive(str(seconds))
+    with timeline_file(Path(timeline) if timeline else None, hides_names=False) as writer:
+        words = Command([os.fspath(word) for word in command])
+        return _report_of(
+            TraceJob(words, length_s, diagnose, on_events=writer.add if writer else None)
+        )
 
 
 def _report_of(job: Job) -> Report:

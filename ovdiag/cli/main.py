@@ -11,7 +11,18 @@ import threading
 import time
 from pathlib import Path
 
-from ovdiag.cli import compare, diagnose, doctor, matrix, report, run, terminal, watch, window
+from ovdiag.cli import (
+    compare,
+    diagnose,
+    doctor,
+    matrix,
+    report,
+    run,
+    terminal,
+    trace,
+    watch,
+    window,
+)
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, STATUSES
 from ovdiag.records.report import Report
@@ -24,6 +35,7 @@ _COMMANDS = {
     "diagnose": diagnose,
     "matrix": matrix,
     "doctor": doctor,
+    "trace": trace,
     "watch": watch,
     "report": report,
 }

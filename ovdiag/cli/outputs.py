@@ -74,13 +74,13 @@ class Outputs:
                 check_writable(name, Path(target))
         self.hide_names: bool = arguments.hide_names
         self._verbose = arguments.verbose
-        self._uses_stdout = STANDARD_OUTPUT in self.targets.values()
+        self.uses_stdout = STANDARD_OUTPUT in self.targets.values()
         # A row for each call can only be streamed.
         self._calls_target = self.targets.pop("csv", None) if streams_calls else None
         self._redactor = Redactor(self.hide_names)
         self._draw = _card_drawer(arguments.long) if "png" in self.targets else None
 
-    def record(self, job: Job, cancel: threading.Event) -> Report:
+    def record(self, job: Job, cancel: threading.Event, redraws: bool = True) -> Report:
         """Runs the job, saves its report as it grows, and delivers that however the job ends."""
         target = Path(self.targets.get("json", STANDARD_OUTPUT))
         is_file = target.is_absolute() and (target.is_file() or not target.exists())
@@ -95,7 +95,7 @@ class Outputs:
                 autosave.offer(job.report)
 
         try:
-            with terminal.progress(job.report) as show:
+            with terminal.progress(job.report, redraws) as show:
                 job.run(cancel, on_progress)
         finally:
             autosave.close(job.report())
@@ -141,7 +141,7 @@ class Outputs:
                 _write(target, self._render(name, safe))
             except OSError as error:
                 failures.append(f"{target} could not be written: {error.strerror}.")
-        terminal.show_report(report, sys.stderr if self._uses_stdout else sys.stdout, self._verbose)
+        terminal.show_report(report, sys.stderr if self.uses_stdout else sys.stdout, self._verbose)
         if failures:
             raise MeasureError(" ".join(failures))
 

@@ -1,6 +1,7 @@
 """Reports and progress in a terminal."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TextIO
@@ -30,6 +31,7 @@ from ovdiag.wording.inventory import device_properties
 from ovdiag.wording.sections import sections
 
 _PIPED_WIDTH = 100
+_LINE_EVERY_S = 5.0
 _STYLES = {
     PROBLEM: "red",
     WARNING: "yellow",
@@ -80,7 +82,10 @@ def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool)
         mark = Text(f"{word:8}{printable(finding.id)}", _STYLES.get(word or "", ""))
         lines = [finding.evidence, finding.detail if verbose else ""]
         if finding.action != NO_ACTION:
-            lines += [f"→ {finding.action}", *(f"  {command}" for command in finding.commands)]
+            lines += [
+                f"→ {finding.action}",
+                *(f"  {line}" for line in (*finding.commands, *finding.example.splitlines())),
+            ]
         rows.append((mark, Text(printable(finding.title), "bold")))
         rows += [*(("", printable(line)) for line in lines if line), ("", "")]
     if groups := [] if verbose else folded(findings):
@@ -117,14 +122,21 @@ def show_error(message: str, detail: str | None = None) -> None:
 
 
 @contextmanager
-def progress(report: Callable[[], Report]) -> Iterator[Callable[[Progress], None]]:
+def progress(
+    report: Callable[[], Report], redraws: bool = True
+) -> Iterator[Callable[[Progress], None]]:
     """Shows a status line, or in a log a line for each stage. Faults are told as they are found."""
     console, stage = _console(sys.stderr), ""
     told: set[tuple[str, str | None]] = set()
-    status = console.status("Starting", refresh_per_second=4) if console.is_terminal else None
+    status = (
+        console.status("Starting", refresh_per_second=4)
+        if console.is_terminal and redraws
+        else None
+    )
+    shown_at = 0.0
 
     def show(progress: Progress) -> None:
-        nonlocal stage
+        nonlocal stage, shown_at
         for finding in report().findings if progress.is_result else ():
             key = (finding.id, finding.device)
             if needs_attention(finding) and key not in told:
@@ -134,6 +146,12 @@ def progress(report: Callable[[], Report]) -> Iterator[Callable[[Progress], None
             status.update(Text(printable(f"{progress.stage} {progress.detail}")))
         elif progress.stage not in ("", stage):
             show_remark(f"{progress.stage}…")
+            shown_at = time.monotonic()
+        elif (
+            console.is_terminal and progress.detail and time.monotonic() - shown_at > _LINE_EVERY_S
+        ):
+            show_remark(f"{progress.stage} {progress.detail}")
+            shown_at = time.monotonic()
         stage = progress.stage or stage
 
     with status or nullcontext():

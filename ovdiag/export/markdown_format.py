@@ -114,6 +114,7 @@ def _findings(findings: Sequence[Finding]) -> list[str]:
         + _text(f"{f.evidence} {f.action} {f.detail}")
         for f in shown_in_full(findings)
     ]
+    parts += [_code(finding.example.splitlines()) for finding in findings if finding.example]
     if commands := [command for finding in findings for command in finding.commands]:
         parts.append(_code(commands, "sh"))
     rest = [f for f in findings if not needs_attention(f)]
@@ -126,8 +127,12 @@ def _reproduction(report: Report) -> list[str]:
     if not words:
         return ["Nothing was run."]
     command = _code([shlex.join(["ovdiag", *words])], "sh")
-    if settings is None:
-        return ["While the program runs:", command] if report.watched else [command]
+    if settings is None or report.is_about_program:
+        return (
+            ["While the program runs:", command]
+            if report.watched and not report.trace
+            else [command]
+        )
     parts = ["In the folder that holds the model:", command]
     if left_out := [name for name in safe_to_repeat(settings)[1] if name != "source"]:
         parts.append(_text(f"Left out of the command: {', '.join(left_out)}."))

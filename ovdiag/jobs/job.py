@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from ovdiag.errors import MeasureError
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
+from ovdiag.system.facts import host_facts
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ class Job(ABC):
         if not self._empty.machine.devices:
             self._empty = replace(self._empty, machine=describe_machine(settings, self._cancel))
         return self._empty.machine
+
+    def _try_to_list_devices(self) -> None:
+        """For a job on someone else's program, which has an OpenVINO of its own."""
+        try:
+            self._list_devices(Settings())
+        except MeasureError as error:
+            machine = replace(host_facts(), listing_error=str(error), no_gpu_reason=str(error))
+            self._empty = replace(self._empty, machine=machine)
 
     def _accepted(self, settings: Settings) -> Settings:
         """Finds the model's file, and returns the settings with their device filled in."""

@@ -1,25 +1,19 @@
 """Watches a running program, and judges what it sees."""
 
-from dataclasses import replace
-
-from ovdiag.diagnosis.program.device import judge_device
-from ovdiag.diagnosis.program.memory import judge_memory
+from ovdiag.diagnosis.program.verdict import judge_program
 from ovdiag.errors import MeasureError
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.records.finding import worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import Run
 from ovdiag.runner.watcher import Watcher
-from ovdiag.settings import Settings
-from ovdiag.system.facts import host_facts
 from ovdiag.wording.figures import elapsed, size
 
 DEFAULT_WATCH_S = 20.0
 
 
 def watch_report(run: Run, machine: Machine) -> Report:
-    findings = worst_first([judge_memory(run), judge_device(run, machine)])
+    findings = judge_program(run, None, machine)
     return Report(created=now_utc(), machine=machine, runs=(run,), findings=findings)
 
 
@@ -38,12 +32,7 @@ class WatchJob(Job):
 
     def _prepare(self) -> None:
         self._watcher = Watcher(self._pid)
-        try:
-            self._list_devices(Settings())
-        except MeasureError as error:
-            # The program has an OpenVINO of its own, so it can still be watched.
-            machine = replace(host_facts(), listing_error=str(error), no_gpu_reason=str(error))
-            self._empty = replace(self._empty, machine=machine)
+        self._try_to_list_devices()
 
     def _measure(self) -> None:
         def on_sample() -> None:

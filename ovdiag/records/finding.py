@@ -76,6 +76,8 @@ class Finding:
     missing: str | None = None
     # Intervals and method, for those who ask.
     detail: str = ""
+    # A few lines that show the fix for a habit of the user's own program.
+    example: str = ""
 
     @property
     def is_fault(self) -> bool:

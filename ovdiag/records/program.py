@@ -1,5 +1,6 @@
 """Someone else's running program, as seen from outside."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 PROGRAM_CHECKS = (
@@ -43,5 +44,18 @@ class Program:
     script: str | None = None
     # The busiest first. None where the system does not tell.
     threads: tuple[BusyThread, ...] | None = None
-    # The box's logical cores.
+    # The box's logical cores, and how many of them any of its threads may use.
     box_cores: int | None = None
+    allowed_cores: int | None = None
+
+
+def busy_helper(
+    program: Program, callers: Collection[int], inside_share: float
+) -> BusyThread | None:
+    """Returns a thread that is always busy without calling OpenVINO, such as a decoder's.
+
+    OpenVINO's own threads are busy for little longer than its inferences last.
+    """
+    least_cores = max(0.75, inside_share + 0.25)
+    helpers = (thread for thread in program.threads or () if thread.id not in callers)
+    return next((t for t in helpers if t.cores + (t.waiting_share or 0) >= least_cores), None)

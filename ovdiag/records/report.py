@@ -57,6 +57,9 @@ class Report:
 
     @property
     def is_about_program(self) -> bool:
+        """A trace may come with a diagnosis of its model."""
+        if self.trace and self.trace.is_diagnosed and self.watched:
+            return True
         return bool(self.runs) and all(run.program and not run.machine for run in self.runs)
 
     @property

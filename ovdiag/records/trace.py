@@ -129,6 +129,8 @@ class Trace:
     dropped_events: int = 0
     # They are in no model's count.
     dropped_calls: int = 0
+    # The report's diagnosis is of its busiest model.
+    is_diagnosed: bool = False
     # The program, its model alone, and its model at its best.
     reach: Chart | None = None
 

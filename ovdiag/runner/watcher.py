@@ -82,6 +82,7 @@ class Watcher:
             free_bytes=memory.free_bytes(self._process.pid),
             threads=self._threads.busy_threads(each.pid for each in self._family),
             box_cores=os.cpu_count(),
+            allowed_cores=self._threads.allowed_cores,
         )
         # The card is known only once the program has opened it.
         if not (self._meter and self._meter.knows_card):

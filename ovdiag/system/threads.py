@@ -33,6 +33,11 @@ class ThreadMeter:
     def __init__(self) -> None:
         self._history: deque[tuple[float, _Readings]] = deque(maxlen=_MOST_READINGS)
 
+    @property
+    def allowed_cores(self) -> int | None:
+        readings = (each for _, readings in self._history for each in readings.values())
+        return len({core for reading in readings for core in reading.allowed}) or None
+
     def busy_threads(self, pids: Iterable[int]) -> tuple[BusyThread, ...] | None:
         """Each call takes a reading. Returns None until there are two."""
         if not psutil.LINUX:

@@ -27,6 +27,8 @@ _NAMES = {
     "load-time": "start-up time", "cache": "model cache", "batch": "batch size",
     "async": "sync or async", "runtime-version": "driver version",
     "app-memory": "program's memory", "app-device": "program's device",
+    "app-affinity": "cores", "app-compile": "repeated loading", "app-requests": "requests",
+    "app-outside": "time outside OpenVINO", "app-config": "program's settings",
 }  # fmt: skip
 CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"

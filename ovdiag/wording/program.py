@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from ovdiag.records.finding import PROBLEM, WARNING, Finding
+from ovdiag.records.finding import NOTE, Finding
 from ovdiag.records.program import Program
 from ovdiag.records.run import Run
+from ovdiag.records.trace import Trace
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, elapsed, number, printable, size
+from ovdiag.wording.trace import threads_line
 
 
 def program_name(program: Program) -> str:
@@ -32,11 +34,22 @@ def watch_caption(run: Run) -> str:
     return f"{ending} {elapsed(run.duration_s)}{family}"
 
 
-def program_verdict(run: Run, findings: Sequence[Finding]) -> str:
+def program_verdict(run: Run, findings: Sequence[Finding], trace: Trace | None = None) -> str:
     assert run.program
-    grave = [f.title for f in findings if f.status in (PROBLEM, WARNING)]
-    titles = grave or [finding.title for finding in findings]
-    return printable(f"{program_name(run.program)}: {' '.join(titles) or watch_caption(run) + '.'}")
+    grave = [finding.title for finding in findings if finding.is_fault]
+    if trace is None:
+        # The threads are news only if something is wrong with them.
+        plain = [finding.title for finding in findings if finding.id != "app-affinity"]
+        titles = grave or plain or [f"{watch_caption(run)}."]
+    elif trace.main_model:
+        notes = [f.title for f in findings if (f.id, f.status) == ("app-outside", NOTE)]
+        titles = grave[:1] or ["No fault was found.", *notes]
+    else:
+        titles = [
+            *(finding.title for finding in findings if finding.id == "app-outside"),
+            *grave[:1],
+        ]
+    return printable(f"{program_name(run.program)}: {' '.join(titles)}")
 
 
 def program_lines(run: Run) -> list[tuple[str, str]]:
@@ -55,6 +68,8 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
             ),
             ("CPU", f"{number(summary.cpu_cores)} cores · {count(usage.threads, 'thread')}"),
         ]
+    if threads := threads_line(run.program):
+        lines.append(("Busy threads", threads))
     return lines + ([("GPU", counters_line(summary.counters))] if summary.counters else [])
 
 

@@ -11,7 +11,7 @@ from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
 from ovdiag.wording.captions import model_name, named_runs, settings_caption
 from ovdiag.wording.commands import compare_words, flags, model_word
 from ovdiag.wording.comparisons import conclusion, method, particulars
-from ovdiag.wording.figures import duration, fps, printable
+from ovdiag.wording.figures import duration, fps, printable, table_duration
 from ovdiag.wording.fix_code import key_lines
 from ovdiag.wording.inventory import box_verdict, chain_rows, inventory
 from ovdiag.wording.layers import layers_sentence, type_rows
@@ -20,8 +20,17 @@ from ovdiag.wording.program import program_verdict
 from ovdiag.wording.run_changes import against_baseline, since_diagnosis
 from ovdiag.wording.run_summary import run_lines
 from ovdiag.wording.side_by_side import CAVEAT, side_by_side
+from ovdiag.wording.trace import (
+    MODEL_COLUMNS,
+    ending,
+    frame_chart,
+    model_lines,
+    model_rows,
+    speed_sentence,
+    trace_alerts,
+)
 
-SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Watch"
+SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Program"
 MATRIX, RUNS, BOX = "Matrix", "Figures", "This box"
 _MOST_RUNS = 20
 _LOG_LINES = 25
@@ -33,6 +42,8 @@ def sections(report: Report) -> list[Section]:
     # A new kind of report adds its function here.
     makers = (_diagnosis, _program, _matrix, _runs, _box)
     found = [section for make in makers if (section := make(report))]
+    if report.is_about_program:
+        return sorted(found, key=lambda section: section.title != PROGRAM)
     # Live runs are the subject of a window's report, and a matrix only came along.
     return sorted(found, key=lambda section: section.title == MATRIX and not report.is_about_matrix)
 
@@ -77,8 +88,25 @@ def _diagnosis(report: Report) -> Section | None:
 def _program(report: Report) -> Section | None:
     if not report.watched:
         return None
-    verdict = program_verdict(report.watched, report.program_findings)
-    return Section(PROGRAM, verdict, [Findings(report.program_findings)], ["watch", "PID"])
+    findings, trace = report.program_findings, report.trace
+    verdict = program_verdict(report.watched, findings, trace)
+    if trace is None:
+        return Section(PROGRAM, verdict, [Findings(findings)], ["watch", "PID"])
+    blocks: list[Block] = [
+        Text(speed_sentence(trace)),
+        Text(" ".join(trace_alerts(trace)), is_strong=True),
+        Findings(findings),
+    ]
+    if trace.models:
+        blocks += [Table(model_rows(trace), MODEL_COLUMNS), Table(model_lines(trace))]
+    if chart := frame_chart(trace):
+        blocks.append(
+            Table([(p.label, table_duration(p.y)) for p in chart.points], (chart.title, ""))
+        )
+    if report.diagnosis:
+        blocks.append(Text(f"The model alone: {report.diagnosis.verdict}", is_strong=True))
+    words = ["trace", *["--diagnose"] * bool(report.diagnosis), "--", "YOUR_COMMAND"]
+    return Section(PROGRAM, verdict, [*blocks, Text(ending(trace), is_detail=True)], words)
 
 
 def _matrix(report: Report) -> Section | None:

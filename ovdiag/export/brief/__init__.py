@@ -24,7 +24,7 @@ def brief(report: Report) -> Brief:
     """The first section leads. Another subject gets a line, under its own name."""
     lead, *rest = sections(report)
     made = _MAKERS[lead.title](report)
-    names = {PROGRAM: "Watched program", MATRIX: "Matrix"}
+    names = {PROGRAM: "Program", MATRIX: "Matrix"}
     added = [Line(NOTE, f"{names[s.title]}: {s.headline}") for s in rest if s.title in names]
     return replace(
         made,

@@ -7,6 +7,7 @@ from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import Brief, Line, Panel
 from ovdiag.records.finding import FAILED, NOTE, Finding
 from ovdiag.records.report import Report
+from ovdiag.records.trace import Trace
 from ovdiag.settings import Settings
 from ovdiag.wording import matrix
 from ovdiag.wording.alerts import guess_alert
@@ -15,6 +16,7 @@ from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.figures import count
 from ovdiag.wording.inventory import chain_rows
 from ovdiag.wording.program import program_lines
+from ovdiag.wording.trace import compiled_line, frame_chart, name_of, speed_sentence, trace_alerts
 
 _MOST_CELLS = 14
 
@@ -32,12 +34,33 @@ def _led_by_worst(report: Report, findings: Sequence[Finding]) -> Brief:
 def of_program(report: Report) -> Brief:
     assert report.watched
     made, lines = _led_by_worst(report, report.program_findings), program_lines(report.watched)
+    if report.trace and report.trace.main_model:
+        return _of_trace(report.trace, made, lines[0][1].partition(" · ")[0], report)
     text = made.result.text if isinstance(made.result, Panel) else ""
     return replace(
         made,
         subject=" · ".join(text for _, text in lines[:2]),
         result=Panel("What was found", text, lines[2:]),
         chart=[report.watched],
+    )
+
+
+def _of_trace(trace: Trace, made: Brief, program: str, report: Report) -> Brief:
+    model, leak = trace.models[0], next((f for f in report.program_findings if f.is_fault), None)
+    own = leak.charts if leak and leak.id == "app-memory" else ()
+    advice = (
+        [Line(NOTE, f"The model alone: {report.diagnosis.verdict}")]
+        if report.diagnosis and trace.is_diagnosed
+        else []
+    )
+    return replace(
+        made,
+        subheading=speed_sentence(trace),
+        subject=f"{program} · {name_of(model)} · {compiled_line(model)}",
+        alerts=trace_alerts(trace),
+        result=trace.reach or made.result,
+        chart=next(iter(own), None) or frame_chart(trace),
+        lines=[*advice, *made.lines],
     )
 
 

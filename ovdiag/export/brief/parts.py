@@ -47,7 +47,7 @@ class Brief:
     subject: str = ""
     box: str = ""
     alerts: Sequence[str] = ()
-    result: BeforeAfter | Panel | None = None
+    result: BeforeAfter | Panel | Chart | None = None
     action: Panel | None = None
     # The proof. Runs are drawn over time.
     chart: Chart | Table | Sequence[Run] | None = None
@@ -93,7 +93,9 @@ def evidence_panel(finding: Finding, run: Run | None = None) -> Panel:
 def action_panel(finding: Finding) -> Panel | None:
     if finding.action in ("", NO_ACTION):
         return None
-    return Panel("What to do", finding.action, code=finding.commands)
+    return Panel(
+        "What to do", finding.action, code=[*finding.commands, *finding.example.splitlines()]
+    )
 
 
 def log_panel(run: Run | None) -> Panel | None:

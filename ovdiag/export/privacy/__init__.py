@@ -38,6 +38,7 @@ class Redactor:
     def __init__(self, hide_names: bool = False) -> None:
         self._names = names = Names(hide_names)
         self._errors: set[str] = set()
+        self._reworded: dict[str, str] = {}
         self._runs: dict[int, tuple[Run, Run]] = {}
         self._by_kind: dict[Kind, Callable[[str], str]] = {
             Kind.WORDED: self._worded,
@@ -52,6 +53,8 @@ class Redactor:
             Kind.INPUT: partial(names.name, "input"),
             Kind.LAYER: partial(names.name, "layer"),
             Kind.PROGRAM: partial(names.name, "program"),
+            Kind.PLACE: partial(names.name, "place"),
+            Kind.HABIT: lambda text: self._reworded.get(text) or self._message(text),
             Kind.ALSO: names.also,
             Kind.ENTRY: names.entry,
             Kind.VALUES: names.values,
@@ -64,12 +67,13 @@ class Redactor:
         """A run that was in the last report too is not redone."""
         self._runs = {id(r): self._runs.get(id(r)) or (r, self._run(r)) for r in report.runs}
         runs = tuple(self._runs[id(run)][1] for run in report.runs)
-        # The box comes late in a report, and its findings quote it.
-        self._walk(report.box)
+        # These come late in a report, and its findings quote them.
+        self._walk((report.box, report.trace))
         # The first pass learns every path and name. The second words what is made of them.
         rest = replace(report, runs=())
         first = replace(self._walk(rest), runs=runs)
-        self._names.whole |= reworded(report, first, self._names.hides)
+        self._reworded = reworded(report, first, self._names.hides)
+        self._names.whole |= self._reworded
         safe: Report = replace(self._walk(rest), runs=runs)
         return safe
 
@@ -108,7 +112,7 @@ class Redactor:
     def _record(self, record: Any, kind: Kind) -> Any:
         if isinstance(record, Finding) and record.id in (*BOX_CHECKS, *PROGRAM_CHECKS):
             # These know nothing of the model, so an input called `device` is not in them.
-            kind = Kind.MESSAGE
+            kind = Kind.MESSAGE if record.id in BOX_CHECKS else Kind.HABIT
         elif isinstance(record, Settings):
             kind = Kind.FOREIGN
         own = type(record).__name__

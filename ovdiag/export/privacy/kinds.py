@@ -16,6 +16,10 @@ Kind = Enum("Kind", [
     # Blanked as a log is, but no sentence takes that over. A group may be named after a user.
     "UNQUOTED",
     "MODEL", "SOURCE", "PYTHON", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
+    # A place in the user's code.
+    "PLACE",
+    # A sentence of a program's finding. It is worded again, or else treated as a message.
+    "HABIT",
     # Names and paths in a syntax that must still parse.
     "ALSO", "ENTRY", "VALUES", "SHAPES", "BY_INPUT", "PROGRAMS",
     # Redacted with their record, whose other fields say how.
@@ -32,6 +36,7 @@ FIELDS = {
         Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
         ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision,shape
         Effective:devices,precision,feed,hint,pci_address,openvino FurtherModel:devices
+        Trace:stopped,spans,reach Step:kind Mark:kind TracedInput:type,shape,fed
         Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict
         Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
         Diagnosis:goal,outcome Evidence:check,series Gap:reason ChainLink:name,status facts:of
@@ -42,17 +47,22 @@ FIELDS = {
     Kind.MESSAGE: """
         Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error Icd:load_error
         Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
+        Trace:hot_spots_note
     """,
-    Kind.SYSTEM: "Settings:device Cell:device Icd:file,library facts:entries,unreadable",
+    Kind.SYSTEM: """
+        Settings:device Cell:device Icd:file,library facts:entries,unreadable
+        TracedModel:device,asked_device
+    """,
     Kind.UNQUOTED: "Run:log Box:group_names",
-    Kind.MODEL: "Settings:model",
+    Kind.MODEL: "Settings:model TracedModel:name",
     Kind.SOURCE: "Settings:source",
     Kind.PYTHON: "Settings:python",
     Kind.CACHE: "Settings:cache_dir",
-    Kind.INPUT: "ModelInput:name",
+    Kind.INPUT: "ModelInput:name TracedInput:name",
     Kind.LAYER: "Layer:name",
-    Kind.PROGRAM: "Program:name,script",
-    Kind.PROPERTY: "Settings:properties Device:properties",
+    Kind.PROGRAM: "Program:name,script BusyThread:name",
+    Kind.PLACE: "HotSpot:where Step:where TracedModel:compiled_at,called_at",
+    Kind.PROPERTY: "Settings:properties Device:properties TracedModel:properties,asked",
     Kind.ALSO: "Settings:also",
     Kind.ENTRY: "Settings:inputs",
     Kind.VALUES: "ModelInput:values",

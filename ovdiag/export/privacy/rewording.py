@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ovdiag.checks import RULES
+from ovdiag.diagnosis.program.verdict import judge_program
 from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.records.finding import Fix
@@ -30,6 +31,12 @@ def reworded(report: Report, safe: Report, hides_names: bool) -> dict[str, str]:
             a, b = conclude(report, RULES), conclude(safe, RULES)
             if [(f.id, f.status) for f in a.findings] == [(f.id, f.status) for f in b.findings]:
                 texts.update(_pairs((a.findings, a.diagnosis), (b.findings, b.diagnosis)))
+    if report.trace and report.watched and safe.watched:
+        with contextlib.suppress(Exception):
+            judged = (
+                judge_program(r.watched, r.trace, r.machine) for r in (report, safe) if r.watched
+            )
+            texts.update(_pairs(*judged))
     return texts
 
 

@@ -55,6 +55,8 @@ class _Bars(_Drawing):
     def _colour(self, point: Point) -> QColor:
         muted = point.tone in ("base", SAME, INCONCLUSIVE)
         colour = QColor(theme.current().muted) if muted else self.hue()
+        if point.tone == "outside":
+            return QColor(theme.current().device)
         if point.label.lower() in STAGE_HUES:
             return QColor(getattr(theme.current(), STAGE_HUES[point.label.lower()]))
         if point.tone in (SLOWER, SAME, INCONCLUSIVE):

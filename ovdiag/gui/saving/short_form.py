@@ -32,12 +32,7 @@ _INVITATION = "This picture holds the whole report. Open it in ovdiag to see eve
 def short_form(report: Report) -> Iterator[QWidget]:
     said = brief(report)
     yield _heading(report, said)
-    result = (
-        before_after_card(said.result)
-        if isinstance(said.result, BeforeAfter)
-        else _panel(said.result)
-    )
-    yield from _beside(result, _panel(said.action))
+    yield from _beside(_result(said), _panel(said.action))
     chart, lines = _chart(said), _lines(said.lines, bool(said.result))
     if isinstance(said.chart, Table) and said.chart.head:
         yield from filter(None, (chart, lines))
@@ -98,6 +93,14 @@ def _heading(report: Report, said: Brief) -> QWidget:
         whole.addWidget(frame := Preview())
         frame.show_picture(report.picture)
     return _card(whole)
+
+
+def _result(said: Brief) -> QWidget | None:
+    if isinstance(said.result, BeforeAfter):
+        return before_after_card(said.result)
+    return (
+        chart_card(said.result, _TEXT_PX) if isinstance(said.result, Chart) else _panel(said.result)
+    )
 
 
 def _panel(shown: Panel | None) -> QWidget | None:

@@ -96,6 +96,10 @@ class FindingCard(QFrame):
             body.addWidget(command_line(command))
         viewers = _code_viewers(finding.fix, self) if finding.fix else {}
         links = [Button(name, "link", show) for name, show in viewers.items()]
+        if finding.example:
+            body.addWidget(example := command_line(finding.example))
+            example.hide()
+            links.append(Button("Show code", "link", lambda: _flip(example)))
         if finding.detail:
             links.append(Button("How it was measured", "link", lambda: _flip(self.detail)))
         if links:

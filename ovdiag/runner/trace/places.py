@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
 
 _BETWEEN = re.compile(r"hooks\.so|recorder\.so|libopenvino(_c)?[-.].*")
 _PYTHON_BINDING = "_pyopenvino"
@@ -54,6 +52,10 @@ class NativePlaces:
 
 def _function_at(file: Path, address: int) -> str | None:
     """Returns None for a stripped or unreadable file. Its offset is shown instead."""
+    # It is installed on Linux only, and few traces need it.
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
     try:
         # Opening a pipe or a device could block.
         if not file.is_file():

@@ -55,7 +55,7 @@ class PythonLines:
         self.error = ""
         self._output, self._log = folder / "stacks.txt", folder / "py-spy.log"
         self._process: subprocess.Popen[bytes] | None = None
-        self._threads: Collection[int] = ()
+        self.threads: Collection[int] = ()
         self._stacks: Counter[tuple[Frame, ...]] = Counter()
         self.has_seen_calls = False
 
@@ -72,10 +72,13 @@ class PythonLines:
         if program is None:
             self.error = "py-spy is not installed."
             return
+        if bool(sleepers) != bool(self.threads) or not set(sleepers) >= set(self.threads):
+            # Samples of other threads would not add up with these.
+            self._stacks.clear()
         seconds = _LATER_S if self._stacks else _FIRST_S
         options = ["--nonblocking", "--threads", "--full-filenames", "--format=raw"]
         options += [f"--rate={_RATE_HZ}", f"--duration={seconds}", *["--idle"] * bool(sleepers)]
-        self._threads = sleepers
+        self.threads = sleepers
         self._output.unlink(missing_ok=True)
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
@@ -110,7 +113,7 @@ class PythonLines:
         thread, *parts = stack.split(";")
         named = _THREAD.match(thread)
         if not samples.isdecimal() or (
-            self._threads and named and int(named[1]) not in self._threads
+            self.threads and named and int(named[1]) not in self.threads
         ):
             return
         matches = filter(None, map(_FRAME.fullmatch, parts))

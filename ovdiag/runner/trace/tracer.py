@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ovdiag.errors import BadInputError, CancelledError, MeasureError
 from ovdiag.records import trace as records
-from ovdiag.records.program import Program
+from ovdiag.records.program import Program, busy_helper
 from ovdiag.records.run import Run, Sample
 from ovdiag.records.trace import HotSpot, Trace, TracedModel
 from ovdiag.runner.trace import ring
@@ -20,6 +20,7 @@ from ovdiag.runner.trace.launch import Command, Launched, probe_environment
 from ovdiag.runner.trace.ledger import Ledger
 from ovdiag.runner.trace.python_lines import PythonLines
 from ovdiag.runner.trace.ring import Events, Ring
+from ovdiag.runner.trace.steady import SteadyTime
 from ovdiag.runner.watcher import Watcher
 from ovdiag.settings import Settings
 from ovdiag.system import programs
@@ -72,6 +73,7 @@ class Tracer:
             deadline = time.monotonic() + (seconds or float("inf"))
             while self.launched.family() and time.monotonic() < deadline and not stop.wait(0.25):
                 self._take()
+                on_sample()
 
     def finish(self, has_been_asked: bool, hurry: threading.Event) -> None:
         """Ends the program if it still runs, and takes its last events."""
@@ -128,8 +130,15 @@ class Tracer:
         pythons = self._python_pids | ledger.native.python_pids
         callers = (pid for pid, _ in ledger.callers.most_common(16) if pid in pythons)
         if (pid := next(filter(self.launched.part, callers), None)) is not None:
-            # A thread that waits for an async call is asleep too, and that is no time outside.
-            self._lines.sample(pid, () if steady.async_calls else set(ledger.calling_threads))
+            self._lines.sample(pid, self._threads_in_the_way(steady))
+
+    def _threads_in_the_way(self, steady: SteadyTime) -> set[int]:
+        """Returns those whose every moment outside OpenVINO holds the next call up."""
+        callers, program = self.ledger.calling_threads, self.run().program
+        if helper := program and busy_helper(program, callers, steady.inside_share):
+            return {helper.id}
+        # A thread that waits for an async call is asleep too, and that is no time outside.
+        return set() if steady.async_calls else set(callers)
 
     def run(self) -> Run:
         own = self._program
@@ -144,6 +153,11 @@ class Tracer:
             ended=self.launched.exit_status is not None and not self.launched.stopped,
         )
         return replace(run, program=seen)
+
+    def main_copy(self) -> Path | None:
+        """Returns a file that holds the busiest model as it was compiled."""
+        copies = [self.ledger.models[place].copy for place in self.ledger.by_work[:1]]
+        return Path(copies[0]) if copies and copies[0] else None
 
     def trace(self) -> Trace:
         trace, places = self.ledger.snapshot(), self._lines.places()
@@ -165,7 +179,7 @@ class Tracer:
         lines, steady = self._lines.hot_lines(), self.ledger.steady
         if trace.inside_share is None or steady is None or lines.total() < _LEAST_SAMPLES:
             return (), self._lines.error
-        share, note = (trace.work_share or 0) if steady.async_calls else trace.outside_share, ""
+        share, note = trace.outside_share if self._lines.threads else trace.work_share or 0, ""
         if not (self._lines.has_seen_calls or self.ledger.native.python_pids or steady.async_calls):
             share, note = 1.0, _WITH_INFERENCE
         spots = (

@@ -1,0 +1,62 @@
+"""All findings on a watched or a traced program."""
+
+from dataclasses import replace
+
+from ovdiag.diagnosis.program.affinity import judge_affinity
+from ovdiag.diagnosis.program.config import judge_config, judge_traced_device
+from ovdiag.diagnosis.program.cycles import with_cycles
+from ovdiag.diagnosis.program.device import judge_device
+from ovdiag.diagnosis.program.memory import judge_memory
+from ovdiag.diagnosis.program.outside import judge_outside
+from ovdiag.diagnosis.program.repeats import judge_compile, judge_requests
+from ovdiag.diagnosis.program.traced import Traced
+from ovdiag.records.finding import SKIPPED, UNCLEAR, Finding, worst_first
+from ovdiag.records.machine import Machine
+from ovdiag.records.program import Program
+from ovdiag.records.run import Run
+from ovdiag.records.trace import Trace
+from ovdiag.wording.figures import count, printable
+
+
+def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
+    assert run.program
+    findings = [judge_affinity(run.program)]
+    if trace is None or not trace.models:
+        findings += [judge_memory(run), judge_device(run, machine)]
+    else:
+        case = Traced(trace, run.program, machine)
+        findings += [with_cycles(judge_memory(_after_start_up(run, trace)), trace)]
+        findings += [judge_traced_device(case)]
+        if trace.main_model:
+            findings += [judge_compile(case), *judge_requests(case), judge_outside(case)]
+            findings += judge_config(case)
+    if trace and not trace.main_model:
+        findings.insert(0, _too_little_seen(run.program, trace))
+    return worst_first(sorted(findings, key=lambda finding: -finding.cost))
+
+
+def _after_start_up(run: Run, trace: Trace) -> Run:
+    """Memory that rises while models load is no leak."""
+    from_s = trace.steady_from_s or 0.0
+    later = (sample for sample in run.samples if sample.t_s > from_s)
+    return replace(run, samples=tuple(replace(each, t_s=each.t_s - from_s) for each in later))
+
+
+def _too_little_seen(program: Program, trace: Trace) -> Finding:
+    title, action = "No inference was seen.", "Trace it for longer, while it infers."
+    if calls := sum(model.calls for model in trace.models):
+        title = "Its speed cannot be judged yet."
+        evidence = f"It made {count(calls, 'call')}, and the first ones are its warm-up."
+    elif trace.steps:
+        evidence = "It called OpenVINO, but finished no inference."
+    elif program.openvino is not None:
+        evidence = printable(
+            f"It loaded OpenVINO {program.openvino}, and no call of it was seen. "
+            "It may not have begun, or the probe may not know this build."
+        )
+    else:
+        evidence = (
+            "It loaded no OpenVINO library. It may not use OpenVINO, or be linked statically."
+        )
+        action = "If it starts a service or a container, trace the program inside that."
+    return Finding("app-outside", SKIPPED, title, evidence, action, reason=UNCLEAR)

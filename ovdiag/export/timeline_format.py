@@ -1,0 +1,94 @@
+"""A trace's calls in the Trace Event format, which Perfetto and chrome://tracing open."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ovdiag.errors import MeasureError
+from ovdiag.records.trace import ASYNC_CALL, CALL, RELEASE
+from ovdiag.runner.trace import ring
+from ovdiag.runner.trace.ledger import Ledger, kind_names
+from ovdiag.runner.trace.ring import Events
+from ovdiag.wording.trace import STEP_NAMES, name_of
+
+# Perfetto slows down badly beyond this.
+MOST_EVENTS = 1_000_000
+_NAMES = {**STEP_NAMES, CALL: "Inference", ASYNC_CALL: "Inference", RELEASE: "Release"}
+
+
+class TimelineWriter:
+    """Writes as the events come, so that a long trace takes no memory."""
+
+    def __init__(self, path: Path, hides_names: bool) -> None:
+        self._path, self._hides_names, self._separator = path, hides_names, ""
+        self._stream: TextIO | None = None
+        self._lines: list[str] = []
+        self.events = self.left_out = 0
+        # A full disk must not end the program, so it is told afterwards.
+        self.error: str | None = None
+
+    def add(self, events: Events, places: NDArray[np.int64], ledger: Ledger) -> None:
+        is_wanted = (events["kind"] <= ring.RELEASE) & (events["flags"] & ring.HAS_FAILED == 0)
+        room = MOST_EVENTS - self.events
+        self.left_out += max(0, int(is_wanted.sum()) - room)
+        events, places = events[is_wanted][:room], places[is_wanted][:room]
+        names = [
+            f"model {i + 1}" if self._hides_names else name_of(t.model)
+            for i, t in enumerate(ledger.models)
+        ]
+        columns = events[["kind", "pid", "thread", "begin_ns", "end_ns", "heap_kib"]].tolist()
+        for row, kind, place in zip(columns, kind_names(events), places.tolist(), strict=True):
+            number, pid, thread, begin_ns, end_ns, heap_kib = row
+            self.events += 1
+            name = _NAMES[RELEASE if number == ring.RELEASE else kind] + (
+                f": {names[place]}" if place >= 0 else ""
+            )
+            begin_us, end_us = ((at - ledger.begun_ns) / 1000 for at in (begin_ns, end_ns))
+            event = {"name": name, "cat": "openvino", "pid": pid, "tid": thread, "ts": begin_us}
+            if kind == ASYNC_CALL:
+                self._write({**event, "ph": "b", "id": self.events})
+                self._write({**event, "ph": "e", "id": self.events, "ts": end_us})
+            else:
+                self._write({**event, "ph": "X", "dur": round(end_us - begin_us, 3)})
+            if heap_kib:
+                self._write({**event, "name": "Heap", "ph": "C", "args": {"MiB": heap_kib / 1024}})
+        self._flush()
+
+    def close(self) -> None:
+        if self._stream:
+            self._lines.append(f'\n], "otherData": {{"events_left_out": {self.left_out}}}}}\n')
+            self._flush()
+            with suppress(OSError):
+                self._stream.close()
+
+    def _write(self, event: dict[str, Any]) -> None:
+        self._lines.append(f"{self._separator}\n{json.dumps(event)}")
+        self._separator = ","
+
+    def _flush(self) -> None:
+        """Opens the file only once the program runs, so that a refusal leaves it alone."""
+        text, self._lines = "".join(self._lines), []
+        try:
+            if not (self._stream or self.error):
+                self._stream = self._path.open("w", encoding="ascii")
+                self._stream.write('{"displayTimeUnit": "ms", "traceEvents": [')
+            if self._stream and not self.error:
+                print(text, end="", file=self._stream, flush=True)
+        except OSError as error:
+            self.error = error.strerror
+
+
+@contextmanager
+def timeline_file(path: Path | None, hides_names: bool) -> Iterator[TimelineWriter | None]:
+    if path is None:
+        yield None
+        return
+    with closing(TimelineWriter(path, hides_names)) as writer:
+        yield writer
+    if writer.error:
+        raise MeasureError(f"{path} could not be written: {writer.error}.")

@@ -1,0 +1,148 @@
+"""Diagnoses a traced program's busiest model, as the program compiled it and calls it."""
+
+import re
+import subprocess
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ovdiag.diagnosis.program.reach import reach_chart
+from ovdiag.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
+from ovdiag.jobs.job import Job, Progress
+from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.report import Report, joined
+from ovdiag.records.trace import TracedModel
+from ovdiag.runner.trace.launch import Command, usable_probe
+from ovdiag.runner.trace.tracer import Tracer
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.settings.shapes import spell_name
+from ovdiag.system.folders import scratch_folder
+from ovdiag.wording.captions import short_version
+from ovdiag.wording.trace import name_of
+
+_OWN_OPTIONS = {
+    "PERFORMANCE_HINT": "hint",
+    "INFERENCE_PRECISION_HINT": "precision",
+    "NUM_STREAMS": "streams",
+    "INFERENCE_NUM_THREADS": "threads",
+}
+_NO_COPY = (
+    "{} cannot be diagnosed: no copy of it could be made. "
+    "A model that is imported, or compiled from memory, has none."
+)
+
+
+def settings_of(model: TracedModel, copy: Path) -> Settings:
+    """Takes what was read back, since a program may set properties on its Core too."""
+    in_flight = max(1, round(model.most_in_flight / max(1, model.compiles - model.releases)))
+    options = [
+        ("device", model.asked_device or model.device or "AUTO"),
+        ("mode", "async" if in_flight > 1 else "sync"),
+    ]
+    options += [("requests", str(in_flight))] * (in_flight > 1)
+    options += [("cache", "on")] * bool(model.has_cache)
+    for name, option in _OWN_OPTIONS.items():
+        value = model.properties.get(name) or model.asked.get(name, "")
+        is_chosen = (
+            name in model.asked or option == "hint" or (option, value) == ("precision", "f32")
+        )
+        options += [(option, value.lower())] * is_chosen
+    options += [("property", f"{k}={v}") for k, v in model.asked.items() if k not in _OWN_OPTIONS]
+    if any(port.is_dynamic for port in model.inputs) and all(port.fed for port in model.inputs):
+        names = [spell_name(port.name) * (len(model.inputs) > 1) for port in model.inputs]
+        shapes = (name + "".join(port.fed) for name, port in zip(names, model.inputs, strict=True))
+        options.append(("data-shape", ",".join(shapes)))
+    settings = Settings(str(copy))
+    for pair in options:
+        # OpenVINO takes values that are no setting of ours, such as AUTO for the streams.
+        with suppress(BadInputError):
+            settings = apply_options(settings, [pair])
+    # The program's records are not trusted with folders or libraries.
+    return replace(safe_to_repeat(settings)[0], model=str(copy))
+
+
+class TracedDiagnoseJob(Job):
+    def __init__(self, traced: Report, copy: Path | None, python: str | None) -> None:
+        super().__init__(traced.machine)
+        self._traced, self._copy, self._python = traced, copy, python
+        self._diagnosis: DiagnoseJob | None = None
+
+    def report(self) -> Report:
+        diagnosed = self._diagnosis.report() if self._diagnosis else None
+        if not (diagnosed and diagnosed.runs and self._traced.trace):
+            return self._traced
+        trace = replace(
+            self._traced.trace, is_diagnosed=True, reach=reach_chart(self._traced.trace, diagnosed)
+        )
+        return joined([diagnosed, replace(self._traced, trace=trace)])
+
+    def _prepare(self) -> None:
+        trace = self._traced.trace
+        if trace is None or not trace.models:
+            raise MeasureError("There is no model to diagnose: the program compiled none.")
+        self._model = trace.models[0]
+
+    def _measure(self) -> None:
+        if self._copy is None or not self._copy.exists():
+            raise MeasureError(_NO_COPY.format(name_of(self._model)))
+        with scratch_folder() as folder:
+            settings = settings_of(self._model, _under_its_name(self._copy, self._model, folder))
+            program, machine = self._traced.runs[0].program, self._traced.machine
+            if self._python and program and program.openvino != short_version(machine.openvino):
+                settings = replace(settings, python=self._python)
+            known = None if settings.python else machine
+            self._diagnosis = DiagnoseJob(settings, None, DEFAULT_BUDGET_S, THROUGHPUT, known)
+            self._diagnosis.run(self._cancel, self._tell)
+
+
+class RerunAndDiagnoseJob(TracedDiagnoseJob):
+    """For a trace that kept no copy. It runs the program again, until the model is compiled."""
+
+    def __init__(self, traced: Report, command: Command) -> None:
+        super().__init__(traced, None, None)
+        self._command = replace(command, output=subprocess.DEVNULL, is_detached=True)
+
+    def _measure(self) -> None:
+        with scratch_folder() as folder:
+            self._tell(Progress("Starting the program again, to copy its model"))
+            self._make_copy(folder)
+            if self._cancel.is_set():
+                raise CancelledError
+            super()._measure()
+
+    def _make_copy(self, folder: Path) -> None:
+        tracer, enough = (
+            Tracer(self._command, usable_probe(folder), folder, folder, None),
+            threading.Event(),
+        )
+        wanted = replace(
+            self._model,
+            inputs=tuple(replace(port, fed=(), is_remote=None) for port in self._model.inputs),
+        )
+
+        def look() -> None:
+            same = [tally for tally in tracer.ledger.models if tally.is_same(wanted)]
+            self._copy = Path(same[0].copy) if same and same[0].copy else None
+            if same or self._cancel.is_set():
+                enough.set()
+
+        try:
+            tracer.follow(None, enough, look)
+        finally:
+            tracer.finish(False, threading.Event())
+        look()
+        self._python = tracer.python
+
+
+def _under_its_name(copy: Path, model: TracedModel, folder: Path) -> Path:
+    """A file of the program's own is used where it lies."""
+    if str(copy) == model.name:
+        return copy
+    stem = re.sub(r"[^\w.-]", "_", Path(name_of(model)).stem)[:100] or "model"
+    for suffix in (".xml", ".bin"):
+        (folder / f"{stem}{suffix}").symlink_to(copy.with_suffix(suffix))
+    return folder / f"{stem}.xml"

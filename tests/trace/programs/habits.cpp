@@ -1,0 +1,101 @@
+// Stand-ins for a customer's C++ program: `habits NAME MODEL CALLS [DEVICE]`.
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <iostream>
+#include <map>
+#include <openvino/openvino.hpp>
+#include <thread>
+
+namespace {
+
+std::string model, device = "CPU";
+long calls;
+using Clock = std::chrono::steady_clock;
+
+ov::InferRequest new_request(const ov::AnyMap &config = {}) {
+    static ov::Core core;
+    return core.compile_model(model, device, config).create_infer_request();
+}
+
+// Prints its own stopwatch: calls a second, and the median call in milliseconds.
+void stopwatch() {
+    auto request = new_request();
+    std::map<long, long> calls_by_us;
+    for (int warm_up = 0; warm_up < 2; warm_up++) request.infer();
+    const auto begun = Clock::now();
+    for (long call = 0; call < calls; call++) {
+        const auto before = Clock::now();
+        request.infer();
+        calls_by_us[(Clock::now() - before) / std::chrono::microseconds(1)]++;
+    }
+    const std::chrono::duration<double> took = Clock::now() - begun;
+    auto median = calls_by_us.begin();
+    for (long below = 0; (below += median->second) < calls / 2;) median++;
+    std::cout << calls / took.count() << " " << median->first / 1000.0 << "\n";
+}
+
+void callbacks() {
+    ov::Core core;
+    auto compiled = core.compile_model(core.read_model(model), device);
+    std::atomic<long> results{0};
+    std::vector<std::thread> workers;
+    for (int worker = 0; worker < 3; worker++)
+        workers.emplace_back([&, worker] {
+            auto request = compiled.create_infer_request();
+            if (worker) request.set_callback([&](std::exception_ptr) { results++; });
+            for (long call = 0; call < calls; call++) {
+                request.start_async();
+                request.wait();
+            }
+        });
+    for (auto &worker : workers) worker.join();
+    std::cout << results << " callbacks\n";
+}
+
+void throws() {
+    auto request = new_request();
+    for (long call = 0; call < calls; call++) try {
+        request.infer();
+    } catch (const ov::Exception &) {
+        std::cout << "caught\n";
+    }
+}
+
+// The fifth founding case: an application that opens and closes a detector again and again.
+void reopen_detector() {
+    for (long cycle = 0; cycle < calls; cycle++) {
+        ov::Core core;
+        auto request = core.compile_model(model, device).create_infer_request();
+        for (int call = 0; call < 5; call++) request.infer();
+    }
+}
+
+// The first founding case: it asks for throughput, and then runs one frame at a time.
+void detect_frames() {
+    auto request = new_request({ov::hint::performance_mode(ov::hint::PerformanceMode::THROUGHPUT)});
+    for (long call = 0; call < calls; call++) request.infer();
+}
+
+void prepare_slowly() {
+    auto request = new_request();
+    std::vector<double> picture(3 * 3840 * 2160, 1);
+    for (long call = 0; call < calls; call++) {
+        for (auto &value : picture) value = value / 255 + call;
+        request.get_input_tensor().data<float>()[0] = picture[call % picture.size()];
+        request.infer();
+    }
+}
+
+}  // namespace
+
+int main(int count, char **words) {
+    model = words[2], calls = std::stol(words[3]);
+    if (count > 4) device = words[4];
+    const std::map<std::string, void (*)()> programs{
+        {"stopwatch", stopwatch},       {"callbacks", callbacks},
+        {"throws", throws},             {"reopen_detector", reopen_detector},
+        {"detect_frames", detect_frames}, {"prepare_slowly", prepare_slowly},
+    };
+    programs.at(words[1])();
+}

@@ -1,0 +1,181 @@
+"""Stand-ins for a customer's Python program: `habits.py NAME MODEL [CALLS [DEVICE]]`.
+
+Each needs only numpy and OpenVINO, from 2024.6 on. Without CALLS it goes on until it is ended.
+"""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+import numpy as np
+import openvino as ov
+
+NAME, MODEL = sys.argv[1:3]
+CALLS = int(sys.argv[3]) if len(sys.argv) > 3 else 0
+DEVICE = sys.argv[4] if len(sys.argv) > 4 else "CPU"
+
+
+def frames():
+    return range(CALLS) if CALLS else itertools.count()
+
+
+def new_request(config=None):
+    return ov.Core().compile_model(MODEL, DEVICE, config or {}).create_infer_request()
+
+
+def plain(config=None):
+    request = new_request(config)
+    for _ in frames():
+        request.infer()
+
+
+def queue():
+    compiled = ov.Core().compile_model(MODEL, DEVICE, {"PERFORMANCE_HINT": "THROUGHPUT"})
+    requests, results = ov.AsyncInferQueue(compiled, 4), itertools.count()
+    requests.set_callback(lambda request, _: next(results))
+    for _ in frames():
+        requests.start_async()
+    requests.wait_all()
+    print(next(results), "callbacks")
+
+
+def camera():
+    request = new_request()
+    for _ in frames():
+        time.sleep(1 / 15 - time.monotonic() % (1 / 15))
+        request.infer()
+
+
+def several_models():
+    core = ov.Core()
+    requests = [core.compile_model(MODEL, DEVICE).create_infer_request() for _ in range(5)]
+    for _ in frames():
+        for request in requests:
+            request.infer()
+
+
+def threads():
+    compiled = ov.Core().compile_model(MODEL, DEVICE, {"PERFORMANCE_HINT": "THROUGHPUT"})
+
+    def work():
+        request = compiled.create_infer_request()
+        for _ in frames():
+            request.infer()
+
+    workers = [threading.Thread(target=work) for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def workers(config=None):
+    forking = multiprocessing.get_context("fork")
+    children = [forking.Process(target=plain, args=[config]) for _ in range(2)]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+
+
+def pinned_workers():
+    workers({"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": True})
+
+
+def confined():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    plain()
+
+
+def throughput_hint():
+    plain({"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": 2})
+
+
+def crashes():
+    plain()
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def throws():
+    request = new_request()
+    for _ in frames():
+        try:
+            request.infer()
+        except RuntimeError:
+            print("caught")
+    ov.Core().compile_model(MODEL, "NO_SUCH_DEVICE")
+
+
+def compiles_every_frame():
+    core = ov.Core()
+    for _ in frames():
+        core.compile_model(MODEL, DEVICE).create_infer_request().infer()
+
+
+def request_every_frame():
+    compiled = ov.Core().compile_model(MODEL, DEVICE)
+    for _ in frames():
+        compiled.create_infer_request().infer()
+
+
+def keeps_every_model():
+    core, kept = ov.Core(), []
+    for _ in frames():
+        kept.append(core.compile_model(MODEL, DEVICE).create_infer_request())
+        kept[-1].infer()
+        time.sleep(0.3)
+
+
+def leaks():
+    request, kept = new_request(), []
+    for _ in frames():
+        request.infer()
+        kept.append(b"x" * 50_000)
+
+
+def slow_decoder():
+    request, ready = new_request(), threading.Semaphore(0)
+
+    def decode():
+        noise = np.random.default_rng(0).random(4_000_000)
+        while True:
+            np.sort(noise)
+            ready.release()
+
+    threading.Thread(target=decode, daemon=True).start()
+    for _ in frames():
+        ready.acquire()
+        request.infer()
+
+
+def normalise(picture):
+    scaled = (picture.astype(np.float64) / 255 - 0.45) / 0.22
+    return scaled[:896:4, :896:4].transpose(2, 0, 1)[None].astype(np.float32)
+
+
+def decode_boxes(scores):
+    boxes = []
+    for anchor in range(60_000):
+        if scores[anchor % len(scores)] > 1e9:
+            boxes.append(anchor)
+    return boxes
+
+
+def counter():
+    """Prepares in float64, loops over anchors, and runs a dynamic model with new requests."""
+    core, picture = ov.Core(), np.full((1080, 1920, 3), 7, np.uint8)
+    model = core.read_model(MODEL)
+    model.reshape([-1, 3, -1, -1])
+    compiled = core.compile_model(model, DEVICE, {"INFERENCE_PRECISION_HINT": "f32"})
+    for _ in frames():
+        tensor = normalise(picture)
+        outputs = compiled.create_infer_request().infer(tensor)
+        decode_boxes(outputs[0].ravel())
+
+
+globals()[NAME]()
