@@ -19,6 +19,8 @@ _FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra
 _NEW_STRINGS, _OLD_STRINGS = "-D_GLIBCXX_USE_CXX11_ABI=1", "-D_GLIBCXX_USE_CXX11_ABI=0"
 # The hooks must need libc alone, and must still let exceptions through.
 _WITHOUT_RUNTIME = ("-fno-exceptions", "-fno-rtti", "-fasynchronous-unwind-tables")
+# A hook learns its own name from its address, so two with equal code must not be merged.
+_APART = ("-fno-ipa-icf", "-fno-partial-inlining", "-fno-reorder-blocks-and-partition")
 _HOOKS = [(name, _NEW_STRINGS) for name in ("route", "request_hooks", "core_hooks")]
 _RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "ring")]
 
@@ -44,7 +46,10 @@ def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> N
     with ThreadPoolExecutor() as pool:
         for job in [
             pool.submit(
-                library, "hooks.so", [*_HOOKS, ("core_hooks", _OLD_STRINGS)], _WITHOUT_RUNTIME
+                library,
+                "hooks.so",
+                [*_HOOKS, ("core_hooks", _OLD_STRINGS)],
+                _WITHOUT_RUNTIME + _APART,
             ),
             pool.submit(library, "recorder.so", [*_RECORDER, ("old_strings", _OLD_STRINGS)], ()),
         ]:

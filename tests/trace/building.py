@@ -18,5 +18,3 @@ def native(source, folder, *flags):
     words = [*flags, "-isystem", wheel / "include", PROGRAMS / source, *linking, "-o", made]
     subprocess.run([*compiler, *words], check=True)
     return made
-
-

@@ -12,7 +12,7 @@ from ovdiag.records import trace as records
 from ovdiag.records.trace import Mark, Spans, Step, Trace
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.models import ModelTally, described
-from ovdiag.runner.trace.places import NativePlaces
+from ovdiag.runner.trace.places import Places
 from ovdiag.runner.trace.ring import Batch, Events
 from ovdiag.runner.trace.steady import SteadyTime
 
@@ -36,7 +36,7 @@ class Ledger:
         # The calls of each process, and of each thread.
         self.callers: Counter[int] = Counter()
         self.calling_threads: set[int] = set()
-        self.native = NativePlaces()
+        self.places = Places()
         # Each compiled model's place in `models`, by its process and number.
         self._compiled: dict[int, int] = {}
         self._counts: Counter[int] = Counter()
@@ -89,7 +89,7 @@ class Ledger:
             if tally and not event["flags"]:
                 tally.add_tensors(lines)
             return
-        where, of_kind = self.native.place(int(event["pid"]), lines), int(event["flags"])
+        where, of_kind = self.places.place(int(event["pid"]), lines), int(event["flags"])
         if of_kind in STEP_NAMES:
             self._where[of_kind] = where
         field = {ring.CALL: "called_at", ring.COMPILE: "compiled_at"}.get(of_kind)

@@ -1,4 +1,4 @@
-"""Names the function in a native program that called OpenVINO."""
+"""Names the function, or the Python line, that called OpenVINO."""
 
 import ctypes
 import functools
@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+
+from ovdiag.runner.trace.python_lines import line_in_dump
 
 _BETWEEN = re.compile(r"hooks\.so|recorder\.so|libopenvino(_c)?[-.].*")
 _PYTHON_BINDING = "_pyopenvino"
@@ -25,22 +27,25 @@ _MOST_PLACES = 200
 _MOST_PIDS = 1000
 
 
-class NativePlaces:
+class Places:
     def __init__(self) -> None:
         # The processes that call through OpenVINO's own Python binding.
         self.python_pids: set[int] = set()
         self._known: dict[tuple[str, str], str] = {}
 
     def place(self, pid: int, frames: Mapping[str, str]) -> str:
-        """Takes the file of each address, the nearest first. A Python has no native place."""
+        """Takes the file of each address, the nearest first, and a Python's own stack."""
+        in_python = line_in_dump(frames.get("python", ""))
         for address, file in frames.items():
             name = Path(file).name
             if name.startswith(_PYTHON_BINDING):
                 if len(self.python_pids) < _MOST_PIDS:
                     self.python_pids.add(pid)
-                return ""
+                return in_python
             if _BETWEEN.fullmatch(name) or not (address.isascii() and address.isdigit()):
                 continue
+            if in_python:
+                return in_python
             if (file, address) not in self._known and len(self._known) < _MOST_PLACES:
                 function = _function_at(Path(file), int(address[:19]))
                 self._known[file, address] = (

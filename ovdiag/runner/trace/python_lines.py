@@ -19,6 +19,8 @@ _RATE_HZ = 100
 _FIRST_S, _LATER_S = 2, 5
 _MOST_STACKS = 5000
 _FRAME = re.compile(r"(.*?) \((.*):(\d+)\)")
+_DUMPED_FRAME = re.compile(r'File "([^"]*)", line (\d{1,9}) in (\S+) ')
+_ESCAPE = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-ce-f][0-9a-f]{3}")
 _THREAD = re.compile(r"thread \((\d+)\)")
 # A line in one of these is blamed on the line that called it.
 _LIBRARY = re.compile(
@@ -148,6 +150,14 @@ def _kind(frames: tuple[Frame, ...]) -> str | None:
     """Returns what OpenVINO was doing, if the thread was inside it."""
     leaf = frames[-1]
     return _KINDS.get(leaf.function, records.CALL) if _BINDING.search(leaf.file) else None
+
+
+def line_in_dump(dump: str) -> str:
+    """Takes a stack as Python's crash reporter prints it, the nearest frame first."""
+    found = reversed(_DUMPED_FRAME.findall(dump))
+    frames = tuple(Frame(function, file, int(line)) for file, line, function in found)
+    text = str(_own_frame(frames)) if frames else ""
+    return _ESCAPE.sub(lambda escape: chr(int(escape[0][2:], 16)), text)
 
 
 def _own_frame(frames: tuple[Frame, ...]) -> Frame:

@@ -127,7 +127,7 @@ class Tracer:
             steady and steady.calls and steady.inside_share < _INSIDE_ENOUGH and self._lines.is_idle
         ):
             return
-        pythons = self._python_pids | ledger.native.python_pids
+        pythons = self._python_pids | ledger.places.python_pids
         callers = (pid for pid, _ in ledger.callers.most_common(16) if pid in pythons)
         if (pid := next(filter(self.launched.part, callers), None)) is not None:
             self._lines.sample(pid, self._threads_in_the_way(steady))
@@ -168,7 +168,7 @@ class Tracer:
             stopped=self.launched.stopped,
             dropped_events=self._ring.dropped,
             dropped_calls=self._ring.dropped_calls,
-            steps=tuple(replace(s, where=places.get(s.kind) or s.where) for s in trace.steps),
+            steps=tuple(replace(s, where=s.where or places.get(s.kind, "")) for s in trace.steps),
             models=_with_line(trace.models, places.get(records.CALL)),
             hot_spots=hot_spots,
             hot_spots_note=note,
@@ -180,7 +180,7 @@ class Tracer:
         if trace.inside_share is None or steady is None or lines.total() < _LEAST_SAMPLES:
             return (), self._lines.error
         share, note = trace.outside_share if self._lines.threads else trace.work_share or 0, ""
-        if not (self._lines.has_seen_calls or self.ledger.native.python_pids or steady.async_calls):
+        if not (self._lines.has_seen_calls or self.ledger.places.python_pids or steady.async_calls):
             share, note = 1.0, _WITH_INFERENCE
         spots = (
             HotSpot(where, share * n / lines.total())
@@ -191,4 +191,5 @@ class Tracer:
 
 def _with_line(models: Sequence[TracedModel], line: str | None) -> tuple[TracedModel, ...]:
     """The line that infers for longest is that of the busiest model."""
-    return tuple(replace(m, called_at=line) if line and not i else m for i, m in enumerate(models))
+    busiest = [replace(model, called_at=model.called_at or line or "") for model in models[:1]]
+    return (*busiest, *models[1:])

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -25,7 +27,7 @@ std::shared_ptr<void> old_path(const char *text);
 
 namespace {
 
-constexpr size_t MOST_INPUTS = 16, MOST_VALUE_BYTES = 1000;
+constexpr size_t MOST_INPUTS = 16, MOST_STACK_BYTES = 2000, MOST_VALUE_BYTES = 2000;
 constexpr int MOST_FRAMES = 12;
 const char *const PROPERTIES[] = {
     "NETWORK_NAME", "EXECUTION_DEVICES", "PERFORMANCE_HINT", "INFERENCE_PRECISION_HINT",
@@ -142,6 +144,18 @@ std::string shape_of(void *library, const Handle &tensor) {
     return text;
 }
 
+// Python's own crash reporter needs no lock and changes nothing. From 3.13 on it is not exported.
+std::string python_stack() {
+    void *state = call<void *>(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    const int file = state ? memfd_create("stack", MFD_CLOEXEC) : -1;
+    if (file < 0) return "";
+    char text[MOST_STACK_BYTES];
+    attempt([&] { call<void>(RTLD_DEFAULT, "_Py_DumpTraceback", file, state); });
+    const ssize_t size = pread(file, text, sizeof text, 0);
+    close(file);
+    return std::string(text, std::max<ssize_t>(size, 0));
+}
+
 }  // namespace
 
 std::string line(const std::string &key, std::string value) {
@@ -227,6 +241,7 @@ std::string describe_stack() {
         const uintptr_t address = reinterpret_cast<uintptr_t>(frames[index]) - module->l_addr - 1;
         lines += line(std::to_string(address), file.string());
     }
+    attempt([&] { lines += line("python", python_stack()); });
     return lines;
 }
 

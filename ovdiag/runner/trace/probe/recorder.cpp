@@ -176,9 +176,9 @@ void notice_releases() {
 }
 
 void introduce(Model &model) {
-    if (model.introduced_by.exchange(state.generation) != state.generation)
-        emit(Kind::details, INTRODUCTION, event_of({clock_ns(), 0, 0, 0}, clock_ns(), model.number),
-             model.description);
+    if (model.introduced_by.exchange(state.generation) == state.generation) return;
+    const uint64_t now_ns = clock_ns();
+    emit(Kind::details, INTRODUCTION, event_of({now_ns, 0, 0, 0}, now_ns, model.number), model.description);
 }
 
 std::shared_ptr<Model> add_model(void *library, const Handle &handle, std::string description) {
