@@ -26,7 +26,8 @@ settings.load_profile("seeded")
 # These start engines or windows, so the quick tier leaves them out.
 ENGINE_TESTS = (
     "cli/", "engine/", "export/", "gui/", "intel/", "diagnosis/test_snippets", "jobs/test_diagnose",
-    "jobs/test_doctor",
+    "jobs/test_doctor", "trace/test_programs", "trace/test_harm", "trace/test_habits",
+    "trace/test_probe",
 )  # fmt: skip
 
 

@@ -17,7 +17,7 @@ from ovdiag.gui.tabs.diagnosis import DiagnosisTab
 from ovdiag.gui.tabs.layers import LayersTab
 from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
-from ovdiag.gui.tabs.watch import WatchTab
+from ovdiag.gui.tabs.program import ProgramTab
 from ovdiag.gui.widgets.basics import Button, Scroller, column, label, panel
 from ovdiag.gui.widgets.section_view import section_view
 from ovdiag.gui.widgets.sidebar import WIDTH_PX
@@ -30,7 +30,7 @@ from ovdiag.wording.sections import BOX, DIAGNOSIS, MATRIX, PROGRAM, RUNS, secti
 
 REPORT_FILES = "Reports (*.png *.json);;All files (*)"
 _TABS: dict[str, Callable[[], QWidget]] = {
-    DIAGNOSIS: DiagnosisTab, PROGRAM: WatchTab, MATRIX: MatrixTab, BOX: BoxTab,
+    DIAGNOSIS: DiagnosisTab, PROGRAM: ProgramTab, MATRIX: MatrixTab, BOX: BoxTab,
 }  # fmt: skip
 
 

@@ -23,12 +23,13 @@ from ovdiag.gui.tabs.diagnosis import DiagnosisTab
 from ovdiag.gui.tabs.layers import LayersTab
 from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
-from ovdiag.gui.tabs.watch import WatchTab
+from ovdiag.gui.tabs.program import ProgramTab
 from ovdiag.gui.widgets.sidebar import Sidebar
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
+from ovdiag.runner.trace.launch import LONGEST_STOP_S, typed_command
 from ovdiag.settings import BUILTIN_PREFIX, Settings
 from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
@@ -48,7 +49,7 @@ class MainWindow(ReportFrame):
         self.jobs = JobController(self.monitor)
         self.sidebar = Sidebar(self.monitor, self.jobs, lambda: self._preferences.recent_models)
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
-        self.matrix, self.watch, self.box = MatrixTab(), WatchTab(), BoxTab()
+        self.matrix, self.program, self.box = MatrixTab(), ProgramTab(), BoxTab()
         self.archive = Archive(self)
         self.closed_cleanly = True
         self._stale = False
@@ -56,9 +57,9 @@ class MainWindow(ReportFrame):
         tabs: dict[str, QWidget] = {
             "Live": self.live,
             "Diagnosis": self.diagnosis,
+            "Program": self.program,
             "Layers": self.layers,
             "Matrix": self.matrix,
-            "Watch": self.watch,
             "This box": self.box,
         }
         theme.dress_window(self)
@@ -98,10 +99,13 @@ class MainWindow(ReportFrame):
         self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
         self.diagnosis.plan_chosen.connect(jobs.plan)
         self.matrix.run_asked.connect(jobs.tabulate)
-        self.watch.listing_asked.connect(monitor.list_programs)
-        monitor.programs_listed.connect(self.watch.show_programs)
-        self.watch.watch_asked.connect(self._watch)
-        self.watch.stop_asked.connect(jobs.cancel)
+        chooser = self.program.chooser
+        chooser.listing_asked.connect(monitor.list_programs)
+        monitor.programs_listed.connect(chooser.show_programs)
+        chooser.watch_asked.connect(self._watch)
+        chooser.trace_asked.connect(self._trace)
+        self.program.diagnose_button.clicked.connect(jobs.diagnose_program)
+        self.program.stop_asked.connect(jobs.cancel)
         self.live.pipeline.chosen.connect(monitor.choose)
         self.live.runs.compare_asked.connect(jobs.compare)
         self.live.runs.baseline_asked.connect(monitor.choose_baseline)
@@ -137,7 +141,7 @@ class MainWindow(ReportFrame):
 
     def subjects_in_view(self) -> list[Subject]:
         known, tab = self.subjects(), self.current_tab()
-        for other_tab, kind in ((self.watch, WATCHING), (self.matrix, TABULATING)):
+        for other_tab, kind in ((self.program, WATCHING), (self.matrix, TABULATING)):
             if tab is other_tab and Subject(kind) in known:
                 return [Subject(kind)]
         models = [self.monitor.settings.model]
@@ -149,7 +153,7 @@ class MainWindow(ReportFrame):
     def names_on_screen(self) -> list[Report]:
         chosen = Run(self.monitor.settings, model=self.monitor.model)
         listed = (Run(Settings(model)) for model in self.matrix.models)
-        programs = (Run(Settings(""), program=each) for each in self.watch.programs)
+        programs = (Run(Settings(""), program=each) for each in self.program.chooser.programs)
         return [*self.subjects().values(), Report(runs=(chosen, *listed, *programs))]
 
     def refresh(self) -> None:
@@ -227,6 +231,14 @@ class MainWindow(ReportFrame):
             if not chosen.strip():
                 raise OvdiagError("Choose a program first, or type its PID.")
             self.jobs.watch(parse_count(chosen.split()[0]))
+            self.notice.hide()
+        except OvdiagError as error:
+            self.notice.show_error(error)
+
+    def _trace(self, command: str, folder: str) -> None:
+        try:
+            self.program.views.begin_afresh()
+            self.jobs.trace(typed_command(command, folder))
             self.notice.hide()
         except OvdiagError as error:
             self.notice.show_error(error)
@@ -313,7 +325,9 @@ class MainWindow(ReportFrame):
     def closeEvent(self, event: QCloseEvent) -> None:
         self._redraw_timer.stop()
         preferences.save(self._preferences)
-        self.closed_cleanly = self.monitor.close()
+        # A traced program is given its time to end.
+        self.hide()
+        self.closed_cleanly = self.monitor.close(LONGEST_STOP_S * self.jobs.is_tracing)
         self.archive.close()
         for viewer in self.findChildren(ReportFrame):
             viewer.close()

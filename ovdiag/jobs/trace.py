@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ovdiag.diagnosis.program.verdict import judge_program
 from ovdiag.errors import CancelledError
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.traced_model import TracedDiagnoseJob
+from ovdiag.jobs.traced_model import RerunAndDiagnoseJob, TracedDiagnoseJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.trace.launch import Command, check, usable_probe
@@ -14,7 +14,7 @@ from ovdiag.runner.trace.tracer import OnEvents, Tracer
 from ovdiag.system.folders import scratch_folder
 from ovdiag.wording.figures import elapsed, fps, size
 
-TRACING = "Tracing"
+TRACING, ENDING = "Tracing", "Ending the program"
 
 
 class TraceJob(Job):
@@ -49,6 +49,14 @@ class TraceJob(Job):
         if self._tracer:
             self._tracer.launched.send(number)
 
+    def diagnosis(self) -> TracedDiagnoseJob:
+        """For a trace that is over, and that made no copy of its model."""
+        assert self._traced
+        assert self._tracer
+        if (own_file := self._tracer.main_copy()) and own_file.exists():
+            return TracedDiagnoseJob(self._traced, own_file, self._tracer.python)
+        return RerunAndDiagnoseJob(self._traced, self.command)
+
     def report(self) -> Report:
         if self._diagnosis:
             return self._diagnosis.report()
@@ -82,7 +90,8 @@ class TraceJob(Job):
             tracer.follow(self._seconds, self._stop, self._on_sample)
         finally:
             self._stop.set()
-            self._tell(Progress("Ending the program"))
+            if tracer.launched.family():
+                self._tell(Progress(ENDING))
             tracer.finish(self._was_signalled, self.hurry)
             self._traced = self.report()
         if self._cancel.is_set():

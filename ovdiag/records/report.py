@@ -194,6 +194,19 @@ def joined(reports: Sequence[Report]) -> Report:
     return whole
 
 
+def program_alone(report: Report) -> Report:
+    """Without the diagnosis of its model, so that it can join a report of another model."""
+    if not (report.trace and report.trace.is_diagnosed and report.watched):
+        return report
+    return Report(
+        created=report.created,
+        machine=report.machine,
+        runs=(report.watched,),
+        findings=tuple(report.program_findings),
+        trace=replace(report.trace, is_diagnosed=False),
+    )
+
+
 def with_box_of(report: Report, later: Report) -> Report:
     """The box was examined again, perhaps after a fix, so its earlier findings no longer stand."""
     # A diagnosis has judged which faults bear on its device. If they are still there, that stands.

@@ -34,22 +34,23 @@ def watch_caption(run: Run) -> str:
     return f"{ending} {elapsed(run.duration_s)}{family}"
 
 
+def trace_verdict(findings: Sequence[Finding], trace: Trace) -> str:
+    grave = [finding.title for finding in findings if finding.is_fault][:1]
+    outside = [finding for finding in findings if finding.id == "app-outside"]
+    if not trace.main_model:
+        return " ".join([*(finding.title for finding in outside), *grave])
+    notes = [finding.title for finding in outside if finding.status == NOTE]
+    return " ".join(grave or ["No fault was found.", *notes])
+
+
 def program_verdict(run: Run, findings: Sequence[Finding], trace: Trace | None = None) -> str:
     assert run.program
     grave = [finding.title for finding in findings if finding.is_fault]
-    if trace is None:
-        # The threads are news only if something is wrong with them.
-        plain = [finding.title for finding in findings if finding.id != "app-affinity"]
-        titles = grave or plain or [f"{watch_caption(run)}."]
-    elif trace.main_model:
-        notes = [f.title for f in findings if (f.id, f.status) == ("app-outside", NOTE)]
-        titles = grave[:1] or ["No fault was found.", *notes]
-    else:
-        titles = [
-            *(finding.title for finding in findings if finding.id == "app-outside"),
-            *grave[:1],
-        ]
-    return printable(f"{program_name(run.program)}: {' '.join(titles)}")
+    # The threads are news only if something is wrong with them.
+    plain = [finding.title for finding in findings if finding.id != "app-affinity"]
+    titles = grave or plain or [f"{watch_caption(run)}."]
+    said = trace_verdict(findings, trace) if trace else " ".join(titles)
+    return printable(f"{program_name(run.program)}: {said}")
 
 
 def program_lines(run: Run) -> list[tuple[str, str]]:

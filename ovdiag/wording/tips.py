@@ -47,3 +47,16 @@ UNCONFIRMED = (
     "These runs came one after the other, and a box's speed drifts. Compare times them "
     "alternately, which confirms a difference."
 )
+TRACED_THROUGHPUT = "Calls of the busiest model in a second. The start-up is not counted."
+TRACED_LATENCY = (
+    "How long one call of the busiest model takes. An async call's time includes its wait in "
+    "the device's queue."
+)
+START_OR_ATTACH = (
+    "A program that is started here is traced: ovdiag sees each of its calls of OpenVINO. Of one "
+    "that already runs, it sees only the memory, the cores and the device."
+)
+DIAGNOSE_TRACED = (
+    "Ends the program, and measures its busiest model alone, with the program's settings. If the "
+    "model is not a plain file, the program is started once more, until it has compiled it."
+)

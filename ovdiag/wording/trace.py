@@ -90,6 +90,12 @@ def model_rows(trace: Trace) -> list[list[str]]:
     ]
 
 
+def model_figures(model: TracedModel) -> str:
+    (cells,) = model_rows(Trace(models=(model,)))
+    pairs = zip(MODEL_COLUMNS[1:], cells[1:], strict=True)
+    return " · ".join(f"{name} {cell}" for name, cell in pairs)
+
+
 def model_lines(trace: Trace) -> list[tuple[str, str]]:
     return [
         (name_of(model), f"{compiled_line(model)}. Inputs: {inputs_line(model) or DASH}."

@@ -1,15 +1,19 @@
-"""Plants real faults and runs a full `ovdiag diagnose` on each, and on healthy set-ups."""
+"""Plants real faults and runs a full `ovdiag diagnose` or `trace` on each, and on healthy ones."""
 
 import argparse
 import json
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
+from ovdiag.engine import builtin_models
 from ovdiag.settings import BUILTIN_MODELS, MODES
 from tests import faults
 from tests.benchmarks.common import report_of
 from tests.faults import simply
+from tests.support import OVDIAG
+from tests.trace.building import HABITS, native
 
 SOFTGPU = [Path(__file__).parent.parent / "softgpu" / "softgpu"]
 NULLGPU = Path(__file__).parent.parent / "nullgpu" / "nullgpu"
@@ -67,6 +71,48 @@ HEALTHY = {
 } | {"healthy GPU memory": (simply(TINY, "--only", "memory", "--budget", 90), SOFTGPU, [])}
 
 
+# The program, what runs the command, and the checks that must name its habit.
+PROGRAMS = {
+    "counter": ([], ["app-outside", "app-requests", "app-config"]),
+    "compiles_every_frame": ([], ["app-compile"]),
+    "request_every_frame": ([], ["app-requests"]),
+    "keeps_every_model": ([], ["app-memory"]),
+    "leaks": ([], ["app-memory"]),
+    "slow_decoder": ([], ["app-outside"]),
+    "throughput_hint": ([], ["app-config"]),
+    "pinned_workers": ([], ["app-affinity"]),
+    "confined": ([], ["app-affinity"]),
+    "C++ prepare_slowly": ([], ["app-outside"]),
+    "C++ prepare_slowly, on Intel": (intel(thread_us=1), ["app-requests"]),
+    "C++ detect_frames, on Intel": (intel("--chip", "jsl"), ["app-config"]),
+    "C++ reopen_detector, on Intel": (intel(), ["app-compile"]),
+    **{name: ([], []) for name in ("plain", "queue", "camera", "several_models", "threads")},
+    "C++ callbacks": ([], []),
+    "C++ callbacks, on Intel": (intel(), []),
+}
+
+
+def score_program(name, wrapper, expected, keep, folder):
+    if not (model := folder / "squeezenet.xml").exists():
+        builtin_models.write("squeezenet", model)
+        native("habits.cpp", folder, "-O1")
+    start = [folder / "habits"] if name.startswith("C++") else HABITS
+    habit = name.removeprefix("C++ ").partition(",")[0]
+    command = [*start, habit, model, 10**9, "GPU" if wrapper else "CPU"]
+    path = (keep or folder) / f"program {name}.json"
+    words = [*wrapper, *OVDIAG, "trace", "--seconds", 20, "--json", path, "--", *command]
+    subprocess.run([*map(str, words)], capture_output=True, check=True)
+    report = json.loads(path.read_text())
+    raised = [f for f in report["findings"] if f["status"] in ("problem", "warning")]
+    is_named = set(expected) <= {finding["id"] for finding in raised}
+    is_cleared = report["trace"]["inside_share"] and all(f["status"] != "problem" for f in raised)
+    passed = bool(is_named if expected else is_cleared)
+    print(f"{'pass' if passed else 'FAIL'}  {'' if expected else 'healthy '}program {name}")
+    for finding in raised:
+        print(f"      {finding['status']} {finding['title']} {finding['evidence']}", flush=True)
+    return passed
+
+
 def score(name, fault, wrapper, expected, keep):
     with tempfile.TemporaryDirectory() as folder, fault(Path(folder)) as plant:
         environment = os.environ | plant.environment
@@ -93,11 +139,18 @@ def main():
     parser.add_argument("names", nargs="*", help="run only the cases whose name holds one of these")
     parser.add_argument("--keep", type=Path, help="a folder for the reports")
     given = parser.parse_args()
-    results = [
-        score(name, *case, given.keep)
-        for name, case in (FAULTS | HEALTHY).items()
-        if not given.names or any(word in name for word in given.names)
-    ]
+
+    def is_wanted(name):
+        return not given.names or any(word in name for word in given.names)
+
+    cases = (FAULTS | HEALTHY).items()
+    results = [score(name, *case, given.keep) for name, case in cases if is_wanted(name)]
+    with tempfile.TemporaryDirectory() as folder:
+        results += [
+            score_program(name, *case, given.keep, Path(folder))
+            for name, case in PROGRAMS.items()
+            if is_wanted(f"program {name}")
+        ]
     print(f"{sum(results)} of {len(results)} passed")
     raise SystemExit(not all(results))
 

@@ -6,8 +6,8 @@ from PySide6.QtGui import QImage
 
 from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.more_settings import MoreSettings
-from tests import models, videos
-from tests.support import oldest_openvino, posix_only, running
+from tests import videos
+from tests.support import oldest_openvino, posix_only
 
 
 def screenshot(user):
@@ -54,45 +54,6 @@ def test_a_cameras_password_reaches_no_file_and_no_label(open_window, tmp_path, 
     stored = [path.read_text() for path in home.rglob("*.json")]
     assert len(stored) == 2
     assert not any(camera.PASSWORD in text for text in stored)
-
-
-def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
-    user = open_window()
-    tab = user.window.watch
-    with running("reloads", models.convolution(tmp_path)) as program:
-        user.window.show_tab(tab)
-        user.wait(lambda: tab.picker.count())
-        (index,) = (
-            i
-            for i in range(tab.picker.count())
-            if tab.picker.itemText(i).startswith(f"{program.pid} ")
-        )
-        assert "programs.py" in tab.picker.itemText(index)
-        tab.picker.setCurrentIndex(index)
-        user.click(tab.watch_button)
-        user.wait(lambda: tab.tiles.isVisible())
-    user.wait(lambda: "It ended after" in tab.caption.text() and tab.watch_button.text() == "Watch")
-    assert "plugins CPU" in tab.caption.text()
-    assert {card.finding.id for card in tab.cards} == {"app-memory", "app-device"}
-    user.click(tab.watch_button)
-    assert user.error() == f"There is no process {program.pid}."
-
-
-def test_a_watched_program_stays_out_of_a_models_report_until_it_is_added(open_window, tmp_path):
-    user = open_window()
-    with running("leak") as program:
-        user.window.jobs.watch(program.pid)
-        user.wait(lambda: user.window.state().report.watched)
-    user.wait(lambda: not user.window.jobs.busy)
-    user.start()
-    alone = load_report(user.save(tmp_path / "alone.png"))
-    assert (alone.watched, alone.program_findings, len(alone.stretches)) == (None, [], 1)
-    both = load_report(user.save(tmp_path / "both.png", "The watched program"))
-    assert (both.watched.program.pid, len(both.stretches)) == (program.pid, 1)
-    user.window.show_tab(user.window.watch)
-    assert load_report(user.save(tmp_path / "program.png")).is_about_program
-    user.window.clear()
-    assert user.window.state().report.watched is None
 
 
 @posix_only

@@ -18,3 +18,8 @@ def native(source, folder, *flags):
     words = [*flags, "-isystem", wheel / "include", PROGRAMS / source, *linking, "-o", made]
     subprocess.run([*compiler, *words], check=True)
     return made
+
+
+def line_of(code):
+    lines = [line.strip() for line in (PROGRAMS / "habits.py").read_text().splitlines()]
+    return lines.index(code) + 1

@@ -52,9 +52,8 @@ class Explorer(QFrame):
             parts.append(f"At {clock(charts.cursor_s)}{run}")
         self.status.show_text(" · ".join(parts) or _HINT * bool(series.stretches))
         keys = ["Grey: start and warm-up"] * any(s.steady_s > s.start_s for s in series.stretches)
-        self.legend.setText(
-            " · ".join(keys + ["Amber: throttled"] * bool(series.throttled_spans()))
-        )
+        keys += ["Amber: throttled"] * bool(series.throttled_spans())
+        self.legend.setText(" · ".join(filter(None, [*keys, charts.legend])))
 
     def back_to_live(self) -> None:
         self.charts.mark(None, None)

@@ -3,11 +3,14 @@
 from collections.abc import Collection
 
 import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
 
 from ovdiag.gui.charts import series as columns
 from ovdiag.gui.charts.plot import HEADROOM, Curve, Plot
 from ovdiag.gui.charts.series import Series
 from ovdiag.gui.charts.time_charts import TimeCharts
+from ovdiag.records.trace import RELEASE, Trace
 
 # Taller spikes are cut off at the top edge, or they would flatten the median.
 _MOST_WORST_OVER_MEDIAN = 4
@@ -55,6 +58,26 @@ class LiveCharts(_Charts):
 
 
 class ProgramCharts(_Charts):
+    trace: Trace | None = None
+
     def plots(self, series: Series) -> list[Plot]:
         on_gpu = [GPU_MEMORY] * bool(series.highest(columns.GPU_MEMORY))
-        return self._wanted([HEAP, CPU, THREADS, BUSY, *on_gpu], series)
+        own = [THROUGHPUT, LATENCY, HEAP, CPU] if self.trace else [HEAP, CPU, THREADS]
+        return self._wanted([*own, BUSY, *on_gpu], series)
+
+    @property
+    def legend(self) -> str:
+        return "▲ compile  ▼ release" * bool(self.trace and self.trace.marks)
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        super().drawForeground(painter, exposed)
+        area = next((box.geometry() for box in self.boxes if box.plot is HEAP), None)
+        if not (self.trace and area):
+            return
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(self.colours.text))
+        for mark in self.trace.marks:
+            if self.view[0] <= mark.t_s <= self.view[1]:
+                x, y = self.x_of(mark.t_s), area.bottom() - 7 * (mark.kind == RELEASE)
+                tip_y = y + (7 if mark.kind == RELEASE else -7)
+                painter.drawPolygon([QPointF(x - 4, y), QPointF(x + 4, y), QPointF(x, tip_y)])

@@ -58,6 +58,11 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         return max(visible.highest(curve.column) for curve in plot.curves)
 
     @property
+    def legend(self) -> str:
+        """Explains the marks that a subclass draws."""
+        return ""
+
+    @property
     def whole_s(self) -> float:
         return max(self._shortest_axis_s, self.series.end_s * 1.02)
 

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QPlainTextEdit, QWidget
 
+from ovdiag.export.privacy import LEFT_OUT
 from ovdiag.gui.widgets.basics import ElidedLabel
 
 _redact: Callable[[str], str] | None = None
 _hides_pictures = False
+_PRIVATE = "is_private"
 
 
 def shown(text: str) -> str:
@@ -17,31 +19,40 @@ def shown(text: str) -> str:
     return _redact(text) if _redact else text
 
 
+def keep_private(widget: QLineEdit | QPlainTextEdit) -> None:
+    """For a command or a program's output, where any word may be a secret."""
+    widget.setProperty(_PRIVATE, True)
+
+
 def hides_pictures() -> bool:
     return _hides_pictures
+
+
+def _texts(window: QWidget) -> Iterator[tuple[QWidget, str, Callable[[str], None]]]:
+    """Yields each widget that shows a text, the text, and how to change it."""
+    for label in window.findChildren(QLabel):
+        if isinstance(label, ElidedLabel):
+            yield label, label.full_text, label.show_text
+        else:
+            yield label, label.text(), label.setText
+    for typed in window.findChildren(QLineEdit):
+        yield typed, typed.text(), typed.setText
+    for page in window.findChildren(QPlainTextEdit):
+        yield page, page.toPlainText(), page.setPlainText
+    for chooser in window.findChildren(QComboBox):
+        if not chooser.isEditable():
+            rename = partial(chooser.setItemText, chooser.currentIndex())
+            yield chooser, chooser.currentText(), rename
 
 
 @contextmanager
 def censoring(window: QWidget, redact: Callable[[str], str], pictures: bool) -> Iterator[None]:
     global _redact, _hides_pictures
     restores = []
-    for label in window.findChildren(QLabel):
-        show: Callable[[str], None] = label.setText
-        text = label.text()
-        if isinstance(label, ElidedLabel):
-            text, show = label.full_text, label.show_text
-        if redact(text) != text:
-            show(redact(text))
+    for widget, text, show in list(_texts(window)):
+        if (safe := LEFT_OUT if text and widget.property(_PRIVATE) else redact(text)) != text:
+            show(safe)
             restores.append((show, text))
-    for typed in window.findChildren(QLineEdit):
-        if redact(text := typed.text()) != text:
-            typed.setText(redact(text))
-            restores.append((typed.setText, text))
-    for chooser in window.findChildren(QComboBox):
-        if not chooser.isEditable() and redact(text := chooser.currentText()) != text:
-            rename = partial(chooser.setItemText, chooser.currentIndex())
-            rename(redact(text))
-            restores.append((rename, text))
     _redact, _hides_pictures = redact, pictures
     try:
         yield

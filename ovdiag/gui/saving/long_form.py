@@ -41,6 +41,7 @@ from ovdiag.wording.sections import (
     headline,
     sections,
 )
+from ovdiag.wording.trace import frame_chart, model_lines
 
 WIDTH_PX = 1000
 _TEXT_PX = 13
@@ -209,18 +210,24 @@ def _measurements(report: Report) -> list[QWidget]:
 def _program(report: Report) -> list[QWidget]:
     if report.watched is None or report.watched.program is None:
         return []
-    heading = _text(f"Watched program: {program_name(report.watched.program)}", "strong")
+    heading = _text(f"Program: {program_name(report.watched.program)}", "strong")
     tiles, charts = ProgramTiles(), ProgramCharts(_TEXT_PX, shortest_axis_s=1)
+    charts.trace = report.trace
     charts.show_runs([report.watched], theme.current())
     charts.setFixedHeight(420)
-    findings = panel("plain", row(*map(_finding, report.program_findings)))
+    cards = [_finding(finding) for finding in report.program_findings]
+    findings = panel("plain", column(*(row(*cards[i : i + 3]) for i in range(0, len(cards), 3))))
     parts: list[QWidget] = [
         heading,
         findings,
         panel("plain", column(tiles)),
         panel("card", column(charts), (4, 8)),
     ]
-    tiles.show_run(report.watched)
+    tiles.show_run(report.watched, report.trace)
+    if trace := report.trace:
+        drawn = [chart_card(c, _TEXT_PX) for c in (frame_chart(trace), trace.reach) if c]
+        parts.append(panel("plain", row(*drawn)))
+        parts += [_boxed(text_grid(model_lines(trace)[:_MOST_STRETCHES]))] if trace.models else []
     if not report.is_about_program:
         parts.append(_boxed(text_grid(run_lines(report.watched)[:2])))
     return parts

@@ -1,7 +1,7 @@
 """Runs the window's jobs, one at a time, on the monitor's worker."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,9 +15,12 @@ from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest,
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.matrix import MatrixJob
 from ovdiag.jobs.profile import ProfileJob
+from ovdiag.jobs.trace import ENDING, TraceJob
 from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
-from ovdiag.records.report import Report, joined, with_box_of
+from ovdiag.records.report import Report, joined, program_alone, with_box_of
+from ovdiag.runner.trace.kept_output import KeptOutput
+from ovdiag.runner.trace.launch import Command, check
 from ovdiag.settings import moved_to
 from ovdiag.settings.options import for_model
 
@@ -37,6 +40,9 @@ class JobController(QObject):
         self._profiles: list[Report] = []
         self._diagnosis: DiagnoseJob | None = None
         self._box_when_diagnosed: Box | None = None
+        self._trace: TraceJob | None = None
+        self._output: str | None = None
+        self._is_diagnosing_program = False
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
         self.goal: str | None = None
@@ -59,7 +65,9 @@ class JobController(QObject):
     def state(self) -> State:
         """Returns everything that the tabs show."""
         monitor = self._monitor
-        others = (report for kind, report in self._reports.items() if kind != DIAGNOSING)
+        others = (program_alone(r) for kind, r in self._reports.items() if kind != DIAGNOSING)
+        program = self._reports.get(WATCHING)
+        has_model = bool(self._trace and program and program.trace and program.trace.models)
         parts = [*self._standing_comparisons(), *self._profiles, *others]
         report = self._joined(self.diagnosed, monitor.report(), parts)
         return State(
@@ -72,6 +80,9 @@ class JobController(QObject):
             monitor.settings if monitor.listing else monitor.full_settings,
             monitor.preview,
             monitor.model,
+            program,
+            self._output,
+            has_model and not self._is_diagnosing_program,
         )
 
     def subjects(self) -> dict[Subject, Report]:
@@ -92,7 +103,10 @@ class JobController(QObject):
         others = {
             kind: self._reports[kind] for kind in (WATCHING, TABULATING) if kind in self._reports
         }
-        return found | {Subject(kind): joined([box, report]) for kind, report in others.items()}
+        return found | {
+            Subject(kind): report if report.diagnosis else joined([box, report])
+            for kind, report in others.items()
+        }
 
     def _joined(self, diagnosed: Report | None, here: Report, parts: Sequence[Report]) -> Report:
         report = joined([*filter(None, [diagnosed]), here, *parts])
@@ -139,14 +153,47 @@ class JobController(QObject):
 
     def watch(self, pid: int) -> None:
         """Watches until cancelled. Our own model would disturb the program, so it stops."""
+        self._trace = self._output = None
         self._begin(WATCHING, WatchJob(pid, machine=self._monitor.machine))
 
-    def cancel(self) -> None:
+    def trace(self, command: Command) -> None:
+        check(command)
+        output = KeptOutput()
+        self._trace = TraceJob(replace(command, output=output.file), machine=self._monitor.machine)
+        self._output = ""
+
+        def read_output() -> None:
+            self._worker.post(partial(self._show_output, output.latest()))
+
+        self._begin(WATCHING, self._trace, on_news=read_output)
+
+    @property
+    def is_tracing(self) -> bool:
+        """Whether a program of ours may be running."""
+        return self.busy == WATCHING and self._trace is not None
+
+    def diagnose_program(self) -> None:
+        """A program that still runs is ended first: it would disturb the measurement."""
+        assert self._trace
+        self._is_diagnosing_program = True
         if self.busy:
+            self._trace.stop()
+        else:
+            self._begin(WATCHING, self._trace.diagnosis(), replaces=False)
+
+    def _show_output(self, text: str) -> None:
+        self._output = text
+
+    def cancel(self) -> None:
+        if self.is_tracing and self._trace and self.stage == ENDING:
+            self._trace.hurry.set()
+        if self.busy:
+            self._is_diagnosing_program = False
             self._worker.submit(lambda cancel: self._worker.post(self._finish))
 
     def forget(self) -> None:
         self._reports, self._comparisons, self._profiles = {}, [], []
+        self._trace = self._output = None
         self.changed.emit()
 
     def _continue(self, checks: Sequence[str], budget_s: float) -> None:
@@ -159,8 +206,11 @@ class JobController(QObject):
             self._diagnosis = earlier.afresh(checks)
             self._begin(DIAGNOSING, self._diagnosis)
 
-    def _begin(self, kind: str, job: Job, replaces: bool = True) -> None:
+    def _begin(
+        self, kind: str, job: Job, replaces: bool = True, on_news: Callable[[], None] = lambda: None
+    ) -> None:
         def on_progress(progress: Progress) -> None:
+            on_news()
             has_news = progress.is_result or kind == WATCHING
             self._worker.post(
                 partial(self._show, kind, progress, job.report() if has_news else None)
@@ -171,16 +221,18 @@ class JobController(QObject):
                 job.run(cancel, on_progress)
             finally:
                 if job.has_begun:
+                    on_news()
                     self._worker.post(partial(self._keep, kind, job.report()))
                 # A cancel brings its own ending, which also covers a job that never began.
                 if not cancel.is_set():
-                    self._worker.post(self._finish)
+                    self._worker.post(partial(self._finish, job))
 
         self._monitor.stop()
         if replaces and kind in self._reports:
             self.replacing.emit(kind)
-        if replaces and kind == DIAGNOSING:
+        if replaces and (kind == DIAGNOSING or job is self._trace):
             self._reports.pop(kind, None)
+        if replaces and kind == DIAGNOSING:
             self._box_when_diagnosed = self._monitor.report().box
         self.busy, self.stage, self.done = kind, "Starting", 0.0
         self._worker.submit(task)
@@ -208,6 +260,9 @@ class JobController(QObject):
         else:
             self._reports[kind] = report
 
-    def _finish(self) -> None:
-        self.busy = None
+    def _finish(self, job: Job | None = None) -> None:
+        goes_on = self._is_diagnosing_program and job is self._trace
+        self.busy, self._is_diagnosing_program = None, False
+        if goes_on:
+            self.diagnose_program()
         self.changed.emit()

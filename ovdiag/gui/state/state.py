@@ -26,6 +26,11 @@ class State:
     preview: Picture | None = None
     # Of the open model, once it has been read.
     model: ModelInfo | None = None
+    # The traced or watched program, with the diagnosis of its model. `report` has it without.
+    program: Report | None = None
+    # The last of what a traced program printed. It is never saved.
+    program_output: str | None = None
+    can_diagnose_program: bool = False
 
     @property
     def is_here(self) -> bool:

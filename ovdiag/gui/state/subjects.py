@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ovdiag.gui.state.state import TABULATING, WATCHING
-from ovdiag.records.report import Report, joined
+from ovdiag.records.report import Report, joined, program_alone
 from ovdiag.settings import Settings
 from ovdiag.wording.captions import model_name
 
@@ -19,7 +19,7 @@ class Subject(NamedTuple):
 
     @property
     def name(self) -> str:
-        names = {WATCHING: "The watched program", TABULATING: "The matrix"}
+        names = {WATCHING: "The program", TABULATING: "The matrix"}
         return names.get(self.kind) or f"The runs of {model_name(Settings(self.model))}"
 
 
@@ -27,6 +27,6 @@ def together(reports: Sequence[Report]) -> Report:
     """A report's diagnosis must come first, and its live runs in the order of their letters."""
     if len(reports) == 1:
         return reports[0]
-    whole = joined(sorted(reports, key=lambda report: report.diagnosis is None))
+    whole = joined(sorted(map(program_alone, reports), key=lambda report: report.diagnosis is None))
     live = iter(sorted(whole.stretches, key=lambda run: (len(run.letter), run.letter)))
     return replace(whole, runs=tuple(r if r.trial or r.program else next(live) for r in whole.runs))

@@ -123,13 +123,17 @@ class FoldedFindings(QFrame):
 
     def __init__(self, heading: str, findings: Sequence[Finding]) -> None:
         super().__init__()
-        lines = (f"{f.title} {f.evidence} {f.detail}".strip() for f in findings)
-        self.details = label("\n\n".join(lines), "muted", True)
+        self.details = label("", "muted", True)
+        self.show_texts(findings)
         self.details.hide()
         self.toggle = Button("Show", "link", self._fold)
         top = row(label(heading, wrap=True), self.toggle)
         top.setStretch(0, 1)
         dress(self, "card", marked(findings[0].status, column(top, self.details)), (14, 10))
+
+    def show_texts(self, findings: Sequence[Finding]) -> None:
+        lines = (f"{f.title} {f.evidence} {f.detail}".strip() for f in findings)
+        self.details.setText("\n\n".join(lines))
 
     def _fold(self) -> None:
         _flip(self.details)

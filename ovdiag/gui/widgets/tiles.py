@@ -14,6 +14,7 @@ from ovdiag.records.run import (
     Run,
     Summary,
 )
+from ovdiag.records.trace import Trace
 from ovdiag.settings.devices import device_kind
 from ovdiag.wording import captions, figures, tips
 from ovdiag.wording.alerts import steadiness_alerts
@@ -108,14 +109,24 @@ class ProgramTiles(QWidget):
         self.rss = Tile("Memory (RSS)", "MiB", "memory", tips.PROGRAM_MEMORY)
         self.cpu = Tile("CPU use", "cores", "device", tips.CPU)
         self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
-        self.setLayout(row(self.rss, self.anonymous, self.cpu, self.busy))
+        self.fps = Tile("Throughput", "fps", "fps", tips.TRACED_THROUGHPUT)
+        self.latency = Tile("Inference, median", "ms", "latency", tips.TRACED_LATENCY)
+        self.setLayout(row(self.fps, self.latency, self.rss, self.anonymous, self.cpu, self.busy))
 
-    def show_run(self, run: Run | None) -> None:
+    def show_run(self, run: Run | None, trace: Trace | None) -> None:
         usage = run.samples[-1].usage if run and run.samples else None
         self.setVisible(usage is not None)
         if run is None or usage is None:
             return
         summary, mib = run.summary, figures.mebibytes
+        model = next(iter(trace.models), None) if trace else None
+        for tile in (self.fps, self.latency):
+            tile.setVisible(model is not None)
+        self.anonymous.setVisible(model is None)
+        self.busy.setVisible(model is None or summary.counters is not None)
+        if model:
+            self.fps.show_figure(number(model.fps), figures.count(model.calls, "call"))
+            self.latency.show_figure(number(model.latency_ms), f"p90 {number(model.p90_ms)}")
         self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
         self.anonymous.show_figure(
             mib(usage.anonymous_bytes), f"mapped files {mib(usage.file_bytes)}"

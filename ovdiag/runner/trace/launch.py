@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -18,11 +19,13 @@ import psutil
 
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.trace import ASKED, FORCED
+from ovdiag.settings.parsing import parse_path
 from ovdiag.system import programs
 from ovdiag.system.folders import resource
 
 _RING = "OVDIAG_TRACE_RING"
 _GRACE_S = 5.0
+LONGEST_STOP_S = 2 * _GRACE_S
 _USE_WATCH = "Start the program yourself, and use ovdiag watch."
 
 
@@ -36,6 +39,16 @@ class Command:
     output: IO[bytes] | int | None = None
     # Without our terminal: no input, and its errors go with its output.
     is_detached: bool = False
+
+
+def typed_command(text: str, folder: str) -> Command:
+    """Takes a line as it is typed in a terminal. Plain words need no shell."""
+    line = text.strip().removeprefix("$ ")
+    if not line:
+        raise BadInputError("Type the command that starts your program, such as: python app.py")
+    is_plain = re.fullmatch(r"[\w./ ,:+-]+", line)
+    words = line.split() if is_plain else [shutil.which("bash") or "/bin/sh", "-c", line]
+    return Command(words, parse_path(folder) if folder.strip() else None, is_detached=True)
 
 
 def check(command: Command) -> None:

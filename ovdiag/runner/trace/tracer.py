@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 from ovdiag.errors import BadInputError, CancelledError, MeasureError
@@ -54,6 +55,7 @@ class Tracer:
         script = programs.script_of(list(command.words)) if programs.is_python(name) else None
         self._program = Program(self.launched.process.pid, name, script=script)
         self._watcher: Watcher | None = None
+        self._has_its_name = False
         self._looked_up: set[int] = set()
         self._python_pids: set[int] = set()
         # The Python that made the calls, as it was started.
@@ -105,6 +107,11 @@ class Tracer:
             return
         if self._watcher:
             self._watcher.adopt(process)
+        if not self._has_its_name:
+            # What was started may be only a shell or a launcher.
+            with suppress(psutil.Error, BadInputError, MeasureError):
+                caller, self._has_its_name = programs.identify(process), True
+                self._program = replace(self._program, name=caller.name, script=caller.script)
         self._program = programs.describe(self._program, [process])
         if python := programs.python_of(process):
             self._python_pids.add(pid)

@@ -96,6 +96,26 @@ def throughput_hint():
     plain({"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": 2})
 
 
+def remote():
+    core = ov.Core()
+    compiled = core.compile_model(MODEL, DEVICE)
+    request, port = compiled.create_infer_request(), compiled.input()
+    request.set_input_tensor(
+        core.get_default_context(DEVICE).create_tensor(port.element_type, port.shape, {})
+    )
+    for _ in frames():
+        request.infer()
+
+
+def takes_bytes():
+    steps = ov.preprocess.PrePostProcessor(ov.Core().read_model(MODEL))
+    steps.input().tensor().set_element_type(ov.Type.u8)
+    compiled = ov.Core().compile_model(steps.build(), DEVICE, {"INFERENCE_NUM_THREADS": 1})
+    request = compiled.create_infer_request()
+    for _ in frames():
+        request.infer()
+
+
 def crashes():
     plain()
     os.kill(os.getpid(), signal.SIGSEGV)

@@ -1,0 +1,128 @@
+import shlex
+import sys
+
+import psutil
+import pytest
+from PySide6.QtCore import Qt
+
+from ovdiag.engine import builtin_models
+from ovdiag.export.reading import load_report
+from ovdiag.gui.report_window import ReportWindow
+from ovdiag.gui.saving.censor import censoring
+from tests import models
+from tests.support import is_gone, running
+from tests.trace.building import HABITS
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
+
+
+def trace(user, *words, line=""):
+    tab = user.window.program
+    user.window.show_tab(tab)
+    tab.chooser.command.setText(line or shlex.join(map(str, words)))
+    user.click(tab.chooser.trace_button)
+    return tab
+
+
+def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
+    user = open_window()
+    tab = user.window.program
+    with running("reloads", models.convolution(tmp_path)) as program:
+        user.window.show_tab(tab)
+        user.click(tab.chooser.ways.buttons["Attach"])
+        user.wait(lambda: tab.chooser.picker.count())
+        (index,) = (
+            i
+            for i in range(tab.chooser.picker.count())
+            if tab.chooser.picker.itemText(i).startswith(f"{program.pid} ")
+        )
+        assert "programs.py" in tab.chooser.picker.itemText(index)
+        tab.chooser.picker.setCurrentIndex(index)
+        user.click(tab.chooser.watch_button)
+        user.wait(lambda: tab.tiles.isVisible())
+    user.wait(lambda: "It ended after" in tab.caption.text() and tab.chooser.isVisible())
+    assert "plugins CPU" in tab.caption.text()
+    assert {card.finding.id for card in tab.cards} == {"app-memory", "app-device", "app-affinity"}
+    user.click(tab.chooser.watch_button)
+    assert user.error() == f"There is no process {program.pid}."
+
+
+def test_a_watched_program_stays_out_of_a_models_report_until_it_is_added(open_window, tmp_path):
+    user = open_window()
+    with running("leak") as program:
+        user.window.jobs.watch(program.pid)
+        user.wait(lambda: user.window.state().report.watched)
+    user.wait(lambda: not user.window.jobs.busy)
+    user.start()
+    alone = load_report(user.save(tmp_path / "alone.png"))
+    assert (alone.watched, alone.program_findings, len(alone.stretches)) == (None, [], 1)
+    both = load_report(user.save(tmp_path / "both.png", "The program"))
+    assert (both.watched.program.pid, len(both.stretches)) == (program.pid, 1)
+    user.window.show_tab(user.window.program)
+    assert load_report(user.save(tmp_path / "program.png")).is_about_program
+    user.window.clear()
+    assert user.window.state().report.watched is None
+
+
+@linux_only
+def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path):
+    builtin_models.write("tiny", model := tmp_path / "tiny.xml")
+    user = open_window()
+    tab = trace(user, *HABITS, "takes_bytes", model, 0, "CPU", "--key=hunter2")
+    timeline = tab.views.timeline
+    user.wait(lambda: timeline.isVisible() and timeline.bars and "fps" in tab.caption.text())
+    assert tab.views.frame.title.text().startswith("One frame takes")
+    timeline.setFocus()
+    width_ms = timeline.view.viewRect().width()
+    user.press(Qt.Key.Key_Plus)
+    assert (timeline.view.viewRect().width(), timeline.is_held) == (
+        pytest.approx(width_ms / 2),
+        True,
+    )
+    user.click(timeline.live_button)
+    assert not timeline.is_held
+    user.click(tab.views.switch.buttons["Over time"])
+    assert tab.views.explorer.legend.text() == "▲ compile  ▼ release"
+
+    user.click(tab.diagnose_button)
+    user.wait(lambda: (program := user.window.state().program).trace.reach and program.diagnosis)
+    user.click(tab.stop_button)
+    user.wait(lambda: not user.window.jobs.busy)
+    assert "The model alone reaches" in tab.caption.text()
+    assert user.window.state().report.diagnosis is None
+    saved = load_report(path := user.save(tmp_path / "program.png"))
+    assert (saved.is_about_program, saved.runs[0].model.inputs[0].type) == (True, "u8")
+    assert "hunter2" not in repr(saved)
+
+    user.drop(path)
+    user.wait(lambda: user.window.findChild(ReportWindow))
+    opened = user.window.findChild(ReportWindow).current_tab()
+    assert opened.views.timeline.bars == timeline.bars
+    assert (opened.chooser.isHidden(), opened.diagnose_button.isHidden()) == (True, True)
+
+
+@linux_only
+def test_a_program_that_fails_shows_why_but_not_in_a_screenshot(open_window, tmp_path):
+    user = open_window()
+    user.window.program.chooser.folder.setText(str(tmp_path))
+    tab = trace(user, line="KEY=hunter2 sh -c 'echo $KEY in $PWD >&2; exit 3'")
+    user.wait(lambda: "status 3" in tab.alert.text() and not user.window.jobs.busy)
+    output, command = tab.views.output, tab.chooser.command
+    assert (output.isVisible(), output.toPlainText()) == (True, f"hunter2 in {tmp_path}\n")
+    with censoring(user.window, str, pictures=True):
+        assert "hunter2" not in output.toPlainText() + command.text()
+    assert "hunter2" in command.text()
+    trace(user, "no-such-program")
+    assert user.error() == "no-such-program cannot be started: No such file or directory."
+    trace(user, line=" ")
+    assert "Type the command" in user.error()
+
+
+@linux_only
+def test_closing_the_window_ends_the_program(open_window):
+    user = open_window()
+    trace(user, "sleep", 100)
+    user.wait(lambda: user.window.state().program)
+    program = psutil.Process(user.window.state().program.watched.program.pid)
+    user.window.close()
+    assert (is_gone(program), user.window.closed_cleanly) == (True, True)

@@ -1,0 +1,18 @@
+"""The first founding case, as the C++ program that it was."""
+
+import json
+
+from ovdiag.engine import builtin_models
+from tests.support import OVDIAG
+from tests.trace.building import native
+
+
+def test_a_program_that_waits_for_a_batch_is_named(intel, tmp_path):
+    builtin_models.write("squeezenet", model := tmp_path / "detector.xml")
+    program = [native("habits.cpp", tmp_path), "detect_frames", model, 6, "GPU"]
+    done = intel.run(*OVDIAG, "trace", "--json", "-", "--", *program, NULLGPU_THREAD_US=0.1)
+    report = json.loads(done.stdout)
+    assert report["findings"][0]["title"] == (
+        "Each call of detector.xml waits for a batch that never fills."
+    )
+    assert [(m["device"], m["calls"]) for m in report["trace"]["models"]] == [("GPU.0", 6)]
