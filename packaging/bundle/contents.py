@@ -43,6 +43,13 @@ def install_wheels(site: Path, *platforms: str) -> None:
         *(f"--platform={platform}" for platform in platforms),
         "--constraint", ROOT / "packaging/requirements.lock", f"{_own_wheel()}[video]",
     )  # fmt: skip
+    if platforms == ("win_amd64",):
+        # pip judges the markers by the system that it runs on.
+        remove(site, "ovdiag/resources/probe", "elftools", "pyelftools*", "py_spy*")
+    else:
+        shutil.move(site / "bin/py-spy", site.parents[2] / "bin")
+        if missing := list(site.glob("ovdiag/resources/probe/*/missing.txt")):
+            raise SystemExit(f"The probe was not built: {missing[0].read_text()}")
     remove(
         site, "bin", "openvino_telemetry*", "openvino/tools", "openvino/include", "openvino/cmake",
         "numpy/**/tests", "numpy/f2py", "numpy/_core/include", "pyqtgraph/examples",

@@ -11,6 +11,9 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from ovdiag.engine import builtin_models
+from tests.trace.building import HABITS, native
+
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 from tests import models, videos
@@ -82,6 +85,17 @@ def exercise_customers_workload(ovdiag, scratch, environment):
     print("  it decoded five more formats, and an RTSP stream under OpenVINO 2024.6")
 
 
+def exercise_tracing(ovdiag, scratch, **options):
+    builtin_models.write("squeezenet", model := scratch / "traced.xml")
+    trace = (ovdiag, "trace", "--json", "-", "--")
+    cpp = (native("habits.cpp", scratch), "callbacks", model, 10)
+    (seen,) = json.loads(run(*trace, *cpp, **options))["trace"]["models"]
+    assert (seen["calls"], seen["compiled_at"]) == (30, "callbacks() in habits"), seen
+    seen = json.loads(run(*trace, *HABITS, "counter", model, 60, **options))["trace"]
+    assert any("normalise" in spot["where"] for spot in seen["hot_spots"]), seen["hot_spots_note"]
+    print("  it traced a C++ program, and found a Python program's hot line")
+
+
 @contextmanager
 def display():
     install("xvfb", "xdotool")
@@ -122,6 +136,7 @@ def linux(scratch):
     exercise([place / "ovdiag"], write_models(scratch / "模型 files"), env=os.environ | own)
     exercise_customers_workload(place / "ovdiag", scratch, os.environ | own | {"PYTHONHOME": ""})
     for ovdiag in (place / "ovdiag", single):
+        exercise_tracing(ovdiag, scratch, env=os.environ | own | {"PYTHONHOME": "", "PATH": ""})
         words = ("run", "builtin:tiny", "--zero-copy", "--iterations", 5, "--json", "-")
         report = json.loads(run(SOFTGPU, ovdiag, *words, env=os.environ | own))
         assert report["runs"][0]["effective"]["devices"] == ["GPU.0"]
@@ -204,6 +219,7 @@ def wheel(scratch):
     run(scratch / "venv/bin/pip", "install", "--constraint", lock, f"git+{ROOT.as_uri()}")
     ovdiag, home = scratch / "venv/bin/ovdiag", {"HOME": str(scratch), "XDG_DATA_HOME": ""}
     run(ovdiag, "run", "builtin:tiny", "--iterations", 1, cwd=scratch)
+    exercise_tracing(ovdiag, scratch, cwd=scratch)
     run(ovdiag, "--install-launcher", cwd=scratch, env=os.environ | home)
     entry = (scratch / ".local/share/applications/ovdiag.desktop").read_text()
     assert f"Exec={scratch}/venv/bin/python" in entry

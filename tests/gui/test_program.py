@@ -90,6 +90,7 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     user.wait(lambda: not user.window.jobs.busy)
     assert "The model alone reaches" in tab.caption.text()
     assert user.window.state().report.diagnosis is None
+    user.click(tab.views.switch.buttons["One frame"])
     saved = load_report(path := user.save(tmp_path / "program.png"))
     assert (saved.is_about_program, saved.runs[0].model.inputs[0].type) == (True, "u8")
     assert "hunter2" not in repr(saved)

@@ -1,4 +1,4 @@
-"""The first founding case, as the C++ program that it was."""
+"""C++ programs on Intel's own driver."""
 
 import json
 

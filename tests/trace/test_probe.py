@@ -41,11 +41,14 @@ def test_each_hook_has_an_address_of_its_own_and_needs_only_libc():
 
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
 def test_the_probe_is_clean_under_a_sanitizer(sanitizer, tiny, tmp_path):
-    flags = ["-g", f"-fsanitize={sanitizer}", "-fno-sanitize=vptr", "-O1"]
+    flags = ["-g", f"-fsanitize={sanitizer}", "-fno-sanitize=vptr", "-O0"]
     BUILD["build"]("g++", tmp_path, flags)
     program = native("habits.cpp", tmp_path, *flags)
     # OpenVINO and oneTBB are not built with the sanitizers, so their own locks cannot be seen.
-    options = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1", "LSAN_OPTIONS": "exitcode=0"}
+    options = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1", "TBB_ENABLE_SANITIZERS": "1"}
+    # oneTBB loses one observer of its own, now and then.
+    (tmp_path / "known").write_text("leak:tbb::detail::r1::observe\n")
+    options["LSAN_OPTIONS"] = f"suppressions={tmp_path / 'known'}:print_suppressions=0"
     for name, calls, expected in (("callbacks", 300, 900), ("reopen_detector", 4, 20)):
         with closing(Ring()) as ring:
             ledger = Ledger(0)
@@ -58,7 +61,7 @@ def test_the_probe_is_clean_under_a_sanitizer(sanitizer, tiny, tmp_path):
                 text=True,
             )
             ledger.add(ring.take(is_last=True))
-        assert (done.returncode, done.stderr) == (0, "")
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
         assert ledger.snapshot().models[0].calls == expected
 
 

@@ -78,7 +78,7 @@ def usable_probe(scratch: Path) -> Path:
     both = f"{folder / 'hooks.so'} {folder / 'recorder.so'}"
     tried = subprocess.run(
         ["/bin/sh", "-c", ":"],
-        env={"LD_PRELOAD": both},
+        env={**os.environ, "LD_PRELOAD": both},
         capture_output=True,
         stdin=subprocess.DEVNULL,
     )

@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 
 ov::InferRequest new_request(const ov::AnyMap &config = {}) {
     static ov::Core core;
-    return core.compile_model(model, device, config).create_infer_request();
+    return core.compile_model(core.read_model(model), device, config).create_infer_request();
 }
 
 // Prints its own stopwatch: calls a second, and the median call in milliseconds.
@@ -71,7 +71,22 @@ void reopen_detector() {
     }
 }
 
-// The first founding case: it asks for throughput, and then runs one frame at a time.
+// The first founding case: it converts each decoded 1080p picture on the CPU, and classifies it.
+void classify_video() {
+    auto request = new_request();
+    const std::vector<uint8_t> decoded(1920 * 1080 * 3 / 2, 128);
+    std::vector<uint8_t> picture(1920 * 1080 * 3);
+    for (long call = 0; call < calls; call++) {
+        for (size_t at = 0; at < picture.size(); at++)
+            picture[at] = decoded[at / 3] + decoded[1920 * 1080 + at / 6] / 2;
+        auto input = request.get_input_tensor();
+        float *values = input.data<float>();
+        for (size_t at = 0; at < input.get_size(); at++) values[at] = picture[at * 41] / 255.f;
+        request.infer();
+    }
+}
+
+// It asks for throughput, and then runs one frame at a time.
 void detect_frames() {
     auto request = new_request({ov::hint::performance_mode(ov::hint::PerformanceMode::THROUGHPUT)});
     for (long call = 0; call < calls; call++) request.infer();
@@ -96,6 +111,7 @@ int main(int count, char **words) {
         {"stopwatch", stopwatch},       {"callbacks", callbacks},
         {"throws", throws},             {"reopen_detector", reopen_detector},
         {"detect_frames", detect_frames}, {"prepare_slowly", prepare_slowly},
+        {"classify_video", classify_video},
     };
     programs.at(words[1])();
 }

@@ -100,8 +100,9 @@ def remote():
     core = ov.Core()
     compiled = core.compile_model(MODEL, DEVICE)
     request, port = compiled.create_infer_request(), compiled.input()
-    request.set_input_tensor(
-        core.get_default_context(DEVICE).create_tensor(port.element_type, port.shape, {})
+    request.set_tensor(
+        port.any_name,
+        core.get_default_context(DEVICE).create_tensor(port.element_type, port.shape, {}),
     )
     for _ in frames():
         request.infer()

@@ -169,6 +169,10 @@ void notice_releases() {
     const auto models = state.models.take_released();
     const auto requests = state.requests.take_released();
     lock.unlock();
+    // No other call follows the last one that has thrown.
+    for (const auto &request : requests)
+        if (request->number == thread.open_call.request)
+            emit(Kind::call, FAILED, std::exchange(thread.open_call, {}));
     for (const auto &model : models) {
         const uint64_t now_ns = clock_ns();
         emit(Kind::release, 0, {now_ns, now_ns, 0, 0, thread.id, model->number, 0, heap_kib()});
