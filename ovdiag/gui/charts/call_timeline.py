@@ -16,7 +16,7 @@ from ovdiag.wording.trace import INFERENCE, STEP_NAMES
 _HINT = "Purple: inference · blue: loading and requests · wheel zooms · drag moves"
 # Of inferences, and of the other calls.
 _HUES = ("latency", "fps")
-_FRAMES_IN_VIEW, _MOST_LANES = 8, 8
+_FRAMES_IN_VIEW, _FEWEST_LANES, _MOST_LANES = 8, 3, 8
 _NARROWEST_MS, _LONGEST_S = 0.05, 1e7
 _KEY_ZOOMS = {Qt.Key.Key_Plus: 0.5, Qt.Key.Key_Equal: 0.5, Qt.Key.Key_Minus: 2.0}
 _KEY_MOVES = {
@@ -100,7 +100,8 @@ class CallTimeline(QFrame):
         calls = [bar.begin_ms for bar in self.bars if bar.kind in (CALL, ASYNC_CALL)]
         from_ms = min(calls[-_FRAMES_IN_VIEW * max(1, len(self.lanes) // 2) :], default=first_ms)
         self.view.setLimits(xMin=first_ms, xMax=0, minXRange=_NARROWEST_MS)
-        self.view.setRange(xRange=(from_ms, 0), yRange=(-0.6, len(self.lanes) - 0.4), padding=0)
+        lanes_range = (-0.6, max(_FEWEST_LANES, len(self.lanes)) - 0.4)
+        self.view.setRange(xRange=(from_ms, 0), yRange=lanes_range, padding=0)
 
     def _recolour(self) -> None:
         colours = theme.current()
