@@ -106,9 +106,7 @@ def _from_sync(found: Overlap, case: Case) -> Finding:
         title = "Async requests would give more frames a second."
         action = "Use AsyncInferQueue if fps matters more to you than latency."
         return case.finding_with_fix(NOTE, title, evidence, action, gain, TRADE)
-    title = (
-        f"Running one request at a time wastes {percent(gain.loss)} of the {case.device}'s speed."
-    )
+    title = f"Running one request at a time wastes {percent(gain.loss)} of {case.device}'s speed."
     action = "Use AsyncInferQueue and the throughput hint."
     return case.finding_with_fix(gain.status, title, evidence, action, gain, SPEED)
 

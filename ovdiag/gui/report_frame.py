@@ -33,6 +33,7 @@ from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.saving import files
 from ovdiag.gui.saving.card import Form
 from ovdiag.gui.saving.censor import censoring
+from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.state.subjects import MODEL, Subject, together
@@ -64,6 +65,7 @@ class ReportFrame(QMainWindow):
         self.notice, self.strip = Notice(), label(role="strip", wrap=True)
         self._saver = Saver(self)
         self._saver.saved.connect(self.notice.show_news)
+        self._saver.text_made.connect(self._copy_text)
         self._saver.failed.connect(self.notice.show_error)
         self.menu, self.menu_button = QMenu(self), Button("More", "tool")
         self.menu_button.setMenu(self.menu)
@@ -163,7 +165,11 @@ class ReportFrame(QMainWindow):
         (self.findChild(GuideDialog) or GuideDialog(self)).show()
 
     def copy_markdown(self) -> None:
-        QApplication.clipboard().setText(TEXT_FORMATS["markdown"](self._safe_report()))
+        report = self._safe_report()
+        self._saver.make_text(lambda: TEXT_FORMATS["markdown"](report()))
+
+    def _copy_text(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
         self.notice.show_news("Copied. Paste it into an issue or a message.")
 
     def take_screenshot(self) -> None:
@@ -172,14 +178,15 @@ class ReportFrame(QMainWindow):
         self.refresh()
         with censoring(self, self._screen_redactor(), pictures=not self.add_frame.isChecked()):
             image = self.page.grab().toImage()
-        png, data = (
-            partial(files.png_with_report, image, self._safe_report(self.subjects_in_view())),
-            QMimeData(),
-        )
+        report, data = self._safe_report(self.subjects_in_view()), QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
         remark = " The picture is on the clipboard too; only the file carries the data."
-        self._saver.write(partial(files.fresh_path, ".png"), png, remark)
+        self._saver.write(
+            partial(files.fresh_path, ".png"),
+            lambda: files.png_with_report(image, report()),
+            remark,
+        )
 
     def save_report(self) -> None:
         """The preview keeps to what was known when it opened, though a run goes on."""
@@ -189,9 +196,10 @@ class ReportFrame(QMainWindow):
         switches |= {"Add a frame of the video": self.add_frame} if frame else {}
 
         def report_with(added: Sequence[Subject]) -> Report:
-            return self._made_safe([known[subject] for subject in (lead, *added)], frame)
+            return self._made_safe([known[subject] for subject in (lead, *added)], frame)()
 
-        preview = PreviewDialog(self, self._saver, report_with, others, switches)
+        sections = further_sections(together([known[subject] for subject in (lead, *others)]))
+        preview = PreviewDialog(self, self._saver, report_with, sections, others, switches)
         preview.save_asked.connect(partial(self._choose_file, preview))
         preview.open()
 
@@ -214,14 +222,11 @@ class ReportFrame(QMainWindow):
             message = f"{path.name} is an input of this measurement. Save under another name."
             self.notice.show_error(BadInputError(message))
             return
-        report, text_format = (
-            safe or self._safe_report(),
-            _FORMAT_BY_SUFFIX.get(path.suffix.lower()),
-        )
-        if text_format:
-            self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report).encode())
+        report = (lambda: safe) if safe else self._safe_report()
+        if text_format := _FORMAT_BY_SUFFIX.get(path.suffix.lower()):
+            self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report()).encode())
         else:
-            self._saver.write_card(path, report, form or Form())
+            self._saver.write_card(path, report(), form or Form())
 
     def _screen_redactor(self) -> Callable[[str], str]:
         redactor = Redactor(hides := self.hide_names.isChecked())
@@ -231,15 +236,16 @@ class ReportFrame(QMainWindow):
         notice = self.notice.message.text() if hides else ""
         return lambda text: LEFT_OUT if text and text == notice else redactor.text(text)
 
-    def _safe_report(self, subjects: Sequence[Subject] = ()) -> Report:
+    def _safe_report(self, subjects: Sequence[Subject] = ()) -> Callable[[], Report]:
         known, wanted = self.subjects(), subjects or self.subjects_in_view()[:1]
         return self._made_safe([known[subject] for subject in wanted], self.state().preview)
 
-    def _made_safe(self, reports: Sequence[Report], frame: Picture | None) -> Report:
+    def _made_safe(self, reports: Sequence[Report], frame: Picture | None) -> Callable[[], Report]:
+        """Returns a function, since redacting a day of runs is too slow for the UI thread."""
         whole = together(reports)
         has_video = any(run.settings.source for run in whole.runs)
         picture = frame if self.add_frame.isChecked() and has_video else None
-        return safe_to_post(replace(whole, picture=picture), self.hide_names.isChecked())
+        return partial(safe_to_post, replace(whole, picture=picture), self.hide_names.isChecked())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.markdown_button.setVisible(self.width() >= _ROOMY_PX)

@@ -53,7 +53,11 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
         options += [(option, value.lower())] * is_chosen
     options += [("property", f"{k}={v}") for k, v in model.asked.items() if k not in _OWN_OPTIONS]
     is_batching = "AUTO_BATCH_TIMEOUT" in model.properties or "ALLOW_AUTO_BATCHING" in model.asked
-    if ("hint", "throughput") in options and model.asked_device.startswith("GPU") and not is_batching:
+    if (
+        ("hint", "throughput") in options
+        and model.asked_device.startswith("GPU")
+        and not is_batching
+    ):
         # OpenVINO gathers no batches for a model that is compiled from its file's name.
         options.append(("property", "ALLOW_AUTO_BATCHING=NO"))
     if any(port.is_dynamic for port in model.inputs) and all(port.fed for port in model.inputs):

@@ -96,7 +96,7 @@ def test_the_gain_of_an_applied_fix_shows_in_the_window_and_between_two_pictures
     user.wait_until_measuring()
     after = user.save(tmp_path / "after.png")
     start_fps, fixed = window.jobs.diagnosed.runs[0].summary.fps, load_report(after).fixed_run
-    assert window.live.conclusion.text().startswith("With the fix it is ")
+    assert window.live.conclusion.text().startswith("With the fix it answers ")
     assert window.state().report.baseline_of("builtin:copy-bound").summary.fps == start_fps
     bars = brief(load_report(after)).result.changes[1]
     assert (bars.before, bars.after) == (start_fps, fixed.summary.fps)

@@ -125,6 +125,7 @@ def test_a_screenshot_blanks_private_text_only_while_it_is_taken(open_window, ho
     monkeypatch.setattr(window.page, "grab", lambda: seen.extend(texts(window)) or grab())
     picture = user.saved(window.screenshot_button)
     user.click(window.markdown_button)
+    user.wait(lambda: QApplication.clipboard().text())
     posted = " ".join(
         [*seen, to_json(ovdiag.load_report(picture)), QApplication.clipboard().text()]
     )

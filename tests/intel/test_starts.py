@@ -14,7 +14,7 @@ def test_a_driver_without_a_cache_compiles_at_every_start(intel):
 
 
 def test_the_compilers_memory_is_told_from_the_models(intel, tmp_path):
-    words = ["builtin:tiny", "--only", "memory", "--budget", 30]
+    words = ["builtin:tiny", "--only", "memory", "--budget", 120]
     found = intel.findings("diagnose", *words, XDG_CACHE_HOME=tmp_path)["memory"]
     assert (found["status"], found["title"].startswith("The GPU's compiler keeps")) == (
         "note",

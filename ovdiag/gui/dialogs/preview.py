@@ -1,6 +1,6 @@
 """The picture as it will be saved, and the choices that change it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -37,6 +37,7 @@ class PreviewDialog(QDialog):
         parent: QWidget,
         saver: Saver,
         report_with: Callable[[Sequence[Subject]], Report],
+        sections: Iterable[str],
         others: Sequence[Subject],
         switches: Mapping[str, QAction],
     ) -> None:
@@ -51,7 +52,7 @@ class PreviewDialog(QDialog):
         self.length = Segmented("Form", [_SHORT, _LONG])
         self.length.select(_SHORT)
         self.length.chosen.connect(self._redraw)
-        self.sections = {name: self._box(name) for name in further_sections(report_with(others))}
+        self.sections = {name: self._box(name) for name in sections}
         self.subjects = {subject: self._box(subject.name) for subject in others}
         self.switches = {text: self._box(text, action) for text, action in switches.items()}
         self.copy_button = Button("Copy the picture", action=self._copy)

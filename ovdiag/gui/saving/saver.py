@@ -18,6 +18,7 @@ from ovdiag.records.report import Report
 class Saver(QObject):
     saved = Signal(str)
     failed = Signal(object)
+    text_made = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -30,15 +31,26 @@ class Saver(QObject):
         self, path: Callable[[], Path], content: Callable[[], bytes], remark: str = ""
     ) -> None:
         """Both are called on another thread, in the order asked."""
+        self._in_turn(partial(self._write, path, content, remark))
+
+    def make_text(self, text: Callable[[], str]) -> None:
+        self._in_turn(lambda: self.text_made.emit(text()))
+
+    def _in_turn(self, task: Callable[[], None]) -> None:
         earlier = self._last
 
-        def write_in_turn() -> None:
+        def run() -> None:
             if earlier:
                 earlier.join()
-            self._write(path, content, remark)
+            try:
+                task()
+            except OvdiagError as error:
+                self.failed.emit(error)
+            except Exception:
+                sys.excepthook(*sys.exc_info())
 
         # Python would wait for a pool's thread at exit, however long the disk is stuck.
-        self._last = threading.Thread(target=write_in_turn, name="saver", daemon=True)
+        self._last = threading.Thread(target=run, name="saver", daemon=True)
         self._last.start()
 
     def draw(self, report: Report, form: card.Form, then: Callable[[QImage], None]) -> None:
@@ -71,11 +83,5 @@ class Saver(QObject):
             self._timer.start()
 
     def _write(self, place: Callable[[], Path], content: Callable[[], bytes], remark: str) -> None:
-        try:
-            files.save(path := place(), content())
-        except OvdiagError as error:
-            self.failed.emit(error)
-        except Exception:
-            sys.excepthook(*sys.exc_info())
-        else:
-            self.saved.emit(f"Saved {path}.{remark}")
+        files.save(path := place(), content())
+        self.saved.emit(f"Saved {path}.{remark}")
