@@ -9,10 +9,19 @@ from typing import TYPE_CHECKING, Any
 from ovdiag.errors import OvdiagError
 
 if TYPE_CHECKING:
-    from ovdiag.api import compare, diagnose, run, trace
+    from ovdiag.api import compare, diagnose, optimize, run, trace
     from ovdiag.records.report import Report
 
-__all__ = ["OvdiagError", "Report", "compare", "diagnose", "load_report", "run", "trace"]
+__all__ = [
+    "OvdiagError",
+    "Report",
+    "compare",
+    "diagnose",
+    "load_report",
+    "optimize",
+    "run",
+    "trace",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,25 @@ from ovdiag.export.timeline_format import timeline_file
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
 from ovdiag.jobs.job import Job
+from ovdiag.jobs.optimize import job as optimizing
+from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.jobs.trace import TraceJob
 from ovdiag.records.comparison import GOALS
+from ovdiag.records.optimization import Optimization, Pixels
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.launch import Command
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
-from ovdiag.settings.parsing import parse_count, parse_positive
+from ovdiag.settings.parsing import (
+    parse_channel_values,
+    parse_count,
+    parse_positive,
+    parse_rate,
+    parse_scale,
+)
 
-__all__ = ["Report", "compare", "diagnose", "load_report", "run", "trace"]
+__all__ = ["Report", "compare", "diagnose", "load_report", "optimize", "run", "trace"]
 Model = str | os.PathLike[str]
 
 
@@ -62,6 +72,42 @@ def diagnose(
     checks = only.split(",") if isinstance(only, str) else only
     asked = _settings({"model": model, **settings})
     return _report_of(DiagnoseJob(asked, checks, parse_positive(str(budget)), _goal(goal)))
+
+
+def optimize(
+    model: Model,
+    *,
+    target_fps: float | None = None,
+    only: str | Iterable[str] | None = None,
+    budget: float = optimizing.DEFAULT_BUDGET_S,
+    save_model: str | os.PathLike[str] | None = None,
+    mean: float | Sequence[float] | None = None,
+    scale: float | Sequence[float] | None = None,
+    rgb: bool = False,
+    **settings: Any,
+) -> Report:
+    """Measures each change that could make the model faster, and confirms a plan."""
+    asked = Optimization(
+        _settings({"model": model, **settings}),
+        None if target_fps is None else parse_rate(str(target_fps)),
+        () if only is None else choose_options(only.split(",") if isinstance(only, str) else only),
+        Pixels(
+            () if mean is None else parse_channel_values(_numbers(mean)),
+            () if scale is None else parse_scale(_numbers(scale)),
+            bool(rgb),
+        ),
+    )
+    save_as = None if save_model is None else os.fspath(save_model)
+    with closing(optimizing.OptimizeJob(asked, parse_positive(str(budget)), save_as)) as job:
+        return _report_of(job)
+
+
+def _numbers(given: float | Iterable[float]) -> str:
+    return (
+        ",".join(map(str, given))
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else str(given)
+    )
 
 
 def trace(

@@ -15,6 +15,7 @@ from ovdiag.records import protocol
 from ovdiag.records.box import Box
 from ovdiag.records.codec import encode
 from ovdiag.records.finding import Layer
+from ovdiag.records.headroom import Peak, Work
 from ovdiag.records.histogram import LOG_BIN_WIDTH
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.outputs import FrameOutputs, OutputDigest
@@ -168,6 +169,8 @@ class FakeLink(WatchedLink):
             protocol.TimeShapes: protocol.ShapeTimes(*[(5.0,) * 3] * 3),
             protocol.Release: 0,
             protocol.TrimHeap: True,
+            protocol.CountWork: Work(1.0, 10 * MIB, 5 * MIB),
+            protocol.TimePeak: Peak(400.0, 2e10),
         }.get(type(command))
 
     def _load(self, settings, slot):

@@ -10,6 +10,7 @@ from ovdiag.diagnosis.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
+from ovdiag.records.run import Run
 from ovdiag.settings import Settings, unbatched
 from ovdiag.settings.devices import traits
 from ovdiag.wording.captions import changes
@@ -31,21 +32,25 @@ class Overlap:
 
 
 def _candidates(lab: Lab) -> dict[str, Settings]:
-    own = lab.settings
+    return ways_to_overlap(lab.start, lab.goal, bool(lab.asked.rate or lab.asked.source))
+
+
+def ways_to_overlap(start: Run, goal: str, has_camera: bool) -> dict[str, Settings]:
+    own = start.settings
     untuned = replace(own, hint=None, requests=None, streams=None, threads=None)
-    has_queue = any(traits(name).queue for name in lab.start.effective.devices)
+    has_queue = any(traits(name).queue for name in start.effective.devices)
     candidates = {"untuned": untuned} if untuned != own else {}
     if own.mode == "sync":
         candidates["async"] = replace(untuned, mode="async")
         if has_queue:
             # Even four requests would be gathered into a batch, which a camera's frames wait for.
             candidates["async"] = unbatched(replace(untuned, mode="async", requests=_FEW_REQUESTS))
-        if has_queue and lab.goal == THROUGHPUT and not (lab.asked.rate or lab.asked.source):
+        if has_queue and goal == THROUGHPUT and not has_camera:
             candidates["more"] = replace(untuned, mode="async")
     else:
         candidates["sync"] = replace(untuned, mode="sync")
-        requests = lab.start.effective.requests or 1
-        if lab.goal == THROUGHPUT and requests <= 2 * _FEW_REQUESTS:
+        requests = start.effective.requests or 1
+        if goal == THROUGHPUT and requests <= 2 * _FEW_REQUESTS:
             candidates["more"] = replace(own, requests=2 * requests)
     return candidates
 

@@ -28,13 +28,13 @@ class OtherDevices:
     trials: TrialsByName = field(default_factory=dict)
 
 
-def _others(start: Run, machine: Machine) -> list[str]:
+def other_devices(start: Run, machine: Machine) -> list[str]:
     in_use = [machine.device(name) for name in start.effective.devices]
     return [device.name for device in machine.devices if in_use != [device]]
 
 
 def seconds(lab: Lab) -> float:
-    others = 0 if lab.has_measured(_SHARED) else len(_others(lab.start, lab.machine))
+    others = 0 if lab.has_measured(_SHARED) else len(other_devices(lab.start, lab.machine))
     return others * lab.pace.trial_s()
 
 
@@ -42,7 +42,7 @@ def measure(lab: Lab) -> OtherDevices:
     def try_each() -> OtherDevices:
         trials: TrialsByName = {}
         # One at a time: a device that turns out to be slow must not hold the others' results up.
-        for name in _others(lab.start, lab.machine):
+        for name in other_devices(lab.start, lab.machine):
             with lab.optional(name) if trials else nullcontext():
                 trials[name] = lab.trials.one(moved_to(lab.settings, name), lab.goal)
         return OtherDevices(trials)
@@ -53,7 +53,7 @@ def measure(lab: Lab) -> OtherDevices:
 
 
 def judge(found: OtherDevices, case: Case) -> list[Finding]:
-    if not _others(case.start, case.report.machine):
+    if not other_devices(case.start, case.report.machine):
         speed = reading(METRICS[case.goal].of_run(case.start.summary), case.goal)
         evidence = f"It gives {speed}. {case.report.machine.no_gpu_reason or ''}".strip()
         return [case.finding(OK, f"{case.device} is the only device here.", evidence)]

@@ -52,7 +52,7 @@ def _dynamic_inputs(run: Run) -> list[ModelInput]:
 
 
 def _changes_shape(run: Run) -> bool:
-    return any(len(set(port.data_shapes)) > 1 for port in _dynamic_inputs(run))
+    return needed(run.model, "the model's inputs").changes_shape
 
 
 def _shape_count(lab: Lab) -> int:

@@ -22,24 +22,35 @@ class Precisions:
     trials: TrialsByName = field(default_factory=dict)
 
 
-def _others(start: Run, machine: Machine) -> list[str]:
+def other_precisions(start: Run, machine: Machine) -> list[str]:
+    if start.model and start.model.dynamically_quantized:
+        return []
     device = machine.device(start.effective.devices[0])
     offered = [_BY_CAPABILITY.get(name) for name in (device.capabilities if device else ())]
     return [name for name in offered if name and name != start.effective.precision]
 
 
 def seconds(lab: Lab) -> float:
-    return lab.pace.trial_s(len(_others(lab.start, lab.machine)))
+    return lab.pace.trial_s(len(other_precisions(lab.start, lab.machine)))
 
 
 def measure(lab: Lab) -> Precisions:
     others = {
-        name: replace(lab.settings, precision=name) for name in _others(lab.start, lab.machine)
+        name: replace(lab.settings, precision=name)
+        for name in other_precisions(lab.start, lab.machine)
     }
     return Precisions(lab.trials.against_base(others, lab.goal) if others else {})
 
 
 def judge(found: Precisions, case: Case) -> Finding:
+    if needed(case.start.model, "the model").dynamically_quantized:
+        return case.finding(
+            WARNING,
+            "The model is dynamically quantized, which usually runs slower than the float model.",
+            "It works out INT8 ranges in every call, as ONNX's DynamicQuantizeLinear does.",
+            "Use the float model, or quantize that statically with ovdiag optimize. "
+            "ovdiag compare times one file against the other.",
+        )
     own = case.start.effective.precision or "its own precision"
     device = case.report.machine.device(case.device)
     if (
@@ -50,7 +61,7 @@ def judge(found: Precisions, case: Case) -> Finding:
         title = f"The model is INT8, and {case.device} has no INT8."
         evidence = f"It supports only {', '.join(device.capabilities)}."
         return case.finding(WARNING, title, evidence, "Try the FP16 model on this device.")
-    names = _others(case.start, case.report.machine)
+    names = other_precisions(case.start, case.report.machine)
     gains = case.gains(needed(found.trials.get(name), f"the speed at {name}") for name in names)
     # OpenVINO silently swaps a precision that the hardware lacks.
     real = [g for g in gains if g.after.effective.precision == g.after.settings.precision]

@@ -7,6 +7,7 @@ from ovdiag.diagnosis import advice, summary
 from ovdiag.diagnosis.case import Case, Rule
 from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
+from ovdiag.diagnosis.headroom import HEADROOM, headroom_of
 from ovdiag.diagnosis.overview import overview
 from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.errors import MissingEvidenceError
@@ -62,7 +63,8 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
         summary.verdict(report, diagnosis, gain),
         summary.detail(report, diagnosis, gain),
     )
-    return replace(report, diagnosis=replace(diagnosis, verdict=verdict, detail=detail))
+    diagnosis = replace(diagnosis, verdict=verdict, detail=detail)
+    return replace(report, diagnosis=diagnosis, headroom=headroom_of(diagnosis))
 
 
 def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
@@ -130,6 +132,8 @@ def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
 
 def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
     """Other checks time the model alone, so a pipeline gains only that part of what they find."""
+    if finding.id == HEADROOM and finding.status == NOTE:
+        return replace(finding, title=f"The model alone: {finding.title}")
     if finding.id == "pipeline" or finding.comparison is None:
         return finding
     share = pipeline.alone.model_ms / sum(pipeline.alone.measured.values())

@@ -10,13 +10,16 @@ from typing import Any
 import openvino as ov
 
 from ovdiag.engine import builtin_models, probes
+from ovdiag.engine.arithmetic import count_work, model_as_fed
 from ovdiag.engine.devices import list_devices
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.model import describe, read_model
 from ovdiag.engine.outputs import capture_outputs
+from ovdiag.engine.peak import PeakTests
 from ovdiag.engine.profiling import profile_layers
 from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.timing import Timing
+from ovdiag.engine.transforms import commands as transforms
 from ovdiag.engine.video import clips
 from ovdiag.engine.video.opening import open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
@@ -34,10 +37,15 @@ class Commands:
         self._core: Any = None
         # Slot 0 is the engine's own model. Others are variants that share its process.
         self._timings: dict[int, Timing] = {}
+        self._peak_tests: PeakTests | None = None
+        self._transforms: transforms.Transforms | None = None
 
     def execute(self, command: Command[Any], slot: int) -> Any:
         timing = self._timings.get(slot)
         with failing_as("Inference failed" if timing else "OpenVINO failed"):
+            if isinstance(command, transforms.COMMANDS):
+                self._transforms = self._transforms or transforms.Transforms(self._emit)
+                return self._transforms.execute(command)
             match command:
                 case protocol.Load():
                     return self._load(command, slot)
@@ -47,6 +55,12 @@ class Commands:
                     # Or this very frame would keep the model alive.
                     del timing
                     return self._release(slot)
+                case protocol.LoadPeakTests():
+                    with failing_as(f"The test of {command.device}'s peak speed does not run"):
+                        self._peak_tests = PeakTests(ov.Core(), command)
+                    return None
+                case protocol.TimePeak(least_s) if self._peak_tests:
+                    return self._peak_tests.time(least_s)
             return _with_model(command, timing) if timing else _without_model(command)
 
     def close(self) -> None:
@@ -117,6 +131,8 @@ def _without_model(command: Command[Any]) -> Any:
                 return clips.record(source, Path(path))
         case protocol.Inspect(settings, path):
             return describe(read_model(ov.Core(), path, settings), path, settings)
+        case protocol.CountWork(settings, path, value_bytes):
+            return count_work(model_as_fed(ov.Core(), path, settings), value_bytes)
         case protocol.TrimHeap():
             return probes.trim_heap()
     raise TypeError(f"{command} needs a loaded model")

@@ -18,6 +18,8 @@ from ovdiag.records.run import ModelInfo
 from ovdiag.settings import Settings
 from ovdiag.settings.inputs import parse_by_input
 
+_QUANTIZING_STEPS = 8
+
 
 def read_model(core: Any, path: str, settings: Settings) -> Any:
     with failing_as(f"OpenVINO cannot read {Path(path).name}", BadInputError):
@@ -122,7 +124,19 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
         quantized=any(node.get_type_name() == "FakeQuantize" for node in nodes),
         stateful=bool(model.get_sinks()),
         weight_type=_weight_type(constants),
+        dynamically_quantized=any(map(_quantizes_by_own_range, nodes)),
     )
+
+
+def _quantizes_by_own_range(node: Any) -> bool:
+    """ONNX's DynamicQuantizeLinear is read as a tensor's least and most, and then a cast."""
+    if node.get_type_name() != "Convert" or node.get_output_element_type(0) != ov.Type.u8:
+        return False
+    kinds, sources = set[str](), [node]
+    for _ in range(_QUANTIZING_STEPS):
+        sources = [value.get_node() for each in sources for value in each.input_values()]
+        kinds |= {each.get_type_name() for each in sources}
+    return kinds >= {"ReduceMin", "ReduceMax", "Round"}
 
 
 def _weight_type(constants: list[Any]) -> str | None:

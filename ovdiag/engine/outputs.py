@@ -6,21 +6,24 @@ from numpy.typing import NDArray
 
 from ovdiag.engine.digests import digest
 from ovdiag.engine.workload import Workload
-from ovdiag.records.outputs import FrameOutputs
+from ovdiag.records.outputs import FrameOutputs, OutputDigest
+
+
+def digested(workload: Workload, arrays: list[NDArray[Any]]) -> tuple[OutputDigest, ...]:
+    return tuple(
+        digest(array, port.get_element_type(), min(port.get_names(), default=""), workload.batch)
+        for array, port in zip(arrays, workload.compiled.outputs, strict=True)
+    )
 
 
 def capture_outputs(workload: Workload, frames: int) -> list[FrameOutputs]:
     """The outputs of the ring's first frames, through the very loop and feed that are timed."""
     loop, batch, found = workload.loop, workload.batch, {}
-    ports = workload.compiled.outputs
     frames = min(frames, len(workload.ring))
 
     def keep(frame: int, arrays: list[NDArray[Any]]) -> None:
         if frame < frames and frame not in found:
-            digests = tuple(
-                digest(array, port.get_element_type(), min(port.get_names(), default=""), batch)
-                for array, port in zip(arrays, ports, strict=True)
-            )
+            digests = digested(workload, arrays)
             found[frame] = FrameOutputs(digests, batch, is_last=frame == len(workload.ring) - 1)
 
     loop.rest()

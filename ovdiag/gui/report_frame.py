@@ -36,7 +36,7 @@ from ovdiag.gui.saving.censor import censoring
 from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.state import DIAGNOSING, State
-from ovdiag.gui.state.subjects import MODEL, Subject, together
+from ovdiag.gui.state.subjects import APART, MODEL, Subject, together
 from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.gui.widgets.notice import Notice
 from ovdiag.records.report import Report
@@ -138,8 +138,9 @@ class ReportFrame(QMainWindow):
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
         is_starting = state.busy == DIAGNOSING and not state.report.diagnosis
+        has_results = state.report.runs or state.report.findings or state.faster
         for button in (self.save_button, self.markdown_button):
-            button.setEnabled(bool(state.report.runs or state.report.findings) and not is_starting)
+            button.setEnabled(bool(has_results) and not is_starting)
 
     def current_tab(self) -> QWidget:
         index = self.tab_bar.currentIndex()
@@ -192,6 +193,7 @@ class ReportFrame(QMainWindow):
         """The preview keeps to what was known when it opened, though a run goes on."""
         known, lead, frame = self.subjects(), self.subjects_in_view()[0], self.state().preview
         others = [s for s, report in known.items() if s != lead and (report.runs or report.matrix)]
+        others = [s for s in others if s.kind not in APART and lead.kind not in APART]
         switches = {"Hide model and layer names": self.hide_names}
         switches |= {"Add a frame of the video": self.add_frame} if frame else {}
 
@@ -222,7 +224,7 @@ class ReportFrame(QMainWindow):
             message = f"{path.name} is an input of this measurement. Save under another name."
             self.notice.show_error(BadInputError(message))
             return
-        report = (lambda: safe) if safe else self._safe_report()
+        report: Callable[[], Report] = (lambda: safe) if safe else self._safe_report()
         if text_format := _FORMAT_BY_SUFFIX.get(path.suffix.lower()):
             self._saver.write(lambda: path, lambda: TEXT_FORMATS[text_format](report()).encode())
         else:

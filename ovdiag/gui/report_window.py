@@ -14,6 +14,7 @@ from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.state.state import State
 from ovdiag.gui.tabs.box import BoxTab
 from ovdiag.gui.tabs.diagnosis import DiagnosisTab
+from ovdiag.gui.tabs.faster import FasterTab
 from ovdiag.gui.tabs.layers import LayersTab
 from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
@@ -26,11 +27,12 @@ from ovdiag.wording import captions
 from ovdiag.wording.blocks import Section
 from ovdiag.wording.captions import date
 from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import BOX, DIAGNOSIS, MATRIX, PROGRAM, RUNS, sections
+from ovdiag.wording.sections import BOX, DIAGNOSIS, FASTER, MATRIX, PROGRAM, RUNS, sections
 
 REPORT_FILES = "Reports (*.png *.json);;All files (*)"
 _TABS: dict[str, Callable[[], QWidget]] = {
     DIAGNOSIS: DiagnosisTab, PROGRAM: ProgramTab, MATRIX: MatrixTab, BOX: BoxTab,
+    FASTER: FasterTab,
 }  # fmt: skip
 
 
@@ -55,7 +57,11 @@ class ReportWindow(ReportFrame):
         self.refresh()
 
     def state(self) -> State:
-        return State(self.report, preview=self.report.picture)
+        return State(
+            self.report,
+            preview=self.report.picture,
+            faster=self.report if self.report.optimization else None,
+        )
 
     def open_files(self, paths: list[Path]) -> None:
         self.open_asked.emit([*self._paths, *paths])

@@ -16,15 +16,17 @@ from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import DIAGNOSING, TABULATING, WATCHING, State
+from ovdiag.gui.state.state import DIAGNOSING, OPTIMIZING, TABULATING, WATCHING, State
 from ovdiag.gui.state.subjects import MODEL, Subject
 from ovdiag.gui.tabs.box import BoxTab
 from ovdiag.gui.tabs.diagnosis import DiagnosisTab
+from ovdiag.gui.tabs.faster import FasterTab
 from ovdiag.gui.tabs.layers import LayersTab
 from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
 from ovdiag.gui.tabs.program import ProgramTab
 from ovdiag.gui.widgets.sidebar import Sidebar
+from ovdiag.records.optimization import Optimization
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
@@ -37,7 +39,7 @@ from ovdiag.settings.parsing import parse_count
 from ovdiag.settings.sources import VIDEO_SUFFIXES
 
 # Drawing takes CPU from the model.
-_REDRAW_MS = 450
+_REDRAW_MS = 600
 _BREATH_MS = 20
 
 
@@ -50,6 +52,7 @@ class MainWindow(ReportFrame):
         self.sidebar = Sidebar(self.monitor, self.jobs, lambda: self._preferences.recent_models)
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
         self.matrix, self.program, self.box = MatrixTab(), ProgramTab(), BoxTab()
+        self.faster = FasterTab()
         self.archive = Archive(self)
         self.closed_cleanly = True
         self._stale = False
@@ -58,6 +61,7 @@ class MainWindow(ReportFrame):
             "Live": self.live,
             "Diagnosis": self.diagnosis,
             "Program": self.program,
+            "Faster": self.faster,
             "Layers": self.layers,
             "Matrix": self.matrix,
             "This box": self.box,
@@ -99,6 +103,9 @@ class MainWindow(ReportFrame):
         self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
         self.diagnosis.plan_chosen.connect(jobs.plan)
         self.matrix.run_asked.connect(jobs.tabulate)
+        self.faster.optimize_asked.connect(self._optimize)
+        self.faster.save_asked.connect(jobs.save_faster_model)
+        self.faster.refused.connect(self.notice.show_error)
         chooser = self.program.chooser
         chooser.listing_asked.connect(monitor.list_programs)
         monitor.programs_listed.connect(chooser.show_programs)
@@ -144,6 +151,8 @@ class MainWindow(ReportFrame):
         for other_tab, kind in ((self.program, WATCHING), (self.matrix, TABULATING)):
             if tab is other_tab and Subject(kind) in known:
                 return [Subject(kind)]
+        if tab is self.faster and self.state().faster:
+            return [Subject(OPTIMIZING)]
         models = [self.monitor.settings.model]
         if tab is self.live:
             charted = {run.letter: run.settings.model for run in self.monitor.runs}
@@ -225,6 +234,10 @@ class MainWindow(ReportFrame):
             self.notice.show_error(error)
         else:
             self.notice.show_lasting(f"Set up as in the command. {pasted.remark}")
+
+    def _optimize(self, asked: Optimization) -> None:
+        self.notice.hide()
+        self.jobs.optimize(asked)
 
     def _watch(self, chosen: str) -> None:
         try:
@@ -328,6 +341,7 @@ class MainWindow(ReportFrame):
         # A traced program is given its time to end.
         self.hide()
         self.closed_cleanly = self.monitor.close(LONGEST_STOP_S * self.jobs.is_tracing)
+        self.jobs.close()
         self.archive.close()
         for viewer in self.findChildren(ReportFrame):
             viewer.close()

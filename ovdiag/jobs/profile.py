@@ -1,12 +1,13 @@
 """Times each layer of a model."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from ovdiag.checks.layers import profile, profiling
 from ovdiag.errors import MeasureError
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.measuring.lab import NotApplicableError
+from ovdiag.measuring.peak import race_the_peak
 from ovdiag.records.finding import Layer
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
@@ -29,10 +30,12 @@ class ProfileJob(Job):
         self._settings = for_profile(settings)
         self._session = Session(self._settings, self._cancel)
         self._layers: tuple[Layer, ...] = ()
+        self._peak_gflops: float | None = None
 
     def report(self) -> Report:
         run = replace(self._session.snapshot(), settings=self._settings, samples=())
-        return replace(self._empty, runs=(replace(run, trial=True, layers=self._layers),))
+        run = replace(run, trial=True, layers=self._layers, peak_gflops=self._peak_gflops)
+        return replace(self._empty, runs=(run,))
 
     def _prepare(self) -> None:
         self._settings = self._accepted(self._settings)
@@ -46,3 +49,8 @@ class ProfileJob(Job):
                 self._layers = profile(session)
             except NotApplicableError as error:
                 raise MeasureError(str(error)) from error
+            session.on_change = lambda: None
+            self._tell(Progress("Measuring what the device can do"))
+            # With nothing to count, the layers have no share of it.
+            with suppress(NotApplicableError):
+                self._peak_gflops = race_the_peak(session, self._cancel).peak_gflops

@@ -44,6 +44,12 @@ class Engines:
         session.warm_up_patience_s = _WARM_UP_PATIENCE_S
         return session
 
+    def session_of_copy(self, settings: Settings) -> Session:
+        """For a model that ovdiag wrote, and may remove while the job goes on."""
+        session = self.session(settings)
+        session.guard = FileGuard()
+        return session
+
     def load_alone(
         self, settings: Settings, name: str = "again", environment: Mapping[str, str] | None = None
     ) -> Session:

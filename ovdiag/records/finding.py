@@ -109,6 +109,8 @@ class Layer:
     share: float
     # Of its output, such as "1×64×56×56". Empty where the device does not say.
     shape: str = ""
+    # Its arithmetic, with that of the layers fused into it. None if it has none that is counted.
+    gflop: float | None = None
 
 
 @dataclass(frozen=True)

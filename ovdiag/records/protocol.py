@@ -10,7 +10,9 @@ from typing import Any, Generic, TypeVar
 from ovdiag.errors import RAISED, BadInputError
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.finding import Layer
+from ovdiag.records.headroom import Peak, Work
 from ovdiag.records.machine import Machine
+from ovdiag.records.optimization import Pixels, Variant
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import Effective, ModelInfo
 from ovdiag.records.video import Picture, Pipeline, Stages
@@ -195,6 +197,88 @@ class TrimHeap(Command[bool]):
     """Answers whether the C library can."""
 
 
+@dataclass(frozen=True)
+class CountWork(Command[Work]):
+    settings: Settings
+    path: str
+    value_bytes: int
+
+
+@dataclass(frozen=True)
+class LoadPeakTests(Command[None]):
+    device: str
+    # That of the arithmetic, which may be INT8, and that of the layers around it.
+    precision: str | None
+    float_precision: str | None
+    # A rate that the device is known to reach.
+    known_gflops: float
+    footprint_bytes: int
+
+
+@dataclass(frozen=True)
+class TimePeak(Command[Peak]):
+    least_s: float
+
+
+@dataclass(frozen=True)
+class Data:
+    """The user's model, and where frames for it come from."""
+
+    settings: Settings
+    path: str
+    info: ModelInfo
+    video: str | None
+    pixels: Pixels
+    most_frames: int
+
+
+@dataclass(frozen=True)
+class FrameCounts:
+    calibrating: int
+    judging: int
+    are_pictures: bool
+
+
+@dataclass(frozen=True)
+class CountFrames(Command[FrameCounts]):
+    """Counts those that differ from each other."""
+
+    data: Data
+
+
+@dataclass(frozen=True)
+class Quantize(Command[None]):
+    data: Data
+    path: str
+
+
+@dataclass(frozen=True)
+class WriteVariant(Command[str | None]):
+    """Answers with the data shapes of the inputs that are still dynamic."""
+
+    data: Data
+    variant: Variant
+    # What `Quantize` wrote.
+    int8_path: str
+    path: str
+
+
+@dataclass(frozen=True)
+class InferJudgingFrames(Command[tuple[FrameOutputs, ...]]):
+    data: Data
+    variant: Variant
+    settings: Settings
+    path: str
+    free_bytes: int
+
+
+@dataclass(frozen=True)
+class ShrinkVideo(Command[None]):
+    source: str
+    size: tuple[int, ...]
+    path: str
+
+
 class Event:
     """Something that an engine reports while it works."""
 
@@ -236,6 +320,11 @@ class Previewed(Event):
 @dataclass(frozen=True)
 class TimedAlone(Event):
     stages: Stages
+
+
+@dataclass(frozen=True)
+class Calibrated(Event):
+    """NNCF has taken another frame."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ from ovdiag.errors import BadInputError
 from ovdiag.records.box import Box, ChainLink
 from ovdiag.records.comparison import Comparison
 from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
+from ovdiag.records.headroom import Headroom
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
+from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.program import PROGRAM_CHECKS
 from ovdiag.records.run import Run
 from ovdiag.records.trace import Trace
@@ -45,6 +47,10 @@ class Report:
     # A frame of the video, only if the user added it.
     picture: Picture | None = None
     trace: Trace | None = None
+    headroom: Headroom | None = None
+    optimization: Optimization | None = None
+    options: tuple[Option, ...] = ()
+    plan: Plan | None = None
 
     @property
     def openvino_versions(self) -> list[str]:
@@ -130,8 +136,12 @@ class Report:
     @property
     def profiles(self) -> list[Run]:
         """A run for each time that the layers were timed."""
-        diagnosis = self.diagnosis
-        own = [Run(diagnosis.settings, layers=diagnosis.layers)] if diagnosis else []
+        diagnosis, peak = self.diagnosis, self.headroom.peak_gflops if self.headroom else None
+        own = (
+            [Run(diagnosis.settings, layers=diagnosis.layers, peak_gflops=peak)]
+            if diagnosis
+            else []
+        )
         return [run for run in (*own, *self.runs) if run.layers]
 
     @property
@@ -149,7 +159,7 @@ class Report:
     @property
     def main_run(self) -> Run | None:
         """A diagnosis's start, or else the last run that has something to show."""
-        if self.diagnosis or self.is_side_by_side:
+        if self.diagnosis or self.optimization or self.is_side_by_side:
             return (self.pipeline_run or self.runs[0]) if self.runs else None
         runs = self.stretches or [run for run in self.runs if not run.program] or self.runs
         telling = [run for run in runs if run.summary.fps or run.error] or runs

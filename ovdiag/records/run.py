@@ -51,6 +51,11 @@ class ModelInput:
         is_plain = layout in ("NCHW", "NHWC", "CHW", "HWC") and len(layout) == len(shape)
         return is_plain and shape[layout.index("C")] in (1, 3)
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """By the letters of its layout."""
+        return dict(zip(self.layout or "", self.data_shapes[0], strict=False))
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -63,6 +68,8 @@ class ModelInfo:
     stateful: bool = False
     # The type in which most weights are stored. `quantized` is about the arithmetic.
     weight_type: str | None = None
+    # It works out the ranges for INT8 anew in every call.
+    dynamically_quantized: bool = False
 
     @property
     def is_blob(self) -> bool:
@@ -76,6 +83,15 @@ class ModelInfo:
     @property
     def dynamic(self) -> bool:
         return any(port.dynamic for port in self.inputs)
+
+    @property
+    def changes_shape(self) -> bool:
+        return any(len(set(port.data_shapes)) > 1 for port in self.inputs)
+
+    @property
+    def picture(self) -> ModelInput | None:
+        """The input that a video's frames go to."""
+        return next((port for port in self.inputs if port.is_picture), None)
 
 
 @dataclass(frozen=True)
@@ -212,6 +228,8 @@ class Run:
     is_baseline: bool = False
     # Only in a run that timed the layers, slowest first.
     layers: tuple[Layer, ...] = ()
+    # What its device can do at that precision, to set the layers against.
+    peak_gflops: float | None = None
     # Only where runs of several reports stand side by side.
     machine: Machine | None = None
     model: ModelInfo | None = None

@@ -41,6 +41,8 @@ class TracedModel:
     properties: dict[str, str] = field(default_factory=dict)
     asked: dict[str, str] = field(default_factory=dict)
     has_cache: bool | None = None
+    # How many cores its thread was allowed when it was compiled.
+    allowed_cores: int | None = None
     inputs: tuple[TracedInput, ...] = ()
     compiles: int = 0
     releases: int = 0

@@ -36,6 +36,11 @@ class Footage:
     # The rate that the source claims.
     fps: float | None = None
 
+    @property
+    def even_size(self) -> tuple[int, int]:
+        """The width and height at which frames are used. NV12 has no odd sizes."""
+        return self.width + 1 & ~1, self.height + 1 & ~1
+
 
 @dataclass(frozen=True)
 class FurtherModel:

@@ -81,7 +81,7 @@ class Session:
         self.failure: OvdiagError | None = None
         self.is_guest = host is not None
         self._cancel, self._environment, self._host = cancel, environment, host
-        self._guard = guard or FileGuard()
+        self.guard = guard or FileGuard()
         self._slot = next(_guest_slots) if host else 0
         self._recorder = Recorder(settings, label, time.monotonic)
         self._link: Link | None = None
@@ -112,7 +112,7 @@ class Session:
             models = (self.settings, *further_settings(self.settings))
             paths = tuple(self._watched_path(each) for each in models)
             for file in filter(os.path.isfile, data_paths(self.settings)):
-                self._guard.watch(file, is_model=False)
+                self.guard.watch(file, is_model=False)
             source = self.recording or source_address(self.settings, self._cancel)
             settings = self._with_cache_folder()
             if self._host:
@@ -149,7 +149,7 @@ class Session:
             settings = replace(self.settings, cache=False)
             # The run itself will meet the same failure, and record it.
             with (
-                closing(Session(settings, self._cancel, guard=self._guard)) as first,
+                closing(Session(settings, self._cancel, guard=self.guard)) as first,
                 suppress(OvdiagError),
             ):
                 first.recording = self.recording
@@ -200,7 +200,7 @@ class Session:
         with self._recording_failure():
             timeout_s = partial(self._hang_timeout_s, command)
             answer = self._link.call(command, self._slot, self._on_event, timeout_s)
-            self._guard.check()
+            self.guard.check()
             return answer
 
     def close(self) -> None:
@@ -217,7 +217,7 @@ class Session:
     def _watched_path(self, settings: Settings) -> str:
         path = model_path(settings, self._cancel)
         if not settings.is_builtin:
-            self._guard.watch(path)
+            self.guard.watch(path)
         return str(path)
 
     def _timed(self, command: Command[R]) -> R:
@@ -238,7 +238,7 @@ class Session:
                 yield
             except OvdiagError:
                 # A changed file explains whatever else went wrong.
-                self._guard.check()
+                self.guard.check()
                 raise
         except (OvdiagError, CancelledError) as error:
             if isinstance(error, OvdiagError):
@@ -271,7 +271,7 @@ class Session:
         assert self._link
         if isinstance(event, Tick) and self.phase in (WARM_UP, STEADY):
             return
-        self._guard.check()
+        self.guard.check()
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
         counters = self._meter.latest() if self._meter and isinstance(event, Bucket) else None
         self._recorder.competition = (

@@ -18,6 +18,8 @@ from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_inp
 from ovdiag.settings.shapes import is_fixed, parse_shapes
 from ovdiag.settings.sources import CLIP, split_also
 
+# OpenCV multiplies by 1/255 where OpenVINO divides by 255, so less is a mix-up.
+_LEAST_SCALE = 0.02
 _UNSET_WORDS = ("", "auto", "default")
 _SYNONYMS = {"fp32": "f32", "fp16": "f16", "tput": "throughput", "ctput": "cumulative_throughput"}
 
@@ -181,3 +183,23 @@ def parse_python(text: str) -> str:
     """Its symlink is what makes a virtual environment one, so it stays."""
     is_bare_name = not re.search(r"[\\/]", text) and not os.path.lexists(text)
     return parse_path((is_bare_name and shutil.which(text)) or text)
+
+
+def parse_channel_values(text: str) -> tuple[float, ...]:
+    """One number, or one for each of three channels: `255`, `[123.7, 116.3, 103.5]`."""
+    try:
+        values = tuple(map(float, re.findall(r"[^\s,;()\[\]]+", text)))
+    except ValueError:
+        values = ()
+    if len(values) not in (1, 3) or not all(abs(value) < 1e9 for value in values):
+        raise BadInputError(f"'{text}' is neither one number nor three.")
+    return values
+
+
+def parse_scale(text: str) -> tuple[float, ...]:
+    values = parse_channel_values(text)
+    if min(values) < _LEAST_SCALE:
+        raise BadInputError(
+            f"Pixels are divided by the scale, so '{text}' is too small. For 0 to 1, it is 255."
+        )
+    return values

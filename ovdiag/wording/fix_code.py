@@ -6,7 +6,8 @@ from ovdiag.records.finding import Fix
 from ovdiag.settings import Settings, differences
 
 _TELLING = (
-    ".reshape(", "compile_model(", "import_model(", "config = ", "AsyncInferQueue(", "start_async(",
+    ".read_model(", ".reshape(", "compile_model(", "import_model(", "config = ",
+    "AsyncInferQueue(", "start_async(",
     "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
     "set_color_format(", "thread_type", "threading.Thread(",
 )  # fmt: skip
@@ -22,6 +23,7 @@ def key_lines(fix: Fix, before: Settings, width_chars: int = 96) -> list[str]:
     """They are taken from the whole program, so that the two cannot disagree."""
     changed = differences(before, fix.settings).keys()
     idle = [word for name, words in _ONLY_FOR.items() if name not in changed for word in words]
+    idle += [".read_model("] * ("model" not in changed)
     lines = (line.partition("  # ")[0].strip() for line in fix.python.splitlines()[1:])
     telling = [
         line

@@ -8,6 +8,8 @@ from ovdiag.records.finding import Layer
 from ovdiag.wording.figures import count, duration, percent, printable, table_duration
 
 _MOST_TYPES = 8
+# A layer is marked if it stays under this share of the peak, and takes this much of the time.
+_SLOW_PEAK_SHARE, _NOTABLE_TIME_SHARE = 0.1, 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class LayerRow:
     layers: int
     time_ms: float | None
     other_ms: float | None
+    # Of what the device can do, for the layers whose arithmetic is counted.
+    peak_share: float | None = None
+    is_far_below_peak: bool = False
 
     @property
     def change_ms(self) -> float | None:
@@ -31,17 +36,20 @@ class LayerRow:
 
 
 def layer_rows(
-    layers: Sequence[Layer], others: Sequence[Layer] = (), by_type: bool = False
+    layers: Sequence[Layer],
+    others: Sequence[Layer] = (),
+    by_type: bool = False,
+    peak_gflops: float | None = None,
 ) -> list[LayerRow]:
     """Devices fuse layers differently, so a name may occur in one run alone."""
     groups: defaultdict[str, tuple[list[Layer], list[Layer]]] = defaultdict(lambda: ([], []))
     for side, each in enumerate((layers, others)):
         for layer in each:
             groups[layer.type if by_type else layer.name][side].append(layer)
-    return [_row(name, ours, theirs) for name, (ours, theirs) in groups.items()]
+    return [_row(name, ours, theirs, peak_gflops) for name, (ours, theirs) in groups.items()]
 
 
-def _row(name: str, ours: list[Layer], theirs: list[Layer]) -> LayerRow:
+def _row(name: str, ours: list[Layer], theirs: list[Layer], peak_gflops: float | None) -> LayerRow:
     members = ours or theirs
     slowest = max(members, key=lambda layer: layer.time_ms)
     precision = " → ".join(
@@ -50,9 +58,13 @@ def _row(name: str, ours: list[Layer], theirs: list[Layer]) -> LayerRow:
         )
     )
     time_ms, other_ms = (sum(x.time_ms for x in side) if side else None for side in (ours, theirs))
+    counted = [layer for layer in ours if layer.gflop]
+    most_gflop = (peak_gflops or 0) * total_ms(counted) / 1000
+    share = sum(layer.gflop or 0 for layer in counted) / most_gflop if most_gflop else None
+    is_notable = sum(layer.share for layer in counted) >= _NOTABLE_TIME_SHARE
     return LayerRow(
         name, slowest.type, slowest.shape, slowest.kernel, precision, len(members),
-        time_ms, other_ms,
+        time_ms, other_ms, share, is_notable and share is not None and share < _SLOW_PEAK_SHARE,
     )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.repeating import safe_to_repeat
-from ovdiag.wording import matrix
+from ovdiag.wording import faster, matrix
 from ovdiag.wording.batching import wait_sentence
 from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
 from ovdiag.wording.captions import model_name, named_runs, settings_caption
@@ -32,6 +32,7 @@ from ovdiag.wording.trace import (
 
 SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Program"
 MATRIX, RUNS, BOX = "Matrix", "Figures", "This box"
+FASTER = "Faster"
 _MOST_RUNS = 20
 _LOG_LINES = 25
 
@@ -39,6 +40,10 @@ _LOG_LINES = 25
 def sections(report: Report) -> list[Section]:
     if report.is_side_by_side:
         return [_side_by_side(report)]
+    if asked := report.optimization:
+        return [
+            Section(FASTER, faster.verdict(report), faster.blocks(report), faster.command(asked))
+        ]
     # A new kind of report adds its function here.
     makers = (_diagnosis, _program, _matrix, _runs, _box)
     found = [section for make in makers if (section := make(report))]

@@ -1,9 +1,11 @@
 """What `ovdiag trace` costs a program, how true its times are, and whether anything grows."""
 
 import json
+import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from tests.benchmarks.common import in_turn, spread
 from tests.support import OVDIAG
 from tests.trace.building import native
 
-ROUNDS, SECONDS, MANY_CALLS = 15, 3, 10_000_000
+PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 9, 16, 250, 10_000_000
 MIB = 2**20
 
 
@@ -24,24 +26,52 @@ def stopwatch(command, wrapper=()):
     return [float(word) for word in done.stdout.partition("\n")[0].split()]
 
 
-def cost(program, folder):
-    def layers_to_ms(layers):
-        return stopwatch([program, "stopwatch", models.stack(folder, layers), 500])[1]
+def model_of_one_ms(program, folder):
+    def call_ms(layers):
+        return stopwatch([program, "stopwatch", models.stack(folder, layers), 300])[1]
 
-    layers = min(range(1, 9), key=lambda layers: abs(layers_to_ms(layers) - 1))
-    command = [program, "stopwatch", models.stack(folder, layers), 1000 * SECONDS]
-    report, seen = folder / "report.json", []
+    each_ms = min(call_ms(8) for _ in range(3)) / 8
+    return models.stack(folder, round(1 / each_ms))
 
-    def traced():
-        fps, median_ms = stopwatch(command, [*OVDIAG, "trace", "--json", report, "--"])
-        model = json.loads(report.read_text())["trace"]["models"][0]
-        seen.append((model["fps"] / fps, model["latency_ms"] / median_ms, median_ms))
+
+def speed_in_turns(command):
+    """Both stay alive, and ovdiag is suspended with its program while the other has its turn."""
+
+    def start(*words):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        started = stack.enter_context(psutil.Popen([*map(str, words)], **pipes, bufsize=0))
+        stack.callback(started.resume)
+        burst(started)
+        return started
+
+    def burst(running):
+        running.resume()
+        running.stdin.write(b"\n")
+        fps = float(running.stdout.readline())
+        running.suspend()
         return fps
 
-    pairs = list(in_turn(lambda: stopwatch(command)[0], traced, ROUNDS))
+    with ExitStack() as stack:
+        plain, traced = start(*command), start(*OVDIAG, "trace", "--", *command)
+        pairs = in_turn(lambda: burst(plain), lambda: burst(traced), BURSTS)
+        ratio = statistics.median(b / a for a, b in pairs)
+        for each in (plain, traced):
+            each.resume()
+            each.communicate()
+    return ratio
+
+
+def cost(program, folder):
+    model, report, seen = model_of_one_ms(program, folder), folder / "report.json", []
+    for _ in range(5):
+        command = [program, "stopwatch", model, 2000]
+        fps, median_ms = stopwatch(command, [*OVDIAG, "trace", "--json", report, "--"])
+        traced = json.loads(report.read_text())["trace"]["models"][0]
+        seen.append((traced["fps"] / fps, traced["latency_ms"] / median_ms, median_ms))
     speeds, latencies, medians_ms = zip(*seen, strict=True)
+    ratios = [speed_in_turns([program, "bursts", model, BURST_CALLS]) for _ in range(PROCESS_PAIRS)]
     print(f"A call takes {spread(medians_ms)} ms")
-    print(f"Traced speed over untraced: {spread([b / a for a, b in pairs], 3)}")
+    print(f"Traced speed over untraced: {spread(ratios, 3)}")
     print(f"The trace's fps over the program's own: {spread(speeds, 3)}")
     print(f"The trace's median over the program's own: {spread(latencies, 3)}", flush=True)
 

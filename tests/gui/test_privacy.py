@@ -33,14 +33,14 @@ def in_screenshots(window, monkeypatch):
 
 def test_a_screenshot_hides_the_picker_the_matrix_list_and_the_notice(open_window, monkeypatch):
     window = open_window().window
-    window.watch.listing_asked.disconnect()
-    window.watch.show_programs([Program(7, NAME)], 0)
+    window.program.chooser.listing_asked.disconnect()
+    window.program.chooser.show_programs([Program(7, NAME)], 0)
     window.matrix.add([f"/srv/{NAME}.onnx", f"/srv/{MARK} folder"])
     window.notice.show_error(BadInputError(f"There is no file {MARK}_lost.xml."))
     seen = in_screenshots(window, monkeypatch)
     assert [text for text in seen if MARK in text] == []
     assert any(text.startswith("7  program") for text in seen)
-    assert NAME in window.watch.picker.currentText()
+    assert NAME in window.program.chooser.picker.currentText()
 
 
 @pytest.mark.parametrize("aged", [lambda report: report, of_first_release])

@@ -55,7 +55,7 @@ def judge_affinity(program: Program) -> Finding:
             WARNING,
             f"It may use only {program.allowed_cores} of the box's {program.box_cores} cores.",
             f"It keeps {used:.1f} cores busy, and is confined to {_cores(sorted(usable))}.",
-            "If that is not meant, remove the limit: taskset, "
+            "If that is not meant, remove the limit: taskset, sched_setaffinity, "
             "CPUAffinity or the container's cpuset.",
             cost=1 - program.allowed_cores / program.box_cores,
         )

@@ -29,7 +29,7 @@ def judge_memory(run: Run) -> Finding:
     usages = [(sample.t_s, sample.usage) for sample in run.samples if sample.usage]
     if run.duration_s < _LEAST_S or len(usages) < _LEAST_SAMPLES:
         why = "It ended after" if run.program.ended else "It has been watched for"
-        evidence = f"{why} {elapsed(run.duration_s)}. A trend needs {_LEAST_S:.0f} s."
+        evidence = f"{why} {elapsed(int(run.duration_s))}. A trend needs {_LEAST_S:.0f} s."
         title = "Its memory cannot be judged yet."
         return Finding(_CHECK, SKIPPED, title, evidence, _WATCH_LONGER, reason=UNCLEAR)
     finding = _judge_anonymous(usages, run.program.free_bytes)

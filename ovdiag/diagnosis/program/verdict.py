@@ -18,9 +18,17 @@ from ovdiag.records.trace import Trace
 from ovdiag.wording.figures import count, printable
 
 
+def _as_confined(program: Program, trace: Trace | None) -> Program:
+    """A program that limits itself does so after its start, and not for its idle threads."""
+    model = trace.main_model if trace else None
+    if model and model.allowed_cores and program.processes == 1 and model.threads == 1:
+        return replace(program, allowed_cores=model.allowed_cores)
+    return program
+
+
 def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
     assert run.program
-    findings = [judge_affinity(run.program)]
+    findings = [judge_affinity(_as_confined(run.program, trace))]
     if trace is None or not trace.models:
         findings += [judge_memory(run), judge_device(run, machine)]
     else:

@@ -11,9 +11,9 @@ from ovdiag.settings import Settings, differences
 from ovdiag.wording.advice import steps
 
 
-def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run) -> Fix:
+def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run, summary: str = "") -> Fix:
     """`shown_by` is a run of the fixed model, which knows its inputs and what took effect."""
-    summary = steps(before, after) or "compile once and reuse the request"
+    summary = summary or steps(before, after) or "compile once and reuse the request"
     recipe = Recipe.of(after, shown_by, summary)
     if after.source and differences(before, after).keys() & {"prepare", "decode"}:
         # C++ has no usual decoder, and benchmark_app decodes nothing.

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import openvino as ov
 from numpy.typing import NDArray
 
 from ovdiag.engine.failures import failing_as
@@ -12,9 +13,8 @@ from ovdiag.engine.pyav import pyav
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInput
 from ovdiag.settings.inputs import FILE_SUFFIXES
+from ovdiag.settings.sources import PICTURE_SUFFIXES
 
-# More would not be used: the ring is no longer.
-_MOST_FILES = 8
 _ARRAYS = (".npy", ".npz")
 
 
@@ -26,7 +26,7 @@ def files_in(path: str) -> list[Path]:
     files = [file for file in files if file.suffix.lower() in FILE_SUFFIXES and file.name[0] != "."]
     if not files:
         raise BadInputError(f"{place.name} is no input. Give one of: {' '.join(FILE_SUFFIXES)}.")
-    return files[:_MOST_FILES]
+    return files
 
 
 def names_in(path: str) -> list[str]:
@@ -42,6 +42,22 @@ def stored_shape(path: str, name: str, position: int) -> tuple[int, ...] | None:
     """Only arrays have a shape of their own."""
     file = files_in(path)[0]
     return _array(file, name, position).shape if file.suffix.lower() in _ARRAYS else None
+
+
+def holds_pictures(path: str) -> bool:
+    return files_in(path)[0].suffix.lower() in PICTURE_SUFFIXES
+
+
+def frames_in(port: ModelInput, position: int) -> int:
+    """Returns how many frames `read_frame` gives before it begins again."""
+    files = files_in(port.values)
+    if len(files) > 1 or holds_pictures(port.values):
+        return len(files)
+    if files[0].suffix.lower() in _ARRAYS:
+        values = _array(files[0], port.name, position).size
+    else:
+        values = files[0].stat().st_size // getattr(ov.Type, port.type).size
+    return max(1, values // max(1, math.prod(port.data_shapes[0])))
 
 
 def read_frame(

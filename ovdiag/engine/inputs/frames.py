@@ -40,10 +40,11 @@ def shape_cycle(info: ModelInfo) -> int:
 
 def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
     """Seeded, so every engine sees the same data, whatever its model or batch."""
-    return [
-        [_array(info, index, frame) for index in range(len(info.inputs))]
-        for frame in range(ring_length(info, most))
-    ]
+    return [make_frame(info, frame) for frame in range(ring_length(info, most))]
+
+
+def make_frame(info: ModelInfo, frame: int) -> Frame:
+    return [_array(info, index, frame) for index in range(len(info.inputs))]
 
 
 def _element_type(name: str, type_name: str) -> Any:

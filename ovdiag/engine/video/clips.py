@@ -1,6 +1,9 @@
-"""Writing video: the built-in clip, and a few seconds of a live source."""
+"""Writing video: the built-in clip, a smaller copy, and a few seconds of a live source."""
 
+import itertools
+import math
 import os
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,7 +11,7 @@ import numpy as np
 
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
-from ovdiag.engine.video.streams import LiveSource
+from ovdiag.engine.video.streams import LiveSource, VideoFile
 
 _WIDTH, _HEIGHT, _FPS, _FRAMES = 1920, 1080, 30, 60
 # What a 1080p security camera is usually set to. Decoding time grows with it.
@@ -41,6 +44,24 @@ def write_builtin(path: Path) -> None:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         file.mux(stream.encode(None))
     draft.replace(path)
+
+
+def shrink(address: str, size: tuple[int, ...], path: Path) -> None:
+    """Its first seconds, in the same codec and with as many bits for each pixel."""
+    with closing(VideoFile(address, threaded=True)) as source, pyav().open(str(path), "w") as file:
+        footage, decoder = source.footage, source.stream.codec_context
+        rate = Fraction(footage.fps or _FPS).limit_denominator(1001)
+        stream = file.add_stream(decoder.codec.canonical_name, rate)
+        stream.width, stream.height = size
+        stream.pix_fmt, stream.gop_size = decoder.pix_fmt, _FPS
+        bits_per_s = source.stream.bit_rate or source.container.bit_rate or _BITS_PER_S
+        stream.bit_rate = int(bits_per_s * math.prod(size) / (footage.width * footage.height))
+        stream.options = {"preset": "superfast"} if footage.codec in ("h264", "hevc") else {}
+        for number, frame in enumerate(itertools.islice(source.frames(), _FRAMES)):
+            small = frame.reformat(*size)
+            small.pts, small.time_base, small.pict_type = number, 1 / rate, 0
+            file.mux(stream.encode(small))
+        file.mux(stream.encode(None))
 
 
 def record(address: str, path: Path) -> None:

@@ -58,6 +58,9 @@ class Pictures(Source):
             f"{self.name} has no picture that can be read ({' '.join(PICTURE_SUFFIXES)})."
         )
 
+    def spread(self, count: int) -> Iterator[Any]:
+        return filter(None, map(self._decode, self._files[:: math.ceil(len(self._files) / count)]))
+
     def close(self) -> None:
         self._files = []
 

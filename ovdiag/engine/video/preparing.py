@@ -31,9 +31,8 @@ class Preparer(ABC):
         self.index = _picture_input(info)
         self._port = port = info.inputs[self.index]
         self._shape, self._layout = port.data_shapes[0], port.layout or ""
-        self._sizes = dict(zip(self._layout, self._shape, strict=True))
-        # NV12 has no odd sizes.
-        self._width, self._height = footage.width + 1 & ~1, footage.height + 1 & ~1
+        self._sizes = port.sizes
+        self._width, self._height = footage.even_size
         self._converter = pyav().video.reformatter.VideoReformatter()
 
     def adapt(self, model: Any, info: ModelInfo) -> tuple[Any, ModelInfo]:
@@ -82,6 +81,10 @@ class OnHost(Preparer):
     def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         pixels = self._converted(frame, "bgr24" if self._sizes["C"] == 3 else "gray")
         target = array[place] if "N" in self._layout else array
+        if target.shape == pixels.shape and target.dtype == pixels.dtype:
+            # The model resizes for itself.
+            np.copyto(target, pixels)
+            return
         self._request.set_output_tensor(
             ov.Tensor(target.reshape(-1), self._result_shape, self._element)
         )
@@ -116,9 +119,8 @@ class OnDevice(Preparer):
 
 
 def _picture_input(info: ModelInfo) -> int:
-    for index, port in enumerate(info.inputs):
-        if port.is_picture:
-            return index
+    if info.picture:
+        return info.inputs.index(info.picture)
     raise BadInputError(
         f"{info.file} has no input that looks like a picture of 1 or 3 channels, so it cannot "
         "take frames. Remove the source, or set the input's layout, such as NHWC."

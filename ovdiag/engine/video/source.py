@@ -1,5 +1,6 @@
 """Decoded frames without end."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +22,10 @@ class Source(ABC):
     @abstractmethod
     def frames(self) -> Iterator[Any]:
         """From the start, where there is one."""
+
+    def spread(self, count: int) -> Iterator[Any]:
+        """Up to this many frames, from all over it."""
+        return itertools.islice(self.frames(), count)
 
     @abstractmethod
     def close(self) -> None: ...

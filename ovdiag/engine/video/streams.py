@@ -1,6 +1,7 @@
 """Frames from a video file, a camera or an RTSP stream."""
 
 import itertools
+import math
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from ovdiag.settings.sources import is_camera
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
 _SLACK_FRAMES = 3
+_MOST_DECODED_FRAMES, _STEPS_FROM_KEY_FRAME = 600, 8
 _SILENT = "it stopped answering"
 _CAMERA_HINTS = {
     "FileNotFoundError": "It is not there; ls /dev/video* lists the cameras.",
@@ -95,6 +97,21 @@ class VideoFile(_Container):
                 count = yield from self._one_pass()
             if not count:
                 raise BadInputError(f"{self.name} is damaged: no frame of it can be decoded.")
+
+    def spread(self, count: int) -> Iterator[Any]:
+        length_s = (self.container.duration or 0) / pyav().time_base
+        frames = self.stream.frames or length_s * (self.footage.fps or 0)
+        if frames <= _MOST_DECODED_FRAMES or not length_s:
+            step = math.ceil((frames or _MOST_DECODED_FRAMES) / count)
+            yield from itertools.islice(self._one_pass(), 0, _MOST_DECODED_FRAMES, step)
+            return
+        # Too long to decode: each jump lands on a key frame, and may go on a little from there.
+        for place in range(count):
+            time_s = length_s * place / count + (self.container.start_time or 0) / pyav().time_base
+            self.container.seek(int(time_s * pyav().time_base))
+            self.stream.codec_context.flush_buffers()
+            near = list(itertools.islice(self._one_pass(), 1 + place % _STEPS_FROM_KEY_FRAME))
+            yield from near[-1:]
 
     def _rewound(self) -> bool:
         try:

@@ -3,15 +3,25 @@
 import shlex
 from dataclasses import replace
 
-from ovdiag.export.brief import diagnosis, others, runs
+from ovdiag.export.brief import diagnosis, faster, others, runs
 from ovdiag.export.brief.parts import Brief, Line
 from ovdiag.records.finding import NOTE
 from ovdiag.records.report import Report
 from ovdiag.wording.figures import printable
-from ovdiag.wording.sections import BOX, DIAGNOSIS, MATRIX, PROGRAM, RUNS, SIDE_BY_SIDE, sections
+from ovdiag.wording.sections import (
+    BOX,
+    DIAGNOSIS,
+    FASTER,
+    MATRIX,
+    PROGRAM,
+    RUNS,
+    SIDE_BY_SIDE,
+    sections,
+)
 
 _MAKERS = {
     DIAGNOSIS: diagnosis.of_diagnosis,
+    FASTER: faster.of_optimization,
     RUNS: runs.of_runs,
     SIDE_BY_SIDE: runs.of_side_by_side,
     PROGRAM: others.of_program,

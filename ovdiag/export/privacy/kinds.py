@@ -40,10 +40,14 @@ FIELDS = {
         Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict
         Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
         Diagnosis:goal,outcome Evidence:check,series Gap:reason ChainLink:name,status facts:of
+        Report:headroom facts:precision,uncounted
+        Option:id,verdict Plan:options Optimization:only
         Box:instruction_sets,container,virtual_machine,governor,packages
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
-    Kind.WORDED: "Report:findings,chain Diagnosis:verdict,detail,advice,charts Evidence:findings",
+    Kind.WORDED: """
+        Report:findings,chain Diagnosis:verdict,detail,advice,charts Evidence:findings Plan:fix
+    """,
     Kind.MESSAGE: """
         Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error Icd:load_error
         Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
@@ -54,7 +58,7 @@ FIELDS = {
         TracedModel:device,asked_device
     """,
     Kind.UNQUOTED: "Run:log Box:group_names",
-    Kind.MODEL: "Settings:model TracedModel:name",
+    Kind.MODEL: "Settings:model TracedModel:name Optimization:saved_model",
     Kind.SOURCE: "Settings:source",
     Kind.PYTHON: "Settings:python",
     Kind.CACHE: "Settings:cache_dir",

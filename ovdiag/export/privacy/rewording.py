@@ -42,7 +42,8 @@ def reworded(report: Report, safe: Report, hides_names: bool) -> dict[str, str]:
 
 def _fixes(report: Report) -> list[Fix]:
     advice = report.diagnosis.advice if report.diagnosis else None
-    return [fix for fix in (advice, *(finding.fix for finding in report.findings)) if fix]
+    planned = report.plan.fix if report.plan else None
+    return [fix for fix in (advice, planned, *(f.fix for f in report.findings)) if fix]
 
 
 def _code(fix: Fix) -> tuple[str, ...]:
@@ -53,8 +54,11 @@ def _code_anew(report: Report, fix: Fix, place: int) -> tuple[str, ...]:
     """Empty where the report does not tell enough."""
     start = report.diagnosis.settings if report.diagnosis else fix.settings
     run = report.runs[place] if report.runs else Run(fix.settings)
+    summary = ""
+    if report.optimization:
+        start, summary = report.optimization.settings, fix.summary
     try:
-        return _code(make_fix(fix.kind, start, fix.settings, run))
+        return _code(make_fix(fix.kind, start, fix.settings, run, summary))
     except Exception:
         return _code(Fix(fix.kind, fix.settings, ""))
 

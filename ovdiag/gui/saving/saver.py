@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,8 @@ from ovdiag.errors import OvdiagError
 from ovdiag.export import history
 from ovdiag.gui.saving import card, files
 from ovdiag.records.report import Report
+
+_BREATH_S = 0.03
 
 
 class Saver(QObject):
@@ -40,6 +43,8 @@ class Saver(QObject):
         earlier = self._last
 
         def run() -> None:
+            # Encoding holds Python's lock, so the window first gets to answer what has waited.
+            time.sleep(_BREATH_S)
             if earlier:
                 earlier.join()
             try:

@@ -8,16 +8,26 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import COMPARING, DIAGNOSING, PROFILING, TABULATING, WATCHING, State
-from ovdiag.gui.state.subjects import MODEL, Subject
+from ovdiag.gui.state.state import (
+    COMPARING,
+    DIAGNOSING,
+    OPTIMIZING,
+    PROFILING,
+    TABULATING,
+    WATCHING,
+    State,
+)
+from ovdiag.gui.state.subjects import APART, MODEL, Subject
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.matrix import MatrixJob
+from ovdiag.jobs.optimize.job import OptimizeJob
 from ovdiag.jobs.profile import ProfileJob
 from ovdiag.jobs.trace import ENDING, TraceJob
 from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
+from ovdiag.records.optimization import Optimization
 from ovdiag.records.report import Report, joined, program_alone, with_box_of
 from ovdiag.runner.trace.kept_output import KeptOutput
 from ovdiag.runner.trace.launch import Command, check
@@ -41,6 +51,7 @@ class JobController(QObject):
         self._diagnosis: DiagnoseJob | None = None
         self._box_when_diagnosed: Box | None = None
         self._trace: TraceJob | None = None
+        self._optimizing: OptimizeJob | None = None
         self._output: str | None = None
         self._is_diagnosing_program = False
         self.busy: str | None = None
@@ -65,7 +76,11 @@ class JobController(QObject):
     def state(self) -> State:
         """Returns everything that the tabs show."""
         monitor = self._monitor
-        others = (program_alone(r) for kind, r in self._reports.items() if kind != DIAGNOSING)
+        others = (
+            program_alone(r)
+            for kind, r in self._reports.items()
+            if kind not in (DIAGNOSING, *APART)
+        )
         program = self._reports.get(WATCHING)
         has_model = bool(self._trace and program and program.trace and program.trace.models)
         parts = [*self._standing_comparisons(), *self._profiles, *others]
@@ -83,6 +98,15 @@ class JobController(QObject):
             program,
             self._output,
             has_model and not self._is_diagnosing_program,
+            self._of_open_model(OPTIMIZING),
+        )
+
+    def _of_open_model(self, kind: str) -> Report | None:
+        report = self._reports.get(kind)
+        return (
+            report
+            if report and report.runs[0].settings.model == self._monitor.settings.model
+            else None
         )
 
     def subjects(self) -> dict[Subject, Report]:
@@ -103,6 +127,7 @@ class JobController(QObject):
         others = {
             kind: self._reports[kind] for kind in (WATCHING, TABULATING) if kind in self._reports
         }
+        found |= {Subject(kind): self._reports[kind] for kind in APART if kind in self._reports}
         return found | {
             Subject(kind): report if report.diagnosis else joined([box, report])
             for kind, report in others.items()
@@ -135,6 +160,19 @@ class JobController(QObject):
     def go_on(self) -> None:
         assert self.diagnosed
         self._continue(open_checks(self.diagnosed), budget_for_rest(self.diagnosed))
+
+    def optimize(self, asked: Optimization) -> None:
+        self.close()
+        self._optimizing = OptimizeJob(asked, machine=self._monitor.machine)
+        self._begin(OPTIMIZING, self._optimizing)
+
+    def save_faster_model(self, path: str) -> None:
+        assert self._optimizing
+        self._begin(OPTIMIZING, self._optimizing.saving(path), replaces=False)
+
+    def close(self) -> None:
+        if self._optimizing:
+            self._optimizing.close()
 
     def profile(self, device: str | None = None) -> None:
         settings = self._monitor.full_settings
@@ -194,6 +232,7 @@ class JobController(QObject):
     def forget(self) -> None:
         self._reports, self._comparisons, self._profiles = {}, [], []
         self._trace = self._output = None
+        self.close()
         self.changed.emit()
 
     def _continue(self, checks: Sequence[str], budget_s: float) -> None:
@@ -230,7 +269,7 @@ class JobController(QObject):
         self._monitor.stop()
         if replaces and kind in self._reports:
             self.replacing.emit(kind)
-        if replaces and (kind == DIAGNOSING or job is self._trace):
+        if replaces and (kind in (DIAGNOSING, *APART) or job is self._trace):
             self._reports.pop(kind, None)
         if replaces and kind == DIAGNOSING:
             self._box_when_diagnosed = self._monitor.report().box

@@ -8,7 +8,7 @@ from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
 
 DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
-PROFILING = "profiling"
+PROFILING, OPTIMIZING = "profiling", "optimizing"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class State:
     # The last of what a traced program printed. It is never saved.
     program_output: str | None = None
     can_diagnose_program: bool = False
+    # What would make the open model faster. `report` is without it.
+    faster: Report | None = None
 
     @property
     def is_here(self) -> bool:

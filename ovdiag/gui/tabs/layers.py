@@ -18,12 +18,12 @@ from ovdiag.gui.widgets.basics import (
     panel,
     row,
 )
-from ovdiag.gui.widgets.layer_table import SHARE, LayerTable
+from ovdiag.gui.widgets.layer_table import PEAK, SHARE, LayerTable
 from ovdiag.jobs.profile import for_profile
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.wording.captions import changes, model_name
-from ovdiag.wording.figures import duration, percent, printable, sentences
+from ovdiag.wording.figures import duration, number, percent, printable, sentences
 from ovdiag.wording.layers import layer_rows, layers_sentence, matching, total_ms
 
 _BY_TYPE = "Types"
@@ -132,7 +132,10 @@ class LayersTab(QWidget):
         run, other = self._chosen()
         by_type, words = self.grouping.buttons[_BY_TYPE].isChecked(), self.search.text()
         rows = layer_rows(
-            matching(run.layers, words), matching(other.layers if other else (), words), by_type
+            matching(run.layers, words),
+            matching(other.layers if other else (), words),
+            by_type,
+            run.peak_gflops,
         )
         self.table.show_rows(rows, self._columns(by_type), total_ms(run.layers))
 
@@ -147,6 +150,7 @@ class LayersTab(QWidget):
             )
             columns["precision"] = "Precision"
         if other is None:
+            columns |= {PEAK: "Of the peak"} if run.peak_gflops else {}
             return {**columns, "time_ms": "Time, ms", SHARE: "Share"}
         first, second = _side_names(run, other)
         times = {"time_ms": f"{first}, ms", "other_ms": f"{second}, ms", "change_ms": "Change"}
@@ -167,6 +171,11 @@ class LayersTab(QWidget):
             f"{model_name(run.settings)} on {self._name(run)}: "
             f"{layers_sentence(run.layers)} Fused layers count as one."
         )
+        if run.peak_gflops:
+            text += (
+                f" The peak of {run.settings.device} is {number(run.peak_gflops, 2)} GFLOP a "
+                "second."
+            )
         if other:
             changed = changes(for_profile(run.settings), for_profile(other.settings))
             sides = zip(_side_names(run, other), (run, other), strict=True)

@@ -16,7 +16,8 @@ Index = QModelIndex | QPersistentModelIndex
 _NO_PARENT = QModelIndex()
 # Columns are fields of a row, and this one.
 SHARE = "share"
-_FIGURES = ("layers", "time_ms", "other_ms", "change_ms", SHARE)
+PEAK = "peak_share"
+_FIGURES = ("layers", "time_ms", "other_ms", "change_ms", PEAK, SHARE)
 _WIDTHS_PX = {"type": 110, "shape": 136, "kernel": 196, "precision": 100, "layers": 70, SHARE: 150}
 _FIGURE_PX, _PERCENT_PX = 98, 52
 
@@ -45,13 +46,19 @@ class LayerModel(QAbstractTableModel):
         field = self.columns[index.column()][0]
         if role == Qt.ItemDataRole.ToolTipRole and field not in _FIGURES:
             return as_tip(self.data(index))
+        row = self.rows[index.row()]
+        is_marked = field == PEAK and row.is_far_below_peak
+        if role == Qt.ItemDataRole.ForegroundRole and is_marked:
+            return QColor(theme.current().warning)
         if role != Qt.ItemDataRole.DisplayRole:
             return _align(field, role)
-        value = _value(self.rows[index.row()], field)
+        value = _value(row, field)
         if value is None or value == "":
             return DASH
         if field == SHARE:
             return f"{value / self.whole_ms:.1%}"
+        if field == PEAK:
+            return f"{'slow: ' * is_marked}{value:.0%}"
         if field == "change_ms":
             return f"{'+' * (value > 0)}{number(value, 2)}"
         return number(value) if field.endswith("_ms") else printable(shown(str(value)))

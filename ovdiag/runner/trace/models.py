@@ -26,6 +26,7 @@ def described(lines: Mapping[str, str]) -> TracedModel:
     own_name = _NUMBERED_NAME.sub("Model", properties.pop("NETWORK_NAME", ""))
     inputs = (group(f"input.{index}.") for index in range(_MOST_INPUTS))
     has_cache = bool(lines.get("cache") or asked.get("CACHE_DIR"))
+    cores = lines.get("cores", "")
     is_from_cache = properties.get("LOADED_FROM_CACHE") == "YES"
     return TracedModel(
         name=lines.get("file") or own_name or UNKNOWN,
@@ -34,6 +35,7 @@ def described(lines: Mapping[str, str]) -> TracedModel:
         properties=properties,
         asked=asked,
         has_cache=has_cache or is_from_cache or (False if "cache" in lines else None),
+        allowed_cores=int(cores) if re.fullmatch("[1-9][0-9]{0,4}", cores) else None,
         inputs=tuple(
             TracedInput(port.get("name", ""), port["type"], port.get("shape", ""))
             for port in inputs

@@ -35,6 +35,17 @@ void stopwatch() {
     std::cout << calls / took.count() << " " << median->first / 1000.0 << "\n";
 }
 
+// For each line that it reads, makes its calls and prints how many it made in a second.
+void bursts() {
+    auto request = new_request();
+    for (std::string line; std::getline(std::cin, line);) {
+        const auto begun = Clock::now();
+        for (long call = 0; call < calls; call++) request.infer();
+        const std::chrono::duration<double> took = Clock::now() - begun;
+        std::cout << calls / took.count() << std::endl;
+    }
+}
+
 void callbacks() {
     ov::Core core;
     auto compiled = core.compile_model(core.read_model(model), device);
@@ -111,7 +122,7 @@ int main(int count, char **words) {
         {"stopwatch", stopwatch},       {"callbacks", callbacks},
         {"throws", throws},             {"reopen_detector", reopen_detector},
         {"detect_frames", detect_frames}, {"prepare_slowly", prepare_slowly},
-        {"classify_video", classify_video},
+        {"classify_video", classify_video}, {"bursts", bursts},
     };
     programs.at(words[1])();
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -184,6 +185,9 @@ std::string describe_model(void *library, const Handle &model) {
     for (const std::string name : PROPERTIES)
         if (supported.find(" " + name + " ") != std::string::npos)
             attempt([&] { lines += line("is." + name, model_property(library, model, name.c_str())); });
+    // OpenVINO takes its threads from these. Later, its own pinning hides them.
+    if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        lines += line("cores", std::to_string(CPU_COUNT(&allowed)));
     attempt([&] {
         const auto &inputs = inputs_of(library, model);
         for (size_t index = 0; index < std::min(inputs.size(), MOST_INPUTS); index++) {

@@ -1,0 +1,88 @@
+"""How near is the model to what its device can do? Only this check may blame the hardware."""
+
+import math
+from functools import partial
+
+from ovdiag.checks.check import Check
+from ovdiag.diagnosis.case import Case
+from ovdiag.diagnosis.headroom import HEADROOM, Rates, headroom_from
+from ovdiag.measuring.lab import Lab, NotApplicableError
+from ovdiag.measuring.peak import ROUNDS, race_the_peak, why_no_peak
+from ovdiag.records.finding import NOTE, Finding
+from ovdiag.records.headroom import COMPUTE, MEMORY, OVERHEAD
+from ovdiag.settings.devices import traits
+from ovdiag.wording.comparisons import factor
+from ovdiag.wording.figures import listed, number, percent, sentences, size
+
+# To start an engine, and to time the tests. A driver takes longer to compile them.
+_TESTS_S, _DRIVER_S = 2.0, 3.0
+_OPTIMIZE = "The Faster tab, or ovdiag optimize, measures what INT8 or a smaller input would give."
+
+
+def seconds(lab: Lab) -> float:
+    if why_no_peak(lab.start):
+        return 0.0
+    has_driver = traits(lab.start.effective.devices[0]).driver_cache
+    return _TESTS_S + _DRIVER_S * has_driver + (ROUNDS + 1) * lab.pace.slice_s()
+
+
+def measure(lab: Lab) -> Rates:
+    if reason := why_no_peak(lab.start):
+        raise NotApplicableError(reason)
+    race = race_the_peak(lab.engines.base, lab.budget)
+    return Rates(
+        race.work.gflop,
+        race.work.traffic_bytes,
+        race.calls_per_s,
+        race.peak_gflops,
+        race.peak_bytes_per_s,
+        race.precision or "",
+        ",".join(race.work.uncounted),
+    )
+
+
+def judge(found: Rates, case: Case) -> Finding:
+    room, at = headroom_from(found), f" at {found.precision}" * bool(found.precision)
+    evidence = sentences(
+        f"It does {number(room.gflops, 2)} GFLOP a second, "
+        f"and the best test{at} did {number(room.peak_gflops, 2)}.",
+        f"The arithmetic of {listed(room.uncounted)} layers could not be counted."
+        * bool(room.uncounted),
+    )
+    finding = partial(
+        case.finding,
+        NOTE,
+        figures={"share": room.share, "memory_share": room.memory_share},
+        detail=f"A call does {number(room.gflop)} GFLOP, and moves about "
+        f"{size(found.traffic_bytes)}. The memory test read {size(found.peak_bytes_per_s)} a "
+        "second. The tests are dense convolutions and products, timed in turn with the model.",
+    )
+    if room.share > 1:
+        title = f"The model outran ovdiag's test of {case.device}, so the limit is not known."
+        return finding(title, evidence, _OPTIMIZE)
+    uses = (
+        f"It uses {'at least ' * bool(room.uncounted)}{percent(room.share)} of what {case.device} "
+        "can do"
+    )
+    if room.bound == COMPUTE:
+        most = factor(math.ceil(10 / room.share) / 10)
+        return finding(f"{uses}, so no setting can give more than {most}{at}.", evidence, _OPTIMIZE)
+    if room.bound == MEMORY:
+        title = f"Memory speed limits the model. {uses} in arithmetic."
+        moved = (
+            f"Its weights and tensors take about {percent(min(1, room.memory_share or 0))} of the "
+            "memory's speed."
+        )
+        return finding(
+            title, f"{moved} {evidence}", f"A batch shares the weights among frames. {_OPTIMIZE}"
+        )
+    if room.bound == OVERHEAD:
+        action = (
+            "The time goes to small layers, copying or waiting. "
+            "The Layers tab marks the slow layers."
+        )
+        return finding(f"{uses}. Neither arithmetic nor memory limits it.", evidence, action)
+    return finding(f"{uses}. What limits it is not known.", evidence, "See the Layers tab.")
+
+
+CHECK = Check(HEADROOM, Rates, seconds, measure, judge)

@@ -1,0 +1,74 @@
+"""`ovdiag optimize`."""
+
+import argparse
+import threading
+from contextlib import closing
+
+from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
+from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.jobs.optimize.candidates import choose_options
+from ovdiag.jobs.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
+from ovdiag.jobs.optimize.saving import checked_target, files_of_saved
+from ovdiag.records.optimization import OPTION_IDS, Optimization, Pixels
+from ovdiag.records.report import Report
+from ovdiag.settings.parsing import parse_channel_values, parse_positive, parse_rate, parse_scale
+
+HELP = "measure what would make a model faster: INT8, a smaller input, other settings"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "--target-fps",
+        type=checked(parse_rate),
+        metavar="F",
+        help="find the least harmful plan that reaches this",
+    )
+    parser.add_argument(
+        "--only",
+        type=checked(lambda text: choose_options(text.replace(",", " ").split())),
+        action="extend",
+        metavar="ID,ID",
+        help=f"try only these, and use those that are faster: {', '.join(OPTION_IDS)}",
+    )
+    parser.add_argument(
+        "--budget",
+        type=checked(parse_positive),
+        default=DEFAULT_BUDGET_S,
+        metavar="S",
+        help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",
+    )
+    parser.add_argument(
+        "--save-model", metavar="FILE", help="write the plan's model as IR, with code to use it"
+    )
+    pixels = parser.add_argument_group(
+        "how your program turns BGR pixels from 0 to 255 into the model's input"
+    )
+    pixels.add_argument("--rgb", action="store_true", help="it swaps them to RGB")
+    pixels.add_argument(
+        "--mean",
+        type=checked(parse_channel_values),
+        default=(),
+        metavar="M,M,M",
+        help="it then subtracts this",
+    )
+    pixels.add_argument(
+        "--scale",
+        type=checked(parse_scale),
+        default=(),
+        metavar="S,S,S",
+        help="it then divides by this, such as 255",
+    )
+    add_settings(parser)
+    add_outputs(parser)
+
+
+def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    settings, save_as = settings_from(arguments), arguments.save_model
+    only = choose_options(arguments.only) if arguments.only else ()
+    asked = Optimization(
+        settings, arguments.target_fps, only, Pixels(arguments.mean, arguments.scale, arguments.rgb)
+    )
+    saved = () if save_as is None else files_of_saved(checked_target(save_as, settings))
+    with closing(OptimizeJob(asked, arguments.budget, save_as)) as job:
+        return Outputs(arguments, [settings], saved).record(job, cancel)

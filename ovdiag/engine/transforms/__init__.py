@@ -1,0 +1,1 @@
+"""Changed copies of a model, and the frames that calibrate and judge them."""
