@@ -41,6 +41,32 @@ def pointwise(folder):
     return save(folder, "pointwise", [result], [image])
 
 
+def classifier(folder, shape=(1, 3, 64, 64), name="classifier"):
+    """Its output has one shape whatever the picture's size."""
+    x = image = ops.parameter(ov.PartialShape(list(shape)), np.float32, name="image")
+    random, channels = np.random.default_rng(1), 3
+    for _ in range(4):
+        weights = random.normal(0, (2 / 9 / channels) ** 0.5, (64, channels, 3, 3))
+        x = ops.relu(ops.convolution(x, weights.astype(np.float32), [1, 1], [1, 1], [1, 1], [1, 1]))
+        channels = 64
+    return save(folder, name, [ops.reduce_mean(x, np.array([2, 3]), False)], [image])
+
+
+def dynamically_quantized(folder):
+    make, floats = onnx.helper.make_node, onnx.TensorProto.FLOAT
+    nodes = [
+        make("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"]),
+        make("MatMulInteger", ["q", "w", "zero"], ["sums"]),
+        make("Cast", ["sums"], ["y"], to=floats),
+    ]
+    ends = ([onnx.helper.make_tensor_value_info(name, floats, [1, 8])] for name in "xy")
+    weights = onnx.numpy_helper.from_array(np.ones((8, 8), np.int8), "w")
+    graph = onnx.helper.make_graph(nodes, "quantized", *ends, [weights])
+    opsets = [onnx.helper.make_opsetid("", 13)]
+    onnx.save(onnx.helper.make_model(graph, opset_imports=opsets), folder / "uint8.onnx")
+    return folder / "uint8.onnx"
+
+
 def recogniser(folder):
     """Reads a line of text. Its height is declared free, but must be 48."""
     x = line = ops.parameter([-1, 3, -1, -1], np.float32, name="line")

@@ -31,6 +31,18 @@ def write_clip(path, size=(320, 240), frames=30, codec="libx264", pixels="yuv420
     return path
 
 
+def write_ramp(path, frames):
+    """It goes from black to white."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("mpeg4", 30)
+        stream.width, stream.height, stream.gop_size = 64, 48, 30
+        for step in range(frames):
+            pixels = np.full((48, 64, 3), 255 * step // frames, np.uint8)
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        file.mux(stream.encode(None))
+    return path
+
+
 def write_picture(path, size=(320, 240), codec="png"):
     pixels = "yuvj420p" if codec == "mjpeg" else "rgb24"
     return write_clip(path, size, 1, codec, pixels, format="image2pipe")

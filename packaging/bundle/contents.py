@@ -41,7 +41,7 @@ def install_wheels(site: Path, *platforms: str) -> None:
     _pip(
         "install", "--target", site, "--no-compile", "--only-binary=:all:",
         *(f"--platform={platform}" for platform in platforms),
-        "--constraint", ROOT / "packaging/requirements.lock", f"{_own_wheel()}[video]",
+        "--constraint", ROOT / "packaging/requirements.lock", f"{_own_wheel()}[video,int8]",
     )  # fmt: skip
     if platforms == ("win_amd64",):
         # pip judges the markers by the system that it runs on.
@@ -55,6 +55,9 @@ def install_wheels(site: Path, *platforms: str) -> None:
         "numpy/**/tests", "numpy/f2py", "numpy/_core/include", "pyqtgraph/examples",
         # Parts of rich that ovdiag does not use need these, and each file slows the unpacking.
         "pygments*", "markdown_it*", "mdurl*",
+        # NNCF brings these, and needs them only for PyTorch.
+        "ninja*", "nncf/torch", "nncf/onnx",
+        "scipy/**/tests", "sklearn/**/tests", "networkx/**/tests", "joblib/test",
         "*.dist-info/direct_url.json", "*.dist-info/RECORD", "**/*.pyi", "**/*.lib",
     )  # fmt: skip
     _trim_qt(site / "PySide6")

@@ -40,7 +40,7 @@ def speed_in_turns(command):
     def start(*words):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         started = stack.enter_context(psutil.Popen([*map(str, words)], **pipes, bufsize=0))
-        stack.callback(started.resume)
+        stack.callback(lambda: started.poll() is None and started.resume())
         burst(started)
         return started
 

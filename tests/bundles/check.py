@@ -21,6 +21,7 @@ from tests.support import ROOT, oldest_openvino, wait_for
 
 DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
 NOBODY = 65534
+LARGEST_BYTES = 220_000_000
 
 
 def run(*command, **options):
@@ -62,6 +63,14 @@ def exercise(ovdiag, model_paths, **options):
         f"  {len(model_paths)} formats and a video ran; {report['diagnosis']['verdict']}",
         flush=True,
     )
+
+
+def exercise_int8(ovdiag, scratch, **options):
+    video = videos.write_clip(scratch / "calibration.mp4")
+    words = ("optimize", models.classifier(scratch), "--source", video, "--only", "int8")
+    (int8,) = json.loads(run(*ovdiag, *words, "--json", "-", **options))["options"]
+    assert int8["output_difference"] < 0.1, int8
+    print(f"  INT8 gave {int8['speedup']:.2f} times the speed", flush=True)
 
 
 def exercise_customers_workload(ovdiag, scratch, environment):
@@ -134,6 +143,8 @@ def linux(scratch):
     # A bundle must ignore the box's Python settings.
     own = {"HOME": str(scratch), "TMPDIR": str(scratch / "tmp"), "PYTHONHOME": "/nonexistent"}
     exercise([place / "ovdiag"], write_models(scratch / "模型 files"), env=os.environ | own)
+    exercise_int8([place / "ovdiag"], scratch, env=os.environ | own)
+    assert max(file.stat().st_size for file in DIST.iterdir()) < LARGEST_BYTES
     exercise_customers_workload(place / "ovdiag", scratch, os.environ | own | {"PYTHONHOME": ""})
     for ovdiag in (place / "ovdiag", single):
         exercise_tracing(ovdiag, scratch, env=os.environ | own | {"PYTHONHOME": "", "PATH": ""})

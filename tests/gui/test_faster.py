@@ -1,0 +1,43 @@
+"""The Faster tab."""
+
+from dataclasses import replace
+from unittest import mock
+
+import openvino as ov
+from PySide6.QtWidgets import QFileDialog
+
+from ovdiag import load_report
+from ovdiag.gui.report_window import ReportWindow
+from tests import models
+
+
+def test_a_plan_is_found_saved_pictured_and_opened_again(open_window, tmp_path, monkeypatch):
+    user = open_window(models.classifier(tmp_path, (1, 3, 96, 96)))
+    window, tab, optimize = user.window, user.window.faster, user.window.jobs.optimize
+    monkeypatch.setattr(
+        window.jobs, "optimize", lambda asked: optimize(replace(asked, only=("input-size",)))
+    )
+    user.wait(lambda: user.monitor.model)
+    window.show_tab(tab)
+    tab.target.setText("fast")
+    user.click(tab.start_button)
+    assert user.error().startswith("Target fps: ")
+    tab.target.setText("90000")
+    user.click(tab.start_button)
+    user.wait(lambda: not window.jobs.busy)
+    assert tab.verdict.text().startswith("No plan reaches 90000 fps. The fastest is ")
+    assert "were not compared" in tab.alerts.text()
+
+    with mock.patch.object(
+        QFileDialog, "getSaveFileName", return_value=(str(tmp_path / "b.xml"), "")
+    ):
+        user.click(tab.save_button)
+    user.wait(lambda: not window.jobs.busy)
+    assert tab.saved.text().startswith("Saved b.xml")
+    assert ov.Core().read_model(tmp_path / "b.xml").input().shape[-1] < 96
+
+    picture = user.save(tmp_path / "plan.png")
+    assert "'b.xml'" in load_report(picture).plan.fix.python
+    user.drop(picture)
+    user.wait(lambda: window.findChild(ReportWindow))
+    assert window.findChild(ReportWindow).current_tab().verdict.text() == tab.verdict.text()
