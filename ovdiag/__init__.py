@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from ovdiag.errors import OvdiagError
 
 if TYPE_CHECKING:
-    from ovdiag.api import compare, diagnose, optimize, run, trace
+    from ovdiag.api import capacity, compare, diagnose, optimize, run, trace
     from ovdiag.records.report import Report
 
 __all__ = [
     "OvdiagError",
     "Report",
+    "capacity",
     "compare",
     "diagnose",
     "load_report",

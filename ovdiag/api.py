@@ -10,6 +10,7 @@ from typing import Any
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.export.reading import load_report
 from ovdiag.export.timeline_format import timeline_file
+from ovdiag.jobs.capacity.job import DEFAULT_CONFIRM_S, CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
 from ovdiag.jobs.job import Job
@@ -17,6 +18,7 @@ from ovdiag.jobs.optimize import job as optimizing
 from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.jobs.trace import TraceJob
+from ovdiag.records.capacity import Capacity
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.optimization import Optimization, Pixels
 from ovdiag.records.report import Report
@@ -24,14 +26,18 @@ from ovdiag.runner.trace.launch import Command
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import (
+    parse_camera_fps,
+    parse_cameras,
     parse_channel_values,
     parse_count,
+    parse_milliseconds,
     parse_positive,
     parse_rate,
     parse_scale,
+    parse_source,
 )
 
-__all__ = ["Report", "compare", "diagnose", "load_report", "optimize", "run", "trace"]
+__all__ = ["Report", "capacity", "compare", "diagnose", "load_report", "optimize", "run", "trace"]
 Model = str | os.PathLike[str]
 
 
@@ -107,6 +113,30 @@ def _numbers(given: float | Iterable[float]) -> str:
         ",".join(map(str, given))
         if isinstance(given, Iterable) and not isinstance(given, str)
         else str(given)
+    )
+
+
+def capacity(
+    model: Model,
+    *,
+    fps: float,
+    cameras: int | None = None,
+    max_latency: float | None = None,
+    seconds: float = DEFAULT_CONFIRM_S,
+    source: Model | Sequence[Model] | None = None,
+    **settings: Any,
+) -> Report:
+    """Finds the most cameras that hold at `fps`. `max_latency` is in ms."""
+    given = source if isinstance(source, list | tuple) else [] if source is None else [source]
+    asked = Capacity(
+        _settings({"model": model, **settings}),
+        parse_camera_fps(str(fps)),
+        None if cameras is None else parse_cameras(str(cameras)),
+        max_latency_ms=None if max_latency is None else parse_milliseconds(str(max_latency)),
+        sources=tuple(parse_source(str(each)) for each in given),
+    )
+    return _report_of(
+        CapacityJob(asked, settings.get("mode") is not None, parse_positive(str(seconds)))
     )
 
 

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from ovdiag.cli import (
+    capacity,
     compare,
     diagnose,
     doctor,
@@ -35,6 +36,7 @@ _COMMANDS = {
     "compare": compare,
     "diagnose": diagnose,
     "optimize": optimize,
+    "capacity": capacity,
     "matrix": matrix,
     "doctor": doctor,
     "trace": trace,

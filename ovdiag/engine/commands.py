@@ -11,6 +11,7 @@ import openvino as ov
 
 from ovdiag.engine import builtin_models, probes
 from ovdiag.engine.arithmetic import count_work, model_as_fed
+from ovdiag.engine.cameras.serving import Serving
 from ovdiag.engine.devices import list_devices
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.model import describe, read_model
@@ -38,6 +39,7 @@ class Commands:
         # Slot 0 is the engine's own model. Others are variants that share its process.
         self._timings: dict[int, Timing] = {}
         self._peak_tests: PeakTests | None = None
+        self._serving: Serving | None = None
         self._transforms: transforms.Transforms | None = None
 
     def execute(self, command: Command[Any], slot: int) -> Any:
@@ -55,6 +57,12 @@ class Commands:
                     # Or this very frame would keep the model alive.
                     del timing
                     return self._release(slot)
+                case protocol.RunCameras() if timing:
+                    further = timing.pipeline.further if timing.pipeline else []
+                    self._serving = self._serving or Serving(
+                        [timing.workload, *further], self._emit
+                    )
+                    return self._serving.run(command)
                 case protocol.LoadPeakTests():
                     with failing_as(f"The test of {command.device}'s peak speed does not run"):
                         self._peak_tests = PeakTests(ov.Core(), command)
@@ -122,13 +130,13 @@ def _without_model(command: Command[Any]) -> Any:
         case protocol.WriteClip(path):
             with failing_as(f"The built-in clip cannot be written to {Path(path).parent}"):
                 return clips.write_builtin(Path(path))
-        case protocol.TrySource(source):
-            with closing(open_source(source, threaded=False)) as opened:
+        case protocol.TrySource(source, settings):
+            with closing(open_source(source, settings)) as opened:
                 next(opened.frames())
             return None
-        case protocol.RecordSource(source, path):
+        case protocol.RecordSource(settings, path):
             with failing_as("The source cannot be recorded"):
-                return clips.record(source, Path(path))
+                return clips.record(settings, Path(path))
         case protocol.Inspect(settings, path):
             return describe(read_model(ov.Core(), path, settings), path, settings)
         case protocol.CountWork(settings, path, value_bytes):

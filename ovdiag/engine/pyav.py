@@ -7,6 +7,9 @@ from typing import Any
 
 from ovdiag.errors import BadInputError
 
+# From here on, a frame can be converted on one thread.
+_OLDEST_PYAV = 17
+
 
 def pyav() -> Any:
     try:
@@ -18,6 +21,11 @@ def pyav() -> Any:
             f"Video and pictures need PyAV, which {sys.executable} lacks: pip install av.",
             str(error),
         ) from error
+    if int(av.__version__.partition(".")[0]) < _OLDEST_PYAV:
+        raise BadInputError(
+            f"Video and pictures need PyAV {_OLDEST_PYAV} or later, and {sys.executable} has "
+            f"{av.__version__}: pip install --upgrade av."
+        )
     return av
 
 

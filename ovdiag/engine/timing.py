@@ -65,6 +65,14 @@ class Timing:
         return float(first.latencies_ms[0])
 
     def warm_up(self, patience_s: float) -> WarmedUp:
+        """It is not paced: at a frame a minute, it would take minutes."""
+        try:
+            return self._warm_up(patience_s)
+        finally:
+            self.workload.loop.period_s = self.workload.period_s
+
+    def _warm_up(self, patience_s: float) -> WarmedUp:
+        self.workload.loop.period_s = 0.0
         early = [self.first_inference()]
         self._emit(PhaseBegan(WARM_UP))
         medians: list[float] = []
@@ -146,6 +154,7 @@ class Timing:
     def _rebind_for_new_device(self) -> None:
         self.workload.loop.rest()
         self.workload.bind()
+        self.workload.loop.period_s = 0.0
         self.announce_effective()
 
     def _send(self, window: Window, phase: str, every_call: bool = False) -> None:

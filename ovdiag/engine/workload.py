@@ -155,7 +155,16 @@ class Workload:
             self.feed = feeds.bind(self.settings.feed, self.loop.requests)
         self.loop.put, self.loop.before_frame = self.feed.put, self._before_frame
         self.loop.resets_state = self._has_state(self.loop.requests[0])
-        self.loop.period_s = self.batch / self.settings.rate if self.settings.rate else 0.0
+        self.loop.period_s = self.period_s
+
+    @property
+    def period_s(self) -> float:
+        return self.batch / self.settings.rate if self.settings.rate else 0.0
+
+    def new_preparer(self, footage: Footage) -> Preparer:
+        """For a camera of its own, on a thread of its own."""
+        assert self._preparer
+        return self._preparer.twin(footage)
 
     def wanted_requests(self) -> int:
         if self.settings.mode == "sync":

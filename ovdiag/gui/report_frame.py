@@ -138,7 +138,7 @@ class ReportFrame(QMainWindow):
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
         is_starting = state.busy == DIAGNOSING and not state.report.diagnosis
-        has_results = state.report.runs or state.report.findings or state.faster
+        has_results = state.report.runs or state.report.findings or state.faster or state.cameras
         for button in (self.save_button, self.markdown_button):
             button.setEnabled(bool(has_results) and not is_starting)
 

@@ -13,6 +13,7 @@ from ovdiag.gui.charts.before_after import before_after_card
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.state.state import State
 from ovdiag.gui.tabs.box import BoxTab
+from ovdiag.gui.tabs.cameras import CamerasTab
 from ovdiag.gui.tabs.diagnosis import DiagnosisTab
 from ovdiag.gui.tabs.faster import FasterTab
 from ovdiag.gui.tabs.layers import LayersTab
@@ -27,12 +28,12 @@ from ovdiag.wording import captions
 from ovdiag.wording.blocks import Section
 from ovdiag.wording.captions import date
 from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import BOX, DIAGNOSIS, FASTER, MATRIX, PROGRAM, RUNS, sections
+from ovdiag.wording.sections import BOX, CAMERAS, DIAGNOSIS, FASTER, MATRIX, PROGRAM, RUNS, sections
 
 REPORT_FILES = "Reports (*.png *.json);;All files (*)"
 _TABS: dict[str, Callable[[], QWidget]] = {
     DIAGNOSIS: DiagnosisTab, PROGRAM: ProgramTab, MATRIX: MatrixTab, BOX: BoxTab,
-    FASTER: FasterTab,
+    FASTER: FasterTab, CAMERAS: CamerasTab,
 }  # fmt: skip
 
 
@@ -57,10 +58,12 @@ class ReportWindow(ReportFrame):
         self.refresh()
 
     def state(self) -> State:
+        report = self.report
         return State(
-            self.report,
-            preview=self.report.picture,
-            faster=self.report if self.report.optimization else None,
+            report,
+            preview=report.picture,
+            faster=report if report.optimization else None,
+            cameras=report if report.capacity else None,
         )
 
     def open_files(self, paths: list[Path]) -> None:

@@ -16,9 +16,10 @@ from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import DIAGNOSING, OPTIMIZING, TABULATING, WATCHING, State
+from ovdiag.gui.state.state import COUNTING, DIAGNOSING, OPTIMIZING, TABULATING, WATCHING, State
 from ovdiag.gui.state.subjects import MODEL, Subject
 from ovdiag.gui.tabs.box import BoxTab
+from ovdiag.gui.tabs.cameras import CamerasTab
 from ovdiag.gui.tabs.diagnosis import DiagnosisTab
 from ovdiag.gui.tabs.faster import FasterTab
 from ovdiag.gui.tabs.layers import LayersTab
@@ -26,7 +27,6 @@ from ovdiag.gui.tabs.live import LiveTab
 from ovdiag.gui.tabs.matrix import MatrixTab
 from ovdiag.gui.tabs.program import ProgramTab
 from ovdiag.gui.widgets.sidebar import Sidebar
-from ovdiag.records.optimization import Optimization
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
@@ -52,7 +52,7 @@ class MainWindow(ReportFrame):
         self.sidebar = Sidebar(self.monitor, self.jobs, lambda: self._preferences.recent_models)
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
         self.matrix, self.program, self.box = MatrixTab(), ProgramTab(), BoxTab()
-        self.faster = FasterTab()
+        self.faster, self.cameras = FasterTab(), CamerasTab()
         self.archive = Archive(self)
         self.closed_cleanly = True
         self._stale = False
@@ -62,6 +62,7 @@ class MainWindow(ReportFrame):
             "Diagnosis": self.diagnosis,
             "Program": self.program,
             "Faster": self.faster,
+            "Cameras": self.cameras,
             "Layers": self.layers,
             "Matrix": self.matrix,
             "This box": self.box,
@@ -103,7 +104,11 @@ class MainWindow(ReportFrame):
         self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
         self.diagnosis.plan_chosen.connect(jobs.plan)
         self.matrix.run_asked.connect(jobs.tabulate)
-        self.faster.optimize_asked.connect(self._optimize)
+        self.faster.optimize_asked.connect(jobs.optimize)
+        self.cameras.count_asked.connect(jobs.count_cameras)
+        self.cameras.refused.connect(self.notice.show_error)
+        for asked in (self.faster.optimize_asked, self.cameras.count_asked):
+            asked.connect(self.notice.hide)
         self.faster.save_asked.connect(jobs.save_faster_model)
         self.faster.refused.connect(self.notice.show_error)
         chooser = self.program.chooser
@@ -153,6 +158,8 @@ class MainWindow(ReportFrame):
                 return [Subject(kind)]
         if tab is self.faster and self.state().faster:
             return [Subject(OPTIMIZING)]
+        if tab is self.cameras and self.state().cameras:
+            return [Subject(COUNTING)]
         models = [self.monitor.settings.model]
         if tab is self.live:
             charted = {run.letter: run.settings.model for run in self.monitor.runs}
@@ -234,10 +241,6 @@ class MainWindow(ReportFrame):
             self.notice.show_error(error)
         else:
             self.notice.show_lasting(f"Set up as in the command. {pasted.remark}")
-
-    def _optimize(self, asked: Optimization) -> None:
-        self.notice.hide()
-        self.jobs.optimize(asked)
 
     def _watch(self, chosen: str) -> None:
         try:

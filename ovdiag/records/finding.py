@@ -40,6 +40,9 @@ class Chart:
     unit: str
     points: tuple[Point, ...]
     x_label: str = ""
+    # For lines: a height that should not be passed, and the x that was asked for.
+    limit: float | None = None
+    target_x: float | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ovdiag.errors import RAISED, BadInputError
+from ovdiag.records.capacity import Step
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.finding import Layer
 from ovdiag.records.headroom import Peak, Work
@@ -49,11 +50,12 @@ class WriteClip(Command[None]):
 @dataclass(frozen=True)
 class TrySource(Command[None]):
     source: str
+    settings: Settings
 
 
 @dataclass(frozen=True)
 class RecordSource(Command[None]):
-    source: str
+    settings: Settings
     path: str
 
 
@@ -279,6 +281,15 @@ class ShrinkVideo(Command[None]):
     path: str
 
 
+@dataclass(frozen=True)
+class RunCameras(Command[Step]):
+    # An address for each camera, or None for tensors.
+    sources: tuple[str | None, ...]
+    # None gives frames as fast as there is room for them.
+    fps: float | None
+    seconds: float
+
+
 class Event:
     """Something that an engine reports while it works."""
 
@@ -325,6 +336,11 @@ class TimedAlone(Event):
 @dataclass(frozen=True)
 class Calibrated(Event):
     """NNCF has taken another frame."""
+
+
+@dataclass(frozen=True)
+class CamerasRunning(Event):
+    """Sent a few times a second, while they are measured."""
 
 
 @dataclass(frozen=True)

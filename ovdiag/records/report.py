@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 
 from ovdiag.errors import BadInputError
 from ovdiag.records.box import Box, ChainLink
+from ovdiag.records.capacity import Capacity
 from ovdiag.records.comparison import Comparison
 from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
 from ovdiag.records.headroom import Headroom
@@ -51,6 +52,7 @@ class Report:
     optimization: Optimization | None = None
     options: tuple[Option, ...] = ()
     plan: Plan | None = None
+    capacity: Capacity | None = None
 
     @property
     def openvino_versions(self) -> list[str]:
@@ -159,7 +161,7 @@ class Report:
     @property
     def main_run(self) -> Run | None:
         """A diagnosis's start, or else the last run that has something to show."""
-        if self.diagnosis or self.optimization or self.is_side_by_side:
+        if self.diagnosis or self.optimization or self.capacity or self.is_side_by_side:
             return (self.pipeline_run or self.runs[0]) if self.runs else None
         runs = self.stretches or [run for run in self.runs if not run.program] or self.runs
         telling = [run for run in runs if run.summary.fps or run.error] or runs

@@ -35,6 +35,8 @@ class Footage:
     height: int = 0
     # The rate that the source claims.
     fps: float | None = None
+    # The hardware that decodes it, such as "qsv". None for software.
+    decoder: str | None = None
 
     @property
     def even_size(self) -> tuple[int, int]:

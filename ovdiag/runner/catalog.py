@@ -115,10 +115,10 @@ def replayable_source(settings: Settings, folder: Path, cancel: threading.Event)
     """A live source cannot show two engines the same frames, so a few seconds are recorded."""
     if not is_live(settings.source):
         address = source_address(settings, cancel) or ""
-        _ask(settings, cancel, TrySource(address))
+        _ask(settings, cancel, TrySource(address, settings))
         return address
     path = str(folder / f"{len(list(folder.iterdir()))}.nut")
-    _ask(settings, cancel, RecordSource(settings.source or "", path))
+    _ask(settings, cancel, RecordSource(settings, path))
     return path
 
 

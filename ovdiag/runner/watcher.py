@@ -20,7 +20,7 @@ from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.threads import ThreadMeter
 
 # Memory is read several times in each sample, to catch the trough of a fast load and release.
-_READING_S, _READINGS = 0.05, 5
+_SAMPLE_S, _READINGS = 0.25, 5
 # Finding children and plugins costs far more.
 _SURVEY_S = 1.0
 
@@ -31,6 +31,7 @@ class Watcher:
     ) -> None:
         """`enrich` adds what a trace knows to each sample."""
         self._enrich, self._threads = enrich, ThreadMeter()
+        self.readings = _READINGS
         self._process, self._tree = programs.find(pid), tree
         self._family = [self._process]
         self._program = programs.identify(self._process)
@@ -85,14 +86,14 @@ class Watcher:
             allowed_cores=self._threads.allowed_cores,
         )
         # The card is known only once the program has opened it.
-        if not (self._meter and self._meter.knows_card):
+        if not self._meter or (self._program.gpu_open and not self._meter.knows_card):
             self._meter = open_meter("GPU", None, [p.pid for p in self._family], self._tree)
         self._meter.pids = [process.pid for process in self._family]
 
     def _sample(self, cancel: threading.Event) -> bool:
         rss_bytes, usage = 0, None
-        for _ in range(_READINGS):
-            if cancel.wait(_READING_S):
+        for _ in range(self.readings):
+            if cancel.wait(_SAMPLE_S / self.readings):
                 raise CancelledError
             reading = self._memory()
             if reading is None:

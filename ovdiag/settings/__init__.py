@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from ovdiag.settings.devices import traits
-from ovdiag.settings.sources import HOST, SERIAL, split_also
+from ovdiag.settings.sources import HOST, SERIAL, SOFTWARE, split_also
 
 T = TypeVar("T")
 BUILTIN_PREFIX = "builtin:"
@@ -56,11 +56,13 @@ class Settings:
     in_process: bool = _setting(False, PLACE)
     python: str | None = _setting(None, PLACE)
     source: str | None = _setting(None, VIDEO)
-    # These two apply only with a source.
+    # All but `also` apply only with a source.
     prepare: str = _setting(HOST, VIDEO)
     decode: str = _setting(SERIAL, VIDEO)
     # Further models that see each frame, each as "model@device" or "model".
     also: tuple[str, ...] = _setting((), VIDEO)
+    decoder: str = _setting(SOFTWARE, VIDEO)
+    camera_format: str | None = _setting(None, VIDEO)
 
     @property
     def has_pipeline(self) -> bool:

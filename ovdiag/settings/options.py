@@ -21,6 +21,7 @@ from ovdiag.settings.parsing import (
     one_of,
     or_unset,
     parse_also,
+    parse_camera_format,
     parse_data_shape,
     parse_device,
     parse_input_type,
@@ -35,7 +36,7 @@ from ovdiag.settings.parsing import (
     parse_source,
     parse_switch,
 )
-from ovdiag.settings.sources import CLIP, DECODING, PREPARING
+from ovdiag.settings.sources import CLIP, DECODERS, DECODING, HARDWARE_DECODERS, PREPARING
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ OPTIONS = (
     Option("prepare", "resize frames on the host (default), or hand NV12 to the device", "WHERE",
            one_of(PREPARING)),
     Option("decode", "serial (default), or overlapped with inference", "HOW", one_of(DECODING)),
+    Option("decoder", f"software (default), hardware, or one of {', '.join(HARDWARE_DECODERS)}",
+           "KIND", one_of(DECODERS)),
+    Option("camera-format", "what a /dev/videoN camera should send, such as mjpeg,1920x1080,30",
+           "FORMAT", or_unset(parse_camera_format)),
     Option("also", "another model for each frame; may be repeated", "MODEL@DEVICE", parse_also),
     Option("python", "measure the OpenVINO of this interpreter or environment", "PATH",
            or_unset(parse_python)),

@@ -16,7 +16,7 @@ from ovdiag.settings import (
 )
 from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input, spell_by_input
 from ovdiag.settings.shapes import is_fixed, parse_shapes
-from ovdiag.settings.sources import CLIP, split_also
+from ovdiag.settings.sources import CLIP, camera_options, split_also
 
 # OpenCV multiplies by 1/255 where OpenVINO divides by 255, so less is a mix-up.
 _LEAST_SCALE = 0.02
@@ -159,6 +159,10 @@ def parse_source(text: str) -> str:
         if login:
             rest = login[1] + re.sub("[/?#]", lambda mark: quote(mark[0], ""), login[2]) + login[3]
         return f"rtsp://{rest}"
+    if is_address and scheme.lower() == "rtsps":
+        raise BadInputError(
+            "encrypted streams (rtsps://) are not supported. Use the camera's rtsp:// address."
+        )
     if re.match(r"(?i)rtsp:|[^/\\:]{2,}:.*@", text) and not os.path.lexists(text):
         # It may hold a password, so it is not repeated.
         raise BadInputError("a camera's address begins with rtsp://, and then its host.")
@@ -170,6 +174,10 @@ def parse_source(text: str) -> str:
         # A camera's number, as OpenCV takes it.
         return f"/dev/video{int(text)}"
     return parse_path(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(rest)) if is_address else text)
+
+
+def parse_camera_format(text: str) -> str:
+    return ",".join(camera_options(text).values())
 
 
 def parse_also(text: str) -> str:
@@ -203,3 +211,17 @@ def parse_scale(text: str) -> tuple[float, ...]:
             f"Pixels are divided by the scale, so '{text}' is too small. For 0 to 1, it is 255."
         )
     return values
+
+
+def parse_milliseconds(text: str) -> float:
+    return parse_positive(text.lower().removesuffix("ms"))
+
+
+def parse_cameras(text: str) -> int:
+    return parse_count(text, MOST_CAMERAS)
+
+
+def parse_camera_fps(text: str) -> float:
+    if not LEAST_FPS <= (fps := parse_rate(text)) <= MOST_FPS:
+        raise BadInputError(f"'{text}' is not a rate from {LEAST_FPS:g} to {MOST_FPS:,.0f} fps.")
+    return fps

@@ -171,6 +171,7 @@ _CHANGES: dict[str, Callable[[Settings], str]] = {
     "source": lambda s: source_name(s.source) if s.source else "no video",
     "prepare": lambda s: f"resizing {'on the CPU' if s.prepare == HOST else 'in the model'}",
     "decode": lambda s: f"decoding in {'the loop' if s.decode == SERIAL else 'threads'}",
+    "decoder": lambda s: f"{s.decoder} decoding",
     "shape": lambda s: f"input size {s.shape}" if s.shape else "the model's input size",
     "also": _further,
     "python": lambda s: f"Python {python_name(s.python)}" if s.python else "ovdiag's Python",

@@ -27,7 +27,8 @@ STAGE_NOUNS = {
 
 def footage_caption(footage: Footage) -> str:
     rate = f", {footage.fps:.4g} fps" if footage.fps else ""
-    return printable(f"{footage.width}×{footage.height} {footage.codec}{rate}")
+    decoder = f", decoded by {footage.decoder}" if footage.decoder else ""
+    return printable(f"{footage.width}×{footage.height} {footage.codec}{rate}{decoder}")
 
 
 def stages_line(stages: Stages) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.repeating import safe_to_repeat
-from ovdiag.wording import faster, matrix
+from ovdiag.wording import cameras, faster, matrix
 from ovdiag.wording.batching import wait_sentence
 from ovdiag.wording.blocks import Block, Code, Findings, Section, Table, Text
 from ovdiag.wording.captions import model_name, named_runs, settings_caption
@@ -32,7 +32,7 @@ from ovdiag.wording.trace import (
 
 SIDE_BY_SIDE, DIAGNOSIS, PROGRAM = "Side by side", "Diagnosis", "Program"
 MATRIX, RUNS, BOX = "Matrix", "Figures", "This box"
-FASTER = "Faster"
+FASTER, CAMERAS = "Faster", "Cameras"
 _MOST_RUNS = 20
 _LOG_LINES = 25
 
@@ -43,6 +43,12 @@ def sections(report: Report) -> list[Section]:
     if asked := report.optimization:
         return [
             Section(FASTER, faster.verdict(report), faster.blocks(report), faster.command(asked))
+        ]
+    if counted := report.capacity:
+        return [
+            Section(
+                CAMERAS, cameras.verdict(report), cameras.blocks(report), cameras.command(counted)
+            )
         ]
     # A new kind of report adds its function here.
     makers = (_diagnosis, _program, _matrix, _runs, _box)

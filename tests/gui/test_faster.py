@@ -11,11 +11,12 @@ from ovdiag.gui.report_window import ReportWindow
 from tests import models
 
 
-def test_a_plan_is_found_saved_pictured_and_opened_again(open_window, tmp_path, monkeypatch):
+def test_a_plan_is_found_saved_pictured_and_opened_again(open_window, tmp_path):
     user = open_window(models.classifier(tmp_path, (1, 3, 96, 96)))
-    window, tab, optimize = user.window, user.window.faster, user.window.jobs.optimize
-    monkeypatch.setattr(
-        window.jobs, "optimize", lambda asked: optimize(replace(asked, only=("input-size",)))
+    window, tab = user.window, user.window.faster
+    tab.optimize_asked.disconnect()
+    tab.optimize_asked.connect(
+        lambda asked: window.jobs.optimize(replace(asked, only=("input-size",)))
     )
     user.wait(lambda: user.monitor.model)
     window.show_tab(tab)

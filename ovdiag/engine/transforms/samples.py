@@ -18,7 +18,9 @@ from ovdiag.engine.progress import PROGRESS
 from ovdiag.engine.video.opening import open_source
 from ovdiag.records.optimization import Variant
 from ovdiag.records.protocol import Data, FrameCounts
+from ovdiag.settings import Settings
 from ovdiag.settings.inputs import RANDOM, is_rule
+from ovdiag.settings.sources import OVERLAPPED
 
 _MOST_JUDGING, _MADE_UP_FRAMES = 8, 8
 _MOST_BYTES = 256 * 2**20
@@ -92,7 +94,7 @@ class Samples:
     def _of_video(self, address: str, most: int) -> Iterator[Sample]:
         others, port = make_frame(self.data.info, 0), self.data.info.picture
         colours = "gray" if port and port.sizes["C"] == 1 else "bgr24"
-        with closing(open_source(address, threaded=True)) as source:
+        with closing(open_source(address, Settings(decode=OVERLAPPED))) as source:
             for picture in source.spread(most):
                 size = dict(zip(("width", "height"), source.footage.even_size, strict=True))
                 yield Sample(

@@ -12,6 +12,8 @@ import numpy as np
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.streams import LiveSource, VideoFile
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import OVERLAPPED
 
 _WIDTH, _HEIGHT, _FPS, _FRAMES = 1920, 1080, 30, 60
 # What a 1080p security camera is usually set to. Decoding time grows with it.
@@ -48,7 +50,10 @@ def write_builtin(path: Path) -> None:
 
 def shrink(address: str, size: tuple[int, ...], path: Path) -> None:
     """Its first seconds, in the same codec and with as many bits for each pixel."""
-    with closing(VideoFile(address, threaded=True)) as source, pyav().open(str(path), "w") as file:
+    with (
+        closing(VideoFile(address, Settings(decode=OVERLAPPED))) as source,
+        pyav().open(str(path), "w") as file,
+    ):
         footage, decoder = source.footage, source.stream.codec_context
         rate = Fraction(footage.fps or _FPS).limit_denominator(1001)
         stream = file.add_stream(decoder.codec.canonical_name, rate)
@@ -64,9 +69,9 @@ def shrink(address: str, size: tuple[int, ...], path: Path) -> None:
         file.mux(stream.encode(None))
 
 
-def record(address: str, path: Path) -> None:
+def record(settings: Settings, path: Path) -> None:
     """From a key frame on, and not encoded again."""
-    source = LiveSource(address, threaded=False)
+    source = LiveSource(settings.source or "", Settings(camera_format=settings.camera_format))
     period = 1 / Fraction(source.footage.fps or _FPS).limit_denominator(1001)
     with pyav().open(str(path), "w", format="nut") as file:
         stream = file.add_stream_from_template(source.stream, opaque=True)

@@ -7,19 +7,24 @@ from pathlib import Path
 from ovdiag.engine.video.pictures import Pictures
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource, VideoFile
+from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings
-from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, is_live
+from ovdiag.settings.sources import PICTURE_SUFFIXES, SOFTWARE, is_live
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def open_source(address: str, threaded: bool) -> Source:
+def open_source(address: str, settings: Settings) -> Source:
     if is_live(address):
-        return LiveSource(address, threaded)
+        return LiveSource(address, settings)
     path = Path(address)
     if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
+        if settings.decoder != SOFTWARE:
+            raise BadInputError(
+                "Pictures are decoded only in software. Choose the software decoder."
+            )
         return Pictures(address)
-    return VideoFile(address, threaded)
+    return VideoFile(address, settings)
 
 
 def source_for(settings: Settings, address: str | None) -> Source | None:
@@ -28,7 +33,7 @@ def source_for(settings: Settings, address: str | None) -> Source | None:
     # In-process, the allocator is the caller's too.
     if not settings.in_process:
         _keep_freed_frames()
-    return open_source(address, settings.decode == OVERLAPPED)
+    return open_source(address, settings)
 
 
 def _keep_freed_frames() -> None:

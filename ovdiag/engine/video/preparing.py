@@ -3,6 +3,7 @@
 Both ways use BT.601, which is all that OpenVINO's preprocessing has.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -43,6 +44,18 @@ class Preparer(ABC):
         inputs = [port if index == self.index else own for index, own in enumerate(info.inputs)]
         return model, replace(info, inputs=tuple(inputs))
 
+    def twin(self, footage: Footage) -> "Preparer":
+        twin = copy.copy(self)
+        twin._converter = pyav().video.reformatter.VideoReformatter()
+        twin._take_size(footage)
+        return twin
+
+    def _take_size(self, footage: Footage) -> None:
+        if footage.even_size != (self._width, self._height):
+            raise BadInputError(
+                "Resizing inside the model needs videos of one size. Use --prepare host."
+            )
+
     @abstractmethod
     def _adapt(self, model: Any) -> tuple[Any, ModelInput]: ...
 
@@ -63,20 +76,27 @@ class OnHost(Preparer):
     """As OpenCV's users do: to BGR at full size, then resized on one core."""
 
     def _adapt(self, model: Any) -> tuple[Any, ModelInput]:
+        self._element = model.inputs[self.index].get_element_type()
+        self._core = ov.Core()
+        self._compile_resizer()
+        return model, replace(self._port, data_shapes=(self._shape,), values="zeros")
+
+    def _take_size(self, footage: Footage) -> None:
+        self._width, self._height = footage.even_size
+        self._compile_resizer()
+
+    def _compile_resizer(self) -> None:
         sizes = self._sizes
         pixels = ops.parameter([1, self._height, self._width, sizes["C"]], ov.Type.u8)
         size, axes = np.array([sizes["H"], sizes["W"]]), np.array([1, 2])
         resized = ops.interpolate(pixels, size, "linear_onnx", "sizes", axes=axes)
         order = [0, *("NHWC".index(axis) for axis in self._layout if axis != "N")]
-        element = model.inputs[self.index].get_element_type()
-        result = ops.convert(ops.transpose(resized, np.array(order)), element)
+        result = ops.convert(ops.transpose(resized, np.array(order)), self._element)
         # Pinning would tie the loop's thread to a core.
         config = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32",
                   "ENABLE_CPU_PINNING": False}  # fmt: skip
-        resizer = ov.Core().compile_model(ov.Model([result], [pixels]), "CPU", config)
-        self._request, self._element = resizer.create_infer_request(), element
-        self._result_shape = resizer.outputs[0].shape
-        return model, replace(self._port, data_shapes=(self._shape,), values="zeros")
+        resizer = self._core.compile_model(ov.Model([result], [pixels]), "CPU", config)
+        self._request, self._result_shape = resizer.create_infer_request(), resizer.outputs[0].shape
 
     def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         pixels = self._converted(frame, "bgr24" if self._sizes["C"] == 3 else "gray")

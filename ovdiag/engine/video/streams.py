@@ -10,14 +10,21 @@ from typing import Any
 
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.hardware import first_that_works, hardware_decoder
 from ovdiag.engine.video.source import Source
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.video import Footage
-from ovdiag.settings.sources import is_camera
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import OVERLAPPED, SOFTWARE, camera_options, is_camera
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
 _SLACK_FRAMES = 3
+# Enough to reach a key frame in a live stream.
+_TRIAL_PACKETS = 300
+# Over USB 2, a large picture that is not compressed comes slower than this.
+_SLOW_CAMERA_FPS = 14
 _MOST_DECODED_FRAMES, _STEPS_FROM_KEY_FRAME = 600, 8
+_BUSY_OR_REFUSING = "Is another program using it? v4l2-ctl --list-formats-ext lists its formats."
 _SILENT = "it stopped answering"
 _CAMERA_HINTS = {
     "FileNotFoundError": "It is not there; ls /dev/video* lists the cameras.",
@@ -26,13 +33,24 @@ _CAMERA_HINTS = {
 
 
 class _Container(Source):
-    def __init__(self, address: str, threaded: bool) -> None:
+    def __init__(self, address: str, settings: Settings) -> None:
         super().__init__(address)
-        self._address, self._threaded = address, threaded
+        self._address, self._settings = address, settings
         self._bad_packets = 0
+        self._hardware: str | None = None
         self._open()
         decoder, rate = self.stream.codec_context, self.stream.guessed_rate
-        self.footage = Footage(decoder.name, decoder.width, decoder.height, rate and float(rate))
+        if settings.decoder != SOFTWARE:
+            codec = decoder.codec.canonical_name
+            self._hardware = first_that_works(settings.decoder, codec, self._decodes_a_frame)
+        size = (decoder.width, decoder.height)
+        self.footage = Footage(decoder.name, *size, rate and float(rate), self._hardware)
+
+    def _decodes_a_frame(self, kind: str) -> bool:
+        """A live source goes on from there. A file is opened again for its first frame."""
+        self._decoder = hardware_decoder(kind, self.stream.codec_context)
+        packets = itertools.islice(self.container.demux(self.stream), _TRIAL_PACKETS)
+        return any(self._decoder.decode(packet) for packet in packets)
 
     @abstractmethod
     def _connect(self) -> Any: ...
@@ -47,12 +65,13 @@ class _Container(Source):
         is_cover = self.stream and self.stream.disposition & pyav().stream.Disposition.attached_pic
         if is_cover or not (decoder and decoder.width and decoder.format):
             raise BadInputError(f"{self.name} holds no video that can be decoded.")
-        decoder.thread_type = "AUTO" if self._threaded else "NONE"
+        decoder.thread_type = "AUTO" if self._settings.decode == OVERLAPPED else "NONE"
+        self._decoder = hardware_decoder(self._hardware, decoder) if self._hardware else decoder
 
     def _decode(self, packet: Any) -> list[Any]:
         begun = now()
         try:
-            frames: list[Any] = self.stream.codec_context.decode(packet)
+            frames: list[Any] = self._decoder.decode(packet)
         except pyav().FFmpegError:
             self._bad_packets += 1
             return []
@@ -109,7 +128,7 @@ class VideoFile(_Container):
         for place in range(count):
             time_s = length_s * place / count + (self.container.start_time or 0) / pyav().time_base
             self.container.seek(int(time_s * pyav().time_base))
-            self.stream.codec_context.flush_buffers()
+            self._decoder.flush_buffers()
             near = list(itertools.islice(self._one_pass(), 1 + place % _STEPS_FROM_KEY_FRAME))
             yield from near[-1:]
 
@@ -118,7 +137,7 @@ class VideoFile(_Container):
             self.container.seek(self.stream.start_time or 0, stream=self.stream)
         except pyav().FFmpegError:
             return False
-        self.stream.codec_context.flush_buffers()
+        self._decoder.flush_buffers()
         return True
 
     def _one_pass(self) -> Any:
@@ -148,10 +167,15 @@ class VideoFile(_Container):
 
 
 class LiveSource(_Container):
+    def __init__(self, address: str, settings: Settings) -> None:
+        super().__init__(address, settings)
+        self.remark = raw_camera_remark(self.footage) if is_camera(address) else None
+
     def _connect(self) -> Any:
         av, camera = pyav(), is_camera(self._address)
         # Over UDP, a busy box would lose packets and decode damaged frames.
-        options = {} if camera else {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        options = {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        options = camera_options(self._settings.camera_format) if camera else options
         try:
             return av.open(
                 self._address,
@@ -163,7 +187,7 @@ class LiveSource(_Container):
         except (av.FFmpegError, ValueError) as error:
             hint = "Check the address, and the user and password in it."
             if camera:
-                hint = _CAMERA_HINTS.get(type(error).__name__, "Is another program using it?")
+                hint = _CAMERA_HINTS.get(type(error).__name__, _BUSY_OR_REFUSING)
             # The error's own text holds the address, password and all.
             raise MeasureError(f"{self.name} cannot be opened: {_why(error)}. {hint}") from None
 
@@ -191,6 +215,15 @@ class LiveSource(_Container):
                 self._bad_packets = 0
             elif self._bad_packets:
                 self.damage = f"{self.name} sent damaged frames; the rest are used."
+
+
+def raw_camera_remark(footage: Footage) -> str | None:
+    if footage.codec != "rawvideo" or (footage.fps or math.inf) >= _SLOW_CAMERA_FPS:
+        return None
+    return (
+        f"The camera sends raw pictures at only {footage.fps:g} fps, so nothing is decoded. "
+        "If your program asks it for MJPEG, set the camera format to mjpeg."
+    )
 
 
 def _why(error: Exception) -> str:

@@ -3,13 +3,14 @@
 import shlex
 from dataclasses import replace
 
-from ovdiag.export.brief import diagnosis, faster, others, runs
+from ovdiag.export.brief import cameras, diagnosis, faster, others, runs
 from ovdiag.export.brief.parts import Brief, Line
 from ovdiag.records.finding import NOTE
 from ovdiag.records.report import Report
 from ovdiag.wording.figures import printable
 from ovdiag.wording.sections import (
     BOX,
+    CAMERAS,
     DIAGNOSIS,
     FASTER,
     MATRIX,
@@ -22,6 +23,7 @@ from ovdiag.wording.sections import (
 _MAKERS = {
     DIAGNOSIS: diagnosis.of_diagnosis,
     FASTER: faster.of_optimization,
+    CAMERAS: cameras.of_capacity,
     RUNS: runs.of_runs,
     SIDE_BY_SIDE: runs.of_side_by_side,
     PROGRAM: others.of_program,

@@ -30,23 +30,25 @@ Kind = Enum("Kind", [
 FIELDS = {
     Kind.OURS: """
         Report:created,picture Run:failure,samples,letter,began
-        Settings:feed,mode,hint,precision,prepare,decode
+        Settings:feed,mode,hint,precision,prepare,decode,decoder,camera_format
         Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
         Device:name,full_name,type,driver,capabilities,pci_address
         Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
         ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision,shape
         Effective:devices,precision,feed,hint,pci_address,openvino FurtherModel:devices
         Trace:stopped,spans,reach Step:kind Mark:kind TracedInput:type,shape,fed
-        Footage:codec Comparison:metric,verdict,a_name,b_name Estimate:verdict
+        Footage:codec,decoder Comparison:metric,verdict,a_name,b_name Estimate:verdict
         Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
         Diagnosis:goal,outcome Evidence:check,series Gap:reason ChainLink:name,status facts:of
         Report:headroom facts:precision,uncounted
         Option:id,verdict Plan:options Optimization:only
+        Capacity:limit CameraFigures:trouble
         Box:instruction_sets,container,virtual_machine,governor,packages
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
     Kind.WORDED: """
         Report:findings,chain Diagnosis:verdict,detail,advice,charts Evidence:findings Plan:fix
+        Capacity:python
     """,
     Kind.MESSAGE: """
         Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error Icd:load_error
@@ -59,7 +61,7 @@ FIELDS = {
     """,
     Kind.UNQUOTED: "Run:log Box:group_names",
     Kind.MODEL: "Settings:model TracedModel:name Optimization:saved_model",
-    Kind.SOURCE: "Settings:source",
+    Kind.SOURCE: "Settings:source Capacity:sources",
     Kind.PYTHON: "Settings:python",
     Kind.CACHE: "Settings:cache_dir",
     Kind.INPUT: "ModelInput:name TracedInput:name",

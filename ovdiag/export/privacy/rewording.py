@@ -8,6 +8,7 @@ from typing import Any
 from ovdiag.checks import RULES
 from ovdiag.diagnosis.program.verdict import judge_program
 from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.diagnosis.snippets.cameras import cameras_program
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.records.finding import Fix
 from ovdiag.records.report import Report
@@ -31,6 +32,10 @@ def reworded(report: Report, safe: Report, hides_names: bool) -> dict[str, str]:
             a, b = conclude(report, RULES), conclude(safe, RULES)
             if [(f.id, f.status) for f in a.findings] == [(f.id, f.status) for f in b.findings]:
                 texts.update(_pairs((a.findings, a.diagnosis), (b.findings, b.diagnosis)))
+    if report.capacity and safe.capacity and (code := report.capacity.python):
+        texts[code] = ""
+        with contextlib.suppress(Exception):
+            texts[code] = cameras_program(safe.capacity, safe.runs)
     if report.trace and report.watched and safe.watched:
         with contextlib.suppress(Exception):
             judged = (

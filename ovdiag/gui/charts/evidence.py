@@ -118,17 +118,18 @@ class _Lines(_Drawing):
         super().__init__(chart, text_px)
         self._names = list(dict.fromkeys(point.label for point in chart.points))
         # Evenly spaced, which is a log scale for batches that double.
-        self._xs = sorted({point.x for point in chart.points})
+        self._xs = sorted({*(point.x for point in chart.points), *filter(None, [chart.target_x])})
         self.setFixedHeight(8 * self.line_px)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, colours = self.begin(), theme.current()
-        top = round_up(max(point.y for point in self.chart.points) * 1.05)
+        top = round_up(max(*(point.y for point in self.chart.points), self.chart.limit or 0) * 1.05)
         left = self.fontMetrics().horizontalAdvance(f"{top / 2:,g}00") + 4
         head = self.line_px * (1.5 if len(self._names) > 1 else 0.5)
         area = QRectF(left, head, self.width() - left - 14, self.height() - head - self.line_px - 4)
         places = {x: index / max(1, len(self._xs) - 1) for index, x in enumerate(self._xs)}
         self._draw_axes(painter, area, top, places)
+        self._draw_targets(painter, area, top, places)
         hues = [self.hue(), QColor(colours.muted), QColor(colours.fps), QColor(colours.device)]
         legend_x = area.left()
         for name, hue in zip(self._names, hues, strict=False):
@@ -146,6 +147,26 @@ class _Lines(_Drawing):
             if len(self._names) > 1:
                 painter.drawText(QRectF(legend_x, 0, 200, self.line_px), _LEFT, name)
                 legend_x += self.fontMetrics().horizontalAdvance(name) + 14
+        painter.setPen(Qt.PenStyle.NoPen)
+        for point in self.chart.points:
+            if hue_name := {"holds": colours.ok, "fails": colours.problem}.get(point.tone):
+                painter.setBrush(QColor(hue_name))
+                x = area.left() + places[point.x] * area.width()
+                painter.drawEllipse(QPointF(x, area.bottom() - point.y / top * area.height()), 4, 4)
+
+    def _draw_targets(
+        self, painter: QPainter, area: QRectF, top: float, places: dict[float, float]
+    ) -> None:
+        painter.setPen(QPen(QColor(theme.current().warning), 1, Qt.PenStyle.DashLine))
+        if self.chart.limit:
+            y = area.bottom() - self.chart.limit / top * area.height()
+            painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
+            below = 0 if y - area.top() < self.line_px else -self.line_px
+            text = f"limit: {self.chart.limit:g} {self.chart.unit}".replace(" %", "%")
+            painter.drawText(QRectF(area.left() + 6, y + below, 160, self.line_px), _LEFT, text)
+        if self.chart.target_x:
+            x = area.left() + places[self.chart.target_x] * area.width()
+            painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
 
     def _draw_axes(
         self, painter: QPainter, area: QRectF, top: float, places: dict[float, float]

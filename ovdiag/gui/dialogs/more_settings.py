@@ -19,6 +19,7 @@ from ovdiag.gui.widgets.basics import Button, Scroller, column, dress, label, re
 from ovdiag.runner import interpreter, model_cache
 from ovdiag.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
 from ovdiag.settings.options import apply_options, as_options
+from ovdiag.settings.sources import DECODERS
 from ovdiag.wording import captions, figures
 
 # The option's key, its label, and its choices or what an empty field means.
@@ -33,6 +34,8 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("data-shape", "Data shape", "for a dynamic model; e.g. [1,64][1,128]"),
     ("feed", "Frames passed by", (*FEEDS, ZERO_COPY)),
     ("rate", "Frame rate", "as fast as possible"),
+    ("decoder", "Video decoder", DECODERS),
+    ("camera-format", "Camera format", "for /dev/videoN; e.g. mjpeg,1920x1080,30"),
     ("cache-dir", "Cache folder", "ovdiag's own"),
     ("python", "Other Python", "ovdiag's own; or an environment with openvino"),
 )

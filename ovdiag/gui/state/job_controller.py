@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.state import (
     COMPARING,
+    COUNTING,
     DIAGNOSING,
     OPTIMIZING,
     PROFILING,
@@ -18,6 +19,7 @@ from ovdiag.gui.state.state import (
     State,
 )
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
+from ovdiag.jobs.capacity.job import CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
 from ovdiag.jobs.job import Job, Progress
@@ -27,6 +29,7 @@ from ovdiag.jobs.profile import ProfileJob
 from ovdiag.jobs.trace import ENDING, TraceJob
 from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
+from ovdiag.records.capacity import Capacity
 from ovdiag.records.optimization import Optimization
 from ovdiag.records.report import Report, joined, program_alone, with_box_of
 from ovdiag.runner.trace.kept_output import KeptOutput
@@ -99,6 +102,7 @@ class JobController(QObject):
             self._output,
             has_model and not self._is_diagnosing_program,
             self._of_open_model(OPTIMIZING),
+            self._of_open_model(COUNTING),
         )
 
     def _of_open_model(self, kind: str) -> Report | None:
@@ -165,6 +169,9 @@ class JobController(QObject):
         self.close()
         self._optimizing = OptimizeJob(asked, machine=self._monitor.machine)
         self._begin(OPTIMIZING, self._optimizing)
+
+    def count_cameras(self, asked: Capacity) -> None:
+        self._begin(COUNTING, CapacityJob(asked, machine=self._monitor.machine))
 
     def save_faster_model(self, path: str) -> None:
         assert self._optimizing

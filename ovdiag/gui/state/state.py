@@ -8,7 +8,7 @@ from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
 
 DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
-PROFILING, OPTIMIZING = "profiling", "optimizing"
+PROFILING, OPTIMIZING, COUNTING = "profiling", "optimizing", "counting"
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class State:
     # The last of what a traced program printed. It is never saved.
     program_output: str | None = None
     can_diagnose_program: bool = False
-    # What would make the open model faster. `report` is without it.
+    # What would make the open model faster, and how many cameras it takes. `report` has neither.
     faster: Report | None = None
+    cameras: Report | None = None
 
     @property
     def is_here(self) -> bool:

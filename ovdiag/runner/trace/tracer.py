@@ -69,6 +69,8 @@ class Tracer:
         with suppress(BadInputError, MeasureError):
             self._watcher = Watcher(self._program.pid, enrich=self._with_calls)
         if self._watcher:
+            # The probe reads the memory at each release, and every reading here costs the program.
+            self._watcher.readings = 1
             with suppress(CancelledError):
                 self._watcher.run(seconds, stop, on_sample)
         else:

@@ -1,7 +1,9 @@
 """Everything that the files of a box say."""
 
 import functools
+import os
 import re
+import sys
 from pathlib import PurePosixPath
 
 import tomllib
@@ -64,6 +66,12 @@ def machine_of(tree: Tree) -> Machine:
         kernel=kernel_release(tree),
         ovdiag=__version__,
     )
+
+
+def usable_cores() -> float:
+    """Those that this process may run on, or its quota if that is less."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(allowed, _cpu_quota(Tree())[0] or allowed)
 
 
 def has_cpu_quota() -> bool:

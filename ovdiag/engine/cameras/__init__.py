@@ -1,0 +1,1 @@
+"""Many cameras, each with its own clock, on models that they share."""

@@ -1,0 +1,1 @@
+"""Finds the most cameras that a box can take."""

@@ -1,0 +1,272 @@
+"""Searches for the most cameras that hold, and then holds them for longer."""
+
+import math
+import statistics
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from ovdiag.diagnosis import cameras
+from ovdiag.diagnosis.snippets.cameras import cameras_program
+from ovdiag.errors import FILE_CHANGED, BadInputError, OvdiagError
+from ovdiag.jobs.capacity.sources import Sources
+from ovdiag.jobs.capacity.ways import Server, ways_for
+from ovdiag.jobs.job import Job, Progress
+from ovdiag.measuring.alternation import has_room_beside
+from ovdiag.records.capacity import MEMORY, Capacity, Step, Way
+from ovdiag.records.finding import FAILED, Gap
+from ovdiag.records.machine import Machine
+from ovdiag.records.report import Report
+from ovdiag.records.run import Effective, Run
+from ovdiag.runner.catalog import inspect_model
+from ovdiag.settings import further_settings
+from ovdiag.system import memory
+from ovdiag.system.box.survey import usable_cores
+from ovdiag.system.folders import scratch_folder
+from ovdiag.wording.figures import count
+
+DEFAULT_CONFIRM_S = 20.0
+_STEP_S, _FLAT_OUT_S, _FLAT_OUT_ROUNDS = 3.0, 0.7, 2
+_LEAST_FRAMES, _LEAST_FLAT_OUT_CALLS = 6, 8
+# A way with more latency must be this much faster to go first.
+_WORTH_LATENCY = 1.05
+# A run that drops less than this may have met a hiccup of the box, so it gets a second try.
+_HICCUP_SHARE = 0.05
+# Beyond this many times the top speed, a count needs no run to fail.
+_HOPELESS_FACTOR = 3
+_MOST_CONFIRMATIONS = 3
+_MEMORY_SHARE = 0.8
+# Until a camera's memory is measured: its decoder's frames and converted copies, for each pixel.
+_GUESSED_BYTES_PER_PIXEL = 30
+
+
+class CapacityJob(Job):
+    def __init__(
+        self,
+        asked: Capacity,
+        keeps_mode: bool = False,
+        confirm_s: float = DEFAULT_CONFIRM_S,
+        machine: Machine | None = None,
+    ) -> None:
+        super().__init__(machine)
+        self._found, self._keeps_mode, self._confirm_s = asked, keeps_mode, confirm_s
+        self._runs: tuple[Run, ...] = (Run(asked.settings, trial=True),)
+        self._servers: list[Server] = []
+        self._sources = Sources(asked.sources)
+        # The most cameras that fit in the memory that is free.
+        self._most_fitting = MOST_CAMERAS
+
+    def report(self) -> Report:
+        return replace(self._empty, runs=self._runs, capacity=self._found)
+
+    def _prepare(self) -> None:
+        asked = self._found
+        if asked.settings.rate not in (None, asked.fps):
+            raise BadInputError("Each camera's rate is its fps. Leave out the other frame rate.")
+        settings = replace(asked.settings, rate=None, source=next(iter(asked.sources), None))
+        self._found = replace(asked, settings=self._accepted(settings), usable_cores=usable_cores())
+
+    def _measure(self) -> None:
+        with ExitStack() as stack:
+            if self._found.sources:
+                self._tell(Progress("Opening the sources", done=0.0))
+            self._sources.open(
+                self._found.settings, stack.enter_context(scratch_folder()), self._cancel
+            )
+            self._found = replace(self._found, gaps=tuple(self._sources.gaps))
+            self._load_ways(stack)
+            order = self._race_ways()
+            self._search(order)
+            self._confirm()
+        self._conclude(finished=True)
+
+    def _load_ways(self, stack: ExitStack) -> None:
+        own, ways = self._found.settings, []
+        name, recording = self._sources.first or (None, None)
+        for settings in ways_for(replace(own, source=name), self._found.fps, self._keeps_mode):
+            self._tell(Progress("Loading the model", done=0.05))
+            self._make_room()
+            self._servers.append(server := Server(settings, recording, self._cancel, self._guard))
+            stack.enter_context(closing(server.session))
+            try:
+                ways.append(server.way())
+            except OvdiagError as error:
+                if not ways or error.failure == FILE_CHANGED:
+                    self._runs = (replace(server.session.snapshot(), trial=True),)
+                    raise
+                ways.append(Way(settings, gap=Gap(FAILED, str(error))))
+            if len(ways) == 1:
+                self._runs = (server.load(),)
+        self._found = replace(self._found, ways=tuple(ways))
+
+    def _make_room(self, wanted: Server | None = None) -> None:
+        for server in self._servers:
+            if server is not wanted and not has_room_beside(server.session):
+                server.session.close()
+
+    def _race_ways(self) -> list[int]:
+        """Times each with frames as fast as it takes them. Returns their places, best first."""
+        self._tell(Progress("Finding the best way to serve the cameras", done=0.1))
+        ways = {place: way for place, way in enumerate(self._found.ways) if not way.gap}
+        call_s = (self._runs[0].summary.first_inference_ms or 0) / 1000
+        seconds = max(_FLAT_OUT_S, _LEAST_FLAT_OUT_CALLS * min(call_s, 1.0))
+        # Enough to keep every core decoding.
+        feeding = min(8, math.ceil(self._found.usable_cores or 1) + 1) if self._found.sources else 1
+        sources = self._sources.addresses(max(1, min(feeding, self._fitting(0))), plays_live=False)
+        rates: dict[int, list[float]] = {place: [] for place in ways}
+        for number in range(_FLAT_OUT_ROUNDS):
+            for place in sorted(ways, reverse=bool(number % 2)):
+                self._make_room(self._servers[place])
+                rates[place].append(self._servers[place].serve(sources, None, seconds).fps)
+        timed = [
+            replace(w, most_fps=statistics.fmean(rates[i])) if i in rates else w
+            for i, w in enumerate(self._found.ways)
+        ]
+        order = sorted(ways, key=lambda i: -(timed[i].most_fps or 0) / _WORTH_LATENCY**i)
+        self._found = replace(self._found, ways=tuple(timed), best_way=order[0])
+        if self._found.sources:
+            alone = max(
+                self._servers[place].serve([None], None, 2 * seconds).fps for place in order[:2]
+            )
+            self._found = replace(self._found, most_without_decoding=int(alone / self._found.fps))
+        return order
+
+    def _search(self, order: list[int]) -> None:
+        for way in order:
+            # Each of the others gets a turn if it could take one camera more.
+            reach = (self._found.ways[way].most_fps or 0) / self._found.fps
+            if way != order[0] and reach < (self._found.most_cameras or 0) + 1:
+                continue
+            self._use_only(way)
+            asked = self._found.cameras
+            if (
+                way == order[0]
+                and asked
+                and asked <= min(_HOPELESS_FACTOR * max(1, reach), self._fitting(way))
+            ):
+                self._try(asked, way)
+            estimate = (
+                min(max(1, int(reach)), MOST_CAMERAS)
+                if way == order[0]
+                else (self._found.most_cameras or 0) + 1
+            )
+            while number := cameras.next_count(self._found.steps, way, estimate):
+                self._most_fitting = self._fitting(way)
+                number = min(number, self._most_fitting)
+                if number <= (self._found.most_cameras or 0):
+                    break
+                self._try(number, way)
+
+    def _use_only(self, way: int) -> None:
+        for place, server in enumerate(self._servers):
+            if place != way:
+                server.session.close()
+
+    def _fitting(self, way: int) -> int:
+        """Returns how many cameras the free memory has room for, by what those so far took."""
+        idle_bytes = self._servers[way].session.rss_bytes() if self._servers[way].session.pid else 0
+        base_bytes = self._runs[0].summary.rss_peak_bytes or 0
+        footage = self._runs[0].pipeline.footage if self._runs[0].pipeline else None
+        each_bytes: float = (
+            _GUESSED_BYTES_PER_PIXEL * footage.width * footage.height if footage else 0
+        )
+        if footage and (measured := [s for s in self._found.steps if s.rss_bytes]):
+            largest = max(measured, key=lambda step: step.cameras)
+            each_bytes = max(
+                each_bytes / 4, ((largest.rss_bytes or 0) - base_bytes) / largest.cameras
+            )
+        room_bytes = _MEMORY_SHARE * memory.free_bytes() + idle_bytes - base_bytes
+        return (
+            max(0, min(MOST_CAMERAS, int(room_bytes / each_bytes))) if each_bytes else MOST_CAMERAS
+        )
+
+    def _try(self, number: int, way: int) -> None:
+        seconds = max(min(_STEP_S, self._confirm_s), _LEAST_FRAMES / self._found.fps)
+        self._tell(
+            Progress(
+                f"Trying {count(number, 'camera')}",
+                done=min(0.65, 0.2 + 0.07 * len(self._found.steps)),
+            )
+        )
+        step = self._step(number, way, seconds)
+        if (
+            not step.holds
+            and (step.dropped_share or 0) < _HICCUP_SHARE
+            and not cameras.climbs(step, self._found.fps)
+        ):
+            self._step(number, way, seconds)
+
+    def _step(self, number: int, way: int, seconds: float, is_confirmation: bool = False) -> Step:
+        """A run in which a camera stalled or ended lacked its load, so it is made again."""
+        while True:
+            step = self._servers[way].serve(
+                self._sources.addresses(number, True), self._found.fps, seconds
+            )
+            places = self._sources.places(number)
+            each = tuple(replace(f, source=p) for f, p in zip(step.each, places, strict=True))
+            step = replace(step, way=way, is_confirmation=is_confirmation, each=each)
+            step = replace(step, holds=cameras.holds(step, self._found))
+            self._found = replace(self._found, steps=(*self._found.steps, step))
+            self._conclude()
+            if not self._sources.replace_troubled(step):
+                return step
+
+    def _confirm(self) -> None:
+        number, way = self._found.most_cameras or 0, self._found.best_way or 0
+        self._use_only(way)
+        for attempt in range(_MOST_CONFIRMATIONS):
+            if number < 1:
+                return
+            seconds = max(
+                self._confirm_s * (0.6 if attempt else 1), 2 * _LEAST_FRAMES / self._found.fps
+            )
+            self._tell(
+                Progress(
+                    f"Confirming {count(number, 'camera')} for {seconds:.0f} s",
+                    done=0.7 + attempt / 10,
+                )
+            )
+            step = self._step(number, way, seconds, is_confirmation=True)
+            if step.holds:
+                self._found = replace(self._found, is_confirmed=True)
+                return
+            number = min(number - 1, max(int(0.96 ** (attempt + 1) * number), 0))
+        if number > (self._found.most_cameras or 0):
+            self._try(number, way)
+
+    def _conclude(self, finished: bool = False) -> None:
+        found = self._found
+        most, _ = cameras.bracket(found.steps, found.best_way or 0)
+        way = next(
+            (s.way for s in reversed(found.steps) if s.holds and s.cameras == most), found.best_way
+        )
+        found = replace(
+            found, most_cameras=most if most or finished else None, best_way=way, finished=finished
+        )
+        failure = found.first_failure
+        is_memory = (
+            finished
+            and most == self._most_fitting < MOST_CAMERAS
+            and not (failure and failure.cameras == most + 1)
+        )
+        found = replace(found, limit=MEMORY if is_memory else cameras.limit_of(found))
+        if finished:
+            holds = None if found.cameras is None else found.cameras <= most
+            self._runs = self._runs_of(way or 0)
+            found = replace(
+                found, holds=holds, python=cameras_program(found, self._runs) if most else ""
+            )
+        self._found = found
+        self._tell(Progress("", is_result=True))
+
+    def _runs_of(self, way: int) -> tuple[Run, ...]:
+        main = replace(self._servers[way].session.snapshot(), trial=True, samples=())
+        further = (
+            Run(
+                each,
+                trial=True,
+                model=inspect_model(each, self._cancel),
+                effective=Effective(requests=main.effective.requests),
+            )
+            for each in further_settings(main.settings)
+        )
+        return (main, *further)

@@ -1,0 +1,67 @@
+"""What each camera plays."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ovdiag.errors import MeasureError
+from ovdiag.records.capacity import Step
+from ovdiag.records.finding import FAILED, Gap
+from ovdiag.runner.catalog import replayable_source
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import is_live
+
+
+class Sources:
+    """The cameras take the sources in order, and then begin again.
+
+    A live source is opened once. Further cameras play a recording of it.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names, self.gaps = names, list[Gap]()
+        # By the place of each source that can be used.
+        self._files: dict[int, str] = {}
+        self._troubled: set[int] = set()
+
+    def open(self, settings: Settings, folder: Path, cancel: threading.Event) -> None:
+        for place, name in enumerate(self._names):
+            try:
+                self._files[place] = replayable_source(
+                    replace(settings, source=name), folder, cancel
+                )
+            except MeasureError as error:
+                if not is_live(name) or (place == len(self._names) - 1 and not self._files):
+                    raise
+                self.gaps.append(Gap(FAILED, f"Source {place + 1} was left out. {error}"))
+
+    @property
+    def first(self) -> tuple[str, str] | None:
+        """Its name and its file."""
+        return next(((self._names[place], file) for place, file in self._files.items()), None)
+
+    def places(self, cameras: int) -> list[int | None]:
+        usable = list(self._files)
+        return [usable[number % len(usable)] if usable else None for number in range(cameras)]
+
+    def addresses(self, cameras: int, plays_live: bool) -> list[str | None]:
+        def address(number: int, place: int) -> str:
+            is_first = number < len(self._files) and place not in self._troubled
+            name = self._names[place]
+            return name if plays_live and is_first and is_live(name) else self._files[place]
+
+        return [None if p is None else address(n, p) for n, p in enumerate(self.places(cameras))]
+
+    def replace_troubled(self, step: Step) -> bool:
+        """Later runs play a recording instead, or another source. Returns whether any will."""
+        changed = False
+        for place in {figures.source for figures in step.each if figures.trouble} - {None}:
+            assert place is not None
+            if is_live(self._names[place]) and place not in self._troubled:
+                self._troubled.add(place)
+                changed = True
+            elif len(self._files) > 1 and place in self._files:
+                del self._files[place]
+                changed = True
+        return changed

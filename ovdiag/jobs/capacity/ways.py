@@ -1,0 +1,87 @@
+"""The ways of serving cameras that are worth trying, each in an engine of its own."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ovdiag.errors import BadInputError
+from ovdiag.records.capacity import Step, Way
+from ovdiag.records.protocol import RunCameras
+from ovdiag.records.run import Run
+from ovdiag.runner.file_guard import FileGuard
+from ovdiag.runner.session import Session
+from ovdiag.settings import Settings, unbatched
+from ovdiag.settings.devices import traits
+from ovdiag.system import memory
+from ovdiag.system.load import CompetitionMeter
+
+# Frames of a few cameras fill this soon. OpenVINO's own choice would make them wait.
+_BATCH = 4
+_WARM_UP_PATIENCE_S = 0.5
+
+
+def ways_for(own: Settings, fps: float, keeps_mode: bool) -> list[Settings]:
+    """`keeps_mode` says that the user named the mode, even if it is the default."""
+    is_batching_set = any("BATCH" in key for key in own.properties) or "BATCH" in (own.device or "")
+    if keeps_mode or own.mode == "async":
+        return [own]
+    pooled = replace(own, mode="async")
+    if own.hint or own.requests or own.streams or is_batching_set:
+        return [pooled]
+    ways = [replace(pooled, hint="latency", requests=2)]
+    if not traits(own.device).queue:
+        return [*ways, pooled]
+    batching = {
+        "PERFORMANCE_HINT_NUM_REQUESTS": str(_BATCH),
+        "AUTO_BATCH_TIMEOUT": str(max(1, int(500 / fps))),
+    }
+    batched = replace(pooled, requests=2 * _BATCH, properties=own.properties | batching)
+    return [*ways, unbatched(replace(pooled, requests=_BATCH)), batched]
+
+
+class Server:
+    def __init__(
+        self, settings: Settings, recording: str | None, cancel: threading.Event, guard: FileGuard
+    ) -> None:
+        self.session = Session(settings, cancel, "serving", guard=guard)
+        self.session.recording, self.session.warm_up_patience_s = recording, _WARM_UP_PATIENCE_S
+        self.on_running: Callable[[], None] = lambda: None
+
+    def load(self) -> Run:
+        self.session.make_ready()
+        run = replace(self.session.snapshot(), trial=True, samples=())
+        if (run.effective.batch or 1) > 1:
+            raise BadInputError(
+                f"The model takes {run.effective.batch} frames in a call, and a camera gives "
+                "one at a time. Set the batch to 1."
+            )
+        return run
+
+    def way(self) -> Way:
+        effective = self.load().effective
+        return Way(
+            self.session.settings, effective.requests, effective.streams, effective.auto_batch
+        )
+
+    def serve(self, sources: Sequence[str | None], fps: float | None, seconds: float) -> Step:
+        self.load()
+        session, sizes, others = self.session, [], []
+        pid = session.pid or 0
+        competition = CompetitionMeter(pid)
+
+        def sample() -> None:
+            sizes.append(memory.rss_bytes(pid) or 0)
+            others.append(competition.latest().other_cores)
+            self.on_running()
+
+        session.on_change = sample
+        try:
+            step = session.call(RunCameras(tuple(sources), fps, seconds))
+        finally:
+            session.on_change = lambda: None
+        rss_bytes, known = max(sizes, default=0), [cores for cores in others if cores is not None]
+        return replace(
+            step,
+            rss_bytes=rss_bytes + session.snapshot().hidden_bytes if rss_bytes else None,
+            other_cores=sum(known) / len(known) if known else None,
+        )

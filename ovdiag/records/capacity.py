@@ -1,0 +1,113 @@
+"""How many cameras a box can take, and the steps that showed it."""
+
+from dataclasses import dataclass
+
+from ovdiag.records.finding import Gap
+from ovdiag.settings import Settings
+
+# A count holds only if every camera drops less than this share of its frames.
+MOST_DROPPED = 0.01
+# What gives out first.
+DECODING, PREPARING, DEVICE, CPU, MEMORY = "decoding", "preparing", "device", "cpu", "memory"
+LATENCY, OWN_LOOP = "latency", "ovdiag"
+# A camera's own troubles. The box is not to blame for them.
+STALLED, ENDED, SLOW = "stalled", "ended", "slow"
+
+
+@dataclass(frozen=True)
+class CameraFigures:
+    # Indexes the sources. None for tensors.
+    source: int | None
+    fps: float
+    dropped_share: float | None
+    # From the moment that a frame was due to its last result: the median, and the p95.
+    median_ms: float | None
+    latency_ms: float | None
+    # Of its own thread: decoding and preparing.
+    cpu_cores: float | None
+    trouble: str | None = None
+    failure: Gap | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run with a number of cameras. Drops and latency are those of the worst camera."""
+
+    cameras: int
+    holds: bool = False
+    dropped_share: float | None = None
+    latency_ms: float | None = None
+    rss_bytes: int | None = None
+    seconds: float = 0.0
+    # Indexes the ways of serving.
+    way: int = 0
+    is_confirmation: bool = False
+    # Of all cameras together.
+    fps: float = 0.0
+    # The last third of the run against the first: in the median latency, and in a call's time.
+    latency_rise_ms: float | None = None
+    slowdown: float | None = None
+    # The whole process, three parts of it, and other programs.
+    cpu_cores: float = 0.0
+    decode_cores: float = 0.0
+    prepare_cores: float = 0.0
+    pacing_cores: float = 0.0
+    other_cores: float | None = None
+    # The share of the time in which the busiest camera decoded or prepared.
+    busiest_camera_share: float = 0.0
+    # How many calls were under way on average, for the model with the most.
+    calls_in_flight: float = 0.0
+    each: tuple[CameraFigures, ...] = ()
+
+
+@dataclass(frozen=True)
+class Way:
+    """A way of serving the cameras with one shared model."""
+
+    settings: Settings
+    requests: int | None = None
+    streams: int | None = None
+    auto_batch: int | None = None
+    # With frames as fast as it takes them.
+    most_fps: float | None = None
+    gap: Gap | None = None
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The report's first run has the model, and the runs after it the further models."""
+
+    settings: Settings
+    fps: float
+    # What was asked, if a number was, and the answer to that.
+    cameras: int | None = None
+    holds: bool | None = None
+    most_cameras: int | None = None
+    limit: str | None = None
+    steps: tuple[Step, ...] = ()
+    max_latency_ms: float | None = None
+    sources: tuple[str, ...] = ()
+    ways: tuple[Way, ...] = ()
+    # Indexes `ways`.
+    best_way: int | None = None
+    usable_cores: float | None = None
+    # From the model's top speed on tensors.
+    most_without_decoding: int | None = None
+    is_confirmed: bool = False
+    finished: bool = False
+    python: str = ""
+    # Sources that could not be used, and whatever else was cut short.
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def answer_step(self) -> Step | None:
+        """The latest with the most cameras that hold, or else with the fewest."""
+        held = [s for s in self.steps if s.holds and s.cameras == self.most_cameras]
+        return held[-1] if held else min(self.steps, key=lambda s: s.cameras, default=None)
+
+    @property
+    def first_failure(self) -> Step | None:
+        failed = (
+            s for s in reversed(self.steps) if not s.holds and s.cameras > (self.most_cameras or 0)
+        )
+        return min(failed, key=lambda s: (s.cameras, s.way != self.best_way), default=None)

@@ -1,0 +1,366 @@
+"""How many cameras a box can take, in words."""
+
+from collections.abc import Callable
+
+from ovdiag.records import capacity as limits
+from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
+from ovdiag.records.finding import Chart, Point
+from ovdiag.records.report import Report
+from ovdiag.settings.devices import device_kind
+from ovdiag.settings.sources import source_name
+from ovdiag.wording.alerts import guess_alert
+from ovdiag.wording.blocks import Block, Code, Table, Text
+from ovdiag.wording.commands import flags, model_word
+from ovdiag.wording.figures import (
+    DASH,
+    count,
+    duration,
+    fps,
+    number,
+    percent,
+    printable,
+    sentences,
+    size,
+    table_duration,
+    table_fps,
+)
+from ovdiag.wording.pipeline import footage_caption
+
+_NOTABLE_SLOWDOWN, _NOTABLE_OTHER_CORES = 1.2, 0.3
+_MOST_ROWS = 16
+_OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
+_WHAT_HELPS = {
+    limits.DECODING: "Decode in hardware, or ask the cameras for a smaller picture.",
+    limits.PREPARING: "Ask the cameras for a smaller picture, or resize frames inside the model.",
+    limits.DEVICE: _OPTIMIZE,
+    limits.CPU: "Ask the cameras for a smaller picture, or move decoding or the model to a GPU.",
+    limits.MEMORY: "Add memory, or ask the cameras for a smaller picture.",
+    limits.LATENCY: f"Allow more latency, or shorten each call. {_OPTIMIZE}",
+    limits.OWN_LOOP: "A C++ program may serve more. ovdiag run gives the model's own top speed.",
+}
+_TROUBLES = {
+    limits.STALLED: "stalled",
+    limits.ENDED: "ended",
+    limits.SLOW: "sent too few frames",
+}
+
+
+def _cameras(amount: int, capacity: Capacity) -> str:
+    return f"{count(amount, 'camera')} at {capacity.fps:g} fps"
+
+
+def verdict(report: Report) -> str:
+    found = report.capacity
+    assert found
+    most = found.most_cameras
+    if report.runs and report.runs[0].error:
+        return report.runs[0].error
+    if not found.finished:
+        so_far = f"It held {_cameras(most, found)}" if most else "No count has held"
+        return f"{so_far} before the search was stopped."
+    is_open = most == MOST_CAMERAS or found.limit == limits.OWN_LOOP
+    takes = f"{'at least ' * is_open}{most}"
+    if found.cameras is None:
+        if not most:
+            return f"This box cannot take even {_cameras(1, found)}."
+        return f"This box takes {'at least ' * is_open}{_cameras(most, found)}."
+    if not found.holds:
+        if is_open:
+            return (
+                f"Not known: ovdiag itself cannot serve {_cameras(found.cameras, found)}. "
+                f"The box takes {takes}."
+            )
+        return (
+            f"No: this box cannot take {_cameras(found.cameras, found)}. "
+            f"It takes {takes if most else 'none'}."
+        )
+    spare = (most or 0) - found.cameras
+    room = (
+        f"There is room for {'at least ' * is_open}{spare} more."
+        if spare
+        else "There is no room for another."
+    )
+    return f"Yes: this box takes {_cameras(found.cameras, found)}. {room}"
+
+
+def limit_title(found: Capacity) -> str:
+    device = printable(found.settings.device or "The device")
+    is_on_cpu = device_kind(found.settings.device) == "CPU"
+    return {
+        limits.DECODING: "Decoding gives out first.",
+        limits.PREPARING: "Converting and resizing frames gives out first.",
+        limits.DEVICE: "Inference on the CPU gives out first."
+        if is_on_cpu
+        else f"{device} gives out first.",
+        limits.CPU: "The CPU cores give out first.",
+        limits.MEMORY: "Memory gives out first. The search stopped before it ran out.",
+        limits.LATENCY: "The latency limit is passed first.",
+        limits.OWN_LOOP: "ovdiag's own loop gives out first, and not the box.",
+    }.get(found.limit or "") or (
+        "Nothing was full, so what gives out first is not known." if found.first_failure else ""
+    )
+
+
+def limit_evidence(found: Capacity) -> str:
+    step = found.first_failure
+    if step is None or found.limit == limits.MEMORY:
+        return ""
+    if (step.dropped_share or 0) >= MOST_DROPPED:
+        what = f"the worst one dropped {percent(step.dropped_share or 0)} of its frames"
+    elif found.limit == limits.LATENCY:
+        what = f"the latency was {duration(step.latency_ms)}"
+    else:
+        what = "no frame got through" if step.latency_ms is None else "the latency kept climbing"
+    return f"With {count(step.cameras, 'camera')}, {what}. {_cores(step, found)}"
+
+
+def _cores(step: Step, found: Capacity) -> str:
+    used = f"It used {step.cpu_cores:.1f} of {found.usable_cores or 0:g} cores"
+    parts = f": {step.decode_cores:.1f} for decoding and {step.prepare_cores:.1f} for resizing"
+    return f"{used}{parts * bool(found.sources)}."
+
+
+def what_helps(found: Capacity) -> str:
+    most, advice = found.most_cameras or 0, _WHAT_HELPS.get(found.limit or "", "")
+    held_fps = found.answer_step.fps if most and found.answer_step else 0
+    if not held_fps or found.limit not in (
+        limits.DEVICE,
+        limits.CPU,
+        limits.DECODING,
+        limits.PREPARING,
+    ):
+        return advice
+    wanted = max(most + 1, found.cameras or 0)
+    return (
+        f"{count(wanted, 'camera')} would fit at about {number(most * found.fps / wanted, 2)} fps. "
+        f"{advice}"
+    )
+
+
+def way_caption(way: Way) -> str:
+    parts = [count(way.requests, "request") if way.requests else ""]
+    parts += [count(way.streams, "stream") if way.streams else ""]
+    parts += [f"batches of {way.auto_batch}" if way.auto_batch else ""]
+    return ", ".join(filter(None, parts)) or f"the {way.settings.hint_in_use} hint"
+
+
+def best_way(found: Capacity) -> Way | None:
+    return (
+        found.ways[found.best_way]
+        if found.best_way in range(len(found.ways)) and found.best_way is not None
+        else None
+    )
+
+
+def answer_detail(found: Capacity) -> str:
+    step, way = found.answer_step, best_way(found)
+    if not (step and way and step.holds):
+        return ""
+    dropped = f"dropped {percent(step.dropped_share)}" if step.dropped_share else "dropped no frame"
+    return (
+        f"{count(step.cameras, 'camera')} held for {step.seconds:.0f} s on one shared model "
+        f"with {way_caption(way)}. "
+        f"The worst one {dropped}, and its p95 latency was {duration(step.latency_ms)}. "
+        f"{_cores(step, found)} Memory was {size(step.rss_bytes)}."
+    )
+
+
+def decoding_sentence(report: Report) -> str:
+    found, run = report.capacity, report.main_run
+    assert found
+    footage = run.pipeline.footage if run and run.pipeline else None
+    if not found.sources:
+        return (
+            "The cameras gave tensors, so decoding and resizing are not counted. "
+            "Give a video to count them."
+        )
+    if footage is None:
+        return ""
+    plays = (
+        f"{'The first source' if len(found.sources) > 1 else 'The video'} is "
+        f"{footage_caption(footage)}."
+    )
+    if footage.decoder or found.most_without_decoding is None:
+        return plays
+    most = max(found.most_without_decoding, found.most_cameras or 0)
+    return (
+        f"{plays} Decoding was in software. With no decoding or resizing at all, "
+        f"the model alone could serve {count(most, 'camera')} at most."
+    )
+
+
+def _camera_name(place: int, step: Step, found: Capacity) -> str:
+    source = step.each[place].source
+    name = (
+        f" ({source_name(found.sources[source])})"
+        if source in range(len(found.sources)) and source is not None
+        else ""
+    )
+    return printable(f"{place + 1}{name}")
+
+
+def alerts(report: Report) -> list[str]:
+    found = report.capacity
+    assert found
+    step, texts = found.answer_step, [gap.text for gap in found.gaps]
+    troubled = {
+        (figures.source, figures.trouble): sentences(
+            f"Camera {_camera_name(place, each, found)} "
+            f"{_TROUBLES.get(figures.trouble or '', 'failed')}.",
+            figures.failure.text if figures.failure else "",
+        )
+        for each in reversed(found.steps)
+        for place, figures in reversed(list(enumerate(each.each)))
+        if figures.trouble
+    }
+    texts += troubled.values()
+    if troubled and step:
+        is_short = any(figures.trouble for figures in step.each)
+        texts.append(
+            "Its load is missing, so the count is not proven."
+            if is_short
+            else "The other cameras went on. A recording or another source then took its place."
+        )
+    long_runs = [each for each in found.steps if each.is_confirmation]
+    if slowdown := max(
+        (s.slowdown or 0 for s in long_runs if (s.slowdown or 0) >= _NOTABLE_SLOWDOWN), default=0
+    ):
+        texts.append(
+            f"During the long run, calls became {percent(slowdown - 1)} slower. "
+            "The box may be heating up."
+        )
+    if failed := [each.cameras for each in long_runs if not each.holds]:
+        texts.append(
+            f"{count(failed[0], 'camera')} held for a few seconds, but not in the long run."
+        )
+    if found.finished and found.most_cameras and not found.is_confirmed:
+        texts.append("This count was not confirmed in a long run.")
+    if step and (step.other_cores or 0) >= _NOTABLE_OTHER_CORES:
+        texts.append(f"Other programs used {step.other_cores:.1f} cores meanwhile.")
+    texts += [f"One way of serving failed. {way.gap.text}" for way in found.ways if way.gap]
+    return [
+        text
+        for text in (*texts, guess_alert(report.runs[0].model if report.runs else None))
+        if text
+    ]
+
+
+def _share(share: float | None) -> str:
+    return DASH if share is None else percent(share)
+
+
+def steps_table(found: Capacity) -> Table:
+    rows = [
+        [
+            f"{step.cameras}{f', for {step.seconds:.0f} s' * step.is_confirmation}",
+            "yes" if step.holds else "no",
+            _share(step.dropped_share),
+            table_duration(step.latency_ms),
+            f"{step.cpu_cores:.1f}",
+            size(step.rss_bytes),
+            way_caption(found.ways[step.way]) if step.way in range(len(found.ways)) else DASH,
+        ]
+        for step in sorted(found.steps, key=lambda step: step.cameras)
+    ]
+    return Table(
+        rows, ("Cameras", "Holds", "Dropped", "p95 latency", "Cores", "Memory", "Served by")
+    )
+
+
+def cameras_table(found: Capacity, base_bytes: int | None) -> Table:
+    """Of many cameras, the worst are listed. They share one process, and so its growth."""
+    step = found.answer_step or Step(1)
+    worst = sorted(
+        enumerate(step.each), key=lambda pair: (not pair[1].trouble, -(pair[1].latency_ms or 0))
+    )
+    each_bytes = (
+        max(0, step.rss_bytes - base_bytes) / max(1, step.cameras)
+        if step.rss_bytes and base_bytes
+        else None
+    )
+    rows = [
+        [
+            _camera_name(place, step, found),
+            _TROUBLES.get(figures.trouble or "") or table_fps(figures.fps),
+            _share(figures.dropped_share),
+            table_duration(figures.median_ms),
+            table_duration(figures.latency_ms),
+            DASH if figures.cpu_cores is None else f"{figures.cpu_cores:.2f}",
+            size(each_bytes),
+        ]
+        for place, figures in sorted(worst[:_MOST_ROWS], key=lambda pair: pair[0])
+    ]
+    first = "Camera" if len(worst) <= _MOST_ROWS else f"The {_MOST_ROWS} slowest"
+    return Table(
+        rows, (first, "Speed", "Dropped", "Median", "p95 latency", "Video cores", "Mean memory")
+    )
+
+
+def tables(report: Report) -> list[Table]:
+    found = report.capacity
+    assert found
+    ways = [(way_caption(way), fps(way.most_fps)) for way in found.ways if way.most_fps]
+    made = (
+        steps_table(found),
+        cameras_table(found, report.runs[0].summary.rss_peak_bytes if report.runs else None),
+        Table(ways if len(ways) > 1 else [], ("Way of serving", "Top speed")),
+    )
+    return [table for table in made if table.rows]
+
+
+def charts(found: Capacity) -> list[Chart]:
+    """Dropped frames and latency, with a count's last run standing for it."""
+    preferred = sorted(found.steps, key=lambda step: step.way == found.best_way)
+    steps = sorted(
+        {step.cameras: step for step in preferred}.values(), key=lambda step: step.cameras
+    )
+
+    def chart(
+        title: str, unit: str, of: Callable[[Step], float | None], limit: float | None
+    ) -> Chart:
+        points = tuple(
+            Point(y, x=step.cameras, tone="holds" if step.holds else "fails")
+            for step in steps
+            if (y := of(step)) is not None
+        )
+        return Chart(title, "lines", unit, points, "cameras", limit, found.cameras)
+
+    made = (
+        chart(
+            "Dropped frames by cameras",
+            "%",
+            lambda s: s.dropped_share and 100 * s.dropped_share,
+            100 * MOST_DROPPED,
+        ),
+        chart("p95 latency by cameras", "ms", lambda step: step.latency_ms, found.max_latency_ms),
+    )
+    return [each for each in made if each.points]
+
+
+def key_lines(found: Capacity) -> list[str]:
+    return [line.strip(" ,") for line in found.python.splitlines() if line.startswith("    Model(")]
+
+
+def blocks(report: Report) -> list[Block]:
+    found = report.capacity
+    assert found
+    limit = (limit_title(found), limit_evidence(found), what_helps(found)) if found.finished else ()
+    return [
+        Text(answer_detail(found)),
+        Text(sentences(*limit), is_strong=True),
+        *(Text(alert, is_strong=True) for alert in alerts(report)),
+        Text(decoding_sentence(report)),
+        *tables(report),
+        Code(found.python, "python", True, "\n".join(key_lines(found))),
+    ]
+
+
+def command(found: Capacity) -> list[str]:
+    return [
+        "capacity",
+        model_word(found.settings),
+        *flags(found.settings),
+        f"--fps={found.fps:g}",
+        *[f"--cameras={found.cameras}"] * bool(found.cameras),
+        *[f"--max-latency={found.max_latency_ms or 0:g}"] * bool(found.max_latency_ms),
+    ]
