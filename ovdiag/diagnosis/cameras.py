@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ovdiag.records import capacity as limits
 from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step
 from ovdiag.settings.devices import device_kind
+from ovdiag.settings.sources import MOST_CAMERAS
 
 # Latency climbs if it rises by this share of a frame's time, and by this share of itself.
 _RISE_OF_PERIOD, _RISE_OF_LATENCY = 0.33, 0.25

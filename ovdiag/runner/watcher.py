@@ -22,7 +22,7 @@ from ovdiag.system.threads import ThreadMeter
 # Memory is read several times in each sample, to catch the trough of a fast load and release.
 _SAMPLE_S, _READINGS = 0.25, 5
 # Finding children and plugins costs far more.
-_SURVEY_S = 1.0
+_SURVEY_SAMPLES = 4
 
 
 class Watcher:
@@ -31,7 +31,7 @@ class Watcher:
     ) -> None:
         """`enrich` adds what a trace knows to each sample."""
         self._enrich, self._threads = enrich, ThreadMeter()
-        self.readings = _READINGS
+        self.sample_s, self.readings = _SAMPLE_S, _READINGS
         self._process, self._tree = programs.find(pid), tree
         self._family = [self._process]
         self._program = programs.identify(self._process)
@@ -64,7 +64,7 @@ class Watcher:
                 self._program = replace(self._program, ended=True)
                 return
             on_sample()
-            if time.monotonic() - self._surveyed_at > _SURVEY_S:
+            if time.monotonic() - self._surveyed_at > _SURVEY_SAMPLES * self.sample_s:
                 self._survey()
 
     def _survey(self) -> None:
@@ -93,7 +93,7 @@ class Watcher:
     def _sample(self, cancel: threading.Event) -> bool:
         rss_bytes, usage = 0, None
         for _ in range(self.readings):
-            if cancel.wait(_SAMPLE_S / self.readings):
+            if cancel.wait(self.sample_s / self.readings):
                 raise CancelledError
             reading = self._memory()
             if reading is None:

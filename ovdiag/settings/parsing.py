@@ -16,7 +16,14 @@ from ovdiag.settings import (
 )
 from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input, spell_by_input
 from ovdiag.settings.shapes import is_fixed, parse_shapes
-from ovdiag.settings.sources import CLIP, camera_options, split_also
+from ovdiag.settings.sources import (
+    CLIP,
+    LEAST_FPS,
+    MOST_CAMERAS,
+    MOST_FPS,
+    camera_options,
+    split_also,
+)
 
 # OpenCV multiplies by 1/255 where OpenVINO divides by 255, so less is a mix-up.
 _LEAST_SCALE = 0.02

@@ -7,7 +7,7 @@ from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.finding import Chart, Point
 from ovdiag.records.report import Report
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.sources import source_name
+from ovdiag.settings.sources import MOST_CAMERAS, source_name
 from ovdiag.wording.alerts import guess_alert
 from ovdiag.wording.blocks import Block, Code, Table, Text
 from ovdiag.wording.commands import flags, model_word

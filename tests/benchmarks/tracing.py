@@ -16,7 +16,7 @@ from tests.benchmarks.common import in_turn, spread
 from tests.support import OVDIAG
 from tests.trace.building import native
 
-PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 9, 16, 250, 10_000_000
+PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 24, 250, 10_000_000
 MIB = 2**20
 
 

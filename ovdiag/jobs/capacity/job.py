@@ -19,6 +19,7 @@ from ovdiag.records.report import Report
 from ovdiag.records.run import Effective, Run
 from ovdiag.runner.catalog import inspect_model
 from ovdiag.settings import further_settings
+from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.system import memory
 from ovdiag.system.box.survey import usable_cores
 from ovdiag.system.folders import scratch_folder

@@ -32,6 +32,8 @@ OnEvents = Callable[[Events, NDArray[np.int64], Ledger], None]
 _INSIDE_ENOUGH = 0.9
 _LEAST_SAMPLES, _LEAST_SHARE, _MOST_HOT_SPOTS = 20, 0.01, 8
 _MOST_LOOKED_UP = 1000
+# On a full box every sample takes from the program. Only many calls must be fetched often.
+_START_UP_S, _CALM_SAMPLE_S, _BUSY_SAMPLE_S, _BUSY_CALLS_PER_S = 2.0, 0.5, 0.25, 5000
 _WITH_INFERENCE = "These lines include the time of the inference itself."
 
 
@@ -122,6 +124,9 @@ class Tracer:
     def _with_calls(self, sample: Sample) -> Sample:
         calls = self._take()
         self._sample_lines()
+        if self._watcher and sample.t_s > _START_UP_S:
+            is_filling = len(calls) > _BUSY_CALLS_PER_S * sample.span_s
+            self._watcher.sample_s = _BUSY_SAMPLE_S if is_filling else _CALM_SAMPLE_S
         if not len(calls):
             return sample
         times_ms = (calls["end_ns"] - calls["begin_ns"]) / 1e6
