@@ -70,7 +70,7 @@ def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
 def _show_code(code: blocks.Code, stream: TextIO, verbose: bool) -> None:
     is_whole = verbose or not code.is_detail
     if text := code.text if is_whole else code.short:
-        lead = [] if is_whole else ["The fix in short (--verbose prints a whole program):"]
+        lead = [] if is_whole else ["The key lines (--verbose prints a whole program):"]
         lines = (f"    {printable(line)}".rstrip() for line in text.splitlines())
         print("", *lead, *lines, sep="\n", file=stream)
 

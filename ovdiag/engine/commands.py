@@ -133,7 +133,7 @@ def _without_model(command: Command[Any]) -> Any:
         case protocol.TrySource(source, settings):
             with closing(open_source(source, settings)) as opened:
                 next(opened.frames())
-            return None
+                return opened.footage
         case protocol.RecordSource(settings, path):
             with failing_as("The source cannot be recorded"):
                 return clips.record(settings, Path(path))

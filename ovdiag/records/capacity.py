@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ovdiag.records.finding import Gap
+from ovdiag.records.video import Footage
 from ovdiag.settings import Settings
 
 # A count holds only if every camera drops less than this share of its frames.
@@ -70,6 +71,8 @@ class Way:
     auto_batch: int | None = None
     # With frames as fast as it takes them.
     most_fps: float | None = None
+    # With the model loaded, and no camera.
+    idle_bytes: int | None = None
     gap: Gap | None = None
 
 
@@ -87,6 +90,8 @@ class Capacity:
     steps: tuple[Step, ...] = ()
     max_latency_ms: float | None = None
     sources: tuple[str, ...] = ()
+    # Of the first source.
+    footage: Footage | None = None
     ways: tuple[Way, ...] = ()
     # Indexes `ways`.
     best_way: int | None = None
@@ -111,3 +116,10 @@ class Capacity:
             s for s in reversed(self.steps) if not s.holds and s.cameras > (self.most_cameras or 0)
         )
         return min(failed, key=lambda s: (s.cameras, s.way != self.best_way), default=None)
+
+    def bytes_per_camera(self, step: Step) -> float | None:
+        """The cameras share one process, so this is a mean."""
+        idle_bytes = self.ways[step.way].idle_bytes if step.way in range(len(self.ways)) else None
+        if not (step.rss_bytes and idle_bytes):
+            return None
+        return max(0, step.rss_bytes - idle_bytes) / max(1, step.cameras)

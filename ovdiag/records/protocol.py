@@ -16,7 +16,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import Pixels, Variant
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import Effective, ModelInfo
-from ovdiag.records.video import Picture, Pipeline, Stages
+from ovdiag.records.video import Footage, Picture, Pipeline, Stages
 from ovdiag.settings import Settings
 
 R = TypeVar("R")
@@ -48,7 +48,7 @@ class WriteClip(Command[None]):
 
 
 @dataclass(frozen=True)
-class TrySource(Command[None]):
+class TrySource(Command[Footage]):
     source: str
     settings: Settings
 

@@ -19,6 +19,7 @@ from ovdiag.records.protocol import (
     WriteClip,
 )
 from ovdiag.records.run import ModelInfo
+from ovdiag.records.video import Footage
 from ovdiag.runner import child
 from ovdiag.runner.model_files import locate_model
 from ovdiag.settings import BUILTIN_PREFIX, VIRTUAL_DEVICES, Settings
@@ -115,11 +116,16 @@ def replayable_source(settings: Settings, folder: Path, cancel: threading.Event)
     """A live source cannot show two engines the same frames, so a few seconds are recorded."""
     if not is_live(settings.source):
         address = source_address(settings, cancel) or ""
-        _ask(settings, cancel, TrySource(address, settings))
+        footage_of(address, settings, cancel)
         return address
     path = str(folder / f"{len(list(folder.iterdir()))}.nut")
     _ask(settings, cancel, RecordSource(settings, path))
     return path
+
+
+def footage_of(address: str, settings: Settings, cancel: threading.Event) -> Footage:
+    """It also shows that a frame can be decoded."""
+    return _ask(settings, cancel, TrySource(address, settings))
 
 
 def inspect_model(settings: Settings, cancel: threading.Event) -> ModelInfo:

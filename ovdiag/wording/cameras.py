@@ -165,10 +165,8 @@ def answer_detail(found: Capacity) -> str:
     )
 
 
-def decoding_sentence(report: Report) -> str:
-    found, run = report.capacity, report.main_run
-    assert found
-    footage = run.pipeline.footage if run and run.pipeline else None
+def decoding_sentence(found: Capacity) -> str:
+    footage = found.footage
     if not found.sources:
         return (
             "The cameras gave tensors, so decoding and resizing are not counted. "
@@ -267,16 +265,11 @@ def steps_table(found: Capacity) -> Table:
     )
 
 
-def cameras_table(found: Capacity, base_bytes: int | None) -> Table:
-    """Of many cameras, the worst are listed. They share one process, and so its growth."""
+def cameras_table(found: Capacity) -> Table:
+    """Of many cameras, the worst are listed."""
     step = found.answer_step or Step(1)
     worst = sorted(
         enumerate(step.each), key=lambda pair: (not pair[1].trouble, -(pair[1].latency_ms or 0))
-    )
-    each_bytes = (
-        max(0, step.rss_bytes - base_bytes) / max(1, step.cameras)
-        if step.rss_bytes and base_bytes
-        else None
     )
     rows = [
         [
@@ -286,7 +279,7 @@ def cameras_table(found: Capacity, base_bytes: int | None) -> Table:
             table_duration(figures.median_ms),
             table_duration(figures.latency_ms),
             DASH if figures.cpu_cores is None else f"{figures.cpu_cores:.2f}",
-            size(each_bytes),
+            size(found.bytes_per_camera(step)),
         ]
         for place, figures in sorted(worst[:_MOST_ROWS], key=lambda pair: pair[0])
     ]
@@ -302,7 +295,7 @@ def tables(report: Report) -> list[Table]:
     ways = [(way_caption(way), fps(way.most_fps)) for way in found.ways if way.most_fps]
     made = (
         steps_table(found),
-        cameras_table(found, report.runs[0].summary.rss_peak_bytes if report.runs else None),
+        cameras_table(found),
         Table(ways if len(ways) > 1 else [], ("Way of serving", "Top speed")),
     )
     return [table for table in made if table.rows]
@@ -349,7 +342,7 @@ def blocks(report: Report) -> list[Block]:
         Text(answer_detail(found)),
         Text(sentences(*limit), is_strong=True),
         *(Text(alert, is_strong=True) for alert in alerts(report)),
-        Text(decoding_sentence(report)),
+        Text(decoding_sentence(found)),
         *tables(report),
         Code(found.python, "python", True, "\n".join(key_lines(found))),
     ]

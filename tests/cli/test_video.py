@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.settings.sources import HARDWARE_DECODERS
 from tests import models, videos
 from tests.support import measured, ovdiag, report_of
 
@@ -113,3 +114,22 @@ def test_the_program_in_a_video_fix_runs(tmp_path, change):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.startswith("[(1, "), done.stderr
     assert ("start_async" in fix.python) == ("mode" in change)
+
+
+@pytest.mark.parametrize("decoder", ["hardware", "qsv", "cuda", "d3d11va"])
+def test_a_missing_hardware_decoder_is_refused_and_software_never_stands_in(tmp_path, decoder):
+    words = ("--source", videos.write_clip(tmp_path / "a.mp4"), "--decoder", decoder)
+    done = ovdiag("run", "builtin:tiny", *words, "--iterations", 2, "--json", "-")
+    (run,) = json.loads(done.stdout)["runs"]
+    if done.returncode == 0:
+        assert run["pipeline"]["footage"]["decoder"] in HARDWARE_DECODERS
+    else:
+        assert run["error"].startswith("This box cannot decode h264 in hardware. ")
+        assert (done.returncode, run["summary"]["fps"]) == (1, None)
+
+
+def test_warm_up_is_not_paced():
+    run = measured(rate=0.5, seconds=0.1)
+    warm_up = [sample for sample in run.samples if sample.phase == "warm-up"]
+    assert sum(s.frames for s in warm_up) > 5 * sum(s.span_s for s in warm_up)
+    assert run.summary.fps < 1

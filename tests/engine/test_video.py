@@ -4,7 +4,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.streams import LiveSource, raw_camera_remark
 from ovdiag.errors import BadInputError, MeasureError
+from ovdiag.records.video import Footage
+from ovdiag.settings import Settings
+from ovdiag.settings.options import apply_options
+from ovdiag.settings.parsing import parse_source
 from tests import models, videos
 from tests.support import loaded, measured, posix_only
 
@@ -203,3 +209,35 @@ def test_what_cannot_take_or_give_frames_is_named(tmp_path, clip):
 def test_a_missing_camera_is_named():
     with pytest.raises(MeasureError, match=r"/dev/video99 cannot be opened.*not there"):
         measured(source="/dev/video99")
+
+
+def test_an_old_pyav_is_named_with_its_cure(monkeypatch):
+    monkeypatch.setattr(pyav(), "__version__", "16.1.0")
+    with pytest.raises(BadInputError, match=r"PyAV 17 or later.* 16\.1\.0: pip install --upgrade"):
+        pyav()
+
+
+def test_a_cameras_format_reaches_ffmpeg(monkeypatch):
+    given = {}
+
+    def refuse(address, container_options, **others):
+        given.update(container_options)
+        raise ValueError
+
+    monkeypatch.setattr(pyav(), "open", refuse)
+    settings = apply_options(Settings(), [("camera-format", "1920×1080 MJPG @30fps")])
+    with pytest.raises(MeasureError, match="cannot be opened"):
+        LiveSource("/dev/video0", settings)
+    assert given == {"input_format": "mjpeg", "video_size": "1920x1080", "framerate": "30"}
+
+
+def test_only_a_slow_raw_camera_gets_a_remark():
+    kinds = [("rawvideo", 5), ("rawvideo", 30), ("mjpeg", 5)]
+    remarks = [raw_camera_remark(Footage(codec, 1920, 1080, fps)) for codec, fps in kinds]
+    assert [bool(remark) for remark in remarks] == [True, False, False]
+
+
+def test_an_encrypted_stream_is_refused_without_its_password():
+    with pytest.raises(BadInputError, match="encrypted streams") as refusal:
+        parse_source("rtsps://admin:s3cr3t@camera/main")
+    assert "s3cr3t" not in str(refusal.value)

@@ -123,7 +123,7 @@ def cameras_program(capacity: Capacity, runs: Sequence[Run]) -> str:
         "import numpy as np\nimport openvino as ov\n",
         f"CAMERAS, FPS, SECONDS = {cameras}, {capacity.fps:g}, 10",
         f"ROOM = {room}  # frames that a camera may have under way\ncore = ov.Core()\n\n",
-        _frames(runs[0]) if has_video else _TENSORS,
+        _frames(capacity) if has_video else _TENSORS,
         _SERVING.removeprefix("\n"),
         "models = [",
         *(f"    {_model(recipe, has_video)}," for recipe in recipes),
@@ -133,9 +133,9 @@ def cameras_program(capacity: Capacity, runs: Sequence[Run]) -> str:
     return "\n".join(lines)
 
 
-def _frames(run: Run) -> str:
-    footage = run.pipeline.footage if run.pipeline else None
-    threads = "AUTO" if run.settings.decode == OVERLAPPED else "NONE"
+def _frames(capacity: Capacity) -> str:
+    footage = capacity.footage
+    threads = "AUTO" if capacity.settings.decode == OVERLAPPED else "NONE"
     if not (footage and footage.decoder):
         return _VIDEO.format(threads=threads, frames="video.decode(stream)")
     name = "stream.codec_context.codec.canonical_name"

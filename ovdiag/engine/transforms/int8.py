@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from openvino._offline_transformations import apply_moc_transformations
+
 from ovdiag.engine.arithmetic import is_heavy, is_mostly_products
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.inputs.frames import Frame
@@ -26,6 +28,8 @@ def quantize(core: Any, samples: Samples, path: str, emit: OnEvent) -> None:
         import nncf
 
         model = read_model(core, data.path, data.settings)
+        # Read straight from ONNX, a Swish is still two operations, and each would get a range.
+        apply_moc_transformations(model, cf=False)
         quantized = nncf.quantize(
             model,
             nncf.Dataset(frames, feed),

@@ -14,7 +14,7 @@ def of_capacity(report: Report) -> Brief:
     title = cameras.limit_title(found) if found.finished else ""
     lines = [
         *(Line(OK, text) for text in _in_sentences(cameras.answer_detail(found))[:2]),
-        *(Line(NOTE, text) for text in _in_sentences(cameras.decoding_sentence(report))),
+        *(Line(NOTE, text) for text in _in_sentences(cameras.decoding_sentence(found))),
     ]
     return Brief(
         subject=parts.model_line(run.settings if run else found.settings, run),

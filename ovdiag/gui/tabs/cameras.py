@@ -89,7 +89,7 @@ class CamerasTab(Scroller):
                 self.limit: sentences(*limit) * found.finished,
                 self.alerts: " ".join(cameras.alerts(report)),
                 self.detail: sentences(
-                    subject, cameras.answer_detail(found), cameras.decoding_sentence(report)
+                    subject, cameras.answer_detail(found), cameras.decoding_sentence(found)
                 ),
             }
         for line in (self.verdict, self.limit, self.alerts, self.detail):

@@ -73,7 +73,8 @@ class CapacityJob(Job):
             self._sources.open(
                 self._found.settings, stack.enter_context(scratch_folder()), self._cancel
             )
-            self._found = replace(self._found, gaps=tuple(self._sources.gaps))
+            footage = next(iter(self._sources.footages), None)
+            self._found = replace(self._found, gaps=tuple(self._sources.gaps), footage=footage)
             self._load_ways(stack)
             order = self._race_ways()
             self._search(order)
@@ -164,21 +165,17 @@ class CapacityJob(Job):
 
     def _fitting(self, way: int) -> int:
         """Returns how many cameras the free memory has room for, by what those so far took."""
-        idle_bytes = self._servers[way].session.rss_bytes() if self._servers[way].session.pid else 0
-        base_bytes = self._runs[0].summary.rss_peak_bytes or 0
-        footage = self._runs[0].pipeline.footage if self._runs[0].pipeline else None
-        each_bytes: float = (
-            _GUESSED_BYTES_PER_PIXEL * footage.width * footage.height if footage else 0
-        )
-        if footage and (measured := [s for s in self._found.steps if s.rss_bytes]):
-            largest = max(measured, key=lambda step: step.cameras)
-            each_bytes = max(
-                each_bytes / 4, ((largest.rss_bytes or 0) - base_bytes) / largest.cameras
-            )
-        room_bytes = _MEMORY_SHARE * memory.free_bytes() + idle_bytes - base_bytes
-        return (
-            max(0, min(MOST_CAMERAS, int(room_bytes / each_bytes))) if each_bytes else MOST_CAMERAS
-        )
+        found, session = self._found, self._servers[way].session
+        pixels = max((each.width * each.height for each in self._sources.footages), default=0)
+        if not pixels:
+            return MOST_CAMERAS
+        each_bytes: float = _GUESSED_BYTES_PER_PIXEL * pixels
+        largest = max(found.steps, key=lambda step: step.cameras, default=None)
+        if largest and (measured := found.bytes_per_camera(largest)) is not None:
+            each_bytes = max(each_bytes / 4, measured)
+        room_bytes = _MEMORY_SHARE * memory.free_bytes() - (found.ways[way].idle_bytes or 0)
+        room_bytes += session.rss_bytes() if session.pid else 0
+        return max(0, min(MOST_CAMERAS, int(room_bytes / each_bytes)))
 
     def _try(self, number: int, way: int) -> None:
         seconds = max(min(_STEP_S, self._confirm_s), _LEAST_FRAMES / self._found.fps)

@@ -8,7 +8,8 @@ from pathlib import Path
 from ovdiag.errors import MeasureError
 from ovdiag.records.capacity import Step
 from ovdiag.records.finding import FAILED, Gap
-from ovdiag.runner.catalog import replayable_source
+from ovdiag.records.video import Footage
+from ovdiag.runner.catalog import footage_of, replayable_source
 from ovdiag.settings import Settings
 from ovdiag.settings.sources import is_live
 
@@ -24,13 +25,14 @@ class Sources:
         # By the place of each source that can be used.
         self._files: dict[int, str] = {}
         self._troubled: set[int] = set()
+        self.footages: list[Footage] = []
 
     def open(self, settings: Settings, folder: Path, cancel: threading.Event) -> None:
         for place, name in enumerate(self._names):
             try:
-                self._files[place] = replayable_source(
-                    replace(settings, source=name), folder, cancel
-                )
+                file = replayable_source(replace(settings, source=name), folder, cancel)
+                self.footages.append(footage_of(file, settings, cancel))
+                self._files[place] = file
             except MeasureError as error:
                 if not is_live(name) or (place == len(self._names) - 1 and not self._files):
                     raise

@@ -1,7 +1,7 @@
 """The ways of serving cameras that are worth trying, each in an engine of its own."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.errors import BadInputError
@@ -45,7 +45,6 @@ class Server:
     ) -> None:
         self.session = Session(settings, cancel, "serving", guard=guard)
         self.session.recording, self.session.warm_up_patience_s = recording, _WARM_UP_PATIENCE_S
-        self.on_running: Callable[[], None] = lambda: None
 
     def load(self) -> Run:
         self.session.make_ready()
@@ -58,9 +57,14 @@ class Server:
         return run
 
     def way(self) -> Way:
-        effective = self.load().effective
+        run, session = self.load(), self.session
+        effective, idle_bytes = run.effective, session.rss_bytes() + run.hidden_bytes
         return Way(
-            self.session.settings, effective.requests, effective.streams, effective.auto_batch
+            session.settings,
+            effective.requests,
+            effective.streams,
+            effective.auto_batch,
+            idle_bytes=idle_bytes,
         )
 
     def serve(self, sources: Sequence[str | None], fps: float | None, seconds: float) -> Step:
@@ -72,7 +76,6 @@ class Server:
         def sample() -> None:
             sizes.append(memory.rss_bytes(pid) or 0)
             others.append(competition.latest().other_cores)
-            self.on_running()
 
         session.on_change = sample
         try:

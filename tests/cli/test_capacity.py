@@ -1,0 +1,144 @@
+"""`ovdiag capacity`. A slow rate and a large model keep the counts small and far from an edge."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+import ovdiag as api
+from ovdiag.export.json_format import to_json
+from ovdiag.export.privacy import safe_to_post
+from ovdiag.jobs.capacity import job
+from ovdiag.records.protocol import RunCameras
+from ovdiag.wording.cameras import alerts
+from tests import models, videos
+from tests.support import OVDIAG, loaded, ovdiag, posix_only
+
+
+@pytest.fixture
+def three_at_most(monkeypatch):
+    """Free memory is said to have room for three cameras of this video."""
+
+    def with_video(folder):
+        monkeypatch.setattr(job.CapacityJob, "_fitting", lambda self, way: 3)
+        return videos.write_clip(folder / "zqyard.mp4")
+
+    return with_video
+
+
+def test_it_stops_for_memory_and_prints_code_that_serves_the_count(tmp_path, three_at_most):
+    model, clip = models.convolution(tmp_path, "zqnet"), three_at_most(tmp_path)
+    also = models.convolution(tmp_path, "zqmore", (1, 3, 8, 8))
+    report = api.capacity(model, fps=4, cameras=2, source=clip, also=[also], seconds=1)
+    found = report.capacity
+    assert (found.holds, found.most_cameras, found.limit) == (True, 3, "memory")
+    assert (found.is_confirmed, found.footage.width) == (True, 320)
+    assert found.most_without_decoding > 3
+    assert [each.fps for each in found.answer_step.each] == pytest.approx([4] * 3, rel=0.1)
+    assert found.bytes_per_camera(found.answer_step) > 0
+
+    program = found.python.replace("= 3, 4, 10", "= 3, 4, 2")
+    said = subprocess.check_output([sys.executable, "-c", program, clip], cwd=tmp_path, text=True)
+    assert (said, program.count("    Model(")) == (
+        "The worst camera dropped 0.0% of its frames.\n",
+        2,
+    )
+
+    (tmp_path / "a.json").write_text(to_json(report))
+    assert api.load_report(tmp_path / "a.json").capacity == found
+    done = ovdiag(
+        "report",
+        tmp_path / "a.json",
+        "--hide-names",
+        "--json",
+        "-",
+        "--markdown",
+        tmp_path / "a.md",
+    )
+    assert re.findall(".{20}zq.{20}", done.stdout + (tmp_path / "a.md").read_text()) == []
+    assert "Decoding was in software" in " ".join(done.stderr.split())
+
+
+def test_free_memory_limits_the_cameras_before_any_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "_MEMORY_SHARE", 0.0)
+    clip = videos.write_clip(tmp_path / "a.mp4", (1920, 1080), 3)
+    found = api.capacity("builtin:tiny", fps=1, source=clip, mode="sync").capacity
+    assert (found.most_cameras, found.limit, found.steps) == (0, "memory", ())
+
+
+def test_a_rate_out_of_reach_gets_a_no_with_its_cause():
+    words = ("builtin:resnet50", "--fps", 1000, "--cameras", 2, "--mode", "sync", "--seconds", 1)
+    done = ovdiag("capacity", *words, "--json", "-")
+    found, said = json.loads(done.stdout)["capacity"], " ".join(done.stderr.split())
+    assert (done.returncode, found["holds"], found["most_cameras"]) == (0, False, 0)
+    assert (len(found["ways"]), found["python"]) == (1, "")
+    assert found["steps"][0]["dropped_share"] > 0.1
+    assert "No: this box cannot take 2 cameras at 1000 fps." in said
+    assert "decoding and resizing are not counted" in said
+
+
+@pytest.mark.parametrize(("goes_silent", "trouble"), [(False, "ended"), (True, "stalled")])
+def test_a_camera_that_stops_leaves_the_others_running(tmp_path, goes_silent, trouble):
+    clip = str(videos.write_clip(tmp_path / "a.mp4"))
+    camera = videos.Camera(tmp_path, 75, goes_silent)
+    with closing(camera), loaded(source=clip, mode="async") as session:
+        step = session.call(RunCameras((clip, camera.address, clip), 5, 4.5))
+    assert [each.trouble for each in step.each] == [None, trouble, None]
+    assert [step.each[0].fps, step.each[2].fps] == pytest.approx([5, 5], rel=0.15)
+
+
+def test_a_camera_that_ends_is_named_and_replaced(tmp_path, three_at_most):
+    clip = three_at_most(tmp_path)
+    with closing(videos.Camera(tmp_path, 135)) as camera:
+        sources = [clip, camera.address]
+        report = api.capacity("builtin:tiny", fps=4, source=sources, mode="sync", seconds=6)
+    first, second, *_ = alerts(report)
+    assert first.startswith(f"Camera 2 (rtsp://127.0.0.1:{camera.port}) ended.")
+    assert second.startswith("The other cameras went on.")
+    assert not any(each.trouble for each in report.capacity.answer_step.each)
+    assert camera.PASSWORD not in to_json(safe_to_post(report))
+
+
+@posix_only
+def test_a_cancel_keeps_the_steps_so_far():
+    words = [*OVDIAG, "capacity", "builtin:resnet50", "--fps=5", "--cameras=1", "--mode=sync"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*words, "--json", "-"], **pipes) as search:
+        assert any(re.search(r"Trying \d+ cameras|Confirming", line) for line in search.stderr)
+        search.send_signal(signal.SIGINT)
+        found = json.loads(search.communicate()[0])["capacity"]
+    assert (search.returncode, found["finished"], found["holds"]) == (130, False, None)
+    assert found["steps"][0]["cameras"] == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--fps", "0"], "--fps"),
+        (["--fps", "1e9"], "--fps"),
+        (["--fps", "0.01"], "from 0.5 to 1,000 fps"),
+        (["--fps", "15", "--cameras", "100000"], "256"),
+        (["--fps", "15", "--max-latency", "soon"], "--max-latency"),
+        (["--fps", "15", "--rate", "30"], "Leave out the other frame rate"),
+        (["--fps", "15", "--batch", "4"], "Set the batch to 1"),
+        (["--fps", "15", "--source", "builtin:clip", "--source", "no.mp4"], "There is no video"),
+    ],
+)
+def test_bad_requests_are_refused_with_their_cause(words, cause):
+    done = ovdiag("capacity", "builtin:tiny", *words)
+    assert (done.returncode, cause in " ".join(done.stderr.split())) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("feed", ["copy", "host"])
+def test_the_gpu_plugin_serves_cameras(gpu, tmp_path, feed):
+    model, clip = models.convolution(tmp_path), str(videos.write_clip(tmp_path / "a.mp4"))
+    with loaded(
+        model, "GPU", source=clip, mode="async", feed=feed, requests=2, hint="latency"
+    ) as session:
+        session.warm_up()
+        step = session.call(RunCameras((clip, clip), 4, 1.5))
+    assert [each.fps > 2 for each in step.each] == [True, True]

@@ -1,0 +1,88 @@
+"""The search for the most cameras, and what is said to give out."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ovdiag.diagnosis import cameras
+from ovdiag.records.capacity import Capacity, Step, Way
+from ovdiag.records.report import Report
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import MOST_CAMERAS
+from ovdiag.wording import cameras as words
+
+GOOD = Step(4, True, 0.0, 30.0)
+DROPPING = Step(5, False, 0.2, 90.0)
+
+
+def found_with(failed, device="CPU", **more):
+    own = Settings("a.xml", device)
+    fields = {"sources": ("a.mp4",), "usable_cores": 4, "fps": 15, "finished": True} | more
+    steps, ways = (GOOD, failed), (Way(own, 2, 2),)
+    return Capacity(own, most_cameras=4, steps=steps, ways=ways, best_way=0, **fields)
+
+
+@given(st.integers(0, MOST_CAMERAS), st.integers(1, MOST_CAMERAS))
+def test_the_search_finds_the_most_from_any_estimate_and_repeats_no_count(truth, estimate):
+    steps = []
+    while number := cameras.next_count(steps, 0, estimate):
+        steps.append(Step(number, number <= truth))
+        assert len(steps) <= 17
+    assert cameras.bracket(steps, 0) == (truth, truth + 1)
+    assert len({step.cameras for step in steps}) == len(steps)
+
+
+def test_a_failed_long_run_overrules_short_ones():
+    steps = [Step(4, True), Step(6, True), Step(5, False, is_confirmation=True)]
+    assert cameras.bracket(steps, 0) == (4, 5)
+
+
+@pytest.mark.parametrize(
+    ("changed", "holds"),
+    [
+        ({}, True),
+        ({"dropped_share": 0.009}, True),
+        ({"dropped_share": 0.01}, False),
+        ({"dropped_share": None}, False),
+        ({"latency_ms": None}, False),
+        ({"latency_rise_ms": 40.0}, False),
+        ({"latency_ms": 51.0}, False),
+    ],
+)
+def test_a_count_holds_only_on_whole_figures_within_the_limits(changed, holds):
+    asked = Capacity(Settings(), 15, max_latency_ms=50)
+    assert cameras.holds(replace(GOOD, **changed), asked) is holds
+
+
+@pytest.mark.parametrize(
+    ("device", "figures", "limit"),
+    [
+        ("GPU", {"cpu_cores": 3.9, "decode_cores": 3.0}, "decoding"),
+        ("GPU", {"cpu_cores": 3.9, "decode_cores": 1.0, "prepare_cores": 2.5}, "preparing"),
+        ("GPU", {"cpu_cores": 1.0, "calls_in_flight": 2.0}, "device"),
+        ("GPU", {"cpu_cores": 3.9, "decode_cores": 0.5, "calls_in_flight": 2.0}, "device"),
+        ("GPU", {"cpu_cores": 1.2, "decode_cores": 1.0, "busiest_camera_share": 1}, "decoding"),
+        ("CPU", {"cpu_cores": 3.9, "decode_cores": 0.4}, "device"),
+        ("CPU", {"cpu_cores": 3.9, "decode_cores": 1.0, "prepare_cores": 0.9}, "cpu"),
+        ("CPU", {"cpu_cores": 1.0, "other_cores": 3.0}, "cpu"),
+        ("CPU", {"cpu_cores": 1.0}, None),
+        ("CPU", {"dropped_share": 0.0}, "latency"),
+    ],
+)
+def test_what_gives_out_is_what_was_full(device, figures, limit):
+    assert cameras.limit_of(found_with(replace(DROPPING, **figures), device)) == limit
+
+
+def test_the_box_is_not_blamed_for_our_own_loop():
+    found = found_with(replace(DROPPING, cpu_cores=1.1), sources=(), fps=1000, cameras=9)
+    found = replace(found, limit=cameras.limit_of(found), holds=False)
+    assert words.verdict(Report(capacity=found)).startswith("Not known: ovdiag itself")
+
+
+def test_a_slowdown_in_the_long_run_is_reported():
+    found = found_with(replace(GOOD, is_confirmation=True, slowdown=1.4), is_confirmed=True)
+    assert words.alerts(Report(capacity=found)) == [
+        "During the long run, calls became 40% slower. The box may be heating up."
+    ]

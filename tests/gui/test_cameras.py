@@ -1,0 +1,28 @@
+"""The Cameras tab."""
+
+from ovdiag import load_report
+from ovdiag.gui.report_window import ReportWindow
+from ovdiag.jobs.capacity.job import CapacityJob
+
+
+def test_an_answer_is_found_pictured_and_opened_again(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr(CapacityJob.__init__, "__defaults__", (True, 1.0, None))
+    user = open_window("builtin:resnet50")
+    window, tab = user.window, user.window.cameras
+    user.wait(lambda: user.monitor.model)
+    window.show_tab(tab)
+    tab.cameras.setText("9999")
+    user.click(tab.start_button)
+    assert user.error().startswith("Cameras: ")
+    tab.cameras.setText("4")
+    tab.fps.setText("1000")
+    user.click(tab.start_button)
+    user.wait(lambda: not window.jobs.busy)
+    assert tab.verdict.text().startswith("No: this box cannot take 4 cameras at 1000 fps.")
+    assert "decoding and resizing are not counted" in tab.detail.text()
+
+    picture = user.save(tmp_path / "cameras.png")
+    assert load_report(picture).capacity.holds is False
+    user.drop(picture)
+    user.wait(lambda: window.findChild(ReportWindow))
+    assert window.findChild(ReportWindow).current_tab().verdict.text() == tab.verdict.text()
