@@ -55,7 +55,7 @@ def judge(found: Rates, case: Case) -> Finding:
         figures={"share": room.share, "memory_share": room.memory_share},
         detail=f"A call does {number(room.gflop)} GFLOP, and moves about "
         f"{size(found.traffic_bytes)}. The memory test read {size(found.peak_bytes_per_s)} a "
-        "second. The tests are dense convolutions and products, timed in turn with the model.",
+        "second. The tests are dense convolutions and products, timed alternately with the model.",
     )
     if room.share > 1:
         title = f"The model outran ovdiag's test of {case.device}, so the limit is not known."

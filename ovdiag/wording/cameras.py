@@ -27,6 +27,7 @@ from ovdiag.wording.figures import (
 from ovdiag.wording.pipeline import footage_caption
 
 _NOTABLE_SLOWDOWN, _NOTABLE_OTHER_CORES = 1.2, 0.3
+_NOTABLY_FASTER = 1.2
 _MOST_ROWS = 16
 _OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
 _WHAT_HELPS = {
@@ -178,6 +179,10 @@ def decoding_sentence(found: Capacity) -> str:
         f"{'The first source' if len(found.sources) > 1 else 'The video'} is "
         f"{footage_caption(footage)}."
     )
+    if (footage.fps or 0) >= _NOTABLY_FASTER * found.fps:
+        plays += (
+            f" It was played at {found.fps:g} fps, so a camera that sends more costs more decoding."
+        )
     if footage.decoder or found.most_without_decoding is None:
         return plays
     most = max(found.most_without_decoding, found.most_cameras or 0)

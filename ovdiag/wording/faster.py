@@ -137,7 +137,9 @@ def plan_detail(report: Report) -> str:
 def why_not_saved(report: Report) -> str:
     """Empty if the plan's model can be saved."""
     asked, plan = report.optimization, report.plan
-    if not (asked and plan and plan.options):
+    if not (asked and plan):
+        return "No model was saved, since it stopped before it had a plan."
+    if not plan.options:
         return "No model was saved, since there is no plan that changes anything."
     if ids.INT8 in plan.options and not asked.has_real_data:
         return "No model was saved: INT8 that is calibrated on made-up data gives wrong results."

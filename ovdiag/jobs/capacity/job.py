@@ -78,6 +78,7 @@ class CapacityJob(Job):
             self._load_ways(stack)
             order = self._race_ways()
             self._search(order)
+            self._try_fewer()
             self._confirm()
         self._conclude(finished=True)
 
@@ -157,6 +158,14 @@ class CapacityJob(Job):
                 if number <= (self._found.most_cameras or 0):
                     break
                 self._try(number, way)
+
+    def _try_fewer(self) -> None:
+        """A good estimate leaves two points, which show nothing of how latency grows."""
+        most, way = self._found.most_cameras or 0, self._found.best_way or 0
+        half = most // 2
+        if half and all(step.cameras > half for step in self._found.steps):
+            self._use_only(way)
+            self._try(half, way)
 
     def _use_only(self, way: int) -> None:
         for place, server in enumerate(self._servers):
