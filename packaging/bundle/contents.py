@@ -10,6 +10,7 @@ from workshop import BUILD, ROOT, conda_environment, fresh, needed_libraries, re
 # Qt needs these, and few systems have them all. No GPU driver uses them.
 XCB_PACKAGES = ("xcb-util", "xcb-util-cursor", "xcb-util-image", "xcb-util-keysyms",
                 "xcb-util-renderutil", "xcb-util-wm")  # fmt: skip
+_DECODERS = ("dav1d", "libvpl")
 _UNUSED_STANDARD_LIBRARY = (
     "site-packages", "test", "idlelib", "tkinter", "turtledemo", "ensurepip", "lib2to3",
     "distutils",
@@ -29,8 +30,8 @@ _QT_PLUGINS = (
 
 
 def linux_environment() -> Path:
-    # ICU and dav1d come inside wheels without their licences, which these packages have.
-    return conda_environment("linux-64", *XCB_PACKAGES, "icu", "dav1d", "pip")
+    # ICU and the decoders come inside wheels without their licences, which these packages have.
+    return conda_environment("linux-64", *XCB_PACKAGES, "icu", *_DECODERS, "pip")
 
 
 def copy_standard_library(source: Path, target: Path) -> None:
@@ -75,7 +76,8 @@ def collect_licences(
 ) -> None:
     for package in packages:
         _copy_conda_licences(environment, package, target / package)
-    _copy_conda_licences(linux_environment(), "dav1d", target / "dav1d")
+    for package in _DECODERS:
+        _copy_conda_licences(linux_environment(), package, target / package)
     for record in site.glob("*.dist-info"):
         name = record.name.partition("-")[0]
         texts = [path for path in record.rglob("*") if _is_licence(path, record)]

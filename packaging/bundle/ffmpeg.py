@@ -15,7 +15,10 @@ from ovdiag.engine.video.clips import write_builtin
 from workshop import BUILD, fresh, needed_libraries, run
 
 _FFMPEG = r"(lib)?(av(codec|device|filter|format|util)|sw(scale|resample))-"
-_KEPT = re.compile(rf"{_FFMPEG}|libdav1d-|zlib1-|libiconv-|libwinpthread-|libgcc_s_seh-")
+# libvpl finds Intel's decoder on the box. The last five are what the Windows build runs on.
+_KEPT = re.compile(
+    rf"{_FFMPEG}|libdav1d-|libvpl-|zlib1-|libiconv-|libwinpthread-|libgcc_s_seh-|libstdc\+\+-"
+)
 _COMMON_LICENCES = Path("/usr/share/common-licenses")
 _NOTICE = """\
 This bundle holds FFmpeg as built for PyAV's wheel, under the LGPL, version 3 or later. It includes

@@ -65,12 +65,19 @@ def exercise(ovdiag, model_paths, **options):
     )
 
 
-def exercise_int8(ovdiag, scratch, **options):
-    video = videos.write_clip(scratch / "calibration.mp4")
-    words = ("optimize", models.classifier(scratch), "--source", video, "--only", "int8")
+def exercise_int8(ovdiag, scratch, as_seen=str, **options):
+    model, video = models.classifier(scratch), videos.write_clip(scratch / "calibration.mp4")
+    words = ("optimize", as_seen(model), "--source", as_seen(video), "--only", "int8")
     (int8,) = json.loads(run(*ovdiag, *words, "--json", "-", **options))["options"]
     assert int8["output_difference"] < 0.1, int8
     print(f"  INT8 gave {int8['speedup']:.2f} times the speed", flush=True)
+
+
+def exercise_cameras(ovdiag, **options):
+    words = ("capacity", "builtin:resnet50", "--source", "builtin:clip", "--fps", 2, "--seconds", 1)
+    found = json.loads(run(*ovdiag, *words, "--mode", "sync", "--json", "-", **options))["capacity"]
+    assert found["most_cameras"] >= 1, found
+    print(f"  it served {found['most_cameras']} cameras", flush=True)
 
 
 def exercise_customers_workload(ovdiag, scratch, environment):
@@ -144,6 +151,7 @@ def linux(scratch):
     own = {"HOME": str(scratch), "TMPDIR": str(scratch / "tmp"), "PYTHONHOME": "/nonexistent"}
     exercise([place / "ovdiag"], write_models(scratch / "模型 files"), env=os.environ | own)
     exercise_int8([place / "ovdiag"], scratch, env=os.environ | own)
+    exercise_cameras([place / "ovdiag"], env=os.environ | own)
     assert max(file.stat().st_size for file in DIST.iterdir()) < LARGEST_BYTES
     exercise_customers_workload(place / "ovdiag", scratch, os.environ | own | {"PYTHONHOME": ""})
     for ovdiag in (place / "ovdiag", single):
@@ -188,6 +196,8 @@ def deb(scratch):
         print("  the .deb, the tar.gz and the single file opened the window")
     paths = [f"/{path.relative_to(root)}" for path in write_models(root / "srv/models")]
     exercise([*as_user, "ovdiag"], paths)
+    (data := root / "srv/data").mkdir(mode=0o755)
+    exercise_int8([*as_user, "ovdiag"], data, lambda path: f"/{path.relative_to(root)}")
     run(*apt, "purge", "ovdiag")
     left = [path for top in ("opt", "usr", "etc") for path in (root / top).rglob("*ovdiag*")]
     assert not left, left
@@ -204,7 +214,10 @@ def windows(scratch):
     environment = {k: v for k, v in os.environ.items() if k != "DISPLAY"} | wine
     paths = [f"Z:{path}" for path in write_models(scratch / "模型 files")]
     try:
-        exercise(["wine", program], paths, env=environment, stdin=subprocess.DEVNULL)
+        options = {"env": environment, "stdin": subprocess.DEVNULL}
+        exercise(["wine", program], paths, **options)
+        exercise_int8(["wine", program], scratch, "Z:{}".format, **options)
+        exercise_cameras(["wine", program], **options)
     finally:
         subprocess.run(["wineserver", "-k"], env=environment)
 
@@ -227,9 +240,12 @@ def wheel(scratch):
     """Installed from a git URL, which builds the wheel, and run outside the checkout."""
     run(sys.executable, "-m", "venv", scratch / "venv")
     lock = ROOT / "packaging/requirements.lock"
-    run(scratch / "venv/bin/pip", "install", "--constraint", lock, f"git+{ROOT.as_uri()}")
+    wanted = f"ovdiag[video,int8] @ git+{ROOT.as_uri()}"
+    run(scratch / "venv/bin/pip", "install", "--constraint", lock, wanted)
     ovdiag, home = scratch / "venv/bin/ovdiag", {"HOME": str(scratch), "XDG_DATA_HOME": ""}
-    run(ovdiag, "run", "builtin:tiny", "--iterations", 1, cwd=scratch)
+    exercise([ovdiag], write_models(scratch / "models"), cwd=scratch)
+    exercise_int8([ovdiag], scratch, cwd=scratch)
+    exercise_cameras([ovdiag], cwd=scratch)
     exercise_tracing(ovdiag, scratch, cwd=scratch)
     run(ovdiag, "--install-launcher", cwd=scratch, env=os.environ | home)
     entry = (scratch / ".local/share/applications/ovdiag.desktop").read_text()
