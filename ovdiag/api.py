@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +25,7 @@ from ovdiag.records.optimization import Optimization, Pixels
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.launch import Command
 from ovdiag.settings import Settings
+from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import (
     parse_camera_fps,
@@ -38,7 +40,8 @@ from ovdiag.settings.parsing import (
 )
 
 __all__ = ["Report", "capacity", "compare", "diagnose", "load_report", "optimize", "run", "trace"]
-Model = str | os.PathLike[str]
+# None takes the model from `like`, a benchmark_app command.
+Model = str | os.PathLike[str] | None
 
 
 def run(
@@ -123,7 +126,7 @@ def capacity(
     cameras: int | None = None,
     max_latency: float | None = None,
     seconds: float = DEFAULT_CONFIRM_S,
-    source: Model | Sequence[Model] | None = None,
+    source: Model | Sequence[Model] = None,
     **settings: Any,
 ) -> Report:
     """Finds the most cameras that hold at `fps`. `max_latency` is in ms."""
@@ -169,13 +172,22 @@ def _report_of(job: Job) -> Report:
 
 
 def _settings(keywords: dict[str, Any]) -> Settings:
-    properties = keywords.pop("properties", None) or {}
-    repeated = {key: keywords.pop(key, None) or [] for key in ("input", "also")}
-    pairs = [(key, str(value)) for key, value in keywords.items() if value is not None]
-    for key, given in repeated.items():
-        pairs += [
-            (key, str(each)) for each in (given if isinstance(given, list | tuple) else [given])
-        ]
+    properties, pairs = keywords.pop("properties", None) or {}, []
+    if (like := keywords.pop("like", None)) is not None:
+        pasted = parse_benchmark_app(str(like))
+        pairs += pasted.options
+        if pasted.remark:
+            warnings.warn(pasted.remark, stacklevel=3)
+    for key, given in keywords.items():
+        is_repeated = key in ("input", "also") and isinstance(given, list | tuple)
+        for each in given if is_repeated else [] if given is None else [given]:
+            if key in ("model", "input", "also") and not isinstance(each, str | os.PathLike):
+                raise BadInputError(
+                    f"{key}: give a file's path, not {type(each).__name__}. Save it first."
+                )
+            pairs += [(key, str(each))] * (each != "" or key not in ("input", "also"))
+    if "model" not in dict(pairs):
+        raise BadInputError("Name a model: a file, or builtin:squeezenet for instance.")
     pairs += [("property", f"{key}={value}") for key, value in properties.items()]
     return apply_options(Settings(), pairs)
 

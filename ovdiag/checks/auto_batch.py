@@ -6,7 +6,6 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, needed
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import CAMERA_FPS, WORTH_A_PRICE
 from ovdiag.measuring.alternation import SLICE_S
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, SLOWER
@@ -21,6 +20,7 @@ from ovdiag.records.finding import (
     WARNING,
     Finding,
 )
+from ovdiag.records.thresholds import CAMERA_FPS, WORTH_A_PRICE
 from ovdiag.settings import Settings, differences, further_settings, unbatched
 from ovdiag.settings.devices import device_kind, traits
 from ovdiag.settings.sources import is_live

@@ -8,7 +8,6 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import fit_batch_curve
 from ovdiag.diagnosis.evidence import Trial
-from ovdiag.diagnosis.thresholds import WORTH_A_PRICE
 from ovdiag.errors import BAD_INPUT, NO_MEMORY, NOT_COMPILED, OvdiagError
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.measuring.lab import Lab, NotApplicableError
@@ -16,6 +15,7 @@ from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.measuring.surroundings import free_memory_bytes
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NOTE, OK, TRADE, Chart, Finding, Gap, Point
+from ovdiag.records.thresholds import WORTH_A_PRICE
 from ovdiag.runner.session import Session
 from ovdiag.wording.figures import duration
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, figures_of, needed, stored_as
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE
 from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, PROBLEM, UNCLEAR, WARNING, Finding
 from ovdiag.records.outputs import output_difference
+from ovdiag.records.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE
 from ovdiag.wording.figures import duration, percent, size
 
 

@@ -6,11 +6,11 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed, stored_as
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings, unbatched
 from ovdiag.settings.devices import traits
 from ovdiag.wording.captions import changes

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from ovdiag.checks.check import Check
+from ovdiag.checks.dynamic_shape import at_largest_shape
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
@@ -15,10 +16,10 @@ from ovdiag.records.finding import FAILED, NOTE, OK, SPEED, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
-from ovdiag.settings import moved_to
-from ovdiag.settings.devices import device_kind
+from ovdiag.settings import Settings, moved_to
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.wording.comparisons import reading, speed_change
-from ovdiag.wording.figures import count, duration
+from ovdiag.wording.figures import count, duration, sentences
 
 _SHARED = "devices"
 
@@ -33,6 +34,11 @@ def other_devices(start: Run, machine: Machine) -> list[str]:
     return [device.name for device in machine.devices if in_use != [device]]
 
 
+def fitted_to(device: str, start: Run) -> Settings:
+    moved = moved_to(start.settings, device)
+    return at_largest_shape(moved, start) if traits(device).fixed_f16 else moved
+
+
 def seconds(lab: Lab) -> float:
     others = 0 if lab.has_measured(_SHARED) else len(other_devices(lab.start, lab.machine))
     return others * lab.pace.trial_s()
@@ -44,7 +50,7 @@ def measure(lab: Lab) -> OtherDevices:
         # One at a time: a device that turns out to be slow must not hold the others' results up.
         for name in other_devices(lab.start, lab.machine):
             with lab.optional(name) if trials else nullcontext():
-                trials[name] = lab.trials.one(moved_to(lab.settings, name), lab.goal)
+                trials[name] = lab.trials.one(fitted_to(name, lab.start), lab.goal)
         return OtherDevices(trials)
 
     if lab.machine.listing_error:
@@ -70,6 +76,7 @@ def _judge_one(case: Case, name: str, trial: Trial) -> Finding:
         return case.skipped(FAILED, f"The run on {name} failed. {error}")
     gain = case.gain(trial)
     evidence, detail = f"On {name} it is {gain.effect}.", _start_and_cpu(gain, case.device, name)
+    evidence = sentences(evidence, _what_was_changed(gain, name))
     if gain.is_advisable:
         title = f"{case.device} is slower than {name} on this model."
         return case.finding_with_fix(
@@ -80,6 +87,14 @@ def _judge_one(case: Case, name: str, trial: Trial) -> Finding:
         title = f"{case.device} is {speed_change(1 / gain.speedup)}, so it is the better device."
     return case.open_question(name, gain) or case.finding(
         OK, title, evidence, gain=gain, detail=detail
+    )
+
+
+def _what_was_changed(gain: Gain, name: str) -> str:
+    before, after = gain.before.settings, gain.after.settings
+    return sentences(
+        f"{name} needs a fixed input size, so it got one." * (before.shape != after.shape),
+        f"{name} has no f32, so it used f16." * (before.precision == "f32" and not after.precision),
     )
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOT_APPLICABLE, NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.protocol import FindShapes, InferEachShape, TimeShapes
 from ovdiag.records.run import ModelInput, Run
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.inputs import is_rule, split_entry
@@ -51,6 +51,13 @@ def _dynamic_inputs(run: Run) -> list[ModelInput]:
     return [port for port in needed(run.model, "the model's inputs").inputs if port.dynamic]
 
 
+def at_largest_shape(settings: Settings, start: Run) -> Settings:
+    """Fixes each dynamic input at the largest size that the run fed it."""
+    ports = _dynamic_inputs(start)
+    padded = {port.name: [tuple(map(max, zip(*port.data_shapes, strict=True)))] for port in ports}
+    return replace(settings, shape=spell_shapes(padded), data_shape=None) if ports else settings
+
+
 def _changes_shape(run: Run) -> bool:
     return needed(run.model, "the model's inputs").changes_shape
 
@@ -74,8 +81,7 @@ def measure(lab: Lab) -> Shapes:
         sets = lab.engines.sync_session().call(FindShapes(_shape_count(lab)))
         found = _measure_memory(lab, needed(sets or None, "the shapes that the model takes"))
         found = _measure_times(lab, found, sets)
-    padded = {port.name: [tuple(map(max, zip(*port.data_shapes, strict=True)))] for port in ports}
-    static = replace(lab.settings, shape=spell_shapes(padded), data_shape=None)
+    static = at_largest_shape(lab.settings, lab.start)
     with lab.optional("The speed at a fixed shape"):
         # A median over unlike shapes says little, so changing ones are compared by throughput.
         metric = THROUGHPUT if _changes_shape(lab.start) else lab.goal

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed
-from ovdiag.diagnosis.thresholds import CAMERA_FPS, PROBLEM_LOSS
 from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, UNCLEAR, WARNING, Finding
+from ovdiag.records.thresholds import CAMERA_FPS, PROBLEM_LOSS
 from ovdiag.wording.figures import duration, fps
 
 # A longer gap would take minutes to measure, and devices doze off well within this one.

@@ -6,11 +6,11 @@ from functools import partial
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, needed, stored_as
-from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, REPAIR, WARNING, Chart, Finding, Point
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import is_within_rounding
 from ovdiag.wording.figures import duration
 
 # A person notices a second; a fifth of one matters only to a program that starts often.

@@ -7,12 +7,12 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import floor, lasting_growth
 from ovdiag.diagnosis.evidence import RunRef, needed
-from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.measuring import starts
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, REPAIR, Chart, Finding, Gap, Point
 from ovdiag.records.protocol import Release, TrimHeap
 from ovdiag.records.run import FIRST, READ, START, STEADY, Run
+from ovdiag.records.thresholds import is_within_rounding
 from ovdiag.settings import unbatched
 from ovdiag.settings.devices import device_kind, traits
 from ovdiag.wording.figures import MIB, size

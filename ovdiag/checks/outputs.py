@@ -7,16 +7,16 @@ from functools import partial
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, figures_of, needed
-from ovdiag.diagnosis.thresholds import (
+from ovdiag.measuring.lab import Lab
+from ovdiag.measuring.trials import REFERENCE_FRAMES
+from ovdiag.records.finding import OK, PROBLEM, REPAIR, UNCLEAR, WARNING, Finding
+from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.thresholds import (
     ROUNDING_DIFFERENCE,
     SAME_DIFFERENCE,
     WRONG_DIFFERENCE,
     is_within_rounding,
 )
-from ovdiag.measuring.lab import Lab
-from ovdiag.measuring.trials import REFERENCE_FRAMES
-from ovdiag.records.finding import OK, PROBLEM, REPAIR, UNCLEAR, WARNING, Finding
-from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.wording.figures import count, percent
 

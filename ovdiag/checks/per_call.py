@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.curves import saving_per_call
-from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, TRADE, Chart, Finding, Point
 from ovdiag.records.protocol import TimeHabits
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.wording.comparisons import factor
 from ovdiag.wording.figures import duration
 

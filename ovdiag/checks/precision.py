@@ -6,11 +6,11 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import SAME_DIFFERENCE, WORTH_A_PRICE
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import SAME_DIFFERENCE, WORTH_A_PRICE
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.figures import percent
 

@@ -9,10 +9,10 @@ from ovdiag.checks.check import Check
 from ovdiag.checks.memory import LONG_RUN
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, needed
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, WARNING, Chart, Finding, Point
 from ovdiag.records.run import STEADY, Sample
+from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.timeline import coarsen
 from ovdiag.settings import unbatched
 from ovdiag.wording.counters import load_sentence, throttle_causes

@@ -7,10 +7,10 @@ from ovdiag.checks.pipeline import VIDEO_FEEDS
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTH_SAVING
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.finding import NOTE, OK, SPEED, Chart, Finding, Point
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTH_SAVING
 from ovdiag.settings import FEEDS
 from ovdiag.wording.figures import percent
 

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import errno
 import io
 import math
 import os
@@ -9,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from ovdiag.cli import (
@@ -48,10 +50,12 @@ MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
 
 # One Ctrl+C can arrive twice: from the terminal, and passed on by a launcher.
 _SAME_SIGNAL_S = 1.0
+_OF_A_STREAM = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EBADF, errno.EFBIG)
 
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    _replace_closed_streams()
     _tolerate_any_console_encoding()
     try:
         if words and words[0] in _COMMANDS:
@@ -64,9 +68,15 @@ def main(argv: list[str] | None = None) -> int:
     except (CancelledError, KeyboardInterrupt):
         terminal.show_error("interrupted.")
         return INTERRUPTED
-    except BrokenPipeError:
-        # The reader has had enough. Without this, Python complains when it flushes at exit.
+    except OSError as error:
+        if error.errno not in _OF_A_STREAM or error.filename:
+            raise
+        # Without this, Python complains when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that has had enough needs no message.
+        if error.errno != errno.EPIPE:
+            with suppress(OSError):
+                terminal.show_error(f"the output could not be written: {error.strerror}.")
         return COULD_NOT_MEASURE
 
 
@@ -131,6 +141,15 @@ def _cancel_on_signals() -> threading.Event:
         if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
             signal.signal(number, interrupt)
     return cancel
+
+
+def _replace_closed_streams() -> None:
+    """Or the next file that is opened would take the stream's number, and get what is printed."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            stand_in = Path(os.devnull).open("r+", encoding="utf-8")  # noqa: SIM115  (for good)
+            os.set_inheritable(stand_in.fileno(), True)
+            setattr(sys, name, stand_in)
 
 
 def _tolerate_any_console_encoding() -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName, load
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.diagnosis.thresholds import is_within_rounding
 from ovdiag.errors import MissingEvidenceError
 from ovdiag.records.finding import (
     NOTE,
@@ -19,6 +18,7 @@ from ovdiag.records.finding import (
     Fix,
 )
 from ovdiag.records.report import Report
+from ovdiag.records.thresholds import is_within_rounding
 from ovdiag.settings import ZERO_COPY, Settings, differences
 
 # A combination this far short of its best part has a part that hurts.

@@ -7,7 +7,6 @@ from typing import Any
 from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain, gain_of
 from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.diagnosis.thresholds import SAME_DIFFERENCE, WORTHWHILE_SPEEDUP
 from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MissingEvidenceError
 from ovdiag.records.finding import (
     FAILED,
@@ -22,6 +21,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import SAME_DIFFERENCE, WORTHWHILE_SPEEDUP
 from ovdiag.settings import differences
 from ovdiag.wording.checks import skipped_title
 from ovdiag.wording.comparisons import speed_change

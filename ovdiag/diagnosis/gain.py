@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ovdiag.diagnosis import thresholds
 from ovdiag.diagnosis.evidence import needed
+from ovdiag.records import thresholds
 from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS

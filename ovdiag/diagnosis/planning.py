@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP, is_within_rounding
 from ovdiag.records import optimization as ids
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import Optimization, Option, Plan
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP, is_within_rounding
 from ovdiag.settings import Settings, differences, unbatched
 
 Combination = tuple[Option, ...]

@@ -9,7 +9,6 @@ from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.headroom import HEADROOM, headroom_of
 from ovdiag.diagnosis.overview import overview
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.errors import MissingEvidenceError
 from ovdiag.records.finding import (
     CLEAR,
@@ -34,6 +33,7 @@ from ovdiag.records.finding import (
     worst_first,
 )
 from ovdiag.records.report import Report
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.video import Pipeline
 from ovdiag.wording.figures import percent
 

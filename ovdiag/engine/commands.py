@@ -13,6 +13,7 @@ from ovdiag.engine import builtin_models, probes
 from ovdiag.engine.arithmetic import count_work, model_as_fed
 from ovdiag.engine.cameras.serving import Serving
 from ovdiag.engine.devices import list_devices
+from ovdiag.engine.extensions import new_core
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.model import describe, read_model
 from ovdiag.engine.outputs import capture_outputs
@@ -40,13 +41,12 @@ class Commands:
         self._timings: dict[int, Timing] = {}
         self._peak_tests: PeakTests | None = None
         self._serving: Serving | None = None
-        self._transforms: transforms.Transforms | None = None
+        self._transforms = transforms.Transforms(emit)
 
     def execute(self, command: Command[Any], slot: int) -> Any:
         timing = self._timings.get(slot)
         with failing_as("Inference failed" if timing else "OpenVINO failed"):
             if isinstance(command, transforms.COMMANDS):
-                self._transforms = self._transforms or transforms.Transforms(self._emit)
                 return self._transforms.execute(command)
             match command:
                 case protocol.Load():
@@ -87,7 +87,7 @@ class Commands:
 
     def _load(self, load: protocol.Load, slot: int) -> LoadTimes:
         asked, own = load.settings, self._timings.get(0)
-        self._core = self._core or ov.Core()
+        self._core = self._core or new_core(asked)
         opened = source_for(asked, load.source)
         footage = opened.footage if opened else None
         if own and differences(own.workload.settings, asked).keys() <= {"feed", "rate", "decode"}:
@@ -138,9 +138,9 @@ def _without_model(command: Command[Any]) -> Any:
             with failing_as("The source cannot be recorded"):
                 return clips.record(settings, Path(path))
         case protocol.Inspect(settings, path):
-            return describe(read_model(ov.Core(), path, settings), path, settings)
+            return describe(read_model(new_core(settings), path, settings), path, settings)
         case protocol.CountWork(settings, path, value_bytes):
-            return count_work(model_as_fed(ov.Core(), path, settings), value_bytes)
+            return count_work(model_as_fed(new_core(settings), path, settings), value_bytes)
         case protocol.TrimHeap():
             return probes.trim_heap()
     raise TypeError(f"{command} needs a loaded model")

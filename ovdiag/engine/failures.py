@@ -21,6 +21,15 @@ _UNSUPPORTED = re.compile(
     re.MULTILINE,
 )
 _EXTERNAL_DATA = re.compile(r"externally stored data in file \((.+?), offset")
+_OF_TOKENIZERS = re.compile(r"Token|String|Regex|Ragged|Vocab|Sentencepiece|CaseFold|Chars|Bytes")
+_PLAINLY = {
+    r"mmap length is greater|EOF: reading array|No data left in file": (
+        "it is cut short. Copy it again."
+    ),
+    r"Python objects in dtype|Object arrays cannot|pickled": (
+        "it holds Python objects, and no plain array of numbers."
+    ),
+}
 _LONGEST_CHARS = 300
 
 
@@ -33,7 +42,11 @@ def explain(error: BaseException) -> str:
             "wrong address."
         )
     if unsupported := _UNSUPPORTED.search(str(error)):
-        return f"it uses the operation {unsupported[1].strip()}, which OpenVINO does not support."
+        return _lacking_operation(unsupported[1].strip(), str(error))
+    if plain := next(
+        (text for sign, text in _PLAINLY.items() if re.search(sign, str(error))), None
+    ):
+        return plain
     if external := _EXTERNAL_DATA.search(str(error)):
         name = re.split(r"[\\/]", external[1])[-1]
         return f"its weights file {name} is missing or cut short; it must lie beside the model."
@@ -41,6 +54,15 @@ def explain(error: BaseException) -> str:
     if len(text) > _LONGEST_CHARS:
         return text[:_LONGEST_CHARS] + "…"
     return text.rstrip(".") + "."
+
+
+def _lacking_operation(name: str, message: str) -> str:
+    lead = f"it uses the operation {name}, which"
+    if _OF_TOKENIZERS.search(name) and "opset: extension" in message:
+        return f"{lead} needs an extension. Load it with --extension openvino_tokenizers."
+    if "opset: extension" in message:
+        return f"{lead} needs an extension. Load its library with --extension."
+    return f"{lead} OpenVINO does not support. If an extension adds it, use --extension."
 
 
 @contextmanager

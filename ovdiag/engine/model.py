@@ -4,6 +4,7 @@ import math
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,18 @@ def read_model(core: Any, path: str, settings: Settings) -> Any:
             _set_batch(model, settings.batch)
     if settings.input_type:
         with failing_as(f"The model cannot take the type {settings.input_type}", BadInputError):
-            steps = ov.preprocess.PrePostProcessor(model)
-            for index, name in by_port(model, parse_by_input(settings.input_type)).items():
-                steps.input(index).tensor().set_element_type(getattr(ov.Type, name))
-            model = steps.build()
+            model = _with_types(model, parse_by_input(settings.input_type))
     return model
+
+
+def _with_types(model: Any, types: dict[str, str]) -> Any:
+    steps = ov.preprocess.PrePostProcessor(model)
+    # benchmark_app's -iop names outputs too.
+    for port in types.keys() & {name for out in model.outputs for name in out.get_names()}:
+        steps.output(port).tensor().set_element_type(getattr(ov.Type, types.pop(port)))
+    for index, name in by_port(model, types).items():
+        steps.input(index).tensor().set_element_type(getattr(ov.Type, name))
+    return steps.build()
 
 
 def is_blob(path: str) -> bool:
@@ -114,7 +122,7 @@ def _set_batch(model: Any, batch: int) -> None:
 
 
 def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
-    nodes = model.get_ops()
+    nodes = list(_all_nodes(model))
     constants = [node for node in nodes if node.get_type_name() == "Constant"]
     return ModelInfo(
         inputs=plan_inputs(model, path, settings),
@@ -126,6 +134,17 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
         weight_type=_weight_type(constants),
         dynamically_quantized=any(map(_quantizes_by_own_range, nodes)),
     )
+
+
+def _all_nodes(model: Any) -> Iterator[Any]:
+    """With those in the bodies of If, Loop and TensorIterator."""
+    for node in model.get_ops():
+        yield node
+        if node.get_type_name() == "If":
+            yield from _all_nodes(node.get_then_body())
+            yield from _all_nodes(node.get_else_body())
+        elif node.get_type_name() in ("Loop", "TensorIterator"):
+            yield from _all_nodes(node.get_function())
 
 
 def _quantizes_by_own_range(node: Any) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ovdiag.engine.failures import explain
+from ovdiag.engine.full_speed import refuse_power_throttling
 from ovdiag.engine.progress import PROGRESS
 from ovdiag.errors import BadInputError, OvdiagError
 from ovdiag.records.protocol import Beat, Command, Done, Event, Failed, read_command, to_line
@@ -63,6 +64,7 @@ def serve() -> None:
     if sys.platform == "linux":
         _die_with_parent()
         _raise_oom_score()
+    refuse_power_throttling()
     threading.Thread(target=channel.beat, daemon=True).start()
     try:
         # Imported late: a broken OpenVINO must be reported over the channel. On Windows, a thread

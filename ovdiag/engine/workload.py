@@ -9,7 +9,7 @@ import openvino as ov
 
 from ovdiag.engine import readback
 from ovdiag.engine.collecting_loop import CollectingLoop
-from ovdiag.engine.failures import failing_as
+from ovdiag.engine.failures import explain, failing_as
 from ovdiag.engine.feeds import Feeds
 from ovdiag.engine.inputs import frames
 from ovdiag.engine.inputs.planning import batch_axis
@@ -24,13 +24,14 @@ from ovdiag.engine.model import (
 )
 from ovdiag.engine.properties import as_count, lacks_fp16, read
 from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
-from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError
+from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError, MeasureError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.video import Footage
-from ovdiag.settings import VIRTUAL_DEVICES, Settings
+from ovdiag.settings import OPTIMAL_REQUESTS, VIRTUAL_DEVICES, Settings
 from ovdiag.settings.compile_config import compile_config
 from ovdiag.settings.devices import device_kind
+from ovdiag.settings.shapes import spell_shapes
 from ovdiag.settings.sources import DEVICE
 
 _BLOB_NOTE = (
@@ -136,6 +137,14 @@ class Workload:
                 message = f"{self.device} does not accept the property {refused[0]}"
                 value = self.settings.properties[refused[0]]
                 raise BadInputError(f"{message}={value}.", str(error)) from error
+            if "dynamic rank" in str(error) and self.info.dynamic:
+                shapes = spell_shapes({p.name: p.data_shapes[:1] for p in self.info.inputs})
+                raise MeasureError(
+                    f"The model does not compile for {self.device}: {explain(error)} "
+                    f'Fix the size of its input, such as with --shape "{shapes}".',
+                    str(error),
+                    NOT_COMPILED,
+                ) from error
             raise
 
     def bind(self) -> None:
@@ -170,7 +179,8 @@ class Workload:
         if self.settings.mode == "sync":
             return 1
         optimal = as_count(read(self.compiled, "OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
-        return self.settings.requests or max(2, optimal or 2)
+        least = 1 if self.settings.requests == OPTIMAL_REQUESTS else 2
+        return self.settings.requests or max(least, optimal or 2)
 
     def effective(self) -> Effective:
         effective = readback.read_effective(self.core, self.compiled, self.settings, self.feed)

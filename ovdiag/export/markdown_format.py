@@ -1,7 +1,6 @@
 """The Report in the fields of OpenVINO's performance issue form."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from ovdiag.records.finding import Finding
@@ -15,6 +14,7 @@ from ovdiag.wording.captions import date
 from ovdiag.wording.checks import needs_attention, shown_in_full
 from ovdiag.wording.figures import DASH, printable
 from ovdiag.wording.inventory import device_properties, inventory
+from ovdiag.wording.quoting import shell_line
 from ovdiag.wording.sections import headline, sections
 
 
@@ -126,7 +126,7 @@ def _reproduction(report: Report) -> list[str]:
     words, settings = sections(report)[0].command, report.main_settings
     if not words:
         return ["Nothing was run."]
-    command = _code([shlex.join(["ovdiag", *words])], "sh")
+    command = _code([shell_line(["ovdiag", *words])], "sh")
     if settings is None or report.is_about_program:
         return (
             ["While the program runs:", command]

@@ -50,8 +50,8 @@ _FILE_TYPES = {
     ".md": "Markdown (*.md)",
     ".csv": "CSV (*.csv)",
 }
-# In a narrower window, Markdown is left to the menu.
-_ROOMY_PX = 1080
+# In a narrower window, each of these buttons is left to the menu.
+_MARKDOWN_PX, _SCREENSHOT_PX = 1140, 1020
 _FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv"}
 
 
@@ -77,6 +77,7 @@ class ReportFrame(QMainWindow):
         self.menu.addAction("Copy as Markdown\tCtrl+M", self.markdown_button.click)
         self.save_button = Button("Save…", "tool", self.save_report)
         self.screenshot_button = Button("Screenshot", "tool", self.take_screenshot)
+        self.menu.addAction("Screenshot\tF12", self.take_screenshot)
         set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
         set_tip(self.save_button, "As a picture, JSON, Markdown or CSV (Ctrl+S)")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
@@ -250,7 +251,8 @@ class ReportFrame(QMainWindow):
         return partial(safe_to_post, replace(whole, picture=picture), self.hide_names.isChecked())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.markdown_button.setVisible(self.width() >= _ROOMY_PX)
+        self.markdown_button.setVisible(self.width() >= _MARKDOWN_PX)
+        self.screenshot_button.setVisible(self.width() >= _SCREENSHOT_PX)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._saver.finish()

@@ -16,7 +16,7 @@ from ovdiag.runner.catalog import replayable_source
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings, differences
 from ovdiag.system.box.survey import has_cpu_quota
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.captions import PHASE_NAMES, settings_caption
 
 DEFAULT_SECONDS = 10.0

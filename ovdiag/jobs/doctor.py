@@ -68,7 +68,7 @@ def examine_here(
 ) -> Report:
     """A diagnosis passes its `machine`, and gets the findings weighed for the settings' device."""
     is_for_a_run = machine is not None
-    box = survey(tree or Tree(), live=True) if sys.platform == "linux" else Box(linux=False)
+    box = _survey_here(tree or Tree())
     try:
         machine = machine or catalog.describe_machine(settings, cancel)
         box = _probed(box, machine, settings, cancel)
@@ -78,12 +78,20 @@ def examine_here(
     return weighed_for(settings, report) if is_for_a_run else report
 
 
+def _survey_here(tree: Tree) -> Box:
+    if sys.platform == "win32":
+        from ovdiag.system.box import windows
+
+        return windows.survey(device_table())
+    return survey(tree, live=True) if sys.platform == "linux" else Box(linux=False)
+
+
 def _probed(box: Box, machine: Machine, settings: Settings, cancel: threading.Event) -> Box:
     """Loading a driver can crash, so other processes do it, and only when a GPU is missing."""
     box = replace(box, listing_error=machine.listing_error)
     if not machine.listing_error:
         box = replace(box, has_loader=machine.no_gpu_reason != NO_LOADER)
-    if machine.gpus or machine.listing_error or settings.in_process:
+    if machine.gpus or machine.listing_error or settings.in_process or not box.linux:
         return box
     try:
         if box.icds:

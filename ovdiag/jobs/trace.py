@@ -11,7 +11,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.trace.launch import Command, check, usable_probe
 from ovdiag.runner.trace.tracer import OnEvents, Tracer
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import elapsed, fps, size
 
 TRACING, ENDING = "Tracing", "Ending the program"

@@ -20,7 +20,7 @@ from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.settings.shapes import spell_name
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.captions import short_version
 from ovdiag.wording.trace import name_of
 

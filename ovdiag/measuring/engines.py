@@ -13,7 +13,7 @@ from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.captions import changes
 
 # Taking turns cancels what drift is left after this.

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ovdiag.diagnosis.evidence import RunRef
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.runner import model_cache
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind, traits
@@ -76,6 +76,12 @@ def start_once(
     return Start(lab.engines.ref(session), () if varies else outputs)
 
 
+def past_driver_cache(settings: Settings) -> Settings:
+    """On Windows, no variable moves the NPU driver's cache."""
+    bypass = {"NPU_BYPASS_UMD_CACHING": "YES"} if device_kind(settings.device) == "NPU" else {}
+    return replace(settings, properties=settings.properties | bypass)
+
+
 def _empty_driver_cache(lab: Lab) -> dict[str, str]:
     """Returns variables that point Intel's drivers, NVIDIA's and PoCL at an empty folder."""
     names = ("NEO_CACHE_DIR", "cl_cache_dir", "ZE_INTEL_NPU_CACHE_DIR", "CUDA_CACHE_PATH")
@@ -126,8 +132,9 @@ def uncached(lab: Lab) -> tuple[RunRef, RunRef]:
             return everyday, everyday
         if _was_cold(lab):
             return RunRef(0), everyday
+        cold = past_driver_cache(lab.settings)
         return start_once(
-            lab, lab.settings, "a start with no cache", _empty_driver_cache(lab)
+            lab, cold, "a start with no cache", _empty_driver_cache(lab)
         ).run, everyday
 
     return lab.shared_measurement(_UNCACHED, start_both)

@@ -6,8 +6,8 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from ovdiag.diagnosis.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.records.comparison import FASTER, INCONCLUSIVE, SAME, SLOWER, Estimate
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 
 # The standard deviation of the log ratio between two processes with the same settings. Each keeps
 # its own luck in memory layout and thread placement, which no number of slices averages out.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ovdiag.diagnosis.evidence import RunRef, Trial, TrialsByName
-from ovdiag.diagnosis.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation, Pairs
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
 from ovdiag.measuring.statistics import is_conclusive
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.thresholds import ROUNDING_DIFFERENCE
 from ovdiag.runner.session import Session
 from ovdiag.settings import TUNING, Settings, differences, without
 

@@ -6,6 +6,24 @@ from dataclasses import dataclass, field
 INTEL = "8086"
 OPENS, MISSING, DENIED, PRESENT = ("opens", "missing", "denied", "present")
 ALWAYS, WITH_VM_BIND = ("always", "with-vm-bind")
+NPU_LIBRARIES = (
+    "libze_loader.so.1",
+    "libze_intel_npu.so.1",
+    "libze_intel_vpu.so.1",
+    "libnpu_driver_compiler.so",
+)
+NPU_LOADER, NPU_DRIVER, OLD_NPU_DRIVER, NPU_COMPILER = NPU_LIBRARIES
+# In the order of Windows' EFFECTIVE_POWER_MODE.
+POWER_MODES = (
+    "battery saver",
+    "best power efficiency",
+    "balanced",
+    "high performance",
+    "best performance",
+)
+POWER_SAVER = "power saver"
+# Device Manager's codes.
+NEEDS_RESTART, DISABLED, NO_DRIVER = 14, 22, 28
 
 
 @dataclass(frozen=True)
@@ -14,6 +32,26 @@ class PcieLink:
     most_width: int | None = None
     speed: str = ""
     most_speed: str = ""
+
+
+@dataclass(frozen=True)
+class Icd:
+    """A file that names an OpenCL driver's library."""
+
+    file: str
+    library: str
+    exists: bool | None = None
+    load_error: str | None = None
+    # As written in the library, for Intel's GPU runtime.
+    version: str | None = None
+
+    @property
+    def is_intel_runtime(self) -> bool:
+        return "igdrcl" in self.library
+
+    @property
+    def is_legacy_runtime(self) -> bool:
+        return "igdrcl_legacy" in self.library
 
 
 @dataclass(frozen=True)
@@ -38,6 +76,10 @@ class Card:
     discrete: bool | None = None
     # An SR-IOV function: a share of another card, made for a virtual machine.
     virtual_function: bool = False
+    # These are Windows' own. The code is Device Manager's, and 0 for no problem.
+    problem_code: int | None = None
+    driver_version: str | None = None
+    opencl_driver: Icd | None = None
 
     @property
     def is_intel(self) -> bool:
@@ -60,23 +102,14 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Icd:
-    """A file that names an OpenCL driver's library."""
+class Power:
+    """Windows' settings, in our own words: a plan's name is the user's text."""
 
-    file: str
-    library: str
-    exists: bool | None = None
-    load_error: str | None = None
-    # As written in the library, for Intel's GPU runtime.
-    version: str | None = None
-
-    @property
-    def is_intel_runtime(self) -> bool:
-        return "igdrcl" in self.library
-
-    @property
-    def is_legacy_runtime(self) -> bool:
-        return "igdrcl_legacy" in self.library
+    # "power saver", "balanced", "high performance" or "custom"
+    plan: str | None = None
+    # One of POWER_MODES.
+    mode: str | None = None
+    on_battery: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -106,10 +139,25 @@ class Box:
     # From os-release: ID and then each of ID_LIKE, and VERSION_ID.
     distributions: tuple[str, ...] = ()
     distribution_version: str | None = None
+    # Those of NPU_LIBRARIES that were found, and the names of the NPU's firmware files.
+    npu_libraries: tuple[str, ...] | None = None
+    npu_firmware: tuple[str, ...] | None = None
+    # Only on Windows.
+    power: Power | None = None
+    # Why Windows' devices could not be listed.
+    survey_error: str | None = None
+
+    @property
+    def is_windows(self) -> bool:
+        return self.power is not None
 
     @property
     def intel_cards(self) -> list[Card]:
         return [card for card in self.cards or () if card.is_intel and not card.is_for_a_guest]
+
+    @property
+    def npus(self) -> list[Card]:
+        return [card for card in self.intel_cards if card.kind == "NPU"]
 
     @property
     def intel_gpus(self) -> list[Card]:
@@ -148,6 +196,15 @@ class AddressSpaceFault:
 
 
 @dataclass(frozen=True)
+class Npu:
+    name: str
+    # How its firmware's files begin.
+    firmware: str
+    # No earlier user-space driver knows it.
+    first_release: str | None = None
+
+
+@dataclass(frozen=True)
 class DeviceTable:
     """resources/intel_devices.toml"""
 
@@ -155,7 +212,7 @@ class DeviceTable:
     newest_legacy: str
     releases: str
     address_space_fault: AddressSpaceFault
-    npus: dict[str, str]
+    npus: dict[str, Npu]
     unsupported: tuple[Family, ...]
     legacy: tuple[Family, ...]
     current: tuple[Family, ...]
@@ -164,6 +221,10 @@ class DeviceTable:
         vendor, _, device = pci_id.partition(":")
         families = (*self.unsupported, *self.legacy, *self.current)
         return next((f for f in families if vendor == INTEL and device.startswith(f.ids)), None)
+
+    def npu(self, pci_id: str) -> Npu | None:
+        vendor, _, device = pci_id.partition(":")
+        return self.npus.get(device) if vendor == INTEL else None
 
     def is_legacy(self, card: Card) -> bool:
         return self.family(card.pci_id) in self.legacy

@@ -15,7 +15,8 @@ OPEN_REASONS = (FAILED, UNCLEAR, NO_TIME)
 FOUND, CLEAR, UNSETTLED = ("found", "clear", "unsettled")
 CONFIRMATION = "confirmation"
 NO_ACTION = "Nothing to do."
-BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie", "cpu-quota")
+GPU_BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie")
+BOX_CHECKS = (*GPU_BOX_CHECKS, "npu-runtime", "cpu-quota", "power-mode")
 # A fix serves the goal, or mends something broken, or has a price that the user must choose.
 SPEED, REPAIR, TRADE = ("speed", "repair", "trade")
 

@@ -80,7 +80,7 @@ def with_device(settings: Settings, machine: Machine) -> Settings:
         reason = f"{machine.no_gpu_reason} ovdiag doctor says more."
         raise MeasureError(f"OpenVINO sees no GPU. {reason} {present}")
     if kind in ("GPU", "NPU"):
-        raise MeasureError(f"OpenVINO sees no {name}. {present}")
+        raise MeasureError(f"OpenVINO sees no {name}. {present} ovdiag doctor says more.")
     if kind in _RETIRED_DEVICES:
         raise BadInputError(f"{name} is not in today's OpenVINO. {present}")
     raise BadInputError(f"There is no device '{name}'. {present}")

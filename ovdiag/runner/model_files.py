@@ -5,10 +5,13 @@ OpenVINO answers most such files with the same "Unable to read the model".
 
 import difflib
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 from ovdiag.engine.onnx_external import external_files
+from ovdiag.engine.protobuf import fields, mapped
 from ovdiag.errors import BadInputError
 from ovdiag.settings import BUILTIN_PREFIX
 
@@ -26,6 +29,7 @@ _NOT_MODELS = (
     (b"rar!", "a RAR archive. Unpack it first"),
 )
 _OLDEST_IR = 10
+_ONNX_GRAPH, _ONNX_FIRST_BYTE = 7, 0x08
 
 
 def locate_model(given: str) -> Path:
@@ -37,6 +41,8 @@ def locate_model(given: str) -> Path:
             _check_content(path)
             if path.suffix.lower() == ".xml":
                 _check_ir(path)
+            elif path.suffix.lower() == ".onnx":
+                _check_onnx(path)
     except OSError as error:
         name = Path(error.filename or path).name
         raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
@@ -74,7 +80,7 @@ def _find(path: Path) -> Path:
 
 
 def _only_model_in(folder: Path) -> Path:
-    models = sorted(path for path in folder.iterdir() if _is_model_file(path))
+    models = _models_among(folder.iterdir())
     if not models:
         raise BadInputError(f"The folder {folder.name} holds no model.")
     if len(models) > 1:
@@ -119,6 +125,17 @@ def _check_content(path: Path) -> None:
             raise BadInputError(f"{path.name} is {what}.")
 
 
+def _check_onnx(path: Path) -> None:
+    """OpenVINO has the last word on any other damage."""
+    with suppress(ValueError, IndexError), mapped(path) as data:
+        for number, (_, end) in fields(data, (0, len(data))):
+            if number == _ONNX_GRAPH and end > len(data) and data[0] == _ONNX_FIRST_BYTE:
+                raise BadInputError(
+                    f"{path.name} is cut short: it has {len(data):,} bytes and needs at least "
+                    f"{end:,}. Copy it again."
+                )
+
+
 def _check_ir(path: Path) -> None:
     try:
         net = ElementTree.parse(path).getroot()
@@ -159,13 +176,20 @@ def expand_folders(models: list[str]) -> list[str]:
             continue
         inside = [
             str(path.parent if path.name == "saved_model.pb" else path)
-            for path in sorted(Path(model).rglob("*"))
-            if _is_model_file(path)
+            for path in _models_among(Path(model).rglob("*"))
         ]
         if not inside:
             raise BadInputError(f"The folder {Path(model).name} holds no model.")
         found += inside
     return list(dict.fromkeys(found))
+
+
+def _models_among(paths: Iterable[Path]) -> list[Path]:
+    """An ONNX model's weights may be named as a model is, such as weights.pb."""
+    named_so = sorted(filter(_is_model_file, paths))
+    onnx = (path for path in named_so if path.suffix.lower() == ".onnx")
+    weights = {file for path in onnx for file in external_files(path) if file != path}
+    return [path for path in named_so if path not in weights]
 
 
 def _is_model_file(path: Path) -> bool:

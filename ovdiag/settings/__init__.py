@@ -20,6 +20,8 @@ PRECISIONS = ("f32", "f16", "bf16")
 VIRTUAL_DEVICES = ("AUTO", "MULTI", "HETERO", "BATCH")
 
 
+# As `requests`: OpenVINO's number even if that is 1. Left unset, async mode takes at least two.
+OPTIMAL_REQUESTS, OPTIMAL = 0, "optimal"
 NO_AUTO_BATCH = {"ALLOW_AUTO_BATCHING": "NO"}
 # What a setting is about. Those of the first two groups belong to one model or one device.
 INPUT, TUNING, FEED, VIDEO, PLACE = "input", "tuning", "feed", "video", "place"
@@ -63,6 +65,8 @@ class Settings:
     also: tuple[str, ...] = _setting((), VIDEO)
     decoder: str = _setting(SOFTWARE, VIDEO)
     camera_format: str | None = _setting(None, VIDEO)
+    # It adds operations to OpenVINO: a library's path, or a Python package's name.
+    extension: str | None = _setting(None, PLACE)
 
     @property
     def has_pipeline(self) -> bool:
@@ -117,7 +121,7 @@ def moved_to(settings: Settings, device: str) -> Settings:
         device=device,
         hint=settings.hint,
         feed=ZERO_COPY if settings.zero_copy else settings.feed,
-        precision="f32" if settings.precision == "f32" else None,
+        precision="f32" if settings.precision == "f32" and not traits(device).fixed_f16 else None,
     )
 
 

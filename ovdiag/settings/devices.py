@@ -11,12 +11,14 @@ class Traits:
     driver_cache: bool = True
     # Its work goes through a queue, which the CPU waits for and which can hang.
     queue: bool = False
+    # It takes only fixed shapes, and computes in f16 at best.
+    fixed_f16: bool = False
 
 
 _TRAITS = {
     "CPU": Traits(driver_cache=False),
     "GPU": Traits(own_memory=True, queue=True),
-    "NPU": Traits(own_memory=True),
+    "NPU": Traits(own_memory=True, fixed_f16=True),
 }
 
 

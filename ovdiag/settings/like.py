@@ -1,9 +1,17 @@
 """A pasted benchmark_app command, as our settings."""
 
+import json
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from ovdiag.errors import BadInputError
+from ovdiag.settings import NO_AUTO_BATCH, OPTIMAL
+from ovdiag.settings.devices import device_kind
+from ovdiag.settings.parsing import parse_device, parse_positive
+from ovdiag.settings.pasted_text import find_command
+from ovdiag.settings.tuning import only_tunes
 
 _KEYS = {
     ("m", "path_to_model"): "model",
@@ -18,6 +26,7 @@ _KEYS = {
     ("data_shape",): "data-shape",
     ("layout",): "layout",
     ("ip", "input_precision"): "input-type",
+    ("iop", "input_output_precision"): "named-types",
     ("i", "paths_to_input"): "input",
     ("infer_precision",): "precision",
     ("cdir", "cache_dir"): "cache-dir",
@@ -26,12 +35,15 @@ _KEYS = {
     ("niter", "number_iterations"): "iterations",
     ("inference_only",): "inference-only",
     ("use_device_mem",): "device-memory",
+    ("pc", "perf_counts"): "counters",
+    ("pin", "infer_threads_pinning"): "pinning",
+    ("load_config",): "config",
 }
 _KEY_BY_FLAG = {flag: key for flags, key in _KEYS.items() for flag in flags}
-_SWITCHES = ("inference-only", "device-memory")
-# Word processors and chats swap quotes, dashes and spaces for prettier ones.
-_PLAIN = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
-_PIECE = re.compile(r""""[^"]*"|'[^']*'|\\[ \[\]()]|[^\s]""")
+_SWITCHES = ("inference-only", "device-memory", "counters")
+_PATHS = ("model", "cache-dir", "config", "input")
+_ON, _OFF = ("yes", "true", "t", "y", "1"), ("no", "false", "f", "n", "0")
+_MOST_CONFIG_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ class Pasted:
     def remark(self) -> str:
         """Empty if the run is the same in every way that we know."""
         parts = [f"Ignored: {', '.join(self.not_honoured)}."] * bool(self.not_honoured)
+        if any(text.lstrip("-").startswith("extensions") for text in self.not_honoured):
+            parts.append("A pasted command loads no library. Name it in the extension setting.")
         if "input-type" not in dict(self.options):
             parts.append(
                 "Without -ip, benchmark_app gives image models u8 inputs. ovdiag does not."
@@ -52,62 +66,177 @@ class Pasted:
         return " ".join(parts)
 
 
-def parse_benchmark_app(command: str) -> Pasted:
-    given: dict[str, str] = {}
-    inputs, not_honoured = [], []
-    for flag, values in _flags(_words(command)):
-        key = _KEY_BY_FLAG.get(flag.lstrip("-"))
-        if key is None or (key in ("streams", "precision") and ":" in "".join(values)):
-            not_honoured.append(" ".join([flag, *values]))
-        elif not values and key not in _SWITCHES:
-            raise BadInputError(f"{flag} in the command has no value.")
-        elif key == "input":
-            inputs += [("input", value) for value in values]
-        else:
-            given[key] = " ".join(values).lower() if key in _SWITCHES else " ".join(values)
-    if not given and not inputs:
+def parse_benchmark_app(text: str) -> Pasted:
+    command = find_command(text)
+    reading = _Reading(command.folder, [*command.wrappers])
+    for flag, values in _flags(command.words):
+        reading.take(flag, values)
+    if not reading.given and not reading.inputs:
         raise BadInputError("there is no benchmark_app flag in it, such as -m model.xml.")
-    seconds, iterations = given.pop("seconds", None), given.pop("iterations", None)
-    return Pasted([*_with_defaults(given).items(), *inputs], seconds, iterations, not_honoured)
+    return reading.pasted()
 
 
-def _with_defaults(given: dict[str, str]) -> dict[str, str]:
-    """benchmark_app's defaults are not OpenVINO's. It fills a static model's inputs only once."""
-    once = given.pop("inference-only", "false" if "data-shape" in given else "true")
-    on_device = given.pop("device-memory", None) is not None
-    feed = "device" if on_device else "copy" if once in ("false", "no", "0") else "none"
-    mode = given.get("mode", "sync" if given.get("hint", "").lower() == "latency" else "async")
-    if given.get("rate") == "0":
-        del given["rate"]
-    return {"device": "CPU", "mode": mode, "feed": feed} | given
+class _Reading:
+    def __init__(self, folder: str, ignored: list[str]) -> None:
+        self.given: dict[str, str] = {}
+        self.inputs: list[str] = []
+        self._folder, self._ignored = folder, ignored
+        self._properties: dict[str, str] = {}
+        self._as_typed: dict[str, str] = {}
+
+    def take(self, flag: str, values: list[str]) -> None:
+        key = _KEY_BY_FLAG.get(flag.lstrip("-"))
+        if key is None:
+            self._ignored.append(" ".join([flag, *values]))
+            return
+        if key in _SWITCHES and not (values and values[0].lower() in (*_ON, *_OFF)):
+            values = ["yes", *values]
+        if not values:
+            raise BadInputError(f"{flag} in the command has no value.")
+        if key == "input":
+            self.inputs += [self._placed(value) for value in values]
+            return
+        length = _words_of_value(values, key in _PATHS)
+        value, rest = " ".join(values[:length]), " ".join(values[length:])
+        value = _without_full_stop(value.rstrip(",")) if rest else value.rstrip(",")
+        self._ignored += [f"'{rest}'"] * bool(rest)
+        self.given[key] = self._placed(value) if key in _PATHS else value
+        self._as_typed[key] = f"{flag} {value}"
+
+    def pasted(self) -> Pasted:
+        """benchmark_app's defaults are not OpenVINO's."""
+        given = self.given
+        device = parse_device(given.setdefault("device", "CPU")) or "CPU"
+        given.setdefault("mode", "sync" if given.get("hint", "").lower() == "latency" else "async")
+        self._read_config(device)
+        self._read_tuning(device)
+        self._read_batch(device)
+        # It fills a static model's inputs only once.
+        once = self._switch("inference-only", "data-shape" not in given)
+        given["feed"] = "device" if self._switch("device-memory") else "none" if once else "copy"
+        if types := [given.pop(key) for key in ("input-type", "named-types") if key in given]:
+            given["input-type"] = ",".join(types)
+        if given.get("iterations") == "0":
+            self._ignore("iterations")
+        seconds, iterations = given.pop("seconds", None), given.pop("iterations", None)
+        options = [*given.items(), *(("input", each) for each in self.inputs)]
+        options += [("property", f"{key}={value}") for key, value in self._properties.items()]
+        return Pasted(options, seconds, iterations, self._ignored)
+
+    def _placed(self, path: str) -> str:
+        """A folder that this box lacks is taken to be the current one."""
+        has_folder = os.path.isdir(self._folder)  # noqa: PTH112  (Path's can raise)
+        is_plain = ":" not in path[2:] and not path.startswith("~")
+        return str(Path(self._folder, path)) if has_folder and is_plain else path
+
+    def _ignore(self, key: str) -> None:
+        del self.given[key]
+        self._ignored.append(self._as_typed[key])
+
+    def _switch(self, key: str, default: bool = False) -> bool:
+        return self.given.pop(key).lower() in _ON if key in self.given else default
+
+    def _read_tuning(self, device: str) -> None:
+        given = self.given
+        for key in ("streams", "precision"):
+            if ":" in given.get(key, ""):
+                self._choose_for(device, key)
+        for key in ("threads", "rate", "requests", "streams"):
+            if re.fullmatch(r"0+(\.0*)?", given.get(key, "")):
+                del given[key]
+        if re.fullmatch(r"-1|\w*AUTO", given.get("streams", "").upper()):
+            del given["streams"]
+            self._properties["NUM_STREAMS"] = "AUTO"
+        if self._switch("counters"):
+            self._properties["PERF_COUNT"] = "YES"
+        if device == "CPU" and given.get("pinning", "").upper() in ("YES", "NO"):
+            self._properties["ENABLE_CPU_PINNING"] = given.pop("pinning").upper()
+        elif "pinning" in given:
+            self._ignore("pinning")
+        if given["mode"] == "async" and given.get("hint", "").lower() in ("latency", "none"):
+            # That may be a single request, where ovdiag would take two.
+            given.setdefault("requests", OPTIMAL)
+
+    def _choose_for(self, device: str, key: str) -> None:
+        """`CPU:f32,GPU:f16`. A setting has one value, so the devices in use must agree."""
+        pairs = (entry.rpartition(":") for entry in self.given[key].replace(" ", "").split(","))
+        by_device = {name.upper(): value for name, _, value in pairs}
+        used = (device.partition(":")[2] or device).split(",")
+        values = {by_device.get(name) for name in used}
+        if len(values) == 1 and (value := values.pop()):
+            self.given[key] = value
+        else:
+            self._ignore(key)
+
+    def _read_batch(self, device: str) -> None:
+        given = self.given
+        if "batch" not in given:
+            return
+        if device != "CPU":
+            self._properties |= NO_AUTO_BATCH
+        if "data-shape" in given or given["batch"] == "0":
+            # As in benchmark_app, the data's shape then holds the batch.
+            del given["batch"]
+        elif not given["batch"].isdecimal():
+            self._ignore("batch")
+        elif "rate" in given:
+            # Its rate is of calls, and ours of frames.
+            given["rate"] = f"{parse_positive(given['rate']) * parse_positive(given['batch']):.12g}"
+
+    def _read_config(self, device: str) -> None:
+        """Flags win over the file. Properties that could load or write something are left out."""
+        if "config" not in self.given:
+            return
+        stated = _config_in(self.given["config"], device)
+        if stated is None:
+            self._as_typed["config"] += " (it cannot be read)"
+            self._ignore("config")
+            return
+        del self.given["config"]
+        as_setting = {
+            "PERFORMANCE_HINT": "hint",
+            "NUM_STREAMS": "streams",
+            "INFERENCE_NUM_THREADS": "threads",
+            "INFERENCE_PRECISION_HINT": "precision",
+        }
+        for key, value in stated.items():
+            if key in as_setting:
+                self.given.setdefault(as_setting[key], value)
+            elif only_tunes(key, value):
+                self._properties[key] = value
+            else:
+                self._ignored.append(f"{key} in its configuration")
 
 
-def _words(command: str) -> list[str]:
-    """As sh, cmd and PowerShell would split it. A backslash in a Windows path is kept."""
-    text = re.sub(r"[\\^`][ \t]*\r?\n", " ", command.translate(_PLAIN))
-    windows = bool(re.search(r"(?i)\.exe\b|\b[a-z]:\\|\.\\", text))
-    words, end = [], -1
-    for piece in _PIECE.finditer(text):
-        part = piece[0]
-        if len(part) > 1 and part[0] in "'\"":
-            part = part[1:-1]
-        elif len(part) > 1 and not windows:
-            part = part[1:]
-        if piece.start() != end:
-            words.append("")
-        words[-1] += part.rstrip(" ") if windows and piece[0] == "\\ " else part
-        end = -1 if windows and piece[0] == "\\ " else piece.end()
-    stop = next(
-        (i for i, word in enumerate(words) if re.match(r"\||\d?>|&&", word) and i > 1), None
-    )
-    return words[:stop]
+def _config_in(path: str, device: str) -> dict[str, str] | None:
+    file = Path(path)
+    try:
+        if not file.is_file() or file.stat().st_size > _MOST_CONFIG_BYTES:
+            return None
+        by_device = json.loads(file.read_bytes())
+        own = by_device.get(device) or by_device.get(device_kind(device)) or {}
+        words = {"True": "YES", "False": "NO"}
+        return {key: words.get(str(value), str(value)) for key, value in own.items()}
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return None
+
+
+def _words_of_value(words: list[str], is_path: bool) -> int:
+    """People leave the quotes off `[1, 3]` and `my model.xml`, and write on after a command."""
+    if is_path:
+        return next((n for n, word in enumerate(words, 1) if re.search(r"\.\w{2,9}$", word)), 1)
+    for length in range(1, len(words)):
+        text = " ".join(words[:length])
+        is_open = text.count("[") > text.count("]") or text.endswith(":")
+        is_listed = (text.endswith(",") and not words[length].islower()) or "[" in words[length]
+        if not (is_open or is_listed):
+            return length
+    return len(words)
 
 
 def _flags(words: list[str]) -> list[tuple[str, list[str]]]:
-    """What comes before the program's name, such as a prompt or `python -m`, is skipped."""
-    start = next((i for i, w in enumerate(words) if re.search(r"benchmark(_app|\.)", w)), -1)
     flags: list[tuple[str, list[str]]] = []
-    for word in words[start + 1 :]:
+    for word in [*words[:-1], *map(_without_full_stop, words[-1:])]:
         plain = re.sub(r"^[\u2013\u2014]", "-", word)
         if re.match(r"--?[A-Za-z]", plain):
             flag, equals, value = plain.partition("=")
@@ -115,3 +244,9 @@ def _flags(words: list[str]) -> list[tuple[str, list[str]]]:
         elif flags:
             flags[-1][1].append(word)
     return flags
+
+
+def _without_full_stop(word: str) -> str:
+    """And without the bracket that closes a remark. `..` and `1..` keep their dots."""
+    word = re.sub(r"(?<=[\w\])])[.!?]$", "", word)
+    return word.removesuffix(")") if word.count(")") > word.count("(") else word

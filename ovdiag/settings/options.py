@@ -11,6 +11,8 @@ from ovdiag.settings import (
     HINTS,
     INPUT,
     MODES,
+    OPTIMAL,
+    OPTIMAL_REQUESTS,
     PRECISIONS,
     ZERO_COPY,
     Settings,
@@ -24,6 +26,7 @@ from ovdiag.settings.parsing import (
     parse_camera_format,
     parse_data_shape,
     parse_device,
+    parse_extension,
     parse_input_type,
     parse_inputs,
     parse_layout,
@@ -32,6 +35,7 @@ from ovdiag.settings.parsing import (
     parse_property,
     parse_python,
     parse_rate,
+    parse_requests,
     parse_shape,
     parse_source,
     parse_switch,
@@ -58,7 +62,8 @@ OPTIONS = (
     Option("feed", "how frames are passed: copy (default), shared, host, device or none", "FEED",
            one_of((*FEEDS, ZERO_COPY))),
     Option("mode", "sync (default) or async", "MODE", one_of(MODES)),
-    Option("requests", "requests at once when async (default: optimal)", "N", count_up_to(1024)),
+    Option("requests", "requests at once when async, or optimal (default: that, but 2 or more)",
+           "N", parse_requests),
     Option("hint", f"{', '.join(HINTS)} (default: by mode)", "HINT", or_unset(one_of(HINTS))),
     Option("streams", "parallel streams on the device", "N", count_up_to(1024)),
     Option("threads", "inference threads on the CPU", "N", count_up_to(4096)),
@@ -86,6 +91,8 @@ OPTIONS = (
     Option("also", "another model for each frame; may be repeated", "MODEL@DEVICE", parse_also),
     Option("python", "measure the OpenVINO of this interpreter or environment", "PATH",
            or_unset(parse_python)),
+    Option("extension", "load the model's own operations: a library, or a Python package's name",
+           "NAME", or_unset(parse_extension)),
     Option("in-process", "run the model inside ovdiag's own process", None, parse_switch),
 )  # fmt: skip
 _PARSERS = {"model": parse_model} | {option.key: option.parse for option in OPTIONS}
@@ -135,6 +142,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
         value = getattr(settings, name)
         if value != getattr(defaults, name):
             text = f"{value:.12g}" if isinstance(value, float) else str(value)
+            text = OPTIMAL if (name, value) == ("requests", OPTIMAL_REQUESTS) else text
             pairs.append((option.key, "" if value is True else text))
     pairs += [("input", entry.removeprefix("=")) for entry in settings.inputs]
     pairs += [("also", entry) for entry in settings.also]

@@ -7,12 +7,14 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote_to_bytes
 
 from ovdiag.errors import BadInputError
 from ovdiag.settings import (
     BUILTIN_MODELS,
     BUILTIN_PREFIX,
+    OPTIMAL,
+    OPTIMAL_REQUESTS,
 )
 from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input, spell_by_input
 from ovdiag.settings.shapes import is_fixed, parse_shapes
@@ -27,14 +29,18 @@ from ovdiag.settings.sources import (
 
 # OpenCV multiplies by 1/255 where OpenVINO divides by 255, so less is a mix-up.
 _LEAST_SCALE = 0.02
+_MOST_REQUESTS, _LARGEST_NUMBER = 1024, 1e12
 _UNSET_WORDS = ("", "auto", "default")
 _SYNONYMS = {"fp32": "f32", "fp16": "f16", "tput": "throughput", "ctput": "cumulative_throughput"}
 
 
 def parse_path(text: str) -> str:
-    """Takes the quotes of "Copy as path" and a leading ~. Symlinks stay: an IR's may differ."""
+    """Takes the quotes of "Copy as path", a leading ~ and file://. Symlinks stay."""
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
+    if text.lower().startswith("file://"):
+        path = os.fsdecode(unquote_to_bytes(os.fsencode(text[len("file://") :])))
+        text = re.sub(r"^localhost|^/(?=[A-Za-z]:)", "", path)
     if not text or "\0" in text:
         raise BadInputError("a path is needed.")
     return str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111  (Path's can raise)
@@ -55,7 +61,9 @@ def parse_positive(text: str) -> float:
         number = float(re.sub(r",(?=\d{1,2}$)", ".", text.strip()))
     except ValueError:
         number = math.nan
-    if not 0 < number < 1e12:
+    if number >= _LARGEST_NUMBER:
+        raise BadInputError(f"'{text}' is too large.")
+    if not number > 0:
         raise BadInputError(f"'{text}' is not a number above 0.")
     return number
 
@@ -82,6 +90,12 @@ def or_unset(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 
 def count_up_to(most: int) -> Callable[[str], Any]:
     return or_unset(lambda text: parse_count(text, most))
+
+
+def parse_requests(text: str) -> int | None:
+    if text.lower() in (OPTIMAL, str(OPTIMAL_REQUESTS)):
+        return OPTIMAL_REQUESTS
+    return None if text.lower() in _UNSET_WORDS else parse_count(text, _MOST_REQUESTS)
 
 
 def parse_switch(text: str) -> bool:
@@ -180,7 +194,7 @@ def parse_source(text: str) -> str:
     if re.fullmatch(r"[0-9]{1,2}", text) and not os.path.lexists(text):
         # A camera's number, as OpenCV takes it.
         return f"/dev/video{int(text)}"
-    return parse_path(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(rest)) if is_address else text)
+    return parse_path(text)
 
 
 def parse_camera_format(text: str) -> str:
@@ -198,6 +212,12 @@ def parse_python(text: str) -> str:
     """Its symlink is what makes a virtual environment one, so it stays."""
     is_bare_name = not re.search(r"[\\/]", text) and not os.path.lexists(text)
     return parse_path((is_bare_name and shutil.which(text)) or text)
+
+
+def parse_extension(text: str) -> str:
+    """A Python package's name stays as it is. Anything else is a library's path."""
+    name = text.replace("-", "_")
+    return name if name.isidentifier() and not os.path.lexists(text) else parse_path(text)
 
 
 def parse_channel_values(text: str) -> tuple[float, ...]:

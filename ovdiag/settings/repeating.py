@@ -8,21 +8,11 @@ from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, Settings
 from ovdiag.settings.inputs import is_rule, split_entry
 from ovdiag.settings.options import revalidate
 from ovdiag.settings.sources import CLIP, split_also
+from ovdiag.settings.tuning import only_tunes
 
 # OpenVINO takes any other device name for the path of a plugin, and loads it.
 _REAL = r"-?(CPU|GPU|NPU)(\.\d{1,3})?(\(\d{1,4}\))?"
 _DEVICE = re.compile(rf"{_REAL}|(AUTO|MULTI|HETERO|BATCH)(:{_REAL}(,{_REAL})*)?")
-# Properties that only tune. Others can name a library to load or a place to write.
-_TUNING = frozenset({
-    "ALLOW_AUTO_BATCHING", "AUTO_BATCH_TIMEOUT", "CACHE_MODE", "CPU_DENORMALS_OPTIMIZATION",
-    "DYNAMIC_QUANTIZATION_GROUP_SIZE", "ENABLE_CPU_PINNING", "ENABLE_CPU_RESERVATION",
-    "ENABLE_HYPER_THREADING", "ENABLE_RUNTIME_FALLBACK", "ENABLE_STARTUP_FALLBACK",
-    "EXECUTION_MODE_HINT", "GPU_DISABLE_WINOGRAD_CONVOLUTION", "GPU_ENABLE_LOOP_UNROLLING",
-    "GPU_ENABLE_SDPA_OPTIMIZATION", "GPU_HOST_TASK_PRIORITY", "GPU_QUEUE_PRIORITY",
-    "GPU_QUEUE_THROTTLE", "INFERENCE_NUM_THREADS", "INFERENCE_PRECISION_HINT", "KV_CACHE_PRECISION",
-    "MODEL_PRIORITY", "NPU_TURBO", "NUM_STREAMS", "PERFORMANCE_HINT",
-    "PERFORMANCE_HINT_NUM_REQUESTS", "PERF_COUNT", "SCHEDULING_CORE_TYPE",
-})  # fmt: skip
 
 
 def _is_plain_builtin(entry: str) -> bool:
@@ -34,22 +24,22 @@ def _is_plain_builtin(entry: str) -> bool:
 
 def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     """What may be repeated, and the names of what was left out. The model is not checked."""
-    properties = {
-        key: value
-        for key, value in settings.properties.items()
-        if key in _TUNING and re.fullmatch(r"\w{1,40}", value, re.ASCII)
-    }
+    properties = {k: value for k, value in settings.properties.items() if only_tunes(k, value)}
     left_out = [f"property {key}" for key in settings.properties if key not in properties]
     left_out += ["cache folder"] * bool(settings.cache_dir) + ["in-process"] * settings.in_process
     # A file's path may be a network share's, and its data is not in the report anyway.
     rules = tuple(entry for entry in settings.inputs if is_rule(split_entry(entry)[1]))
     left_out += ["input files"] * (rules != settings.inputs)
-    # Nor may a report name a program to start, a camera to open or an address to contact.
+    # Nor may a report name code to load, a camera to open or an address to contact.
     source = CLIP if settings.source == CLIP else None
     also = tuple(entry for entry in settings.also if _is_plain_builtin(entry))
     left_out += ["python"] * bool(settings.python) + ["source"] * (source != settings.source)
-    left_out += ["other models"] * (also != settings.also)
-    settings = replace(settings, inputs=rules, python=None, source=source, also=also)
+    left_out += ["other models"] * (also != settings.also) + ["extension"] * bool(
+        settings.extension
+    )
+    settings = replace(
+        settings, inputs=rules, python=None, extension=None, source=source, also=also
+    )
     safe = Settings(cache=settings.cache, properties=properties)
     for name, value in vars(settings).items():
         if name in ("model", "cache", "cache_dir", "in_process", "properties") or value is None:

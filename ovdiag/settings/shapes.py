@@ -75,6 +75,8 @@ def _dimension(word: str, text: str) -> str:
         return "?"
     if re.fullmatch(r"[0-9]{1,9}", word):
         return str(int(word))
+    if word.isdecimal() and word.isascii():
+        raise BadInputError(f"{word} in the shape '{text}' is too large for a size.")
     bounds = _RANGE.fullmatch(word)
     if bounds and not (bounds[1] and bounds[2] and int(bounds[1]) > int(bounds[2])):
         return word

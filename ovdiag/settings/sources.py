@@ -11,7 +11,7 @@ SERIAL, OVERLAPPED = DECODING = ("serial", "overlapped")
 SOFTWARE, HARDWARE = "software", "hardware"
 HARDWARE_DECODERS = ("qsv", "vaapi", "d3d11va", "cuda", "amf", "drm")
 DECODERS = (SOFTWARE, HARDWARE, *HARDWARE_DECODERS)
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff")
 # For pickers and drops. FFmpeg goes by the content.
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".ts", ".mpg", ".h264", ".h265")
 MOST_CAMERAS, LEAST_FPS, MOST_FPS = 256, 0.5, 1000.0

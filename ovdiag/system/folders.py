@@ -5,13 +5,9 @@ import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
-
-from ovdiag.errors import MeasureError
 
 _APP = "ovdiag"
 
@@ -34,18 +30,6 @@ def resource(name: str) -> Path:
     package = Path(__file__).parent.parent
     inside = package / "resources"
     return (inside if inside.is_dir() else package.parent / "resources") / name
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    try:
-        folder = tempfile.TemporaryDirectory(prefix="ovdiag-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise MeasureError(
-            f"No temporary folder can be made: {error.strerror}. Set TMPDIR to a folder with room."
-        ) from error
-    with folder:
-        yield Path(folder.name)
 
 
 def why_unwritable(folder: Path) -> str | None:

@@ -9,8 +9,10 @@ from ovdiag.system.facts import read_text
 
 
 def rss_bytes(pid: int) -> int | None:
+    """On Windows it is the private bytes. The working set gets trimmed, which hides a leak."""
     try:
-        return psutil.Process(pid).memory_info().rss or None
+        used = psutil.Process(pid).memory_info()
+        return getattr(used, "private", 0) or used.rss or None
     except psutil.Error:
         return None
 
@@ -21,7 +23,7 @@ def peak_rss_bytes(pid: int) -> int | None:
     if mark:
         return int(mark[1]) * 1024
     try:
-        return getattr(psutil.Process(pid).memory_info(), "peak_wset", None)
+        return getattr(psutil.Process(pid).memory_info(), "peak_pagefile", None) or None
     except psutil.Error:
         return None
 

@@ -20,7 +20,7 @@ _STEPS: dict[str, Callable[[Settings], str]] = {
         if s.mode == "async"
         else "run one request at a time"
     ),
-    "requests": lambda s: f"run {s.requests} requests at once",
+    "requests": lambda s: f"run {s.requests or 'the optimal number of'} requests at once",
     "shape": lambda s: "fix the input size",
     "precision": lambda s: f"compute in {s.precision}",
     "batch": lambda s: f"use a batch of {s.batch}",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report, run_letter
 from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
-from ovdiag.settings import ZERO_COPY, Settings, differences, further_settings
+from ovdiag.settings import OPTIMAL, ZERO_COPY, Settings, differences, further_settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import HOST, SERIAL, source_name
 from ovdiag.wording import figures
@@ -174,6 +174,10 @@ _CHANGES: dict[str, Callable[[Settings], str]] = {
     "decoder": lambda s: f"{s.decoder} decoding",
     "shape": lambda s: f"input size {s.shape}" if s.shape else "the model's input size",
     "also": _further,
+    "requests": lambda s: f"requests {'default' if s.requests is None else s.requests or OPTIMAL}",
+    "extension": lambda s: (
+        f"extension {source_name(s.extension)}" if s.extension else "no extension"
+    ),
     "python": lambda s: f"Python {python_name(s.python)}" if s.python else "ovdiag's Python",
 }
 

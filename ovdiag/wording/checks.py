@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ovdiag.records.finding import (
-    BOX_CHECKS,
     FAILED,
+    GPU_BOX_CHECKS,
     NO_TIME,
     NOT_APPLICABLE,
     NOTE,
@@ -20,7 +20,7 @@ from ovdiag.wording.figures import count, listed, printable
 _NAMES = {
     "gpu-driver": "GPU driver", "gpu-access": "GPU access", "opencl": "OpenCL",
     "rebar": "Resizable BAR", "pcie": "PCIe", "cpu-quota": "CPU quota", "pipeline": "video",
-    "auto-batch": "automatic batching",
+    "auto-batch": "automatic batching", "npu-runtime": "NPU driver",
     "warm-up": "warm-up", "fallback": "CPU fallback", "zero-copy": "zero-copy",
     "contention": "other programs", "per-call": "reuse", "gpu-hang": "GPU hang",
     "idle-gaps": "idle time", "busy-wait": "CPU use while waiting",
@@ -32,7 +32,7 @@ _NAMES = {
 }  # fmt: skip
 CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"
-_GPU_CHECKS = {*BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch"} - {"cpu-quota"}
+_GPU_CHECKS = {*GPU_BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch"}
 _SKIPPED = {
     FAILED: "failed",
     UNCLEAR: "is unclear",

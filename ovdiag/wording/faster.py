@@ -9,6 +9,7 @@ from ovdiag.records.finding import FAILED, NO_TIME, Chart, Point
 from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Pixels, Plan
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, SAME_DIFFERENCE, is_within_rounding
 from ovdiag.settings import Settings
 from ovdiag.wording.advice import steps
 from ovdiag.wording.alerts import guess_alert
@@ -34,9 +35,6 @@ from ovdiag.wording.fix_code import key_lines
 NO_ACCURACY_TEST = (
     "A difference in outputs is no accuracy test. Check a changed model on labelled data."
 )
-# The limits for the same outputs and for advice, as the diagnosis has them.
-_SAME_DIFFERENCE, _ADVISED_DIFFERENCE = 0.001, 0.05
-_NOTABLE_LATENCY_RISE = 1.15
 _STEPS = {
     ids.STATIC_SHAPE: "fix the input size",
     ids.U8_INPUT: "convert u8 pixels inside the model",
@@ -94,7 +92,7 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
     best = max(measured, key=lambda option: option.speedup or 0, default=None)
     if best is None:
         return f"No change could be tried. Your settings give {fps(plan.fps)}."
-    if best.is_faster and report.optimization and not _is_advised(best.output_difference):
+    if best.is_faster and report.optimization and not is_within_rounding(best.output_difference):
         how = (
             "were not compared"
             if best.output_difference is None
@@ -108,14 +106,10 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
     return f"No change that was tried is clearly faster. Your settings give {fps(plan.fps)}."
 
 
-def _is_advised(difference: float | None) -> bool:
-    return difference is not None and difference <= _ADVISED_DIFFERENCE
-
-
 def outputs_cell(difference: float | None) -> str:
     if difference is None:
         return "not compared"
-    return "the same" if difference <= _SAME_DIFFERENCE else f"differ by {percent(difference)}"
+    return "the same" if difference <= SAME_DIFFERENCE else f"differ by {percent(difference)}"
 
 
 def plan_detail(report: Report) -> str:
@@ -169,7 +163,7 @@ def alerts(report: Report) -> list[str]:
     found = [guess_alert(report.runs[0].model if report.runs else None)]
     if plan.options and plan.output_difference is None:
         found.append("The plan's outputs were not compared with yours. Check its accuracy.")
-    elif plan.options and not _is_advised(plan.output_difference):
+    elif plan.options and not is_within_rounding(plan.output_difference):
         found.append(
             f"The plan moves the outputs by {percent(plan.output_difference or 0)}. "
             "Check its accuracy."
@@ -194,7 +188,7 @@ def _speed_cell(option: Option) -> str:
     word = "" if option.is_faster else _NO_GAIN.get(option.verdict or "", "unclear")
     interval = f"{times(option.low).removesuffix('×')} to {times(option.high).removesuffix('×')}"
     slowdown = 1 / (option.latency_speedup or 1)
-    is_later = option.is_faster and slowdown >= _NOTABLE_LATENCY_RISE
+    is_later = option.is_faster and slowdown >= NOTABLE_LATENCY_RISE
     remark = f"{factor(slowdown)} the latency" if is_later else word
     return f"{times(option.speedup)} ({interval}){f', {remark}' * bool(remark)}"
 

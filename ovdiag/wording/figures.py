@@ -1,6 +1,7 @@
 """Numbers for people. What was not measured is a dash, never zero."""
 
 import math
+import re
 from collections.abc import Iterable
 
 DASH = "–"
@@ -77,6 +78,13 @@ def change(ratio: float) -> str:
 
 def printable(text: str) -> str:
     """A name from a file must not move a terminal's cursor or break a line."""
+    if not text.isprintable():
+        # Where the locale is ASCII, a name's UTF-8 bytes come as escapes.
+        text = re.sub(
+            "[\udc80-\udcff]+",
+            lambda run: run[0].encode("ascii", "surrogateescape").decode(errors="replace"),
+            text,
+        )
     return "".join(c if c.isprintable() or c in "\u00a0\u3000" else "\ufffd" for c in text)
 
 

@@ -1,6 +1,6 @@
 """The box as labelled lines, and in one sentence."""
 
-from ovdiag.records.box import Box, Card
+from ovdiag.records.box import Box, Card, Power
 from ovdiag.records.finding import NO_TIME, OK, PROBLEM, WARNING
 from ovdiag.records.machine import Device
 from ovdiag.records.report import Report
@@ -27,7 +27,7 @@ def box_verdict(report: Report) -> str:
         return printable(f"OpenVINO sees {gpu_caption(gpus[0])}{end}")
     if not box.live:
         return "The copied system files show no fault."
-    if not box.linux:
+    if not (box.linux or box.is_windows):
         return "OpenVINO sees no GPU. If there is one, install its graphics driver."
     if box.intel_gpus or box.has_dxg:
         return "OpenVINO sees no GPU, and no fault was found."
@@ -40,14 +40,17 @@ def inventory(report: Report) -> list[tuple[str, str]]:
     machine, box = report.machine, report.box or Box()
     inside = [f"a {box.container} container"] * bool(box.container)
     inside += [f"a virtual machine ({box.virtual_machine})"] * bool(box.virtual_machine)
-    lines = [
-        ("CPU", machine_facts(machine)[0]),
+    of_linux = [
         ("Instructions", " ".join(box.instruction_sets) or DASH),
-        ("System", f"{machine.os or DASH}, kernel {machine.kernel or DASH}"),
         ("Runs in", ", ".join(inside) or "no container or virtual machine that we can see"),
         ("Governor", box.governor or DASH),
-        *((card.kind, _card(card)) for card in box.cards or ()),
         ("Packages", ", ".join(f"{n} {v}" for n, v in (box.packages or {}).items()) or DASH),
+    ]
+    lines = [
+        ("CPU", machine_facts(machine)[0]),
+        ("System", f"{machine.os or DASH}, kernel {machine.kernel or DASH}"),
+        *([("Power", _power(box.power))] if box.power else of_linux),
+        *((card.kind, _card(card)) for card in box.cards or ()),
         ("OpenVINO", machine.openvino or DASH),
         *((f"Device {device.name}", _device(device)) for device in machine.devices),
     ]
@@ -62,11 +65,18 @@ def device_properties(report: Report) -> list[str]:
     ]
 
 
+def _power(power: Power) -> str:
+    return f"plan {power.plan or DASH}, mode {power.mode or DASH}" + ", on battery" * bool(
+        power.on_battery
+    )
+
+
 def _card(card: Card) -> str:
     clock = f", up to {card.most_mhz} MHz" if card.most_mhz else ""
     use = ", for a virtual machine" if card.is_for_a_guest else ""
     name = card.name.removeprefix(f"{card.kind} ")
-    return f"{name} at {card.address or DASH}, driver {card.driver or 'none'}{clock}{use}"
+    driver = " ".join(filter(None, (card.driver or "none", card.driver_version)))
+    return f"{name} at {card.address or DASH}, driver {driver}{clock}{use}"
 
 
 def _device(device: Device) -> str:

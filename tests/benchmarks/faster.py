@@ -33,7 +33,7 @@ def cases(folder):
         "text-detector": ("ch_PP-OCRv4_det_infer.onnx", "[1,3,480,640]", photos, *PADDLE),
         "text-reader": (READER, "[1,3,48,192]", lines, *PADDLE),
         "text-direction": ("ch_ppocr_mobile_v2.0_cls_infer.onnx", "[1,3,48,192]", lines, *PADDLE),
-        "minilm": ("model.onnx", "[1,64]", real_work.sentences(folder)),
+        "minilm": ("model.onnx", "[1,64]", real_work.paragraphs(folder)),
     }
 
 

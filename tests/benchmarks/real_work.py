@@ -45,7 +45,7 @@ def photos(folder):
     return target
 
 
-def sentences(folder):
+def paragraphs(folder):
     words = [FOLDER / "tools/bin/python", "-c", _TOKENIZE, folder / "sentences.npz"]
     subprocess.run(words, cwd=_models(), check=True)
     return folder / "sentences.npz"

@@ -45,8 +45,10 @@ def output_of(command, folder):
 
 
 def output_of_command(fix, folder):
-    program, *flags = shlex.split(fix.benchmark_app)
-    return output_of([Path(sys.executable).with_name(program), *flags, "-t", "1"], folder)
+    for line in f"{fix.benchmark_app} -t 1".splitlines():
+        program, *flags = shlex.split(line)
+        said = output_of([Path(sys.executable).with_name(program), *flags], folder)
+    return said
 
 
 def test_the_python_and_the_command_run(fix, tmp_path):

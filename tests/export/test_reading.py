@@ -1,6 +1,8 @@
+import gzip
 import io
 import json
 import struct
+import zipfile
 import zlib
 
 import pytest
@@ -14,9 +16,11 @@ from ovdiag.export import png_format
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.json_format import MOST_BYTES, from_json, to_json
 from ovdiag.export.privacy import safe_to_post
+from ovdiag.export.reading import load_report
 from ovdiag.records.codec import encode
 from ovdiag.records.report import side_by_side
 from tests import reports
+from tests.support import ROOT
 
 thorough = settings(max_examples=60, suppress_health_check=list(HealthCheck))
 
@@ -147,3 +151,33 @@ def test_json_as_windows_saves_it_with_keys_we_do_not_know(tmp_path, encoding):
 def test_a_refusal_names_its_cause(tmp_path, make, complaint):
     with pytest.raises(BadInputError, match=complaint):
         opened(tmp_path, make())
+
+
+def zipped(path, **files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zipped_or_gzipped_report_opens(tmp_path):
+    picture, packed = (ROOT / "tests/fixtures" / f"format-1{end}" for end in (".png", ".json.gz"))
+    files = {"a/r.png": picture.read_bytes(), "__MACOSX/a/._r.png": b"x", "notes.txt": b"x"}
+    assert load_report(zipped(tmp_path / "r.zip", **files)) == load_report(picture)
+    (tmp_path / "r.json").write_bytes(gzip.decompress(packed.read_bytes()))
+    assert load_report(packed) == load_report(tmp_path / "r.json")
+
+
+def test_an_archive_without_one_whole_report_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "big.gz").write_bytes(gzip.compress(b" " * 2**26, 1))
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(b"{}" * 999)[:20])
+    causes = {
+        tmp_path / "big.gz": "32 MiB",
+        tmp_path / "cut.gz": "damaged or cut short",
+        zipped(tmp_path / "big.zip", **{"a.json": b" " * 2**26}): "32 MiB",
+        zipped(tmp_path / "two.zip", **{"a.json": b"{}", "b.png": b"x"}): "2 reports",
+        zipped(tmp_path / "model.zip", **{"a.xml": b"x"}): "holds no report",
+    }
+    for path, cause in causes.items():
+        with pytest.raises(BadInputError, match=cause):
+            load_report(path)

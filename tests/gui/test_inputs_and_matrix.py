@@ -25,17 +25,17 @@ def test_a_guess_is_marked_and_can_be_edited(open_window, tmp_path):
 def test_a_pasted_command_sets_the_toggles(open_window, monkeypatch):
     user = open_window()
     monkeypatch.setattr(
-        QInputDialog, "getMultiLineText", lambda *_: ("benchmark_app -b 2 -pc", True)
+        QInputDialog, "getMultiLineText", lambda *_: ("benchmark_app -b 2 -lfile", True)
     )
     user.sidebar.paste_asked.emit()
     assert user.sidebar.mode.choices.buttons["Async"].isChecked()
-    assert "Ignored: -pc" in user.window.notice.message.text()
+    assert "Ignored: -lfile" in user.window.notice.message.text()
 
 
 def test_the_matrix_shades_the_best_device(gpu, open_window, qtbot, tmp_path):
     user = open_window()
     tab, bar = user.window.matrix, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(3).center())
+    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(6).center())
     user.drop(models.convolution(tmp_path).parent)
     tab.rounds.setValue(1)
     user.click(tab.run_button)

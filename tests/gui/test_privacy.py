@@ -8,6 +8,7 @@ import ovdiag
 from ovdiag.errors import BadInputError
 from ovdiag.export.json_format import to_json
 from ovdiag.gui.report_window import ReportWindow
+from ovdiag.gui.widgets.program_chooser import ATTACH
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import Program
 from tests.export.test_kinds import MARK, of_first_release, planted
@@ -34,6 +35,7 @@ def in_screenshots(window, monkeypatch):
 def test_a_screenshot_hides_the_picker_the_matrix_list_and_the_notice(open_window, monkeypatch):
     window = open_window().window
     window.program.chooser.listing_asked.disconnect()
+    window.program.chooser.ways.buttons[ATTACH].click()
     window.program.chooser.show_programs([Program(7, NAME)], 0)
     window.matrix.add([f"/srv/{NAME}.onnx", f"/srv/{MARK} folder"])
     window.notice.show_error(BadInputError(f"There is no file {MARK}_lost.xml."))

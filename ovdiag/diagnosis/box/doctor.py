@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ovdiag.diagnosis.box import hardware, runtime, versions
+from ovdiag.diagnosis.box import hardware, npu, runtime, versions, windows
 from ovdiag.diagnosis.box.findings import fault, not_applicable, sees_unlisted_gpu
 from ovdiag.diagnosis.box.packages import Remedy, get_legacy
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card, ChainLink, DeviceTable
@@ -20,7 +20,20 @@ def examined(report: Report, box: Box, table: DeviceTable) -> Report:
     machine = report.machine
     if box.cards:
         box = replace(box, cards=tuple(_typed(card, machine) for card in box.cards))
-    # In the order of the chain, so that the first problem is the one to mend first.
+    found = (windows.findings if box.is_windows else _linux_findings)(box, machine, table)
+    findings = [
+        *worst_first([*found, *npu.npu_runtime(box, machine, table), windows.power_mode(box)])
+    ]
+    if box.is_windows:
+        is_needed = not all(map(table.is_unsupported, box.intel_gpus))
+        chain = (*windows.chain(box, machine, findings), _openvino_link(box, machine, is_needed))
+    else:
+        chain = _chain(box, machine, table, findings)
+    return replace(report, box=box, chain=chain, findings=tuple(findings))
+
+
+def _linux_findings(box: Box, machine: Machine, table: DeviceTable) -> list[Finding]:
+    """In the order of the chain, so that the first problem is the one to mend first."""
     findings = [
         *hardware.gpu_driver(box, machine),
         *hardware.gpu_access(box, machine),
@@ -38,9 +51,7 @@ def examined(report: Report, box: Box, table: DeviceTable) -> Report:
         if card.address not in explained and not machine.gpu_of(card):
             findings = [f for f in findings if (f.id, f.status) != ("opencl", OK)]
             findings.append(_unexplained(box, machine, table, card))
-    findings = list(worst_first(findings))
-    chain = _chain(box, machine, table, findings)
-    return replace(report, box=box, chain=chain, findings=tuple(findings))
+    return findings
 
 
 def _typed(card: Card, machine: Machine) -> Card:

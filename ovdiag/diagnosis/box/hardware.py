@@ -3,10 +3,10 @@
 import shlex
 
 from ovdiag.diagnosis.box.findings import fault, not_applicable, passed, unknown, without_cards
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING, Finding
 from ovdiag.records.machine import Machine
+from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.wording.figures import percent, size
 
 _DRIVERS = {"GPU": ("i915", "xe"), "NPU": ("intel_vpu",)}

@@ -33,7 +33,7 @@ def weighed_for(settings: Settings, report: Report) -> Report:
         # A fault that names no device is about an OpenCL driver other than the run's.
         unused.add(None)
     findings = (
-        _set_aside(f) if f.device in unused and f.id != "cpu-quota" else f
+        _set_aside(f) if f.device in unused and f.id not in ("cpu-quota", "power-mode") else f
         for f in report.findings
         if not (f.device in unused and machine.device(f.device))
     )

@@ -21,8 +21,11 @@ def lacks_intel_icd(box: Box) -> bool:
 
 
 def opencl(box: Box, machine: Machine, table: DeviceTable) -> list[Finding]:
-    others = [_other_vendor(gpu) for gpu in machine.gpus if gpu.is_intel is False]
-    return [_openvino_fault(box) or _opencl(box, machine, table), *others]
+    return [openvino_fault(box) or _opencl(box, machine, table), *other_vendors(machine)]
+
+
+def other_vendors(machine: Machine) -> list[Finding]:
+    return [_other_vendor(gpu) for gpu in machine.gpus if gpu.is_intel is False]
 
 
 def _other_vendor(gpu: Device) -> Finding:
@@ -31,14 +34,15 @@ def _other_vendor(gpu: Device) -> Finding:
     return Finding("opencl", NOTE, f"{gpu.name} is not an Intel GPU.", evidence, action, gpu.name)
 
 
-def _openvino_fault(box: Box) -> Finding | None:
+def openvino_fault(box: Box) -> Finding | None:
     if box.openvino_error:
         action = "Install ovdiag again, or use a bundle, which brings its own OpenVINO."
         return fault("opencl", ("OpenVINO does not load.", box.openvino_error, action))
     if box.listing_error:
         names = ", ".join(icd.library for icd in box.icds or ()) or "none"
         evidence = f"{box.listing_error} The OpenCL drivers here are: {names}."
-        action = "Install the driver again. With several, move their .icd files away one by one."
+        action = "Install the driver again."
+        action += " With several, move their .icd files away one by one." * box.linux
         return fault(
             "opencl", ("A driver crashes or hangs when devices are listed.", evidence, action)
         )

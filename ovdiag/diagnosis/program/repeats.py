@@ -1,8 +1,8 @@
 """Does the program do again and again what it should do once? And does it keep the device fed?"""
 
 from ovdiag.diagnosis.program.traced import Traced, is_on_cpu
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, WARNING, Finding
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.figures import count, duration, listed, percent, sentences

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from ovdiag.diagnosis.thresholds import PROBLEM_LOSS
 from ovdiag.records.finding import PROBLEM, WARNING
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
+from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.trace import Trace, TracedModel
 from ovdiag.settings.devices import device_kind
 

@@ -20,6 +20,7 @@ def cpp_program(recipe: Recipe) -> str:
     )
     body = [
         "ov::Core core;",
+        *_extension(recipe),
         *_compile(recipe),
         f"const std::vector<ov::Shape> shapes{{{shapes}}};",
         "",
@@ -37,6 +38,13 @@ def _literal(value: Any) -> str:
         entries = ", ".join(f"{{{_literal(key)}, {_literal(item)}}}" for key, item in value.items())
         return f"ov::AnyMap{{{entries}}}"
     return json.dumps(value, ensure_ascii=False)
+
+
+def _extension(recipe: Recipe) -> list[str]:
+    name = recipe.extension
+    # A Python package carries a library of its own name.
+    library = f"lib{name}.so" if name and name.isidentifier() else name
+    return [f"core.add_extension({_literal(library)});"] if library else []
 
 
 def _compile(recipe: Recipe) -> list[str]:

@@ -9,7 +9,7 @@ def python_program(recipe: Recipe) -> str:
         "import numpy as np",
         "import openvino as ov",
         "",
-        "core = ov.Core()",
+        recipe.python_core,
         *_compile(recipe),
         f"shapes = {[list(port.data_shapes[0]) for port in recipe.inputs]!r}",
         "types = [port.get_element_type() for port in compiled.inputs]",

@@ -6,6 +6,7 @@ from typing import Any
 from ovdiag.records.run import ModelInput, Run
 from ovdiag.settings import Settings
 from ovdiag.settings.compile_config import compile_config
+from ovdiag.settings.sources import source_name
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 
@@ -27,6 +28,22 @@ class Recipe:
     feed: str
     requests: int
     stateful: bool
+    streams: int | None
+    batch: int
+
+    @property
+    def extension(self) -> str | None:
+        """A package's name, or the library as if it lay beside the model."""
+        name = self.settings.extension
+        return name if not name or name.isidentifier() else f"./{printable(source_name(name))}"
+
+    @property
+    def python_core(self) -> str:
+        if not self.extension:
+            return "core = ov.Core()"
+        if self.extension.isidentifier():
+            return f"import {self.extension}  # before the Core is made\n\ncore = ov.Core()"
+        return f"core = ov.Core()\ncore.add_extension({self.extension!r})"
 
     @property
     def is_blob(self) -> bool:
@@ -48,4 +65,6 @@ class Recipe:
             feed={"none": "copy", "device": "host"}.get(feed, feed),
             requests=run.effective.requests or 1,
             stateful=bool(run.model and run.model.stateful),
+            streams=run.effective.streams,
+            batch=run.effective.batch or 1,
         )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.pictures import upright
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInput
 from ovdiag.settings.inputs import FILE_SUFFIXES
@@ -122,7 +123,7 @@ def _picture(file: Path, port: ModelInput, shape: tuple[int, ...]) -> NDArray[An
     av = pyav()
     # Given a file rather than a name, FFmpeg reads no pattern or address into it.
     with failing_as(f"{file.name} cannot be read", BadInputError), file.open("rb") as stream:
-        picture = next(av.open(stream, "r").decode(video=0))
+        picture = upright(next(av.open(stream, "r").decode(video=0)))
         pixels = picture.to_ndarray(
             width=sizes["W"], height=sizes["H"], format="bgr24" if sizes["C"] == 3 else "gray"
         )

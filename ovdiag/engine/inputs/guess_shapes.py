@@ -47,9 +47,15 @@ class _Port:
 
 
 def guess_shapes(
-    model: Any, given: dict[int, Shape], names: dict[str, list[str]]
+    model: Any,
+    given: dict[int, Shape],
+    names: dict[str, list[str]],
+    picture: tuple[int, int] | None = None,
 ) -> dict[int, Shape]:
-    """For the inputs that are not `given`. `names` are the dimensions' own, by input."""
+    """For the inputs that are not `given`. `names` are the dimensions' own, by input.
+
+    `picture` is a height and a width to try first.
+    """
     shapes = {i: port.get_partial_shape() for i, port in enumerate(model.inputs) if i not in given}
     fixed = {i: tuple(shape.to_shape()) for i, shape in shapes.items() if shape.is_static}
     if len(fixed) == len(shapes):
@@ -61,7 +67,10 @@ def guess_shapes(
         if name
     }
     deadline, tried = time.monotonic() + _SEARCH_S, []
-    for ports, sizes in _candidates(model, [i for i in shapes if i not in fixed], given, names):
+    usual = _TYPICAL | dict(zip((_HEIGHT, _WIDTH), picture or (), strict=False))
+    for ports, sizes in _candidates(
+        model, [i for i in shapes if i not in fixed], given, names, usual
+    ):
         guess = {port.index: _filled(port, _within(ports, sizes), linked) for port in ports}
         if guess not in tried:
             tried.append(guess)
@@ -101,7 +110,11 @@ def _names_of(model: Any, index: int, names: dict[str, list[str]]) -> tuple[str,
 
 
 def _candidates(
-    model: Any, free: list[int], given: dict[int, Shape], names: dict[str, list[str]]
+    model: Any,
+    free: list[int],
+    given: dict[int, Shape],
+    names: dict[str, list[str]],
+    usual: dict[int, int],
 ) -> Iterator[tuple[list[_Port], dict[int, int]]]:
     unranked = any(model.inputs[i].get_partial_shape().rank.is_dynamic for i in free)
     readings = [
@@ -109,7 +122,7 @@ def _candidates(
         for rank in ((4, 2, 3, 1, 0, 5) if unranked else (0,))
     ]
     # Inputs that the user has shaped set the sizes of the others.
-    typical = dict(_TYPICAL)
+    typical = dict(usual)
     for index, shape in given.items():
         roles = _port(model, index, len(shape), _names_of(model, index, names)).roles
         typical |= {r: size for r, size in zip(roles, shape, strict=False) if r is not None}

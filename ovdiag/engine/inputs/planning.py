@@ -9,6 +9,7 @@ from ovdiag.engine.inputs import files as input_files
 from ovdiag.engine.inputs.guess_shapes import Shape, guess_shapes, is_beam_index
 from ovdiag.engine.inputs.guess_values import guess_values
 from ovdiag.engine.inputs.onnx_dimensions import dimension_names
+from ovdiag.engine.inputs.stated_size import stated_size
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInput
 from ovdiag.settings import Settings
@@ -63,12 +64,16 @@ def plan_inputs(model: Any, path: str, settings: Settings) -> tuple[ModelInput, 
     values = _given_values(model, settings.inputs)
     given = _shapes_in_files(model, values) | _given_shapes(model, settings.data_shape)
     firsts = {index: shapes[0] for index, shapes in given.items()}
-    firsts |= guess_shapes(model, firsts, dimension_names(Path(path)))
+    size = stated_size(model, Path(path)) if model.is_dynamic() else None
+    firsts |= guess_shapes(model, firsts, dimension_names(Path(path)), size)
     shapes = [firsts[index] for index in range(len(model.inputs))]
     planned = []
     for index, port in enumerate(model.inputs):
         dynamic = port.get_partial_shape().is_dynamic
         fed = values.get(index) or guess_values(model, index, shapes)
+        layout = _layout(port, shapes[index])
+        sizes = dict(zip(layout or "", shapes[index], strict=False))
+        is_stated = size == (sizes.get("H"), sizes.get("W"))
         planned.append(
             ModelInput(
                 name=port.get_any_name(),
@@ -76,8 +81,8 @@ def plan_inputs(model: Any, path: str, settings: Settings) -> tuple[ModelInput, 
                 shape=str(port.get_partial_shape()),
                 data_shapes=tuple(given.get(index, [shapes[index]])),
                 dynamic=dynamic,
-                guessed=dynamic and index not in given,
-                layout=_layout(port, shapes[index]),
+                guessed=dynamic and index not in given and not is_stated,
+                layout=layout,
                 values=fed,
                 values_guessed=index not in values and fed != RANDOM,
             )

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import openvino as ov
-
+from ovdiag.engine.extensions import new_core
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.outputs import digested
 from ovdiag.engine.progress import PROGRESS
@@ -26,10 +25,13 @@ COMMANDS = (
 
 class Transforms:
     def __init__(self, emit: OnEvent) -> None:
-        self._emit, self._core = emit, ov.Core()
+        self._emit = emit
+        self._core: Any = None
         self._kept: Samples | None = None
 
     def execute(self, command: Command[Any]) -> Any:
+        if self._core is None and (given := getattr(command, "data", None)):
+            self._core = new_core(given.settings)
         match command:
             case protocol.CountFrames(data):
                 return self._samples(data).counts

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.source import Source
 from ovdiag.errors import BadInputError
@@ -71,5 +73,20 @@ class Pictures(Source):
             content = file.read_bytes()
             self._codec = _PICTURE_CODECS[content[:2]]
             decoder = av.CodecContext.create(self._codec, "r")
-            return [*decoder.decode(av.Packet(content)), *decoder.decode(None)][0]
+            return upright([*decoder.decode(av.Packet(content)), *decoder.decode(None)][0])
         return None
+
+
+def upright(picture: Any) -> Any:
+    """Turned as its EXIF data says, which OpenCV does too."""
+    stated = picture.side_data.get("DISPLAYMATRIX")
+    if stated is None:
+        return picture
+    # A point (x, y) is shown at (ax + cy, bx + dy).
+    a, b, _, c, d = np.frombuffer(bytes(stated), np.int32)[:5].tolist()
+    if a > 0 and d > 0:
+        return picture
+    pixels = picture.to_ndarray(format="bgr24")
+    pixels = pixels if a else pixels.swapaxes(0, 1)
+    pixels = pixels[:: -1 if b + d < 0 else 1, :: -1 if a + c < 0 else 1]
+    return pyav().VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "bgr24")

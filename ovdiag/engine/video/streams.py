@@ -63,6 +63,8 @@ class _Container(Source):
         self.stream = self.container.streams.best("video")
         decoder = self.stream.codec_context if self.stream else None
         is_cover = self.stream and self.stream.disposition & pyav().stream.Disposition.attached_pic
+        if not self.container.streams or (decoder and decoder.width and not decoder.format):
+            raise BadInputError(f"{self.name} is damaged or cut short: no frame can be decoded.")
         if is_cover or not (decoder and decoder.width and decoder.format):
             raise BadInputError(f"{self.name} holds no video that can be decoded.")
         decoder.thread_type = "AUTO" if self._settings.decode == OVERLAPPED else "NONE"

@@ -1,6 +1,5 @@
 """What the one-screen picture says of a report."""
 
-import shlex
 from dataclasses import replace
 
 from ovdiag.export.brief import cameras, diagnosis, faster, others, runs
@@ -8,6 +7,7 @@ from ovdiag.export.brief.parts import Brief, Line
 from ovdiag.records.finding import NOTE
 from ovdiag.records.report import Report
 from ovdiag.wording.figures import printable
+from ovdiag.wording.quoting import shell_line
 from ovdiag.wording.sections import (
     BOX,
     CAMERAS,
@@ -42,5 +42,5 @@ def brief(report: Report) -> Brief:
         made,
         headline=printable(made.headline or lead.headline),
         lines=[*added, *made.lines],
-        command=shlex.join(["ovdiag", *lead.command]) if lead.command else "",
+        command=shell_line(["ovdiag", *lead.command]) if lead.command else "",
     )

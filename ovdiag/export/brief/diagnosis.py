@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.diagnosis.gain import Gain, gain_of
-from ovdiag.diagnosis.thresholds import NOTABLE_CORES, NOTABLE_MEMORY_BYTES
 from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import BeforeAfter, Brief, Panel
 from ovdiag.records import comparison as goals
 from ovdiag.records.finding import CONFIRMATION, NOTE, SPEED, Chart, Diagnosis, Finding, Fix
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import NOTABLE_CORES, NOTABLE_MEMORY_BYTES
 from ovdiag.records.timeline import unbroken
 from ovdiag.settings import differences
 from ovdiag.wording.advice import steps

@@ -49,6 +49,7 @@ class Redactor:
             Kind.MODEL: names.model,
             Kind.SOURCE: names.source,
             Kind.PYTHON: names.python,
+            Kind.EXTENSION: partial(names.file, "extension"),
             Kind.CACHE: partial(names.path, "cache"),
             Kind.INPUT: partial(names.name, "input"),
             Kind.LAYER: partial(names.name, "layer"),

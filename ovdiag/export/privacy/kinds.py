@@ -15,7 +15,7 @@ Kind = Enum("Kind", [
     "FOREIGN",
     # Blanked as a log is, but no sentence takes that over. A group may be named after a user.
     "UNQUOTED",
-    "MODEL", "SOURCE", "PYTHON", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
+    "MODEL", "SOURCE", "PYTHON", "EXTENSION", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
     # A place in the user's code.
     "PLACE",
     # A sentence of a program's finding. It is worded again, or else treated as a message.
@@ -44,6 +44,8 @@ FIELDS = {
         Option:id,verdict Plan:options Optimization:only
         Capacity:limit CameraFigures:trouble
         Box:instruction_sets,container,virtual_machine,governor,packages
+        Box:npu_libraries,npu_firmware Power:plan,mode
+        Card:driver_version
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
     Kind.WORDED: """
@@ -51,7 +53,8 @@ FIELDS = {
         Capacity:python
     """,
     Kind.MESSAGE: """
-        Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error Icd:load_error
+        Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error,survey_error
+        Icd:load_error
         Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
         Trace:hot_spots_note
     """,
@@ -63,6 +66,7 @@ FIELDS = {
     Kind.MODEL: "Settings:model TracedModel:name Optimization:saved_model",
     Kind.SOURCE: "Settings:source Capacity:sources",
     Kind.PYTHON: "Settings:python",
+    Kind.EXTENSION: "Settings:extension",
     Kind.CACHE: "Settings:cache_dir",
     Kind.INPUT: "ModelInput:name TracedInput:name",
     Kind.LAYER: "Layer:name",

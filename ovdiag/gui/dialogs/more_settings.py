@@ -38,6 +38,7 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("camera-format", "Camera format", "for /dev/videoN; e.g. mjpeg,1920x1080,30"),
     ("cache-dir", "Cache folder", "ovdiag's own"),
     ("python", "Other Python", "ovdiag's own; or an environment with openvino"),
+    ("extension", "Extension", "none; a library, or a package such as openvino_tokenizers"),
 )
 _FOLDER_TITLES = {"cache-dir": "Cache folder", "python": "A virtual environment's folder"}
 

@@ -33,19 +33,42 @@ class Preferences:
 
 
 def load() -> Preferences:
+    """A bad value costs only itself."""
     path = _path()
     try:
-        stored = decode(Preferences, json.loads(path.read_bytes()))
-        if stored.format <= FORMAT:
-            return replace(stored, settings=revalidate(stored.settings))
+        content = path.read_bytes()
     except OSError:
         return Preferences()
-    except (ValueError, RecursionError, BadInputError):
-        pass
-    # Damaged, or from a later release: set it aside rather than overwrite it.
+    try:
+        stored = json.loads(content)
+    except (ValueError, RecursionError):
+        stored = None
+    if whole := _valid(stored):
+        return whole
+    # Damaged, or from a later release: keep a copy, since it will be overwritten.
     with contextlib.suppress(OSError):
         path.replace(path.with_suffix(".unreadable"))
-    return Preferences()
+    if not isinstance(stored, dict):
+        return Preferences()
+    kept = {key: value for key, value in stored.items() if _valid({key: value})}
+    if "format" in stored.keys() - kept.keys():
+        # A later release's values may mean something else. Hiding names is always safe.
+        kept = {"hide_names": stored.get("hide_names") is True}
+    elif isinstance(settings := stored.get("settings"), dict):
+        kept["settings"] = {k: v for k, v in settings.items() if _valid({"settings": {k: v}})}
+    rescued = _valid(kept) or Preferences()
+    save(rescued)
+    return rescued
+
+
+def _valid(stored: object) -> Preferences | None:
+    try:
+        found = decode(Preferences, stored)
+        return (
+            replace(found, settings=revalidate(found.settings)) if found.format <= FORMAT else None
+        )
+    except BadInputError:
+        return None
 
 
 def save(

@@ -22,7 +22,7 @@ from ovdiag.settings import further_settings
 from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.system import memory
 from ovdiag.system.box.survey import usable_cores
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import count
 
 DEFAULT_CONFIRM_S = 20.0

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ovdiag.checks.concurrency import ways_to_overlap
-from ovdiag.checks.device import other_devices
+from ovdiag.checks.device import fitted_to, other_devices
 from ovdiag.checks.precision import other_precisions
 from ovdiag.diagnosis.evidence import needed
 from ovdiag.errors import BadInputError
@@ -15,7 +15,7 @@ from ovdiag.records.finding import NOT_APPLICABLE, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import OPTION_IDS, Option
 from ovdiag.records.run import Run
-from ovdiag.settings import ZERO_COPY, Settings, moved_to
+from ovdiag.settings import ZERO_COPY, Settings
 from ovdiag.settings.sources import DEVICE, OVERLAPPED, PICTURE_SUFFIXES, is_live
 from ovdiag.system.folders import resource
 
@@ -84,7 +84,7 @@ class _Candidates:
     def _devices(self) -> list[Option]:
         names = other_devices(self._start, self._machine)
         _rule_out(not names, f"{self._own.device} is the only device here.")
-        return self._with(*(moved_to(self._own, name) for name in names))
+        return self._with(*(fitted_to(name, self._start) for name in names))
 
     def _requests(self) -> list[Option]:
         ways = ways_to_overlap(self._start, THROUGHPUT, bool(self._own.source))

@@ -37,7 +37,7 @@ from ovdiag.records.run import Run
 from ovdiag.runner.catalog import model_path, replayable_source
 from ovdiag.settings.inputs import RANDOM, RANGE, is_rule
 from ovdiag.settings.sources import CLIP
-from ovdiag.system.folders import scratch_folder
+from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording import faster
 
 DEFAULT_BUDGET_S = 110.0

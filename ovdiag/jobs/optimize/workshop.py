@@ -63,14 +63,16 @@ class Workshop:
 
     def build(self, combination: Combination) -> Built:
         sizes = {option.id: option.size for option in combination}
+        settings, path = combined_settings(self._data.settings, combination), self._data.path
+        # An NPU asks for a fixed shape through the settings.
+        is_reshaped = settings.shape != self._data.settings.shape
         variant = Variant(
             is_int8=ids.INT8 in sizes,
-            is_static=ids.STATIC_SHAPE in sizes or ids.INPUT_SIZE in sizes,
+            is_static=ids.STATIC_SHAPE in sizes or ids.INPUT_SIZE in sizes or is_reshaped,
             takes_u8=ids.U8_INPUT in sizes,
             input_size=sizes.get(ids.INPUT_SIZE, ()),
             video_size=sizes.get(ids.SOURCE_SIZE, self._plain.video_size),
         )
-        settings, path = combined_settings(self._data.settings, combination), self._data.path
         if sizes.keys() & MODEL_CHANGES:
             self._built += 1
             path = str(self._folder / f"variant-{self._built}.xml")

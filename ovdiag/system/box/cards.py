@@ -21,9 +21,8 @@ def read_cards(tree: Tree, table: DeviceTable, live: bool) -> tuple[Card, ...] |
         return () if live else None
     cards = []
     for device in pci_devices(tree):
-        vendor, _, model = device.pci_id.partition(":")
-        if vendor == INTEL and model in table.npus:
-            cards.append(_card(device, "NPU", table.npus[model], live))
+        if npu := table.npu(device.pci_id):
+            cards.append(_card(device, "NPU", npu.name, live))
         elif device.is_display or device.card:
             family = table.family(device.pci_id)
             card = _card(device, "GPU", family.name if family else None, live)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from ovdiag.records.box import Icd
+from ovdiag.records.box import NPU_LIBRARIES, Icd
 from ovdiag.system.box.tree import Tree
 
 _TRY_LOADING = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
@@ -17,7 +17,8 @@ _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr
 # Year, week and build: 22.43.24595, or 24.35.030872.
 _VERSION = rb"[12]\d\.[0-5]\d\.\d{5,6}(?:\.\d{1,3})?"
 _PACKAGE = (
-    r"^Package: (intel-opencl\S*|intel-level-zero\S*|libze-intel\S*|ocl-icd-libopencl1)\n(.+\n?)*"
+    r"^Package: (intel-opencl\S*|intel-level-zero\S*|libze-intel\S*|intel-\S*-npu"
+    r"|ocl-icd-libopencl1)\n(.+\n?)*"
 )
 
 
@@ -43,6 +44,24 @@ def has_loader(tree: Tree, packages: dict[str, str] | None) -> bool | None:
         return True
     # Intel's packages depend on the loader, so a list that has them without it is an excerpt.
     return False if tree.exists(_LIBRARY_FOLDERS[0]) and not packages else None
+
+
+def npu_libraries(tree: Tree, live: bool) -> tuple[str, ...] | None:
+    """On a live box, the system's loader has more places to look than we know."""
+    if not (live or any(map(tree.exists, _LIBRARY_FOLDERS))):
+        return None
+    return tuple(
+        name
+        for name in NPU_LIBRARIES
+        if _exists(tree, name, live) or (live and not (load_error(name) or "").startswith(name))
+    )
+
+
+def npu_firmware(tree: Tree) -> tuple[str, ...] | None:
+    if not tree.exists("/lib/firmware"):
+        return None
+    folders = ("/lib/firmware/updates/intel/vpu", "/lib/firmware/intel/vpu", "/lib/firmware")
+    return tuple(posixpath.basename(path) for each in folders for path in tree.glob(each, "vpu_*"))
 
 
 def read_icds(tree: Tree, live: bool) -> tuple[Icd, ...] | None:

@@ -34,14 +34,15 @@ def survey(tree: Tree, live: bool) -> Box:
         r"^(\w+):[^:]*:(\d+)", tree.text("/etc/group", r"^(render|video):[^:]*:\d+"), re.MULTILINE
     )
     quota_cores, throttled_share = _cpu_quota(tree)
-    system = _os_release(tree)
+    system, cards = _os_release(tree), read_cards(tree, device_table(), live)
+    has_npu = any(card.kind == "NPU" for card in cards or ())
     return Box(
         live=live,
         instruction_sets=tuple(name for name in _INSTRUCTION_SETS if name in flags),
         container=_container(tree),
         virtual_machine=_virtual_machine(tree, flags),
         governor=tree.text("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor") or None,
-        cards=read_cards(tree, device_table(), live),
+        cards=cards,
         has_dxg=tree.exists("/dev/dxg"),
         user_groups=user[1] if user else None,
         group_names={number: name for name, number in groups},
@@ -52,6 +53,8 @@ def survey(tree: Tree, live: bool) -> Box:
         throttled_share=throttled_share,
         distributions=tuple(f"{system.get('ID', '')} {system.get('ID_LIKE', '')}".split()),
         distribution_version=system.get("VERSION_ID"),
+        npu_libraries=software.npu_libraries(tree, live) if has_npu else None,
+        npu_firmware=software.npu_firmware(tree) if has_npu else None,
     )
 
 

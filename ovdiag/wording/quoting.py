@@ -1,0 +1,19 @@
+"""Words as one line that any shell reads as text."""
+
+import re
+from collections.abc import Iterable
+
+# Inside double quotes, sh, cmd or PowerShell would still act on these.
+_STILL_ACTIVE = re.compile(r"""(["$`\\%!\u201c-\u201e]+)""")
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """Double quotes are the only ones that sh, cmd and PowerShell all take."""
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w+=:./-]+", word, re.ASCII):
+        return word
+    parts = enumerate(_STILL_ACTIVE.split(word))
+    return "".join(f"'{part}'" if n % 2 else f'"{part}"' for n, part in parts if part) or '""'
