@@ -45,7 +45,7 @@ def judge(found: Rates, case: Case) -> Finding:
     room, at = headroom_from(found), f" at {found.precision}" * bool(found.precision)
     evidence = sentences(
         f"It does {number(room.gflops, 2)} GFLOP a second, "
-        f"and the best test{at} did {number(room.peak_gflops, 2)}.",
+        f"where a test of pure arithmetic{at} does {number(room.peak_gflops, 2)}.",
         f"The arithmetic of {listed(room.uncounted)} layers could not be counted."
         * bool(room.uncounted),
     )
@@ -60,9 +60,9 @@ def judge(found: Rates, case: Case) -> Finding:
     if room.share > 1:
         title = f"The model outran ovdiag's test of {case.device}, so the limit is not known."
         return finding(title, evidence, _OPTIMIZE)
+    device = f"the {case.device}" if case.device.isalpha() else case.device
     uses = (
-        f"It uses {'at least ' * bool(room.uncounted)}{percent(room.share)} of what {case.device} "
-        "can do"
+        f"It uses {'at least ' * bool(room.uncounted)}{percent(room.share)} of what {device} can do"
     )
     if room.bound == COMPUTE:
         most = factor(math.ceil(10 / room.share) / 10)
@@ -70,11 +70,13 @@ def judge(found: Rates, case: Case) -> Finding:
     if room.bound == MEMORY:
         title = f"Memory speed limits the model. {uses} in arithmetic."
         moved = (
-            f"Its weights and tensors take about {percent(min(1, room.memory_share or 0))} of the "
-            "memory's speed."
+            "Even at the memory's full speed, moving its weights and tensors takes about "
+            f"{percent(min(1, room.memory_share or 0))} of each call."
         )
         return finding(
-            title, f"{moved} {evidence}", f"A batch shares the weights among frames. {_OPTIMIZE}"
+            title,
+            f"{moved} {evidence}",
+            "Use a batch, which shares the weights among frames, or try INT8 in the Faster tab.",
         )
     if room.bound == OVERHEAD:
         action = (

@@ -96,6 +96,10 @@ def _status(result: Report, fail_on: str | None) -> int:
         raise MeasureError("no check finished.")
     if fail_on is None:
         return MEASURED
+    if result.trace and (result.trace.has_failed or not result.trace.main_model):
+        raise MeasureError(
+            "--fail-on cannot be judged, since the program failed or hardly inferred."
+        )
     if failed := [finding for finding in applicable if finding.open_reason == FAILED]:
         raise MeasureError(f"--fail-on cannot be judged, since {check_names(failed)} failed.")
     failing = STATUSES[: STATUSES.index(fail_on) + 1]

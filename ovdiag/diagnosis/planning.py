@@ -53,6 +53,15 @@ def _harm(combination: Combination) -> float:
     return sum(map(of, combination))
 
 
+def _milder(reached: Attempt, left: list[Combination], target_fps: float) -> Combination | None:
+    """A plan that overshoots shows that a less harmful one may do."""
+    unit_fps = (reached.plan.fps or 0) / _expected(reached.combination)
+    enough = (each for each in left if unit_fps * _expected(each) >= target_fps)
+    return min(
+        (e for e in enough if _harm(e) < _harm(reached.combination)), key=_harm, default=None
+    )
+
+
 class Planner:
     def __init__(
         self, asked: Optimization, options: Sequence[Option], machine: Machine, fps: float
@@ -74,7 +83,8 @@ class Planner:
     def best(self) -> Attempt | None:
         reaching = (attempt for attempt in self.attempts if attempt.plan.reaches_target)
         usable = (attempt for attempt in self.attempts if self._is_usable(attempt))
-        return next(reaching, None) or max(usable, key=lambda a: a.plan.speedup or 0, default=None)
+        least_harmful = min(reaching, key=lambda attempt: _harm(attempt.combination), default=None)
+        return least_harmful or max(usable, key=lambda a: a.plan.speedup or 0, default=None)
 
     def _is_usable(self, attempt: Attempt) -> bool:
         plan, may_move = attempt.plan, self._asked.target_fps or self._asked.only
@@ -91,9 +101,11 @@ class Planner:
         )
 
     def _least_harmful(self, left: list[Combination], target_fps: float) -> Combination | None:
-        if self._fps >= target_fps or any(a.plan.reaches_target for a in self.attempts):
+        if self._fps >= target_fps:
             return None
         last = self.attempts[-1] if self.attempts else None
+        if (best := self.best()) and best.plan.reaches_target:
+            return _milder(best, left, target_fps) if best is last else None
         reached = max((attempt.plan.fps or 0 for attempt in self.attempts), default=self._fps)
         # The last attempt shows how far the gains really multiply.
         unit_fps = (last.plan.fps or 0) / _expected(last.combination) if last else self._fps

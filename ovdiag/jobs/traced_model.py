@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.diagnosis.program.reach import reach_chart
-from ovdiag.errors import BadInputError, CancelledError, MeasureError
+from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.report import Report, joined
 from ovdiag.records.trace import TracedModel
+from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.trace.launch import Command, usable_probe
 from ovdiag.runner.trace.tracer import Tracer
 from ovdiag.settings import Settings
@@ -101,9 +102,11 @@ class TracedDiagnoseJob(Job):
             settings = settings_of(self._model, _under_its_name(self._copy, self._model, folder))
             program, machine = self._traced.runs[0].program, self._traced.machine
             if self._python and program and program.openvino != short_version(machine.openvino):
-                settings = replace(settings, python=self._python)
-            known = None if settings.python else machine
-            self._diagnosis = DiagnoseJob(settings, None, DEFAULT_BUDGET_S, THROUGHPUT, known)
+                # A framework's own OpenVINO cannot be imported. The report then names both.
+                with suppress(OvdiagError):
+                    theirs = replace(settings, python=self._python)
+                    machine, settings = describe_machine(theirs, self._cancel), theirs
+            self._diagnosis = DiagnoseJob(settings, None, DEFAULT_BUDGET_S, THROUGHPUT, machine)
             self._diagnosis.run(self._cancel, self._tell)
 
 

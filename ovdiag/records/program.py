@@ -56,6 +56,6 @@ def busy_helper(
 
     OpenVINO's own threads are busy for little longer than its inferences last.
     """
-    least_cores = max(0.75, inside_share + 0.25)
+    least_cores = max(0.75, inside_share + min(0.25, (1 - inside_share) / 2))
     helpers = (thread for thread in program.threads or () if thread.id not in callers)
     return next((t for t in helpers if t.cores + (t.waiting_share or 0) >= least_cores), None)

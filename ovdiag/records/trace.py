@@ -11,6 +11,8 @@ CORE, READ, COMPILE, REQUEST = STEPS = ("core", "read", "compile", "request")
 CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
 # How a program was made to end.
 ASKED, FORCED = ("asked", "forced")
+# A thread that is in callbacks for this share of the time sets the program's pace.
+FULL_OF_CALLBACKS = 0.8
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,9 @@ class Trace:
     inside_share: float | None = None
     # None was, and the calling threads ran the program's own code. For the rest, they slept.
     work_share: float | None = None
+    # The busiest thread was in one of the program's callbacks, and was on a core there.
+    callback_share: float | None = None
+    callback_cpu_share: float | None = None
     hot_spots: tuple[HotSpot, ...] = ()
     # Why there are none, or why they need care.
     hot_spots_note: str = ""
@@ -144,6 +149,15 @@ class Trace:
     def frame_ms(self) -> float | None:
         """A frame is one call of the busiest model."""
         return 1000 / self.main_model.fps if self.main_model and self.main_model.fps else None
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.exit_status) and not self.stopped
+
+    @property
+    def is_held_by_callbacks(self) -> bool:
+        """A finished call then waits for the callback before it, and that looks like inference."""
+        return (self.callback_share or 0) >= FULL_OF_CALLBACKS
 
     @property
     def steps_share(self) -> float:

@@ -97,13 +97,18 @@ class CompetitionMeter:
         return self._latest
 
     def _read_totals(self) -> tuple[float, float, int, int]:
-        box, own_s = psutil.cpu_times()._asdict(), time.process_time()
+        other_s = busy_seconds_beside_us()
         if self._pid != os.getpid():
             # An engine that has died is reported by its link.
             with contextlib.suppress(psutil.Error):
-                own_s += sum(psutil.Process(self._pid).cpu_times()[:2])
-        other_s = sum(box.get(key, 0) for key in _BUSY_STATES) - own_s
+                other_s -= sum(psutil.Process(self._pid).cpu_times()[:2])
         return time.monotonic(), other_s, *_running_and_waiting_ns(self._pid)
+
+
+def busy_seconds_beside_us() -> float:
+    """Returns the box's CPU time since it started, less this process's."""
+    box = psutil.cpu_times()._asdict()
+    return float(sum(box.get(key, 0) for key in _BUSY_STATES)) - time.process_time()
 
 
 def _swapped_in_bytes() -> int:

@@ -1,34 +1,28 @@
 """How many cameras a box can take, in words."""
 
-from collections.abc import Callable
+import math
 
 from ovdiag.records import capacity as limits
 from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
-from ovdiag.records.finding import Chart, Point
 from ovdiag.records.report import Report
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.sources import MOST_CAMERAS, source_name
+from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.wording.alerts import guess_alert
-from ovdiag.wording.blocks import Block, Code, Table, Text
+from ovdiag.wording.blocks import Block, Code, Text
+from ovdiag.wording.camera_tables import TROUBLES, camera_name, tables, way_caption
 from ovdiag.wording.commands import flags, model_word
 from ovdiag.wording.figures import (
-    DASH,
     count,
     duration,
-    fps,
-    number,
     percent,
     printable,
     sentences,
     size,
-    table_duration,
-    table_fps,
 )
 from ovdiag.wording.pipeline import footage_caption
 
 _NOTABLE_SLOWDOWN, _NOTABLE_OTHER_CORES = 1.2, 0.3
 _NOTABLY_FASTER = 1.2
-_MOST_ROWS = 16
 _OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
 _WHAT_HELPS = {
     limits.DECODING: "Decode in hardware, or ask the cameras for a smaller picture.",
@@ -38,11 +32,6 @@ _WHAT_HELPS = {
     limits.MEMORY: "Add memory, or ask the cameras for a smaller picture.",
     limits.LATENCY: f"Allow more latency, or shorten each call. {_OPTIMIZE}",
     limits.OWN_LOOP: "A C++ program may serve more. ovdiag run gives the model's own top speed.",
-}
-_TROUBLES = {
-    limits.STALLED: "stalled",
-    limits.ENDED: "ended",
-    limits.SLOW: "sent too few frames",
 }
 
 
@@ -132,17 +121,13 @@ def what_helps(found: Capacity) -> str:
     ):
         return advice
     wanted = max(most + 1, found.cameras or 0)
+    fitting_fps = most * found.fps / wanted
+    digits = 0 if fitting_fps >= 10 else 1
     return (
-        f"{count(wanted, 'camera')} would fit at about {number(most * found.fps / wanted, 2)} fps. "
+        f"{count(wanted, 'camera')} would fit at about "
+        f"{math.floor(fitting_fps * 10**digits) / 10**digits:g} fps. "
         f"{advice}"
     )
-
-
-def way_caption(way: Way) -> str:
-    parts = [count(way.requests, "request") if way.requests else ""]
-    parts += [count(way.streams, "stream") if way.streams else ""]
-    parts += [f"batches of {way.auto_batch}" if way.auto_batch else ""]
-    return ", ".join(filter(None, parts)) or f"the {way.settings.hint_in_use} hint"
 
 
 def best_way(found: Capacity) -> Way | None:
@@ -192,24 +177,14 @@ def decoding_sentence(found: Capacity) -> str:
     )
 
 
-def _camera_name(place: int, step: Step, found: Capacity) -> str:
-    source = step.each[place].source
-    name = (
-        f" ({source_name(found.sources[source])})"
-        if source in range(len(found.sources)) and source is not None
-        else ""
-    )
-    return printable(f"{place + 1}{name}")
-
-
 def alerts(report: Report) -> list[str]:
     found = report.capacity
     assert found
     step, texts = found.answer_step, [gap.text for gap in found.gaps]
     troubled = {
         (figures.source, figures.trouble): sentences(
-            f"Camera {_camera_name(place, each, found)} "
-            f"{_TROUBLES.get(figures.trouble or '', 'failed')}.",
+            f"Camera {camera_name(place, each, found)} "
+            f"{TROUBLES.get(figures.trouble or '', 'failed')}.",
             figures.failure.text if figures.failure else "",
         )
         for each in reversed(found.steps)
@@ -246,93 +221,6 @@ def alerts(report: Report) -> list[str]:
         for text in (*texts, guess_alert(report.runs[0].model if report.runs else None))
         if text
     ]
-
-
-def _share(share: float | None) -> str:
-    return DASH if share is None else percent(share)
-
-
-def steps_table(found: Capacity) -> Table:
-    rows = [
-        [
-            f"{step.cameras}{f', for {step.seconds:.0f} s' * step.is_confirmation}",
-            "yes" if step.holds else "no",
-            _share(step.dropped_share),
-            table_duration(step.latency_ms),
-            f"{step.cpu_cores:.1f}",
-            size(step.rss_bytes),
-            way_caption(found.ways[step.way]) if step.way in range(len(found.ways)) else DASH,
-        ]
-        for step in sorted(found.steps, key=lambda step: step.cameras)
-    ]
-    return Table(
-        rows, ("Cameras", "Holds", "Dropped", "p95 latency", "Cores", "Memory", "Served by")
-    )
-
-
-def cameras_table(found: Capacity) -> Table:
-    """Of many cameras, the worst are listed."""
-    step = found.answer_step or Step(1)
-    worst = sorted(
-        enumerate(step.each), key=lambda pair: (not pair[1].trouble, -(pair[1].latency_ms or 0))
-    )
-    rows = [
-        [
-            _camera_name(place, step, found),
-            _TROUBLES.get(figures.trouble or "") or table_fps(figures.fps),
-            _share(figures.dropped_share),
-            table_duration(figures.median_ms),
-            table_duration(figures.latency_ms),
-            DASH if figures.cpu_cores is None else f"{figures.cpu_cores:.2f}",
-            size(found.bytes_per_camera(step)),
-        ]
-        for place, figures in sorted(worst[:_MOST_ROWS], key=lambda pair: pair[0])
-    ]
-    first = "Camera" if len(worst) <= _MOST_ROWS else f"The {_MOST_ROWS} slowest"
-    return Table(
-        rows, (first, "Speed", "Dropped", "Median", "p95 latency", "Video cores", "Mean memory")
-    )
-
-
-def tables(report: Report) -> list[Table]:
-    found = report.capacity
-    assert found
-    ways = [(way_caption(way), fps(way.most_fps)) for way in found.ways if way.most_fps]
-    made = (
-        steps_table(found),
-        cameras_table(found),
-        Table(ways if len(ways) > 1 else [], ("Way of serving", "Top speed")),
-    )
-    return [table for table in made if table.rows]
-
-
-def charts(found: Capacity) -> list[Chart]:
-    """Dropped frames and latency, with a count's last run standing for it."""
-    preferred = sorted(found.steps, key=lambda step: step.way == found.best_way)
-    steps = sorted(
-        {step.cameras: step for step in preferred}.values(), key=lambda step: step.cameras
-    )
-
-    def chart(
-        title: str, unit: str, of: Callable[[Step], float | None], limit: float | None
-    ) -> Chart:
-        points = tuple(
-            Point(y, x=step.cameras, tone="holds" if step.holds else "fails")
-            for step in steps
-            if (y := of(step)) is not None
-        )
-        return Chart(title, "lines", unit, points, "cameras", limit, found.cameras)
-
-    made = (
-        chart(
-            "Dropped frames by cameras",
-            "%",
-            lambda s: s.dropped_share and 100 * s.dropped_share,
-            100 * MOST_DROPPED,
-        ),
-        chart("p95 latency by cameras", "ms", lambda step: step.latency_ms, found.max_latency_ms),
-    )
-    return [each for each in made if each.points]
 
 
 def key_lines(found: Capacity) -> list[str]:

@@ -78,16 +78,24 @@ def verdict(report: Report) -> str:
         f"({arrow(*both_readings(plan.fps_before, plan.fps, fps))})"
     )
     if plan.reaches_target is False:
-        return f"No plan reaches {target}. The fastest is {gain}."
+        return f"{_falls_short(report, target)} The fastest is {gain}."
     return sentences(
         sentence(f"{plan_steps(report)}: {gain}"), f"That reaches {target}." * bool(target)
     )
 
 
+def _falls_short(report: Report, target: str) -> str:
+    gaps = [report.optimization and report.optimization.gap, *(o.gap for o in report.options)]
+    if any(gap and gap.reason == NO_TIME for gap in gaps):
+        return f"Time ran out before a plan reached {target}."
+    return f"No plan reaches {target}."
+
+
 def _without_plan(report: Report, plan: Plan, target: str) -> str:
     if target:
-        lead = "Your settings reach {} already." if plan.reaches_target else "No plan reaches {}."
-        return f"{lead.format(target)} They give {fps(plan.fps)}."
+        if plan.reaches_target:
+            return f"Your settings reach {target} already: they give {fps(plan.fps)}."
+        return f"{_falls_short(report, target)} Your settings give {fps(plan.fps)}."
     measured = [option for option in report.options if option.speedup]
     best = max(measured, key=lambda option: option.speedup or 0, default=None)
     if best is None:
@@ -124,7 +132,9 @@ def plan_detail(report: Report) -> str:
         f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}.",
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
         f"The outputs {'' if outputs.startswith('differ') else 'are '}{outputs}.",
-        "The figures include decoding and resizing the video." * bool(asked.settings.source),
+        "The fps includes decoding and resizing the video." * bool(asked.settings.source),
+        "The latency is the model's call, which now includes the resizing."
+        * bool(asked.settings.source and ids.U8_INPUT in plan.options),
     )
 
 
@@ -179,8 +189,8 @@ def alerts(report: Report) -> list[str]:
             "The model was given BGR pixels from 0 to 255. If your program scales them first, give "
             "its mean and scale, or a saved model will be wrong."
         )
-    if open_ones := [o.id for o in report.options if o.gap and o.gap.reason in (FAILED, NO_TIME)]:
-        found.append(f"Not measured: {printable(listed(open_ones))}.")
+    if open_ones := [o for o in report.options if o.gap and o.gap.reason in (FAILED, NO_TIME)]:
+        found.append(f"Not measured: {listed(step(o, asked.settings) for o in open_ones)}.")
     return [text for text in (*found, asked.gap and asked.gap.text) if text]
 
 
@@ -223,14 +233,24 @@ def option_tables(report: Report) -> list[Table]:
     return [table for table in (*tables, Table(rows, ("Not measured", "Why"))) if table.rows]
 
 
-def data_sentence(asked: Optimization) -> str:
-    own = f"Your settings use {size(asked.memory_bytes)}." if asked.memory_bytes else ""
-    if not asked.has_real_data:
-        return sentences(own, NO_ACCURACY_TEST)
+def data_sentence(report: Report) -> str:
+    asked = report.optimization
+    measured = {option.id: option for option in report.options if option.speedup}
+    if not (asked and measured):
+        return ""
+    changed = [
+        o for o in measured.values() if o.id not in (ids.REQUESTS, ids.ZERO_COPY, ids.DECODING)
+    ]
+    is_compared = asked.has_real_data and any(o.output_difference is not None for o in changed)
+    resized = measured.get(ids.U8_INPUT) if asked.settings.source else None
     return sentences(
-        own,
-        f"The outputs were compared on {count(asked.judging_frames, 'frame')} of yours.",
-        f"{count(asked.calibration_frames, 'other')} are for calibrating INT8.",
+        f"Your settings use {size(asked.memory_bytes)}." * bool(asked.memory_bytes),
+        f"The outputs were compared on {count(asked.judging_frames, 'frame')} of yours."
+        * is_compared,
+        f"INT8 was calibrated on {count(asked.calibration_frames, 'other')}."
+        * (is_compared and ids.INT8 in measured),
+        "Resizing inside the model rounds pixels differently, which moves the outputs a little."
+        * bool(resized and (resized.output_difference or 0) > SAME_DIFFERENCE),
         NO_ACCURACY_TEST,
     )
 
@@ -243,9 +263,9 @@ def blocks(report: Report) -> list[Block]:
         *(Text(alert, is_strong=True) for alert in alerts(report)),
         Text(saving_sentence(report), is_strong=True),
         *option_tables(report),
-        Text(data_sentence(asked) if report.options else ""),
+        Text(data_sentence(report)),
     ]
-    if fix:
+    if fix and not why_not_saved(report):
         short = "\n".join(key_lines(fix, asked.settings))
         found += [Code(fix.python, "python", True, short), Code(fix.benchmark_app, "sh", True)]
     return found
@@ -286,9 +306,15 @@ def gains_chart(report: Report) -> Chart | None:
 
 def code_heading(asked: Optimization, options: Sequence[Option], run: Run) -> str:
     done, port = listed(step(o, asked.settings) for o in options), run.model and run.model.picture
-    if not any(option.id == ids.U8_INPUT for option in options) or not port:
+    if not port:
         return done
-    return (
-        f"{done}. Feed it BGR pixels as u8, {port.sizes['W']}×{port.sizes['H']}, and do not scale "
-        "them"
-    )
+    if any(option.id == ids.U8_INPUT for option in options):
+        form = "BGR pixels as u8"
+        return f"{done}. Feed it {form}, {port.sizes['W']}×{port.sizes['H']}, and do not scale them"
+    pixels = asked.pixels
+    numbers = [",".join(f"{value:g}" for value in each) for each in (pixels.mean, pixels.scale)]
+    how = ["RGB" if pixels.is_rgb else "BGR"]
+    how += [
+        f"{verb} {text}" for verb, text in zip(("less", "divided by"), numbers, strict=True) if text
+    ]
+    return done if pixels == Pixels() else f"{done}. Its pixels are as before: {', '.join(how)}"

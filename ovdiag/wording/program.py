@@ -8,7 +8,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.trace import Trace
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, elapsed, number, printable, size
-from ovdiag.wording.trace import threads_line
+from ovdiag.wording.trace import ending, threads_line
 
 
 def program_name(program: Program) -> str:
@@ -40,7 +40,8 @@ def trace_verdict(findings: Sequence[Finding], trace: Trace) -> str:
     if not trace.main_model:
         return " ".join([*(finding.title for finding in outside), *grave])
     notes = [finding.title for finding in outside if finding.status == NOTE]
-    return " ".join(grave or ["No fault was found.", *notes])
+    crash = [ending(trace)] * trace.has_failed
+    return " ".join([*crash, *(grave or [*["No fault was found."] * (not crash), *notes])])
 
 
 def program_verdict(run: Run, findings: Sequence[Finding], trace: Trace | None = None) -> str:

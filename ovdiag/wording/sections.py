@@ -105,7 +105,7 @@ def _program(report: Report) -> Section | None:
         return Section(PROGRAM, verdict, [Findings(findings)], ["watch", "PID"])
     blocks: list[Block] = [
         Text(speed_sentence(trace)),
-        Text(" ".join(trace_alerts(trace)), is_strong=True),
+        Text(" ".join(trace_alerts(report)), is_strong=True),
         Findings(findings),
     ]
     if trace.models:

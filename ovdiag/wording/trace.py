@@ -1,13 +1,18 @@
 """A traced program in words."""
 
+import math
 import signal
+from collections import defaultdict
 
 from ovdiag.records.finding import Chart, Point
 from ovdiag.records.program import Program
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.records.steadiness import disturbing_cores
 from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, Trace, TracedModel
 from ovdiag.settings import Settings
 from ovdiag.wording import figures
-from ovdiag.wording.captions import model_name
+from ovdiag.wording.captions import model_name, short_version
 from ovdiag.wording.figures import DASH, count, duration, percent, printable
 
 STEP_NAMES = {
@@ -25,6 +30,8 @@ _SHOWN_PROPERTIES = {
     "INFERENCE_NUM_THREADS": "threads: {}",
 }
 _LEAST_SHARE = 0.005
+_NOTABLE_SHARE = 0.05
+_REST = "The rest"
 _MOST_THREADS = 6
 
 
@@ -108,7 +115,36 @@ def frame_chart(trace: Trace) -> Chart | None:
     """Where the time of one frame goes."""
     if not trace.frame_ms or trace.inside_share is None:
         return None
-    shares = {INFERENCE: trace.inside_share}
+    shares = _callback_shares(trace) if trace.is_held_by_callbacks else _shares(trace)
+    in_order = sorted(shares.items(), key=lambda pair: (pair[0] == _REST, -pair[1]))
+    points = [
+        Point(share * trace.frame_ms, name, tone="" if name.startswith(INFERENCE) else "outside")
+        for name, share in in_order
+        if share >= _LEAST_SHARE
+    ]
+    return Chart(f"One frame takes {duration(trace.frame_ms)}", "bars", "ms", tuple(points))
+
+
+def _callback_shares(trace: Trace) -> dict[str, float]:
+    """Inference runs beside them."""
+    spots = {printable(spot.where): spot.share for spot in trace.hot_spots}
+    shares = spots or {"Its callbacks": trace.callback_share or 0.0}
+    return shares | {_REST: 1 - sum(shares.values())}
+
+
+def _model_shares(trace: Trace) -> dict[str, float]:
+    """Divides the time in inferences by how long each model's calls were under way."""
+    busy = defaultdict[str, float](float)
+    for model in trace.models:
+        busy[name_of(model)] += model.in_flight or 0
+    total = sum(busy.values()) or 1
+    return {name: (trace.inside_share or 0) * part / total for name, part in busy.items() if part}
+
+
+def _shares(trace: Trace) -> dict[str, float]:
+    by_model = _model_shares(trace)
+    shares = {f"{INFERENCE}, {name}": share for name, share in by_model.items()}
+    shares = shares if len(shares) > 1 else {INFERENCE: trace.inside_share or 0.0}
     steps = sum(step.share for step in trace.steps) or 1.0
     shares |= {
         STEP_NAMES.get(s.kind, "Other"): trace.steps_share * s.share / steps for s in trace.steps
@@ -116,23 +152,24 @@ def frame_chart(trace: Trace) -> Chart | None:
     rest = trace.outside_share - sum(spot.share for spot in trace.hot_spots)
     if trace.hot_spots and not trace.hot_spots_note:
         shares |= {printable(spot.where): spot.share for spot in trace.hot_spots}
-        shares["The rest"] = rest
+        shares[_REST] = rest
     else:
         shares |= {OWN_CODE: trace.work_share or 0.0, WAITING: trace.waiting_share}
-    points = [
-        Point(share * trace.frame_ms, name, tone="" if name == INFERENCE else "outside")
-        for name, share in sorted(shares.items(), key=lambda pair: -pair[1])
-        if share >= _LEAST_SHARE
-    ]
-    return Chart(f"One frame takes {duration(trace.frame_ms)}", "bars", "ms", tuple(points))
+    return shares
 
 
 def speed_sentence(trace: Trace) -> str:
     if not (model := trace.main_model):
         return ""
     own = f"It runs {name_of(model)} at {figures.fps(model.fps)}."
+    if (
+        rest := sum(_model_shares(trace).values()) - _model_shares(trace).get(name_of(model), 0)
+    ) >= _NOTABLE_SHARE:
+        own += f" Its other models take {percent(rest)} of the time."
     _, *others = trace.reach.points if trace.reach and trace.reach.points else [None]
     reached = [figures.fps(point.y) for point in others if point]
+    if not reached and trace.is_held_by_callbacks:
+        return f"{own} Its latency includes the wait for earlier callbacks."
     if not reached:
         return f"{own} An inference is under way {percent(trace.inside_share or 0)} of the time."
     better = f", and {reached[1]} with better ones" if len(reached) > 1 else ""
@@ -155,14 +192,42 @@ def ending(trace: Trace) -> str:
     return f"It was ended by {names.get(status, f'signal {-status}')}."
 
 
-def trace_alerts(trace: Trace) -> list[str]:
+def _disturbance(run: Run, trace: Trace) -> str:
+    cores = disturbing_cores([s for s in run.samples if s.t_s > (trace.steady_from_s or math.inf)])
+    return f"Other programs disturb it: they use {cores:.1f} cores." if cores else ""
+
+
+def _other_version(report: Report, program: Program) -> str:
+    timed = (
+        short_version(report.runs[0].effective.openvino)
+        if report.runs[0].effective.openvino
+        else ""
+    )
+    if not (timed and program.openvino) or timed == program.openvino:
+        return ""
+    return printable(
+        f"The model alone ran on OpenVINO {timed}, and the program on {program.openvino}."
+    )
+
+
+def trace_alerts(report: Report) -> list[str]:
+    trace, program = report.trace, report.watched and report.watched.program
+    if not (trace and program and report.watched):
+        return []
     failed = sum(model.failed_calls for model in trace.models)
     dropped = (
         f"{count(trace.dropped_events, 'event')} could not be read in time, "
         "so the figures are too low."
     )
     return [
-        *[ending(trace)] * (bool(trace.exit_status) and not trace.stopped),
+        *[ending(trace)] * (trace.has_failed and not trace.main_model),
+        *filter(
+            None,
+            (
+                _disturbance(report.watched, trace),
+                _other_version(report, program) * trace.is_diagnosed,
+            ),
+        ),
         *[f"{count(failed, 'inference')} failed."] * bool(failed),
         *[dropped] * bool(trace.dropped_events),
     ]

@@ -79,6 +79,7 @@ PROGRAMS = {
     "keeps_every_model": ([], ["app-memory"]),
     "leaks": ([], ["app-memory"]),
     "slow_decoder": ([], ["app-outside"]),
+    "slow_callback": ([], ["app-outside"]),
     "throughput_hint": ([], ["app-config"]),
     "pinned_workers": ([], ["app-affinity"]),
     "confined": ([], ["app-affinity"]),

@@ -112,6 +112,9 @@ def test_a_failure_while_saving_leaves_the_earlier_model_whole(tmp_path):
         raise OSError(28, "No space left on device")
 
     earlier = models.convolution(tmp_path, "fast")
+    with pytest.raises(api.OvdiagError, match="ovdiag did not save them"):
+        saving.checked_target(str(earlier), Settings())
+    (tmp_path / "fast.example.py").write_text("# The change: none.")
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(api.OvdiagError, match="No space left"):
         saving.save(saving.checked_target(str(earlier), Settings()), fill_the_disk, "")

@@ -7,7 +7,7 @@ import pytest
 from ovdiag.diagnosis.program.device import judge_device
 from ovdiag.diagnosis.program.memory import judge_memory
 from ovdiag.records.machine import Device, Machine
-from ovdiag.records.program import Program
+from ovdiag.records.program import BusyThread, Program, busy_helper
 from ovdiag.records.run import Counters, Run, Sample, Summary, Usage
 from ovdiag.records.timeline import Timeline
 from ovdiag.settings import Settings
@@ -116,3 +116,9 @@ def test_a_box_without_a_gpu_is_not_told_to_use_one():
     program = Program(7, "app", plugins=("CPU",), gpu_open=False)
     finding = judge_device(Run(Settings(""), program=program), Machine(devices=(Device("CPU"),)))
     assert (finding.status, "compile_model" in finding.action) == ("note", False)
+
+
+@pytest.mark.parametrize(("cores", "is_helper"), [(0.8, True), (0.62, False)])
+def test_a_thread_that_never_rests_is_told_from_openvinos_own(cores, is_helper):
+    thread = BusyThread(1, 2, "decoder", cores, 0.18, (0, 1))
+    assert bool(busy_helper(Program(1, "app", threads=(thread,)), {1}, 0.78)) is is_helper

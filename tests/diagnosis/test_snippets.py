@@ -1,10 +1,12 @@
 """The snippets are run, and compiled against the wheel's headers."""
 
+import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +15,9 @@ import openvino.opset13 as ops
 import pytest
 
 from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.records.optimization import Pixels
 from ovdiag.settings import Settings
-from tests import models
+from tests import models, videos
 from tests.support import loaded, require
 
 CASES = {
@@ -85,3 +88,17 @@ def test_the_command_keeps_the_layout_and_so_the_batch(tmp_path, name):
     x = ops.parameter([3, 1, -1], np.float32, name=name)
     fix = fix_for(models.save(tmp_path, "m", [ops.relu(x)], [x]), layout="[CNW]", batch=4)
     assert "Model batch size: 4" in output_of_command(fix, tmp_path)
+
+
+def test_a_video_program_scales_pixels_as_it_was_told(tmp_path):
+    path, clip = models.passes_picture_on(tmp_path), videos.write_clip(tmp_path / "a.mp4", frames=1)
+    with loaded(path, source=str(clip), decode="overlapped") as session:
+        run, before = session.snapshot(), replace(session.settings, decode="serial")
+
+    def first_pixel(pixels):
+        program = make_fix("speed", before, run.settings, run, pixels=pixels).python
+        words = [sys.executable, "-c", f"{program}print(outputs[0][0, :, 0, 0].tolist())", clip]
+        return json.loads(output_of(words, tmp_path).splitlines()[-1])
+
+    meant = [(value - 10) / 255 for value in reversed(first_pixel(Pixels()))]
+    assert first_pixel(Pixels((10.0,), (255.0,), True)) == pytest.approx(meant, abs=0.01)

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.support import report_of, require
+from tests.support import ovdiag, report_of, require
 from tests.trace.building import HABITS
 
 
@@ -19,6 +20,18 @@ def test_the_slow_counter_gets_all_three_of_its_causes(traced, squeezenet):
     assert "new request for every frame" in seen.said("app-requests", "warning", "problem")
     assert "dynamic input size" in seen.said("app-config", "warning")
     assert seen.trace["inside_share"] < 0.5
+
+
+def test_a_slow_callback_is_not_taken_for_inference(traced, squeezenet):
+    seen = traced(*HABITS, "slow_callback", squeezenet, flags=["--seconds", 6])
+    said = seen.said("app-outside", "problem")
+    assert said.startswith("Its callbacks take")
+    assert re.search(r"habits.py:\d+ decode_boxes takes", said)
+
+
+def test_a_program_that_fails_never_passes_fail_on():
+    done = ovdiag("trace", "--fail-on", "problem", "--", sys.executable, "-c", "import nothing")
+    assert (done.returncode, "Make it run by itself first" in done.stdout) == (1, True)
 
 
 def test_a_compile_for_every_frame_is_named_with_its_place(traced, cpp, squeezenet):

@@ -21,17 +21,21 @@ _EVEN_PACE = 0.25
 _SHARE_OF_TOOTH = 0.25
 _TEARDOWN_S = 1.5
 _CREEP_BYTES = MIB // 4
-_WATCH_LONGER = "Watch it for ten times as long, while it does its usual work."
+_WATCH_LONGER = "Give it ten times as long, while it does its usual work."
 
 
-def judge_memory(run: Run) -> Finding:
+def judge_memory(run: Run, after_start_up: bool = False) -> Finding:
     assert run.program
     usages = [(sample.t_s, sample.usage) for sample in run.samples if sample.usage]
     if run.duration_s < _LEAST_S or len(usages) < _LEAST_SAMPLES:
         why = "It ended after" if run.program.ended else "It has been watched for"
+        why = "After its start-up, it was seen for" if after_start_up else why
         evidence = f"{why} {elapsed(int(run.duration_s))}. A trend needs {_LEAST_S:.0f} s."
-        title = "Its memory cannot be judged yet."
-        return Finding(_CHECK, SKIPPED, title, evidence, _WATCH_LONGER, reason=UNCLEAR)
+        title, action = (
+            "Its memory cannot be judged yet.",
+            "Give it 20 s or more of its usual work.",
+        )
+        return Finding(_CHECK, SKIPPED, title, evidence, action, reason=UNCLEAR)
     finding = _judge_anonymous(usages, run.program.free_bytes)
     if finding.status != PROBLEM:
         finding = _leak_until_an_exit(usages, run.program) or finding

@@ -5,10 +5,12 @@ from ovdiag.records.finding import NO_ACTION, NOTE, OK, WARNING, Finding
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace
 from ovdiag.wording.comparisons import speed_change
-from ovdiag.wording.figures import count, duration, listed, percent, sentences
+from ovdiag.wording.figures import count, duration, percent, sentences
 from ovdiag.wording.trace import at
 
 _LEAST_REPEATS = 3
+# Making a request is only a part of its cost, so even this little is worth mending.
+_FELT_SHARE = 0.001
 # Workers that each compile the model and keep it are fewer than this, or they end soon.
 _MANY_REPEATS = 8
 _DEEDS = {CORE: "makes a Core", READ: "reads a model", COMPILE: "compiles a model"}
@@ -56,7 +58,7 @@ def judge_compile(case: Traced) -> Finding:
         min(1.0, sum(step.share for step in steps)),
         max(steps, key=lambda step: step.share),
     )
-    deeds = listed(_DEEDS[step.kind] for step in steps)
+    deeds = _DEEDS[worst.kind] if len(steps) == 1 else "loads its model"
     evidence = (
         f"It {_DEEDS[worst.kind]} {count(worst.count, 'time')}{at(worst.where)}, "
         f"for {duration(worst.each_ms)} each. Loading takes {percent(share)} of its time."
@@ -98,7 +100,7 @@ def _new_requests(case: Traced) -> Finding | None:
     )
     return Finding(
         "app-requests",
-        case.status_of_loss(step.share),
+        case.status_of_loss(step.share) if step.share >= _FELT_SHARE else NOTE,
         "It makes a new request for every frame.",
         evidence,
         "Make one request and reuse it.",

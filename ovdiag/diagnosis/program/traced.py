@@ -39,7 +39,8 @@ class Traced:
     @property
     def is_paced(self) -> bool:
         """Whether it waits for something other than its own work, such as a camera."""
-        return self.trace.waiting_share >= _SPARE_SHARE and not (self.helper or self.fills_the_cpu)
+        is_working = self.helper or self.fills_the_cpu or self.trace.is_held_by_callbacks
+        return self.trace.waiting_share >= _SPARE_SHARE and not is_working
 
     def status_of_loss(self, share: float) -> str:
         """A program with speed to spare loses no frames by a habit."""

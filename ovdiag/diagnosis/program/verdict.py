@@ -13,9 +13,10 @@ from ovdiag.diagnosis.program.traced import Traced
 from ovdiag.records.finding import SKIPPED, UNCLEAR, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
-from ovdiag.records.run import Run
+from ovdiag.records.run import COMPILE, Run
 from ovdiag.records.trace import Trace
 from ovdiag.wording.figures import count, printable
+from ovdiag.wording.trace import ending
 
 
 def _as_confined(program: Program, trace: Trace | None) -> Program:
@@ -33,7 +34,7 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
         findings += [judge_memory(run), judge_device(run, machine)]
     else:
         case = Traced(trace, run.program, machine)
-        findings += [with_cycles(judge_memory(_after_start_up(run, trace)), trace)]
+        findings += [with_cycles(judge_memory(_after_start_up(run, trace), True), trace)]
         findings += [judge_traced_device(case)]
         if trace.main_model:
             findings += [judge_compile(case), *judge_requests(case), judge_outside(case)]
@@ -55,6 +56,9 @@ def _too_little_seen(program: Program, trace: Trace) -> Finding:
     if calls := sum(model.calls for model in trace.models):
         title = "Its speed cannot be judged yet."
         evidence = f"It made {count(calls, 'call')}, and the first ones are its warm-up."
+        evidence += f" It compiled {count(trace.step(COMPILE).count, 'time')}."
+    elif trace.has_failed:
+        evidence, action = ending(trace), "Make it run by itself first. Its own output may say why."
     elif trace.steps:
         evidence = "It called OpenVINO, but finished no inference."
     elif program.openvino is not None:

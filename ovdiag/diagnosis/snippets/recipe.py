@@ -12,6 +12,7 @@ from ovdiag.wording.figures import printable
 
 # A folder of the user's would put their home's path in every report.
 CACHE_FOLDER = "model_cache"
+HEADING_LEAD = "The change:"
 WHY_RESET = "as measured; keep the state to go on with a sequence"
 
 
@@ -56,7 +57,7 @@ class Recipe:
         targets = [device.strip("()").removesuffix(".0") for device in run.effective.devices]
         return cls(
             settings=settings,
-            heading=printable(f"The change: {summary}."),
+            heading=printable(f"{HEADING_LEAD} {summary}."),
             file=name,
             device=settings.device or "CPU",
             config=compile_config(replace(settings, cache_dir=CACHE_FOLDER), targets or ["CPU"]),

@@ -1,6 +1,7 @@
 """A fix to how frames are decoded or prepared, as a Python program."""
 
 from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
+from ovdiag.records.optimization import Pixels
 from ovdiag.settings.sources import DEVICE, OVERLAPPED
 
 _ON_DEVICE = """\
@@ -28,7 +29,7 @@ threading.Thread(target=decode, daemon=True).start()
 frames = iter(ready.get, None)"""
 
 
-def video_program(recipe: Recipe) -> str:
+def video_program(recipe: Recipe, scaling: Pixels | None) -> str:
     """For the main model's picture input."""
     settings = recipe.settings
     port = next(port for port in recipe.inputs if port.is_picture)
@@ -53,11 +54,23 @@ def video_program(recipe: Recipe) -> str:
         f"steps = ov.preprocess.PrePostProcessor(model)\nport = steps.input({port.name!r})",
         f"port.model().set_layout(ov.Layout({port.layout!r}))",
         *steps,
+        *_scaling(scaling, sizes["C"]),
         f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
         _OVERLAPPED if overlapped else "frames = video.decode(stream)",
         *_loop(recipe, port.name, f"    pixels = np.atleast_3d({pixels})[None]"),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _scaling(pixels: Pixels | None, channels: int) -> list[str]:
+    if pixels is None:
+        return [
+            "# The pixels are BGR from 0 to 255. Add your model's own order, mean and scale here."
+        ]
+    steps = [".reverse_channels()"] * pixels.is_rgb
+    for name, values in (("mean", pixels.mean), ("scale", pixels.scale)):
+        steps += [f".{name}({list(values) * (channels // len(values))})"] if values else []
+    return [f"port.preprocess().convert_element_type(ov.Type.f32){''.join(steps)}"] if steps else []
 
 
 def _loop(recipe: Recipe, name: str, preparing: str) -> list[str]:

@@ -4,13 +4,13 @@ from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import Brief, Line, Panel
 from ovdiag.records.finding import NOTE, OK
 from ovdiag.records.report import Report
-from ovdiag.wording import cameras
+from ovdiag.wording import camera_tables, cameras
 
 
 def of_capacity(report: Report) -> Brief:
     found, run = report.capacity, report.main_run
     assert found
-    dropped, latency = [*cameras.charts(found), None, None][:2]
+    dropped, latency = [*camera_tables.charts(found), None, None][:2]
     title = cameras.limit_title(found) if found.finished else ""
     lines = [
         *(Line(OK, text) for text in _in_sentences(cameras.answer_detail(found))[:2]),

@@ -2,15 +2,22 @@
 
 from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import BeforeAfter, Brief, Line, Panel
-from ovdiag.records.finding import NOTE, OK, SKIPPED
-from ovdiag.records.optimization import Plan
+from ovdiag.records.finding import NOTE, OK, SKIPPED, WARNING
+from ovdiag.records.optimization import Option, Plan
 from ovdiag.records.report import Report
+from ovdiag.records.thresholds import is_within_rounding
 from ovdiag.wording import faster
 from ovdiag.wording.figures import capital, sentence
 from ovdiag.wording.fix_code import key_lines
 from ovdiag.wording.run_changes import LATENCY, MEMORY, THROUGHPUT, Change
 
 _CODE_CHARS = 54
+
+
+def _mark(option: Option) -> str:
+    if not option.in_plan:
+        return NOTE
+    return OK if is_within_rounding(option.output_difference) else WARNING
 
 
 def of_optimization(report: Report) -> Brief:
@@ -33,7 +40,7 @@ def of_optimization(report: Report) -> Brief:
     faster_ones = sorted((o for o in report.options if o.is_faster), key=lambda o: not o.in_plan)
     lines = [
         Line(
-            OK if option.in_plan else NOTE,
+            _mark(option),
             f"{capital(faster.step(option, asked.settings))}: outputs "
             f"{faster.outputs_cell(option.output_difference)}.",
         )

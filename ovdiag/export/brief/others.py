@@ -13,7 +13,7 @@ from ovdiag.wording import matrix
 from ovdiag.wording.alerts import guess_alert
 from ovdiag.wording.blocks import Table
 from ovdiag.wording.captions import model_name, settings_caption
-from ovdiag.wording.figures import count
+from ovdiag.wording.figures import count, printable
 from ovdiag.wording.inventory import chain_rows
 from ovdiag.wording.program import program_lines
 from ovdiag.wording.trace import compiled_line, frame_chart, name_of, speed_sentence, trace_alerts
@@ -48,6 +48,8 @@ def of_program(report: Report) -> Brief:
 def _of_trace(trace: Trace, made: Brief, program: str, report: Report) -> Brief:
     model, leak = trace.models[0], next((f for f in report.program_findings if f.is_fault), None)
     own = leak.charts if leak and leak.id == "app-memory" else ()
+    seen = report.watched.program.openvino if report.watched and report.watched.program else None
+    version = printable(f" on OpenVINO {seen}") if seen else ""
     advice = (
         [Line(NOTE, f"The model alone: {report.diagnosis.verdict}")]
         if report.diagnosis and trace.is_diagnosed
@@ -56,8 +58,8 @@ def _of_trace(trace: Trace, made: Brief, program: str, report: Report) -> Brief:
     return replace(
         made,
         subheading=speed_sentence(trace),
-        subject=f"{program} · {name_of(model)} · {compiled_line(model)}",
-        alerts=trace_alerts(trace),
+        subject=f"{program}{version} · {name_of(model)} · {compiled_line(model)}",
+        alerts=trace_alerts(report),
         result=trace.reach or made.result,
         chart=next(iter(own), None) or frame_chart(trace),
         lines=[*advice, *made.lines],

@@ -21,7 +21,7 @@ from ovdiag.settings.parsing import (
     parse_milliseconds,
     parse_source,
 )
-from ovdiag.wording import cameras
+from ovdiag.wording import camera_tables, cameras
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import count, sentences
 
@@ -103,9 +103,9 @@ class CamerasTab(Scroller):
         empty(self._charts)
         empty(self._tables)
         if report and report.capacity:
-            for chart in cameras.charts(report.capacity):
+            for chart in camera_tables.charts(report.capacity):
                 self._charts.addWidget(chart_card(chart), 1)
-            for table in cameras.tables(report):
+            for table in camera_tables.tables(report):
                 widths = [3 if name == "Served by" else 2 for name in table.head[1:]]
                 self._tables.addWidget(
                     panel("card", text_grid(table.rows, table.head, widths), (14, 10))

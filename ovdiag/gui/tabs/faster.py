@@ -124,8 +124,8 @@ class FasterTab(Scroller):
                 grid = text_grid(table.rows, table.head, (5, 2, 3, 1) if is_figures else ())
                 grid.setColumnMinimumWidth(0, 230)
                 self._tables.addWidget(panel("card", grid, (14, 10)))
-        self._tables.addWidget(label(faster.data_sentence(report.optimization), "muted", True))
-        if report.plan and report.plan.fix:
+        self._tables.addWidget(label(faster.data_sentence(report), "muted", True))
+        if report.plan and report.plan.fix and not faster.why_not_saved(report):
             self._links.addWidget(code_menu(report.plan.fix, self))
 
     def _start(self) -> None:

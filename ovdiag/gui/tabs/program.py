@@ -71,7 +71,7 @@ class ProgramTab(QWidget):
 
     def _show_heading(self, report: Report, stage: str) -> None:
         run, trace = report.watched, report.trace
-        alerts = trace_alerts(trace) if trace else []
+        alerts = trace_alerts(report)
         self.alert.setText(" ".join(alerts))
         self.alert.setVisible(bool(alerts))
         if not (run and run.program):

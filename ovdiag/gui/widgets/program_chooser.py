@@ -13,7 +13,7 @@ from ovdiag.records.program import Program
 from ovdiag.wording import tips
 from ovdiag.wording.program import listing_caption, program_title, runtime_caption
 
-START, ATTACH = "Start", "Attach"
+START, ATTACH = "Launch", "Attach"
 
 
 class ProgramChooser(QWidget):

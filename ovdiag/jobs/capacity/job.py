@@ -34,7 +34,7 @@ _WORTH_LATENCY = 1.05
 _HICCUP_SHARE = 0.05
 # Beyond this many times the top speed, a count needs no run to fail.
 _HOPELESS_FACTOR = 3
-_MOST_CONFIRMATIONS = 3
+_MOST_CONFIRMATIONS = 4
 _MEMORY_SHARE = 0.8
 # Until a camera's memory is measured: its decoder's frames and converted copies, for each pixel.
 _GUESSED_BYTES_PER_PIXEL = 30

@@ -112,7 +112,7 @@ class _Candidates:
             model.changes_shape, "You feed several sizes. A diagnosis times padding them to one."
         )
         others = [port for port in model.inputs if port.dynamic and port is not model.picture]
-        reason = "With a video, the input size is fixed for every run, and in the saved model."
+        reason = "With a video, every run has a fixed input size already."
         _rule_out(self._own.source and not others, reason)
         return self._with(self._own)
 

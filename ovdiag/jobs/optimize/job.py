@@ -46,7 +46,7 @@ _STARTING_RUN_S = 1.0
 _CALIBRATION_S, _LEAST_CALIBRATING, _MOST_CALIBRATING = 4.0, 24, 300
 _MOST_ATTEMPTS = 4
 _NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
-_DID_NOT_FIT = Gap(NO_TIME, "It did not fit in the time. Allow more time, or try it alone.")
+_DID_NOT_FIT = Gap(NO_TIME, "It did not fit in the time. Allow more with --budget.")
 _FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
 
 
@@ -187,7 +187,9 @@ class OptimizeJob(Job):
 
     def _try_options(self) -> None:
         while waiting := [i for i, option in enumerate(self._options) if option.gap == _NOT_YET]:
-            left_s = self._left_s - self._confirming_s * (2 if self._asked.target_fps else 1)
+            # A target may need a second plan, but only once there is a choice.
+            has_choice = self._asked.target_fps and sum(o.is_faster for o in self._options) > 1
+            left_s = self._left_s - self._confirming_s * (2 if has_choice else 1)
             each_s = 2 * self._engine_s + 9 * self._turn_s
             has_begun = any(option.speedup for option in self._options)
             # The first is always tried: an answer that is late beats none.
@@ -308,7 +310,8 @@ class OptimizeJob(Job):
                 run, settings=settings, model=run.model and replace(run.model, file=path.name)
             )
         summary = faster.code_heading(self._asked, combination, run)
-        fix = make_fix(SPEED, self._asked.settings, run.settings, run, summary)
+        pixels = Pixels() if built.variant.takes_u8 else self._asked.pixels
+        fix = make_fix(SPEED, self._asked.settings, run.settings, run, summary, pixels)
         self._planned, self._plan = (combination, built, run), replace(self._plan, fix=fix)
 
     def _save(self, path: Path) -> None:

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ovdiag.diagnosis.snippets.recipe import HEADING_LEAD
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.settings import Settings
@@ -40,9 +41,23 @@ def checked_target(text: str, settings: Settings) -> Path:
         raise BadInputError(f"The model cannot be saved: there is no folder {path.parent}.")
     if folders := [file.name for file in files_of_saved(path) if file.is_dir()]:
         raise BadInputError(f"The model cannot be saved: {folders[0]} is a folder.")
+    if any(map(_has_content, files_of_saved(path))) and not _was_saved_here(path):
+        raise BadInputError(
+            f"{path.name} or its weights are there already, and ovdiag did not save them. "
+            "Choose another name, or delete them."
+        )
     if reason := why_unwritable(path.parent):
         raise BadInputError(f"The model cannot be saved in {path.parent}: {reason}.")
     return path
+
+
+def _has_content(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 0
+
+
+def _was_saved_here(xml: Path) -> bool:
+    example = xml.with_suffix(_EXAMPLE)
+    return example.is_file() and example.read_bytes().startswith(f"# {HEADING_LEAD}".encode())
 
 
 def save(xml: Path, write_model: Callable[[Path], object], example: str) -> None:

@@ -133,6 +133,7 @@ class Ledger:
         timed = events[is_done | (kinds <= ring.REQUEST)]
         if self.steady:
             self.steady.add(timed)
+            self.steady.add_callbacks(events[kinds == ring.CALLBACK])
         self._latest = np.concatenate([self._latest, timed[-_MOST_SPANS:]])[-_MOST_SPANS:]
         pids, counts = np.unique(events["pid"][is_done], return_counts=True)
         self.callers.update(dict(zip(pids.tolist(), counts.tolist(), strict=True)))
@@ -187,6 +188,8 @@ class Ledger:
             steady_from_s=self._seconds(steady.from_ns),
             steady_s=steady_s,
             inside_share=steady.inside_share,
+            callback_share=steady.callback_shares[0],
+            callback_cpu_share=steady.callback_shares[1],
         )
         return replace(trace, work_share=steady.work_share(trace.outside_share))
 

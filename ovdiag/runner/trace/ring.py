@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from ovdiag.errors import MeasureError
 
-CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, TEXT = range(1, 10)
-IS_ASYNC, HAS_FAILED, IS_INTRODUCTION = 1, 2, 4
+CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, CALLBACK, TEXT = range(1, 11)
+IS_ASYNC, HAS_FAILED = 1, 2
 SLOTS = 1 << 16
 EVENT = np.dtype([
     ("sequence", "u8"), ("kind", "u2"), ("flags", "u2"), ("pid", "u4"),

@@ -11,6 +11,7 @@ from ovdiag.runner.trace.ring import Events
 # A long call ends after many short ones that it overlaps.
 _RECENT_SPANS = 4096
 _LEAST_CALLS = 3
+_MOST_THREADS = 256
 
 
 class SteadyTime:
@@ -21,6 +22,9 @@ class SteadyTime:
         self.repeats: Counter[int] = Counter()
         self.steps_ns: Counter[int] = Counter()
         self.last_ns: dict[int, int] = {}
+        # By thread: the time in long callbacks, and the CPU time in them.
+        self._callback_ns: Counter[int] = Counter()
+        self._callback_cpu_ns: Counter[int] = Counter()
         self._spans = np.empty((0, 2), np.int64)
         # What comes after the last call may be the program's ending, so it waits for the next.
         self._waiting = np.empty(0, ring.EVENT)
@@ -43,6 +47,20 @@ class SteadyTime:
         if self.async_calls or not self._gap_ns:
             return share
         return min(share, outside_share * self._busy_ns / self._gap_ns)
+
+    @property
+    def callback_shares(self) -> tuple[float, float]:
+        """Returns those of the thread with the most: in callbacks, and on a core in them."""
+        thread, spent_ns = (self._callback_ns.most_common(1) or [(0, 0)])[0]
+        return self.share(spent_ns), self.share(self._callback_cpu_ns[thread])
+
+    def add_callbacks(self, events: Events) -> None:
+        events = events[events["begin_ns"] >= self.from_ns]
+        for thread in np.unique(events["thread"])[:_MOST_THREADS].tolist():
+            if thread in self._callback_ns or len(self._callback_ns) < _MOST_THREADS:
+                own = events[events["thread"] == thread]
+                self._callback_ns[thread] += int(own["gap_ns"].sum())
+                self._callback_cpu_ns[thread] += int(own["busy_ns"].sum())
 
     def add(self, events: Events) -> None:
         """Takes finished calls and steps."""

@@ -25,6 +25,7 @@ from ovdiag.runner.trace.steady import SteadyTime
 from ovdiag.runner.watcher import Watcher
 from ovdiag.settings import Settings
 from ovdiag.system import programs
+from ovdiag.system.load import busy_seconds_beside_us
 
 # Takes events, each one's place among the models, and the ledger that has those.
 OnEvents = Callable[[Events, NDArray[np.int64], Ledger], None]
@@ -57,7 +58,7 @@ class Tracer:
         script = programs.script_of(list(command.words)) if programs.is_python(name) else None
         self._program = Program(self.launched.process.pid, name, script=script)
         self._watcher: Watcher | None = None
-        self._has_its_name = False
+        self._has_its_name, self._busy_s = False, busy_seconds_beside_us()
         self._looked_up: set[int] = set()
         self._python_pids: set[int] = set()
         # The Python that made the calls, as it was started.
@@ -122,7 +123,7 @@ class Tracer:
             self.python = self.python or python
 
     def _with_calls(self, sample: Sample) -> Sample:
-        calls = self._take()
+        calls, sample = self._take(), self._with_other_programs(sample)
         self._sample_lines()
         if self._watcher and sample.t_s > _START_UP_S:
             is_filling = len(calls) > _BUSY_CALLS_PER_S * sample.span_s
@@ -135,10 +136,22 @@ class Tracer:
             sample, frames=len(calls), p50_ms=round(median_ms, 4), max_ms=round(worst_ms, 4)
         )
 
+    def _with_other_programs(self, sample: Sample) -> Sample:
+        before_s, self._busy_s = self._busy_s, busy_seconds_beside_us()
+        program = self._watcher.snapshot().program if self._watcher else None
+        waits = [thread.waiting_share or 0 for thread in (program and program.threads) or ()]
+        if not (waits and sample.span_s and sample.cpu_cores is not None):
+            return sample
+        other_cores = max(0.0, (self._busy_s - before_s) / sample.span_s - sample.cpu_cores)
+        return replace(sample, other_cores=round(other_cores, 3), waiting_share=max(waits))
+
     def _sample_lines(self) -> None:
         ledger, steady = self.ledger, self.ledger.steady
-        if not (
-            steady and steady.calls and steady.inside_share < _INSIDE_ENOUGH and self._lines.is_idle
+        if not (steady and steady.calls and self._lines.is_idle):
+            return
+        if (
+            steady.inside_share >= _INSIDE_ENOUGH
+            and steady.callback_shares[0] < records.FULL_OF_CALLBACKS
         ):
             return
         pythons = self._python_pids | ledger.places.python_pids
@@ -194,6 +207,7 @@ class Tracer:
         if trace.inside_share is None or steady is None or lines.total() < _LEAST_SAMPLES:
             return (), self._lines.error
         share, note = trace.outside_share if self._lines.threads else trace.work_share or 0, ""
+        share = trace.callback_share or 0 if trace.is_held_by_callbacks else share
         if not (self._lines.has_seen_calls or self.ledger.places.python_pids or steady.async_calls):
             share, note = 1.0, _WITH_INFERENCE
         spots = (

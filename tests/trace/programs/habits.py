@@ -187,6 +187,14 @@ def decode_boxes(scores):
     return boxes
 
 
+def slow_callback():
+    compiled = ov.Core().compile_model(MODEL, DEVICE)
+    requests = ov.AsyncInferQueue(compiled, 2)
+    requests.set_callback(lambda request, _: [decode_boxes([0.0]) for _ in range(10)])
+    for _ in frames():
+        requests.start_async()
+
+
 def counter():
     """Prepares in float64, loops over anchors, and runs a dynamic model with new requests."""
     core, picture = ov.Core(), np.full((1080, 1920, 3), 7, np.uint8)

@@ -20,7 +20,7 @@
 
 namespace {
 
-constexpr uint64_t FIRST_FEW = 16;
+constexpr uint64_t FIRST_FEW = 16, NOTABLE_CALLBACK_NS = 500'000;
 constexpr size_t FEW_OBJECTS = 256, MOST_FILES = 64;
 
 // An object of the program's, which the probe watches but does not keep alive.
@@ -246,6 +246,15 @@ void loaded(void *library, Kind kind, Begun begun, Loading loading, const void *
     leave();
 }
 
+void call_back(const Callback &theirs, std::exception_ptr error, uint32_t model) {
+    const uint64_t begin_ns = clock_ns(), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    theirs(error);
+    const uint64_t end_ns = clock_ns(), took_ns = end_ns - begin_ns;
+    if (took_ns < NOTABLE_CALLBACK_NS) return;
+    const uint64_t busy_ns = std::min(took_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+    emit(Kind::callback, 0, {begin_ns, end_ns, took_ns, busy_ns, uint32_t(syscall(SYS_gettid)), model, 0, 0});
+}
+
 Callback ending(std::shared_ptr<Flight> flight, Callback theirs) {
     return [flight = std::move(flight), theirs = std::move(theirs)](std::exception_ptr error) {
         std::unique_lock lock(flight->mutex);
@@ -253,7 +262,7 @@ Callback ending(std::shared_ptr<Flight> flight, Callback theirs) {
         lock.unlock();
         event.end_ns = clock_ns();
         if (event.begin_ns) emit(Kind::call, ASYNC | (error ? FAILED : 0), event);
-        if (theirs) theirs(error);
+        if (theirs) call_back(theirs, error, event.model);
     };
 }
 

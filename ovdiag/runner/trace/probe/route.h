@@ -8,7 +8,7 @@
 #include <cstdint>
 
 // The ring's readers know these numbers: see ring.py.
-enum class Kind : uint16_t { core = 1, read, compile, request, call, release, details, place, text };
+enum class Kind : uint16_t { core = 1, read, compile, request, call, release, details, place, callback, text };
 
 // A call's start, and how its thread spent the time since its last call of OpenVINO.
 struct Begun {
