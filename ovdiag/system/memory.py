@@ -12,7 +12,8 @@ def rss_bytes(pid: int) -> int | None:
     """On Windows it is the private bytes. The working set gets trimmed, which hides a leak."""
     try:
         used = psutil.Process(pid).memory_info()
-        return getattr(used, "private", 0) or used.rss or None
+        # On Windows the two are equal. Wine leaves the first unset.
+        return min(getattr(used, "private", 0), used.vms) or used.rss or None
     except psutil.Error:
         return None
 

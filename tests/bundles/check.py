@@ -22,6 +22,17 @@ from tests.support import ROOT, oldest_openvino, wait_for
 DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
 NOBODY = 65534
 LARGEST_BYTES = 220_000_000
+DISPLAY_CLASS = (
+    r"HKLM\System\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
+)
+WITH_STAND_IN = """
+import ctypes, sys
+from ovdiag.cli.main import main
+load = ctypes.WinDLL
+stand_ins = dict.fromkeys(("cfgmgr32", "powrprof"), sys.argv[1])
+ctypes.WinDLL = lambda name, **more: load(stand_ins.get(name, name), **more)
+main(["doctor", "--json", "-"])
+"""
 
 
 def run(*command, **options):
@@ -123,7 +134,7 @@ def display():
             server.terminate()
 
 
-def seconds_to_window(ovdiag, environment):
+def seconds_to_window(ovdiag, environment, ends_well=True):
     def window_is_up():
         assert process.poll() is None, "it ended with no window"
         search = ["xdotool", "search", "--onlyvisible", "--name", "^ovdiag$"]
@@ -136,7 +147,7 @@ def seconds_to_window(ovdiag, environment):
             took_s = time.monotonic() - begun
         finally:
             process.terminate()
-    assert process.returncode == 0, f"it ended with status {process.returncode}"
+    assert process.returncode == 0 or not ends_well, f"it ended with status {process.returncode}"
     return took_s
 
 
@@ -205,8 +216,8 @@ def deb(scratch):
 
 
 def windows(scratch):
-    """Under Wine, which can run the commands but not the window."""
-    install("wine", "wine64")
+    """Under Wine."""
+    install("wine", "wine64", "gcc-mingw-w64-x86-64-win32")
     shutil.unpack_archive(built("*.zip"), scratch / "my tools")
     (program,) = (scratch / "my tools").glob("*/ovdiag-cli.exe")
     wine = {"WINEPREFIX": str(scratch / "wine"), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
@@ -218,8 +229,44 @@ def windows(scratch):
         exercise(["wine", program], paths, **options)
         exercise_int8(["wine", program], scratch, "Z:{}".format, **options)
         exercise_cameras(["wine", program], **options)
+        exercise_windows_doctor(program.parent / "python/python.exe", scratch, **options)
+        run("wineserver", "-w", env=environment)
+        use_older_qt(program.parent / "python/Lib/site-packages")
+        with display() as shown:
+            window = ["wine", program.with_name("ovdiag.exe")]
+            seconds_to_window(window, environment | {"DISPLAY": shown["DISPLAY"]}, ends_well=False)
+        print("  it opened the window, with Qt 6.9 in place of its own")
     finally:
         subprocess.run(["wineserver", "-k"], env=environment)
+
+
+def exercise_windows_doctor(python, scratch, **options):
+    source, library = Path(__file__).with_name("windows_devices.c"), scratch / "devices.dll"
+    run("x86_64-w64-mingw32-gcc-win32", "-shared", source, "-o", library)
+    for key, name, value in (
+        ("0007", "DriverVersion", "32.0.1"),
+        ("0008", "OpenCLDriverName", "C:\\a.dll"),
+    ):
+        run("wine", "reg", "add", f"{DISPLAY_CLASS}\\{key}", "/v", name, "/d", value, **options)
+    report = json.loads(run("wine", python, "-c", WITH_STAND_IN, f"Z:{library}", **options))
+    (card,), power = report["box"]["cards"], report["box"]["power"]
+    assert (card["address"], card["driver"], card["driver_version"]) == (
+        "0000:00:02.0",
+        "igfxn",
+        "32.0.1",
+    ), card
+    assert (card["opencl_driver"]["exists"], power["plan"]) == (False, "balanced"), (card, power)
+    titles = [finding["title"] for finding in report["findings"][:2]]
+    assert titles == ["The GPU is disabled.", "Windows is set to save power."], titles
+    print("  its doctor read a stand-in's devices and power mode, and Wine's registry")
+
+
+def use_older_qt(site):
+    """From 6.10 on, Qt needs Windows' own ICU, which Wine lacks."""
+    for path in [*site.glob("[Pp]y[Ss]ide6*"), *site.glob("shiboken6*")]:
+        shutil.rmtree(path)
+    wanted = ("--platform=win_amd64", "--only-binary=:all:", "PySide6-Essentials==6.9.3")
+    run(sys.executable, "-m", "pip", "install", "--target", site, *wanted)
 
 
 def no_avx(scratch):

@@ -97,6 +97,6 @@ def test_an_npu_that_openvino_misses_is_named():
 
 
 def test_memory_is_the_private_bytes_which_windows_does_not_trim(monkeypatch):
-    used = SimpleNamespace(rss=10, private=900)
+    used = SimpleNamespace(rss=10, private=900, vms=900)
     monkeypatch.setattr(psutil.Process, "memory_info", lambda self: used)
     assert memory.rss_bytes(psutil.Process().pid) == 900

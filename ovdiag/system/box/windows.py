@@ -58,6 +58,8 @@ def _pci_devices(manager: Any) -> Iterator[tuple[str, ctypes.c_ulong]]:
     names = ctypes.create_unicode_buffer(length.value + 1)
     if status := status or manager.CM_Get_Device_ID_ListW("PCI", names, len(names), wanted):
         raise OSError(f"Configuration Manager gave error {status}")
+    if not names.value:
+        raise OSError("it lists no PCI device at all")
     for name in filter(None, "".join(names).split("\0")):
         node = ctypes.c_ulong()
         if not manager.CM_Locate_DevNodeW(ctypes.byref(node), name, 0):
