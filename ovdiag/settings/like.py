@@ -9,7 +9,7 @@ from pathlib import Path
 from ovdiag.errors import BadInputError
 from ovdiag.settings import NO_AUTO_BATCH, OPTIMAL
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.parsing import parse_device, parse_positive
+from ovdiag.settings.parsing import parse_device
 from ovdiag.settings.pasted_text import find_command
 from ovdiag.settings.tuning import only_tunes
 
@@ -44,6 +44,7 @@ _SWITCHES = ("inference-only", "device-memory", "counters")
 _PATHS = ("model", "cache-dir", "config", "input")
 _ON, _OFF = ("yes", "true", "t", "y", "1"), ("no", "false", "f", "n", "0")
 _MOST_CONFIG_BYTES = 2**16
+_UNKNOWN_VALUE = re.compile(r"\$[\w{(@*]|%[%\w]\w*|\{[\w.]+\}")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class _Reading:
         self._as_typed: dict[str, str] = {}
 
     def take(self, flag: str, values: list[str]) -> None:
-        key = _KEY_BY_FLAG.get(flag.lstrip("-"))
+        key = _key_of(flag.lstrip("-"))
+        _refuse_unknown_values([] if key == "input" else values[key in _PATHS :])
         if key is None:
             self._ignored.append(" ".join([flag, *values]))
             return
@@ -127,6 +129,9 @@ class _Reading:
         """A folder that this box lacks is taken to be the current one."""
         has_folder = os.path.isdir(self._folder)  # noqa: PTH112  (Path's can raise)
         is_plain = ":" not in path[2:] and not path.startswith("~")
+        if not re.match(r"\w:|\\\\", path):
+            # A relative path from Windows means the same here.
+            path = path.replace("\\", os.sep)
         return str(Path(self._folder, path)) if has_folder and is_plain else path
 
     def _ignore(self, key: str) -> None:
@@ -179,9 +184,6 @@ class _Reading:
             del given["batch"]
         elif not given["batch"].isdecimal():
             self._ignore("batch")
-        elif "rate" in given:
-            # Its rate is of calls, and ours of frames.
-            given["rate"] = f"{parse_positive(given['rate']) * parse_positive(given['batch']):.12g}"
 
     def _read_config(self, device: str) -> None:
         """Flags win over the file. Properties that could load or write something are left out."""
@@ -206,6 +208,18 @@ class _Reading:
                 self._properties[key] = value
             else:
                 self._ignored.append(f"{key} in its configuration")
+
+
+def _key_of(flag: str) -> str | None:
+    """benchmark_app takes the beginning of a long flag for the whole."""
+    begun = {key for name, key in _KEY_BY_FLAG.items() if name.startswith(flag)}
+    return _KEY_BY_FLAG.get(flag, begun.pop() if len(begun) == 1 and len(flag) > 3 else None)
+
+
+def _refuse_unknown_values(words: list[str]) -> None:
+    """They may stand for any flag or device, so running without them would mislead."""
+    for word in filter(_UNKNOWN_VALUE.search, words):
+        raise BadInputError(f"{word} has no single value in it. Write the value in its place.")
 
 
 def _config_in(path: str, device: str) -> dict[str, str] | None:
@@ -243,6 +257,8 @@ def _flags(words: list[str]) -> list[tuple[str, list[str]]]:
             flags.append((flag, [value] * bool(equals)))
         elif flags:
             flags[-1][1].append(word)
+        else:
+            _refuse_unknown_values([word])
     return flags
 
 

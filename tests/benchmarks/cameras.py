@@ -21,7 +21,7 @@ def planted(folder):
         wrapper = ("env", f"NULLGPU_SUBMIT_US={1000 * frame_ms}", ROOT / "tests/nullgpu/nullgpu")
         # The time is planted for each submission, so a batch would take no longer than a frame.
         words = ("builtin:tiny", "--property", "ALLOW_AUTO_BATCHING=NO", "--fps", fps)
-        found = report_of("capacity", *words, "--seconds", 8, wrapper=wrapper)["capacity"]
+        found = report_of("capacity", *words, wrapper=wrapper)["capacity"]
         print(
             f"{frame_ms} ms at {fps} fps: {found['most_cameras']} cameras, limit {found['limit']}. "
             f"Arithmetic gives {1000 / frame_ms / fps:.1f}.",

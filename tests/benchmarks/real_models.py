@@ -35,7 +35,7 @@ def fetch(folder, wheels=WHEELS, hub_files=HUB_FILES):
         return models
     subprocess.run([sys.executable, "-m", "venv", tools], check=True)
     pip = [tools / "bin/pip", "--quiet"]
-    subprocess.run([*pip, "install", "huggingface_hub", "tokenizers", "numpy"], check=True)
+    subprocess.run([*pip, "install", "huggingface_hub", "tokenizers==0.22.1", "numpy"], check=True)
     subprocess.run(
         [*pip, "download", "--no-deps", "--only-binary=:all:", "-d", folder, *wheels], check=True
     )

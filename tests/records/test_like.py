@@ -106,12 +106,48 @@ COPIED = [
     '$env:D = "GPU"\nbenchmark_app.exe -m m.xml -d $env:D',
     "-m m.xml \\\n -d GPU",
     f"{PLAIN}\n{PLAIN}",
+    "D=GPU\n# D=CPU\n# cd /\nbenchmark_app -m m.xml -d $D",
+    'set "D=GPU"\nREM set D=CPU\nREM benchmark_app -m a.xml\nbenchmark_app.exe -m m.xml -d %D%',
+    "benchmark_app -m m.xml > log.txt 2>&1 -d GPU",
+    "benchmark_app -m m.xml `# the detector` \\\n -d GPU",
+    f"(cd / && ls); pushd /; popd; {PLAIN}",
+    'ARGS="-m m.xml -d GPU"\nbenchmark_app $ARGS',
+    "benchmark_app -m m.xml -d ${NO_SUCH_NAME:-GPU}",
+    f'bash -c "{PLAIN}"',
+    f"ssh2 box '{PLAIN}'",
+    'CMD ["benchmark_app", "-m", "m.xml", "-d", "GPU"]',
+    "m = 'm.xml'\nrun(['benchmark_app',\n '-m', str(m),\n '-d', 'GPU'], check=True)",
+    'device = "GPU"\n!benchmark_app -m m.xml -d {device}',
+    "> benchmark_app -m m.xml -d\n> GPU",
 ]
 
 
 @pytest.mark.parametrize("text", COPIED)
 def test_a_command_means_the_same_however_it_was_copied(text):
     assert parse_benchmark_app(text) == parse_benchmark_app(PLAIN)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "benchmark_app -m m.xml $NO_SUCH_NAME",
+        'benchmark_app "$@" -m m.xml',
+        "benchmark_app -m m.xml -d $(cat device)",
+        "D=CPU\nif [ -e /dev/dri ]; then D=GPU; fi\nbenchmark_app -m m.xml -d $D",
+        "D=CPU\nfor D in CPU GPU; do benchmark_app -m m.xml -d $D; done",
+        'A=(-d GPU)\nbenchmark_app -m m.xml "${A[@]}"',
+        "!benchmark_app -m m.xml -d {device.value}",
+    ],
+)
+def test_a_value_that_only_running_would_tell_is_refused(text):
+    with pytest.raises(BadInputError, match="has no single value"):
+        parse_benchmark_app(text)
+
+
+@pytest.mark.parametrize("change", ["Set-Location", "Set-Location -Path", "%cd", "WORKDIR"])
+def test_every_way_to_change_folder_is_followed(tmp_path, change):
+    pasted = parse_benchmark_app(f"{change} {tmp_path}\n{PLAIN}")
+    assert dict(pasted.options)["model"] == str(tmp_path / "m.xml")
 
 
 def settings_of(flags):
@@ -123,7 +159,9 @@ def settings_of(flags):
     [
         ("-d GPU -b 1", {"batch": 1, "properties": {"ALLOW_AUTO_BATCHING": "NO"}}),
         ("-b 4 -data_shape [2,3]", {"batch": None, "properties": {}}),
-        ("-b 4 -max_irate 2.5", {"rate": 10}),
+        ("-b 4 -max_irate 2.5", {"rate": 2.5}),
+        ("--batch 4 --target_dev GPU", {"batch": 4, "device": "GPU"}),
+        (r"-m .\a\m.xml", {"model": str(Path("a/m.xml").absolute())}),
         ("-max_irate 0.0 -nthreads 0", {"rate": None, "threads": None}),
         ("-inference_only f", {"feed": "copy"}),
         ("-inference_only=N", {"feed": "copy"}),

@@ -33,7 +33,7 @@ def benchmark_app_command(recipe: Recipe) -> str:
         "-infer_precision": settings.precision,
         "-b": says_batch and recipe.batch,
         **of_inputs,
-        "-max_irate": settings.rate and f"{settings.rate / recipe.batch:g}",
+        "-max_irate": settings.rate and f"{settings.rate:g}",
         "-cdir": settings.cache and CACHE_FOLDER,
         "-extensions": is_library and recipe.extension,
         "-load_config": config and _CONFIG_FILE,
