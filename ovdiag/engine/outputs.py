@@ -26,12 +26,20 @@ def capture_outputs(workload: Workload, frames: int) -> list[FrameOutputs]:
             digests = digested(workload, arrays)
             found[frame] = FrameOutputs(digests, batch, is_last=frame == len(workload.ring) - 1)
 
+    produce, filled = loop.before_frame, set[int]()
+
+    def produce_once(frame: int) -> None:
+        # A later picture of a video could finish first, and be kept in place of this one.
+        if produce and frame not in filled:
+            filled.add(frame)
+            produce(frame)
+
     loop.rest()
-    loop.on_outputs = keep
+    loop.on_outputs, loop.before_frame = keep, produce_once
     try:
         while len(found) < frames:
             loop.advance(0)
     finally:
-        loop.on_outputs = None
+        loop.on_outputs, loop.before_frame = None, produce
     loop.rest()
     return [found[frame] for frame in range(frames)]

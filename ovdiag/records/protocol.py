@@ -342,6 +342,9 @@ class Calibrated(Event):
 class CamerasRunning(Event):
     """Sent a few times a second, while they are measured."""
 
+    # Python's threads. Any other that came with the cameras is a decoder's.
+    thread_ids: tuple[int, ...] = ()
+
 
 @dataclass(frozen=True)
 class Bucket(Event):

@@ -16,6 +16,7 @@ from ovdiag.records.histogram import Histogram
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.protocol import (
     Bucket,
+    CamerasRunning,
     CaptureOutputs,
     Command,
     Event,
@@ -74,6 +75,7 @@ class Session:
     ) -> None:
         self.settings = settings
         self.on_change: Callable[[], None] = lambda: None
+        self.on_cameras: Callable[[CamerasRunning], None] | None = None
         self.on_rows: OnRows | None = None
         # A file that stands in for a live source.
         self.recording: str | None = None
@@ -286,6 +288,8 @@ class Session:
         self._note_peak()
         if self.on_rows and isinstance(event, Bucket) and event.parts_ns:
             self.on_rows(event.parts_ns, event.frames // event.calls)
+        if self.on_cameras and isinstance(event, CamerasRunning):
+            self.on_cameras(event)
         self.on_change()
 
     def _note_peak(self) -> None:

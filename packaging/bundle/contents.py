@@ -53,7 +53,7 @@ def install_wheels(site: Path, *platforms: str) -> None:
             raise SystemExit(f"The probe was not built: {missing[0].read_text()}")
     remove(
         site, "bin", "openvino_telemetry*", "openvino/tools", "openvino/include", "openvino/cmake",
-        "numpy/**/tests", "numpy/f2py", "numpy/_core/include", "pyqtgraph/examples",
+        "numpy/**/tests", "numpy/_core/include", "pyqtgraph/examples",
         # Parts of rich that ovdiag does not use need these, and each file slows the unpacking.
         "pygments*", "markdown_it*", "mdurl*",
         # NNCF brings these, and needs them only for PyTorch.

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -13,7 +14,10 @@ import ovdiag as api
 from ovdiag.export.json_format import to_json
 from ovdiag.export.privacy import safe_to_post
 from ovdiag.jobs.capacity import job
+from ovdiag.jobs.capacity.ways import Server
 from ovdiag.records.protocol import RunCameras
+from ovdiag.runner.file_guard import FileGuard
+from ovdiag.settings import Settings
 from ovdiag.wording.cameras import alerts
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
@@ -89,6 +93,17 @@ def test_a_camera_that_stops_leaves_the_others_running(tmp_path, goes_silent, tr
         step = session.call(RunCameras((clip, camera.address, clip), 5, 4.5))
     assert [each.trouble for each in step.each] == [None, trouble, None]
     assert [step.each[0].fps, step.each[2].fps] == pytest.approx([5, 5], rel=0.15)
+
+
+@pytest.mark.parametrize("decode", ["serial", "overlapped"])
+def test_decoding_is_counted_on_whichever_thread_it_runs(tmp_path, decode):
+    clip = str(videos.write_clip(tmp_path / "large.mp4", (1920, 1080), 10))
+    settings = Settings("builtin:tiny", "CPU", source=clip, decode=decode)
+    server = Server(settings, None, threading.Event(), FileGuard())
+    with closing(server.session):
+        step = server.serve([clip, clip], 15, 3)
+    assert step.decode_cores + step.prepare_cores > 0.7 * step.cpu_cores
+    assert sum(each.cpu_cores for each in step.each) > 0.7 * step.cpu_cores
 
 
 def test_a_camera_that_ends_is_named_and_replaced(tmp_path, three_at_most):

@@ -7,6 +7,7 @@ import pytest
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.streams import LiveSource, raw_camera_remark
 from ovdiag.errors import BadInputError, MeasureError
+from ovdiag.records.outputs import output_difference
 from ovdiag.records.video import Footage
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
@@ -241,3 +242,12 @@ def test_an_encrypted_stream_is_refused_without_its_password():
     with pytest.raises(BadInputError, match="encrypted streams") as refusal:
         parse_source("rtsps://admin:s3cr3t@camera/main")
     assert "s3cr3t" not in str(refusal.value)
+
+
+def test_a_later_frame_that_finishes_first_is_not_taken_for_an_earlier_one(tmp_path):
+    clip = str(videos.write_clip(tmp_path / "a.mp4"))
+    with loaded("builtin:squeezenet", source=clip, precision="f32") as session:
+        expected = session.outputs(2)
+    many = {"mode": "async", "requests": 8, "streams": 8, "threads": 8, "precision": "f32"}
+    with loaded("builtin:squeezenet", source=clip, **many) as session:
+        assert max(output_difference(expected, session.outputs(2)) for _ in range(40)) < 1e-3

@@ -74,8 +74,9 @@ class Serving:
         """Returns the CPU time of the part that counts."""
         time.sleep(max(0.0, schedule.counts_from - now()))
         cpu_s = time.process_time()
+        news = CamerasRunning(tuple(each.native_id or 0 for each in threading.enumerate()))
         while (left_s := schedule.end - now()) > 0:
-            self._emit(CamerasRunning())
+            self._emit(news)
             self._raise_any_failure()
             time.sleep(min(_NEWS_S, left_s))
         return time.process_time() - cpu_s

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.errors import BadInputError
+from ovdiag.jobs.capacity.decoders import DecoderMeter
 from ovdiag.records.capacity import Step, Way
-from ovdiag.records.protocol import RunCameras
+from ovdiag.records.protocol import CamerasRunning, RunCameras
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.session import Session
@@ -71,20 +72,22 @@ class Server:
         self.load()
         session, sizes, others = self.session, [], []
         pid = session.pid or 0
-        competition = CompetitionMeter(pid)
+        competition, decoders = CompetitionMeter(pid), DecoderMeter(pid, seconds)
 
-        def sample() -> None:
+        def sample(news: CamerasRunning) -> None:
+            if any(sources):
+                decoders.sample(news.thread_ids)
             sizes.append(memory.rss_bytes(pid) or 0)
             others.append(competition.latest().other_cores)
 
-        session.on_change = sample
+        session.on_cameras = sample
         try:
             step = session.call(RunCameras(tuple(sources), fps, seconds))
         finally:
-            session.on_change = lambda: None
+            session.on_cameras = None
         rss_bytes, known = max(sizes, default=0), [cores for cores in others if cores is not None]
         return replace(
-            step,
+            decoders.added_to(step, has_one_source=len(set(sources)) == 1),
             rss_bytes=rss_bytes + session.snapshot().hidden_bytes if rss_bytes else None,
             other_cores=sum(known) / len(known) if known else None,
         )
