@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
+from ovdiag.records.capacity import Capacity
 from ovdiag.records.report import Report
 from ovdiag.records.run import Usage
 from ovdiag.wording.captions import model_name
@@ -16,6 +17,9 @@ _SAMPLE_COLUMNS = ("run", "model", "device", "label", "phase", "t_s", "span_s", 
                    "file_bytes", "threads")  # fmt: skip
 _CALL_COLUMNS = ("model", "device", "round", "iteration", "frames", "latency_ms", "feed_ms",
                  "infer_ms", "readout_ms")  # fmt: skip
+_CAMERA_COLUMNS = ("step", "cameras", "holds", "seconds", "step_cpu_cores", "step_rss_bytes",
+                   "camera", "fps", "dropped_share", "p50_ms", "p95_ms", "video_cores",
+                   "trouble")  # fmt: skip
 
 
 def as_text(cell: str) -> str:
@@ -52,10 +56,22 @@ def _usage(usage: Usage | None) -> tuple[int | None, ...]:
     return (usage.anonymous_bytes, usage.file_bytes, usage.threads) if usage else (None,) * 3
 
 
+def _camera_rows(found: Capacity) -> list[tuple[object, ...]]:
+    return [
+        (index, step.cameras, step.holds, step.seconds, step.cpu_cores, step.rss_bytes, number,
+         c.fps, c.dropped_share, c.median_ms, c.latency_ms, c.cpu_cores, as_text(c.trouble or ""))
+        for index, step in enumerate(found.steps)
+        for number, c in enumerate(step.each, 1)
+    ]  # fmt: skip
+
+
 def to_csv(report: Report) -> str:
-    """A row for each time bucket of each run."""
+    """A row for each time bucket of each run. A camera count alone has no such runs."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
+    if report.capacity and not any(run.samples for run in report.runs):
+        writer.writerows([_CAMERA_COLUMNS, *_camera_rows(report.capacity)])
+        return text.getvalue()
     writer.writerow(_SAMPLE_COLUMNS)
     for index, run in enumerate(report.runs):
         names = (model_name(run.settings), run.settings.device or "", run.label)

@@ -117,6 +117,11 @@ class Capacity:
         )
         return min(failed, key=lambda s: (s.cameras, s.way != self.best_way), default=None)
 
+    @property
+    def is_too_unsteady(self) -> bool:
+        """Short runs held, and then even one camera failed although nothing was full."""
+        return not self.most_cameras and self.limit is None and any(s.holds for s in self.steps)
+
     def bytes_per_camera(self, step: Step) -> float | None:
         """The cameras share one process, so this is a mean."""
         idle_bytes = self.ways[step.way].idle_bytes if step.way in range(len(self.ways)) else None

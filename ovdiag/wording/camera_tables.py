@@ -48,10 +48,16 @@ def _share(share: float | None) -> str:
     return DASH if share is None else percent(share)
 
 
+def _step_name(place: int, found: Capacity) -> str:
+    step, kinds = found.steps[place], [(s.cameras, s.way, s.is_confirmation) for s in found.steps]
+    length = f", for {step.seconds:.0f} s" * step.is_confirmation
+    return f"{step.cameras}{length}{', again' * (kinds[place] in kinds[:place])}"
+
+
 def steps_table(found: Capacity) -> Table:
     rows = [
         [
-            f"{step.cameras}{f', for {step.seconds:.0f} s' * step.is_confirmation}",
+            _step_name(place, found),
             "yes" if step.holds else "no",
             _share(step.dropped_share),
             table_duration(step.latency_ms),
@@ -59,7 +65,7 @@ def steps_table(found: Capacity) -> Table:
             size(step.rss_bytes),
             way_caption(found.ways[step.way]) if step.way in range(len(found.ways)) else DASH,
         ]
-        for step in sorted(found.steps, key=lambda step: step.cameras)
+        for place, step in sorted(enumerate(found.steps), key=lambda pair: pair[1].cameras)
     ]
     return Table(
         rows, ("Cameras", "Holds", "Dropped", "p95 latency", "Cores", "Memory", "Served by")

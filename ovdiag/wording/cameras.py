@@ -6,14 +6,16 @@ from ovdiag.records import capacity as limits
 from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.report import Report
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.sources import MOST_CAMERAS
+from ovdiag.settings.sources import MOST_CAMERAS, SOFTWARE
 from ovdiag.wording.alerts import guess_alert
 from ovdiag.wording.blocks import Block, Code, Text
 from ovdiag.wording.camera_tables import TROUBLES, camera_name, tables, way_caption
+from ovdiag.wording.captions import model_name
 from ovdiag.wording.commands import flags, model_word
 from ovdiag.wording.figures import (
     count,
     duration,
+    fps,
     percent,
     printable,
     sentences,
@@ -23,6 +25,8 @@ from ovdiag.wording.pipeline import footage_caption
 
 _NOTABLE_SLOWDOWN, _NOTABLE_OTHER_CORES = 1.2, 0.3
 _NOTABLY_FASTER = 1.2
+# A shorter run is slowed by other programs more often than by heat.
+_HEATING_S = 60
 _OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
 _WHAT_HELPS = {
     limits.DECODING: "Decode in hardware, or ask the cameras for a smaller picture.",
@@ -36,7 +40,8 @@ _WHAT_HELPS = {
 
 
 def _cameras(amount: int, capacity: Capacity) -> str:
-    return f"{count(amount, 'camera')} at {capacity.fps:g} fps"
+    within = f" within {capacity.max_latency_ms:g} ms" if capacity.max_latency_ms else ""
+    return f"{count(amount, 'camera')} at {capacity.fps:g} fps{within}"
 
 
 def verdict(report: Report) -> str:
@@ -46,8 +51,13 @@ def verdict(report: Report) -> str:
     if report.runs and report.runs[0].error:
         return report.runs[0].error
     if not found.finished:
-        so_far = f"It held {_cameras(most, found)}" if most else "No count has held"
-        return f"{so_far} before the search was stopped."
+        return _so_far(found)
+    if found.is_too_unsteady:
+        briefly = max(step.cameras for step in found.steps if step.holds)
+        return (
+            f"Not known: the box is too unsteady. It held {_cameras(briefly, found)} "
+            "for a few seconds, and then not even one."
+        )
     is_open = most == MOST_CAMERAS or found.limit == limits.OWN_LOOP
     takes = f"{'at least ' * is_open}{most}"
     if found.cameras is None:
@@ -71,6 +81,18 @@ def verdict(report: Report) -> str:
         else "There is no room for another."
     )
     return f"Yes: this box takes {_cameras(found.cameras, found)}. {room}"
+
+
+def _so_far(found: Capacity) -> str:
+    if not found.steps:
+        return "No camera was tried."
+    if not (most := found.most_cameras):
+        return "No count had held when the search was stopped."
+    is_yes = found.cameras is not None and found.cameras <= most
+    return (
+        f"{'Yes, in a short run: it' if is_yes else 'It'} held {_cameras(most, found)} "
+        "before the search was stopped."
+    )
 
 
 def limit_title(found: Capacity) -> str:
@@ -105,13 +127,19 @@ def limit_evidence(found: Capacity) -> str:
 
 
 def _cores(step: Step, found: Capacity) -> str:
-    used = f"It used {step.cpu_cores:.1f} of {found.usable_cores or 0:g} cores"
-    parts = f": {step.decode_cores:.1f} for decoding and {step.prepare_cores:.1f} for resizing"
+    used = f"The run used {step.cpu_cores:.1f} of {found.usable_cores or 0:g} cores"
+    rest = max(0.0, step.cpu_cores - step.decode_cores - step.prepare_cores)
+    parts = (
+        f": {step.decode_cores:.1f} for decoding, {step.prepare_cores:.1f} for resizing "
+        f"and {rest:.1f} for inference"
+    )
     return f"{used}{parts * bool(found.sources)}."
 
 
 def what_helps(found: Capacity) -> str:
     most, advice = found.most_cameras or 0, _WHAT_HELPS.get(found.limit or "", "")
+    if found.limit is None and found.first_failure:
+        return "Something may have disturbed the box, so count again."
     held_fps = found.answer_step.fps if most and found.answer_step else 0
     if not held_fps or found.limit not in (
         limits.DEVICE,
@@ -143,8 +171,10 @@ def answer_detail(found: Capacity) -> str:
     if not (step and way and step.holds):
         return ""
     dropped = f"dropped {percent(step.dropped_share)}" if step.dropped_share else "dropped no frame"
+    further = len(found.settings.also)
+    models = f"{further + 1} shared models" if further else "one shared model"
     return (
-        f"{count(step.cameras, 'camera')} held for {step.seconds:.0f} s on one shared model "
+        f"{count(step.cameras, 'camera')} held for {step.seconds:.0f} s on {models} "
         f"with {way_caption(way)}. "
         f"The worst one {dropped}, and its p95 latency was {duration(step.latency_ms)}. "
         f"{_cores(step, found)} Memory was {size(step.rss_bytes)}."
@@ -154,9 +184,10 @@ def answer_detail(found: Capacity) -> str:
 def decoding_sentence(found: Capacity) -> str:
     footage = found.footage
     if not found.sources:
+        unused = "The hardware decoder was not used. " * (found.settings.decoder != SOFTWARE)
         return (
             "The cameras gave tensors, so decoding and resizing are not counted. "
-            "Give a video to count them."
+            f"{unused}Give a video to count them."
         )
     if footage is None:
         return ""
@@ -186,6 +217,8 @@ def alerts(report: Report) -> list[str]:
             f"Camera {camera_name(place, each, found)} "
             f"{TROUBLES.get(figures.trouble or '', 'failed')}.",
             figures.failure.text if figures.failure else "",
+            f"It sent {fps(figures.fps)}, and {found.fps:g} were asked for."
+            * (figures.trouble == limits.SLOW),
         )
         for each in reversed(found.steps)
         for place, figures in reversed(list(enumerate(each.each)))
@@ -200,14 +233,9 @@ def alerts(report: Report) -> list[str]:
             else "The other cameras went on. A recording or another source then took its place."
         )
     long_runs = [each for each in found.steps if each.is_confirmation]
-    if slowdown := max(
-        (s.slowdown or 0 for s in long_runs if (s.slowdown or 0) >= _NOTABLE_SLOWDOWN), default=0
-    ):
-        texts.append(
-            f"During the long run, calls became {percent(slowdown - 1)} slower. "
-            "The box may be heating up."
-        )
-    if failed := [each.cameras for each in long_runs if not each.holds]:
+    texts.append(_slowdown(long_runs))
+    most = found.most_cameras or 0
+    if failed := [each.cameras for each in long_runs if not each.holds and each.cameras > most]:
         texts.append(
             f"{count(failed[0], 'camera')} held for a few seconds, but not in the long run."
         )
@@ -216,11 +244,23 @@ def alerts(report: Report) -> list[str]:
     if step and (step.other_cores or 0) >= _NOTABLE_OTHER_CORES:
         texts.append(f"Other programs used {step.other_cores:.1f} cores meanwhile.")
     texts += [f"One way of serving failed. {way.gap.text}" for way in found.ways if way.gap]
-    return [
-        text
-        for text in (*texts, guess_alert(report.runs[0].model if report.runs else None))
-        if text
-    ]
+    for place, run in enumerate(report.runs):
+        if guess := guess_alert(run.model):
+            texts.append(f"{model_name(run.settings)}: {guess}" if place else guess)
+    return [text for text in texts if text]
+
+
+def _slowdown(long_runs: list[Step]) -> str:
+    worst = max(long_runs, key=lambda step: step.slowdown or 0, default=None)
+    if not (worst and worst.slowdown and worst.slowdown >= _NOTABLE_SLOWDOWN):
+        return ""
+    cause = (
+        "The box may be heating up."
+        if worst.seconds >= _HEATING_S
+        else "Another program may have disturbed it. A run of some minutes shows if it is heat."
+    )
+    slower = percent(worst.slowdown - 1)
+    return f"During a run of {worst.seconds:.0f} s, calls became {slower} slower. {cause}"
 
 
 def key_lines(found: Capacity) -> list[str]:

@@ -74,6 +74,16 @@ def test_free_memory_limits_the_cameras_before_any_runs(tmp_path, monkeypatch):
     assert (found.most_cameras, found.limit, found.steps) == (0, "memory", ())
 
 
+def test_a_latency_that_one_camera_misses_ends_the_search(tmp_path):
+    also = models.convolution(tmp_path, "more", (1, 3, -1, -1))
+    report = api.capacity("builtin:squeezenet", fps=2, max_latency=0.1, also=[also], mode="async")
+    assert ({step.cameras for step in report.capacity.steps}, report.capacity.limit) == (
+        {1},
+        "latency",
+    )
+    assert any(text.startswith("more.xml: The input size") for text in alerts(report))
+
+
 def test_a_rate_out_of_reach_gets_a_no_with_its_cause():
     words = ("builtin:resnet50", "--fps", 1000, "--cameras", 2, "--mode", "sync", "--seconds", 1)
     done = ovdiag("capacity", *words, "--json", "-")
@@ -138,7 +148,7 @@ def test_a_cancel_keeps_the_steps_so_far():
         (["--fps", "0.01"], "from 0.5 to 1,000 fps"),
         (["--fps", "15", "--cameras", "100000"], "256"),
         (["--fps", "15", "--max-latency", "soon"], "--max-latency"),
-        (["--fps", "15", "--rate", "30"], "Leave out the other frame rate"),
+        (["--fps", "15", "--rate", "30"], "Leave out the rate setting"),
         (["--fps", "15", "--batch", "4"], "Set the batch to 1"),
         (["--fps", "15", "--source", "builtin:clip", "--source", "no.mp4"], "There is no video"),
     ],

@@ -1,5 +1,6 @@
 """The search for the most cameras, and what is said to give out."""
 
+import csv
 from dataclasses import replace
 
 import pytest
@@ -7,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ovdiag.diagnosis import cameras
-from ovdiag.records.capacity import Capacity, Step, Way
+from ovdiag.export.csv_format import to_csv
+from ovdiag.records.capacity import CameraFigures, Capacity, Step, Way
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.wording import cameras as words
+from ovdiag.wording.camera_tables import steps_table
 
 GOOD = Step(4, True, 0.0, 30.0)
 DROPPING = Step(5, False, 0.2, 90.0)
@@ -81,8 +84,40 @@ def test_the_box_is_not_blamed_for_our_own_loop():
     assert words.verdict(Report(capacity=found)).startswith("Not known: ovdiag itself")
 
 
-def test_a_slowdown_in_the_long_run_is_reported():
-    found = found_with(replace(GOOD, is_confirmation=True, slowdown=1.4), is_confirmed=True)
-    assert words.alerts(Report(capacity=found)) == [
-        "During the long run, calls became 40% slower. The box may be heating up."
+@pytest.mark.parametrize(("seconds", "cause"), [(600, "The box may be heating"), (3, "Another")])
+def test_a_slowdown_is_reported_and_only_a_long_one_suggests_heat(seconds, cause):
+    step = replace(GOOD, is_confirmation=True, slowdown=1.4, seconds=seconds)
+    (alert,) = words.alerts(Report(capacity=found_with(step, is_confirmed=True)))
+    assert alert.startswith(f"During a run of {seconds} s, calls became 40% slower. {cause}")
+
+
+@pytest.mark.parametrize(("limit", "start"), [(None, "Not known"), ("cpu", "This box cannot")])
+def test_a_box_that_drops_frames_with_room_to_spare_gets_no_flat_zero(limit, start):
+    found = found_with(replace(DROPPING, cameras=1, is_confirmation=True), limit=limit)
+    assert words.verdict(Report(capacity=replace(found, most_cameras=0))).startswith(start)
+
+
+@pytest.mark.parametrize(("asked", "start"), [(2, "Yes, in a short run"), (5, "It held 4")])
+def test_a_stopped_search_gives_the_yes_that_it_has(asked, start):
+    found = found_with(DROPPING, finished=False, cameras=asked, max_latency_ms=50)
+    said = words.verdict(Report(capacity=found))
+    assert (said.startswith(start), "within 50 ms" in said) == (True, True)
+
+
+def test_a_second_try_is_marked():
+    found = found_with(DROPPING)
+    found = replace(found, steps=(*found.steps, DROPPING))
+    assert [row[0] for row in steps_table(found).rows] == ["4", "5", "5, again"]
+
+
+def test_a_slow_camera_is_named_with_its_rate_and_has_a_row_in_the_csv():
+    slow = CameraFigures(0, 10.0, 0.0, 5.0, 6.0, 0.1, "slow")
+    report = Report(capacity=found_with(replace(DROPPING, each=(slow,))))
+    assert words.alerts(report)[0].endswith("It sent 10 fps, and 15 were asked for.")
+    (row,) = csv.DictReader(to_csv(report).splitlines())
+    assert [row[key] for key in ("cameras", "camera", "fps", "trouble")] == [
+        "5",
+        "1",
+        "10.0",
+        "slow",
     ]

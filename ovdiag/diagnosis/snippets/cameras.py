@@ -6,7 +6,7 @@ from ovdiag.diagnosis.snippets.recipe import Recipe
 from ovdiag.records.capacity import Capacity
 from ovdiag.records.run import Run
 from ovdiag.settings.sources import OVERLAPPED
-from ovdiag.wording.figures import count
+from ovdiag.wording.figures import count, listed
 
 _SERVING = """\
 
@@ -126,6 +126,8 @@ def cameras_program(capacity: Capacity, runs: Sequence[Run]) -> str:
         f"{recipes[0].python_core}\n\n",
         _frames(capacity) if has_video else _TENSORS,
         _SERVING.removeprefix("\n"),
+        f"# Run it in the folder that holds {listed(recipe.file for recipe in recipes)}.",
+        *["# The built-in models are in ovdiag's cache folder."] * capacity.settings.is_builtin,
         "models = [",
         *(f"    {_model(recipe, has_video)}," for recipe in recipes),
         "]",

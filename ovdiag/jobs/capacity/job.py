@@ -62,7 +62,7 @@ class CapacityJob(Job):
     def _prepare(self) -> None:
         asked = self._found
         if asked.settings.rate not in (None, asked.fps):
-            raise BadInputError("Each camera's rate is its fps. Leave out the other frame rate.")
+            raise BadInputError("Each camera's rate is its fps. Leave out the rate setting.")
         settings = replace(asked.settings, rate=None, source=next(iter(asked.sources), None))
         self._found = replace(asked, settings=self._accepted(settings), usable_cores=usable_cores())
 
@@ -140,10 +140,16 @@ class CapacityJob(Job):
             if way != order[0] and reach < (self._found.most_cameras or 0) + 1:
                 continue
             self._use_only(way)
+            if self._found.max_latency_ms and not self._found.most_cameras and self._fitting(way):
+                # If one camera is too late, all counts are.
+                self._try(1, way)
+                if not self._found.most_cameras:
+                    continue
             asked = self._found.cameras
             if (
                 way == order[0]
                 and asked
+                and asked > (self._found.most_cameras or 0)
                 and asked <= min(_HOPELESS_FACTOR * max(1, reach), self._fitting(way))
             ):
                 self._try(asked, way)
@@ -188,9 +194,11 @@ class CapacityJob(Job):
 
     def _try(self, number: int, way: int) -> None:
         seconds = max(min(_STEP_S, self._confirm_s), _LEAST_FRAMES / self._found.fps)
+        asked, most = self._found.cameras, self._found.most_cameras or 0
+        answer = f"{count(asked, 'camera')} held. " if asked and asked <= most else ""
         self._tell(
             Progress(
-                f"Trying {count(number, 'camera')}",
+                f"{answer}Trying {count(number, 'camera')}",
                 done=min(0.65, 0.2 + 0.07 * len(self._found.steps)),
             )
         )
@@ -233,6 +241,9 @@ class CapacityJob(Job):
                 )
             )
             step = self._step(number, way, seconds, is_confirmation=True)
+            if not step.holds and self._found.limit is None and not attempt:
+                # Nothing was full, so the box may have had a hiccup.
+                step = self._step(number, way, seconds, is_confirmation=True)
             if step.holds:
                 self._found = replace(self._found, is_confirmed=True)
                 return
@@ -257,7 +268,8 @@ class CapacityJob(Job):
         )
         found = replace(found, limit=MEMORY if is_memory else cameras.limit_of(found))
         if finished:
-            holds = None if found.cameras is None else found.cameras <= most
+            is_open = found.cameras is None or found.is_too_unsteady
+            holds = None if is_open else (found.cameras or 0) <= most
             self._runs = self._runs_of(way or 0)
             found = replace(
                 found, holds=holds, python=cameras_program(found, self._runs) if most else ""
