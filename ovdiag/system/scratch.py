@@ -24,7 +24,7 @@ def scratch_folder() -> Iterator[Path]:
             made = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
             outer = Path(stack.enter_context(made))
             _lock(stack.enter_context((outer / _MARK).open("xb")).fileno())
-            (folder := outer / "files").mkdir()
+            (folder := outer / "files").mkdir(mode=0o700)
         except OSError as error:
             raise MeasureError(
                 f"No temporary folder can be made: {error.strerror}. Set TMPDIR to a folder with "

@@ -103,11 +103,10 @@ def test_secrets_and_names_stay_out_of_reports(tiny, tmp_path):
 
 def test_the_copy_of_the_model_is_private_and_removed(tmp_path, squeezenet):
     (scratch := tmp_path / "tmp").mkdir()
-    words = [*OVDIAG, "trace", "--diagnose", "--", *HABITS, "counter", squeezenet]
+    words = [*OVDIAG, "trace", "--diagnose", "--", *HABITS, "counter", squeezenet, "20"]
     with subprocess.Popen(words, cwd=ROOT, env=os.environ | {"TMPDIR": str(scratch)}) as tracer:
         (copy,) = wait_for(lambda: list(scratch.rglob("*.bin")))
         assert copy.parent.stat().st_mode & 0o077 == 0
-        tracer.terminate()
         wait_for(lambda: any(path.is_symlink() for path in scratch.rglob("*.bin")))
         wait_for(lambda: tracer.terminate() or tracer.poll() is not None)
     assert not list(scratch.rglob("*.bin"))
