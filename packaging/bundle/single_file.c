@@ -80,7 +80,10 @@ static int unpack(void) {
     if (tar == 0) {
         dup2(ends[0], STDIN_FILENO);
         unsetenv("TAR_OPTIONS");
-        execlp("tar", "tar", "--no-same-owner", "-xmf", "-", "-C", folder, (char *)NULL);
+        char *words[] = {"tar", "--no-same-owner", "-xmf", "-", "-C", folder, NULL};
+        // A traced service may have a PATH of its own, or none.
+        execv("/bin/tar", words);
+        execvp("tar", words);
         _exit(127);
     }
     close(ends[0]);
