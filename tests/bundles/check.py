@@ -287,7 +287,8 @@ def wheel(scratch):
     """Installed from a git URL, which builds the wheel, and run outside the checkout."""
     run(sys.executable, "-m", "venv", scratch / "venv")
     lock = ROOT / "packaging/requirements.lock"
-    wanted = f"ovdiag[video,int8] @ git+{ROOT.as_uri()}"
+    # An older pip takes no URL without a host.
+    wanted = f"ovdiag[video,int8] @ git+{ROOT.as_uri().replace('///', '//localhost/', 1)}"
     run(scratch / "venv/bin/pip", "install", "--constraint", lock, wanted)
     ovdiag, home = scratch / "venv/bin/ovdiag", {"HOME": str(scratch), "XDG_DATA_HOME": ""}
     exercise([ovdiag], write_models(scratch / "models"), cwd=scratch)
