@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,10 +22,10 @@ from tests.support import ROOT, oldest_openvino, wait_for
 
 DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
 NOBODY = 65534
+MINGW = "x86_64-w64-mingw32-gcc-win32"
 LARGEST_BYTES = 220_000_000
-DISPLAY_CLASS = (
-    r"HKLM\System\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
-)
+# Not the display class, which Wine keeps for itself.
+DRIVER_CLASS = r"HKLM\System\CurrentControlSet\Control\Class\{stand-in}"
 WITH_STAND_IN = """
 import ctypes, sys
 from ovdiag.cli.main import main
@@ -220,6 +221,8 @@ def windows(scratch):
     install("wine", "wine64", "gcc-mingw-w64-x86-64-win32")
     shutil.unpack_archive(built("*.zip"), scratch / "my tools")
     (program,) = (scratch / "my tools").glob("*/ovdiag-cli.exe")
+    library = program.parent / "python/bcryptprimitives.dll"
+    run(MINGW, "-shared", Path(__file__).with_name("windows_random.c"), "-o", library)
     wine = {"WINEPREFIX": str(scratch / "wine"), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
             "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml="}  # fmt: skip
     environment = {k: v for k, v in os.environ.items() if k != "DISPLAY"} | wine
@@ -231,6 +234,9 @@ def windows(scratch):
         exercise_cameras(["wine", program], **options)
         exercise_windows_doctor(program.parent / "python/python.exe", scratch, **options)
         run("wineserver", "-w", env=environment)
+        if int(re.search(r"\d+", run("wine", "--version"))[0]) < 10:
+            print("  the window was NOT tried: it needs Wine 10")
+            return
         use_older_qt(program.parent / "python/Lib/site-packages")
         with display() as shown:
             window = ["wine", program.with_name("ovdiag.exe")]
@@ -242,12 +248,12 @@ def windows(scratch):
 
 def exercise_windows_doctor(python, scratch, **options):
     source, library = Path(__file__).with_name("windows_devices.c"), scratch / "devices.dll"
-    run("x86_64-w64-mingw32-gcc-win32", "-shared", source, "-o", library)
+    run(MINGW, "-shared", source, "-o", library)
     for key, name, value in (
         ("0007", "DriverVersion", "32.0.1"),
         ("0008", "OpenCLDriverName", "C:\\a.dll"),
     ):
-        run("wine", "reg", "add", f"{DISPLAY_CLASS}\\{key}", "/v", name, "/d", value, **options)
+        run("wine", "reg", "add", f"{DRIVER_CLASS}\\{key}", "/v", name, "/d", value, **options)
     report = json.loads(run("wine", python, "-c", WITH_STAND_IN, f"Z:{library}", **options))
     (card,), power = report["box"]["cards"], report["box"]["power"]
     assert (card["address"], card["driver"], card["driver_version"]) == (
