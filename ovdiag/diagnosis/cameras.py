@@ -9,13 +9,19 @@ from ovdiag.settings.sources import MOST_CAMERAS
 
 # Latency climbs if it rises by this share of a frame's time, and by this share of itself.
 _RISE_OF_PERIOD, _RISE_OF_LATENCY = 0.33, 0.25
+# The rise is from the middle of a run's first third to the middle of its last.
+_BETWEEN_THIRDS, _LONG_RUN_S = 2 / 3, 10
 _FULL_SHARE = 0.85
 # Below this rate, Python's share of a frame cannot be what limits.
 _OWN_LOOP_FPS = 2000
 
 
 def climbs(step: Step, fps: float) -> bool:
-    least_ms = max(_RISE_OF_PERIOD * 1000 / fps, _RISE_OF_LATENCY * (step.latency_ms or 0))
+    allowed_s = _RISE_OF_PERIOD / fps
+    if step.seconds >= _LONG_RUN_S:
+        # Slow cameras take long to drop a frame. A backlog that grows at this rate would get there.
+        allowed_s = min(allowed_s, MOST_DROPPED * _BETWEEN_THIRDS * step.seconds)
+    least_ms = max(1000 * allowed_s, _RISE_OF_LATENCY * (step.latency_ms or 0))
     return (step.latency_rise_ms or 0) > least_ms
 
 

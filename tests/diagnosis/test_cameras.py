@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from ovdiag.diagnosis import cameras
 from ovdiag.export.csv_format import to_csv
+from ovdiag.jobs.capacity.job import CapacityJob
 from ovdiag.records.capacity import CameraFigures, Capacity, Step, Way
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
@@ -78,6 +80,12 @@ def test_what_gives_out_is_what_was_full(device, figures, limit):
     assert cameras.limit_of(found_with(replace(DROPPING, **figures), device)) == limit
 
 
+@pytest.mark.parametrize(("rise_ms", "holds"), [(160.0, False), (40.0, True)])
+def test_slow_cameras_that_overload_the_device_by_a_fiftieth_do_not_hold(rise_ms, holds):
+    step = Step(17, False, 0.0, 295.0, seconds=12, latency_rise_ms=rise_ms)
+    assert cameras.holds(step, Capacity(Settings(), 2)) is holds
+
+
 def test_the_box_is_not_blamed_for_our_own_loop():
     found = found_with(replace(DROPPING, cpu_cores=1.1), sources=(), fps=1000, cameras=9)
     found = replace(found, limit=cameras.limit_of(found), holds=False)
@@ -121,3 +129,24 @@ def test_a_slow_camera_is_named_with_its_rate_and_has_a_row_in_the_csv():
         "10.0",
         "slow",
     ]
+
+
+def test_the_count_that_is_confirmed_is_the_answer():
+    """Short runs hold up to 18 cameras, and long ones up to 16."""
+    found = found_with(DROPPING, sources=(), fps=2)
+    short = tuple(replace(GOOD, cameras=number) for number in (16, 17, 18))
+    search = CapacityJob(replace(found, steps=short, most_cameras=18))
+    search._servers = [
+        SimpleNamespace(
+            serve=lambda sources, *_: replace(
+                GOOD if len(sources) <= 16 else DROPPING,
+                cameras=len(sources),
+                calls_in_flight=2.0,
+                each=(CameraFigures(None, 2.0, 0.0, 1.0, 1.0, None),) * len(sources),
+            )
+        )
+    ]
+    search._tell = lambda _: None
+    search._confirm()
+    answer = search._found.answer_step
+    assert (answer.cameras, answer.is_confirmation, search._found.is_confirmed) == (16, True, True)

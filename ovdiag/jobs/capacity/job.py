@@ -245,9 +245,11 @@ class CapacityJob(Job):
                 # Nothing was full, so the box may have had a hiccup.
                 step = self._step(number, way, seconds, is_confirmation=True)
             if step.holds:
-                self._found = replace(self._found, is_confirmed=True)
+                self._found = replace(self._found, is_confirmed=number == self._found.most_cameras)
                 return
-            number = min(number - 1, max(int(0.96 ** (attempt + 1) * number), 0))
+            # A count that held in a short run would be the answer, so it may not be passed over.
+            lower = max(int(0.96 ** (attempt + 1) * number), self._found.most_cameras or 0)
+            number = min(number - 1, lower)
         if number > (self._found.most_cameras or 0):
             self._try(number, way)
 
