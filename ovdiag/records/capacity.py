@@ -24,7 +24,7 @@ class CameraFigures:
     # From the moment that a frame was due to its last result: the median, and the p95.
     median_ms: float | None
     latency_ms: float | None
-    # Of its own thread: decoding and preparing.
+    # For decoding and preparing. None if the decoders' threads cannot be shared out.
     cpu_cores: float | None
     trouble: str | None = None
     failure: Gap | None = None

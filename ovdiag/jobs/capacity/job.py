@@ -270,8 +270,8 @@ class CapacityJob(Job):
         )
         found = replace(found, limit=MEMORY if is_memory else cameras.limit_of(found))
         if finished:
-            is_open = found.cameras is None or found.is_too_unsteady
-            holds = None if is_open else (found.cameras or 0) <= most
+            asked = found.cameras
+            holds = None if asked is None or found.is_too_unsteady else asked <= most
             self._runs = self._runs_of(way or 0)
             found = replace(
                 found, holds=holds, python=cameras_program(found, self._runs) if most else ""
