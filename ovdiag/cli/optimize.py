@@ -6,6 +6,7 @@ from contextlib import closing
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.errors import MeasureError
 from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
 from ovdiag.jobs.optimize.saving import checked_target, files_of_saved
@@ -71,4 +72,8 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     )
     saved = () if save_as is None else files_of_saved(checked_target(save_as, settings))
     with closing(OptimizeJob(asked, arguments.budget, save_as)) as job:
-        return Outputs(arguments, [settings], saved).record(job, cancel)
+        report = Outputs(arguments, [settings], saved).record(job, cancel)
+    # The report has said why. A script must not go on to use a file that is missing or old.
+    if save_as is not None and not (report.optimization and report.optimization.saved_model):
+        raise MeasureError("--save-model wrote nothing.")
+    return report

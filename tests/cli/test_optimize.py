@@ -52,7 +52,7 @@ def test_without_real_data_int8_shows_its_speed_and_is_never_saved(tmp_path):
     (int8,) = json.loads(done.stdout)["options"]
     assert (int8["speedup"] > 0, int8["output_difference"]) == (True, None)
     assert "There is no real data" in done.stderr
-    assert "No model was saved" in done.stderr
+    assert ("No model was saved" in done.stderr, done.returncode) == (True, 1)
     assert not list(tmp_path.glob("fast*"))
 
 

@@ -34,7 +34,7 @@ def verdicts(*arguments, **options):
 
 
 @pytest.mark.parametrize("noise", [0.03, 0.15])
-@pytest.mark.parametrize("stop_early", [False, True])
+@pytest.mark.parametrize("stop_early", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("weather", WEATHER)
 def test_identical_settings_are_rarely_called_different(weather, stop_early, noise):
     found = verdicts(1.0, weather, stop_early=stop_early, noise=noise)

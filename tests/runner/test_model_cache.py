@@ -1,3 +1,5 @@
+import pytest
+
 from ovdiag.runner import model_cache
 from ovdiag.settings import Settings
 from ovdiag.wording.captions import cache_caption
@@ -9,6 +11,7 @@ def load_with_cache(folder, device="CPU"):
         return session.snapshot()
 
 
+@pytest.mark.engine
 def test_a_gpu_cache_misses_and_then_hits(gpu, tmp_path):
     first, second = load_with_cache(tmp_path, "GPU"), load_with_cache(tmp_path, "GPU")
     assert (first.effective.loaded_from_cache, second.effective.loaded_from_cache) == (False, True)

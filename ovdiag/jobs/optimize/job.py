@@ -12,42 +12,35 @@ from ovdiag.diagnosis.evidence import needed
 from ovdiag.diagnosis.planning import Attempt, Combination, Planner
 from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.errors import (
-    BAD_INPUT,
     FILE_CHANGED,
-    NOT_COMPILED,
     BadInputError,
     CancelledError,
     MeasureError,
     OvdiagError,
 )
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.optimize import races, saving
+from ovdiag.jobs.optimize import frames, races, results, saving
 from ovdiag.jobs.optimize.candidates import candidates
-from ovdiag.jobs.optimize.races import Result, memory_of
+from ovdiag.jobs.optimize.races import memory_of
 from ovdiag.jobs.optimize.workshop import Built, Workshop
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
 from ovdiag.records import optimization as ids
-from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, SPEED, Gap
+from ovdiag.records.finding import FAILED, NO_TIME, SPEED, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Pixels, Plan
 from ovdiag.records.protocol import Data
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import model_path, replayable_source
-from ovdiag.settings.inputs import RANDOM, RANGE, is_rule
-from ovdiag.settings.sources import CLIP
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording import faster
 
 DEFAULT_BUDGET_S = 110.0
 _STARTING_RUN_S = 1.0
-# NNCF runs each frame twice, and more slowly than a plain call.
-_CALIBRATION_S, _LEAST_CALIBRATING, _MOST_CALIBRATING = 4.0, 24, 300
 _MOST_ATTEMPTS = 4
 _NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
 _DID_NOT_FIT = Gap(NO_TIME, "It did not fit in the time. Allow more with --budget.")
-_FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
 
 
 class OptimizeJob(Job):
@@ -146,17 +139,12 @@ class OptimizeJob(Job):
     def _open_workshop(self, video: str | None, folder: Path) -> None:
         asked, start = self._asked, self._start
         info = needed(start.model, "the model")
-        _check_pixels(asked.pixels, start)
+        frames.check_pixels(asked.pixels, start)
         footage = start.pipeline.footage if start.pipeline else None
-        is_real = _has_real_data(start)
-        model_s = start.pipeline.alone.model_ms / 1000 if start.pipeline else self._call_s
-        frames = min(
-            _MOST_CALIBRATING, max(_LEAST_CALIBRATING, int(_CALIBRATION_S / max(model_s, 1e-6)))
-        )
+        is_real = frames.are_real(start)
+        wanted = frames.for_calibration(start, self._call_s) if is_real else LEAST_FRAMES
         path = str(model_path(asked.settings, self._cancel))
-        data = Data(
-            asked.settings, path, info, video, asked.pixels, frames if is_real else LEAST_FRAMES
-        )
+        data = Data(asked.settings, path, info, video, asked.pixels, wanted)
         self._workshop = Workshop(data, footage.even_size if footage else (), folder)
         self._workshop.stop = self._budget
         self._workshop.on_calibrated = lambda n: self._say(
@@ -223,13 +211,13 @@ class OptimizeJob(Job):
             except OvdiagError as error:
                 self._guard.check()
                 built.pop(index, None)
-                self._options[index] = replace(option, gap=_gap_of(option, error))
+                self._options[index] = replace(option, gap=results.gap_of(option, error))
         if built:
             self._say(f"Timing {', '.join(dict.fromkeys(self._options[i].id for i in built))}")
-            results = races.race(self._engines, list(built.values()), seconds)
+            raced = races.race(self._engines, list(built.values()), seconds)
             self._guard.check()
-            for index, result in zip(built, results, strict=True):
-                self._options[index] = _as_measured(self._options[index], result)
+            for index, result in zip(built, raced, strict=True):
+                self._options[index] = results.as_measured(self._options[index], result)
                 self._workshop.discard(built[index])
 
     def _difference(self, combination: Combination, built: Built) -> float | None:
@@ -238,7 +226,11 @@ class OptimizeJob(Job):
         is_blind = (
             names & {ids.INT8, ids.INPUT_SIZE, ids.SOURCE_SIZE} and not self._asked.has_real_data
         )
-        return None if is_blind or names <= _SAME_MODEL else self._workshop.output_difference(built)
+        return (
+            None
+            if is_blind or names <= results.SAME_MODEL
+            else self._workshop.output_difference(built)
+        )
 
     def _make_plan(self) -> None:
         # Over the whole run, which has seen more of the box's moods than its first second.
@@ -275,28 +267,7 @@ class OptimizeJob(Job):
         difference = self._difference(combination, built)
         result = races.confirm(self._engines, built)
         self._workshop.discard(built)
-        if result.comparison is None:
-            raise result.failure or MeasureError("Nothing was compared.")
-        speed, latency, target_fps = (
-            result.comparison.throughput,
-            result.comparison.latency,
-            self._asked.target_fps,
-        )
-        if {option.id for option in combination} <= _SAME_MODEL:
-            difference = result.comparison.output_difference
-        plan = Plan(
-            options=tuple(option.id for option in combination),
-            fps=speed.b_value,
-            reaches_target=None if target_fps is None else (speed.b_value or 0) >= target_fps,
-            fps_before=speed.a_value,
-            speedup=speed.speedup,
-            low=speed.low,
-            high=speed.high,
-            latency_ms=latency.b_value,
-            latency_before_ms=latency.a_value,
-            memory_bytes=memory_of(result.run),
-            output_difference=difference,
-        )
+        plan = results.as_plan(combination, result, difference, self._asked.target_fps)
         return plan, built, replace(result.run, trial=True, label="the plan")
 
     def _name_plans_model(self, path: Path | None) -> None:
@@ -326,60 +297,3 @@ class OptimizeJob(Job):
         with closing(self._workshop):
             saving.save(path, lambda draft: self._workshop.write(variant, draft), example or "")
         self._asked = replace(self._asked, saved_model=str(path))
-
-
-# These change only how frames get to the model, so the timed loop itself shows their outputs.
-_SAME_MODEL = {ids.REQUESTS, ids.ZERO_COPY, ids.DECODING}
-
-
-def _has_real_data(start: Run) -> bool:
-    if start.settings.source:
-        return start.settings.source != CLIP
-    values = [port.values for port in start.model.inputs] if start.model else []
-    is_made_up = any(text == RANDOM or RANGE.fullmatch(text) for text in values)
-    return not is_made_up and not all(map(is_rule, values))
-
-
-def _check_pixels(pixels: Pixels, start: Run) -> None:
-    port = start.model.picture if start.model else None
-    if pixels != Pixels() and port is None:
-        raise BadInputError(
-            "A mean, a scale and RGB apply to a picture, and this model has no such input."
-        )
-    if port and max(len(pixels.mean), len(pixels.scale), 3 * pixels.is_rgb) > port.sizes["C"]:
-        raise BadInputError(
-            "The model's picture has one channel. Give one mean and one scale, and no RGB."
-        )
-
-
-def _gap_of(option: Option, error: OvdiagError) -> Gap:
-    if error.failure == BAD_INPUT and option.id == ids.INPUT_SIZE:
-        return Gap(NOT_APPLICABLE, _FIXED_INSIDE)
-    if error.failure == NOT_COMPILED:
-        return Gap(NOT_APPLICABLE, f"{option.settings.device} cannot compile the model that way.")
-    return Gap(FAILED, str(error))
-
-
-def _as_measured(option: Option, result: Result) -> Option:
-    comparison, effective = result.comparison, result.run.effective
-    if comparison is None:
-        return replace(
-            option, gap=_gap_of(option, result.failure or MeasureError("Nothing was compared."))
-        )
-    if option.id == ids.PRECISION and effective.precision != option.settings.precision:
-        return replace(
-            option, gap=Gap(NOT_APPLICABLE, f"The device used {effective.precision} instead.")
-        )
-    return replace(
-        option,
-        speedup=comparison.speedup,
-        low=comparison.low,
-        high=comparison.high,
-        verdict=comparison.verdict,
-        latency_speedup=comparison.latency.speedup,
-        output_difference=comparison.output_difference
-        if option.id in _SAME_MODEL
-        else option.output_difference,
-        memory_bytes=memory_of(result.run),
-        gap=None,
-    )
