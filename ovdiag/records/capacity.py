@@ -28,6 +28,8 @@ class CameraFigures:
     cpu_cores: float | None
     trouble: str | None = None
     failure: Gap | None = None
+    # It played a recording of its live source.
+    is_recording: bool = False
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,9 @@ def way_caption(way: Way) -> str:
 
 def camera_name(place: int, step: Step, found: Capacity) -> str:
     source = step.each[place].source
+    lead = "recording of " * step.each[place].is_recording
     name = (
-        f" ({source_name(found.sources[source])})"
+        f" ({lead}{source_name(found.sources[source])})"
         if source in range(len(found.sources)) and source is not None
         else ""
     )

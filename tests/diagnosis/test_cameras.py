@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from ovdiag.diagnosis import cameras
 from ovdiag.export.csv_format import to_csv
 from ovdiag.jobs.capacity.job import CapacityJob
+from ovdiag.jobs.capacity.sources import Sources
 from ovdiag.records.capacity import CameraFigures, Capacity, Step, Way
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.wording import cameras as words
-from ovdiag.wording.camera_tables import steps_table
+from ovdiag.wording.camera_tables import cameras_table, steps_table
 
 GOOD = Step(4, True, 0.0, 30.0)
 DROPPING = Step(5, False, 0.2, 90.0)
@@ -131,22 +132,47 @@ def test_a_slow_camera_is_named_with_its_rate_and_has_a_row_in_the_csv():
     ]
 
 
-def test_the_count_that_is_confirmed_is_the_answer():
-    """Short runs hold up to 18 cameras, and long ones up to 16."""
+def confirmed(counts, long_run):
+    """Short runs have held these counts. `long_run` gives the figures of a long one."""
+    short = tuple(replace(GOOD, cameras=number) for number in counts)
     found = found_with(DROPPING, sources=(), fps=2)
-    short = tuple(replace(GOOD, cameras=number) for number in (16, 17, 18))
-    search = CapacityJob(replace(found, steps=short, most_cameras=18))
-    search._servers = [
-        SimpleNamespace(
-            serve=lambda sources, *_: replace(
-                GOOD if len(sources) <= 16 else DROPPING,
-                cameras=len(sources),
-                calls_in_flight=2.0,
-                each=(CameraFigures(None, 2.0, 0.0, 1.0, 1.0, None),) * len(sources),
-            )
-        )
-    ]
-    search._tell = lambda _: None
+    search = CapacityJob(replace(found, steps=short, most_cameras=max(counts)))
+
+    def serve(sources, *_):
+        each = (CameraFigures(None, 2.0, 0.0, 1.0, 1.0, None),) * len(sources)
+        return replace(long_run(len(sources)), cameras=len(sources), each=each)
+
+    search._servers, search._tell = [SimpleNamespace(serve=serve)], lambda _: None
     search._confirm()
-    answer = search._found.answer_step
-    assert (answer.cameras, answer.is_confirmation, search._found.is_confirmed) == (16, True, True)
+    return search._found
+
+
+def test_the_count_that_is_confirmed_is_the_answer():
+    found = confirmed(
+        (16, 17, 18), lambda number: replace(GOOD if number <= 16 else DROPPING, calls_in_flight=2)
+    )
+    answer = found.answer_step
+    assert (answer.cameras, answer.is_confirmation, found.is_confirmed) == (16, True, True)
+
+
+@pytest.mark.parametrize(("calls_in_flight", "tried"), [(0.2, [5, 5]), (2.0, [5, 4])])
+def test_a_long_run_is_repeated_only_if_it_failed_with_nothing_full(calls_in_flight, tried):
+    runs = iter([replace(DROPPING, calls_in_flight=calls_in_flight), GOOD])
+    found = confirmed((4, 5), lambda _: next(runs))
+    assert [step.cameras for step in found.steps if step.is_confirmation] == tried
+    assert (found.most_cameras, found.is_confirmed) == (tried[-1], True)
+
+
+def test_a_camera_that_plays_a_recording_is_not_called_live():
+    names = ("rtsp://yard/1", "gate.mp4")
+    sources = Sources(names)
+    sources._files = {0: "recorded.mkv", 1: "gate.mp4"}
+    step = sources.named_in(replace(GOOD, each=(CameraFigures(None, 2, 0, 1, 1, None),) * 4))
+    table = cameras_table(replace(found_with(DROPPING, sources=names), steps=(step,)))
+    assert ["recording of" in row[0] for row in table.rows] == [False, False, True, False]
+
+
+@pytest.mark.parametrize(("decoder", "is_said"), [("software", False), ("hardware", True)])
+def test_a_hardware_decoder_without_a_video_is_said_to_be_unused(decoder, is_said):
+    found = replace(found_with(DROPPING, sources=()), settings=Settings("a.xml", decoder=decoder))
+    assert ("decoder was not used" in words.decoding_sentence(found)) == is_said

@@ -216,9 +216,7 @@ class CapacityJob(Job):
             step = self._servers[way].serve(
                 self._sources.addresses(number, True), self._found.fps, seconds
             )
-            places = self._sources.places(number)
-            each = tuple(replace(f, source=p) for f, p in zip(step.each, places, strict=True))
-            step = replace(step, way=way, is_confirmation=is_confirmation, each=each)
+            step = replace(self._sources.named_in(step), way=way, is_confirmation=is_confirmation)
             step = replace(step, holds=cameras.holds(step, self._found))
             self._found = replace(self._found, steps=(*self._found.steps, step))
             self._conclude()

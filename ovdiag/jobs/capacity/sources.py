@@ -43,7 +43,7 @@ class Sources:
         """Its name and its file."""
         return next(((self._names[place], file) for place, file in self._files.items()), None)
 
-    def places(self, cameras: int) -> list[int | None]:
+    def _places(self, cameras: int) -> list[int | None]:
         usable = list(self._files)
         return [usable[number % len(usable)] if usable else None for number in range(cameras)]
 
@@ -53,7 +53,19 @@ class Sources:
             name = self._names[place]
             return name if plays_live and is_first and is_live(name) else self._files[place]
 
-        return [None if p is None else address(n, p) for n, p in enumerate(self.places(cameras))]
+        return [None if p is None else address(n, p) for n, p in enumerate(self._places(cameras))]
+
+    def named_in(self, step: Step) -> Step:
+        """Returns the step with what each of its cameras has just played."""
+        played = zip(self._places(step.cameras), self.addresses(step.cameras, True), strict=True)
+        each = tuple(
+            replace(figures, source=place, is_recording=self._is_recording(place, address))
+            for figures, (place, address) in zip(step.each, played, strict=True)
+        )
+        return replace(step, each=each)
+
+    def _is_recording(self, place: int | None, address: str | None) -> bool:
+        return place is not None and is_live(self._names[place]) and address != self._names[place]
 
     def replace_troubled(self, step: Step) -> bool:
         """Later runs play a recording instead, or another source. Returns whether any will."""
