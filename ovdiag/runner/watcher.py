@@ -95,6 +95,7 @@ class Watcher:
         for _ in range(self.readings):
             if cancel.wait(self.sample_s / self.readings):
                 raise CancelledError
+            self._threads.glance()
             reading = self._memory()
             if reading is None:
                 return False

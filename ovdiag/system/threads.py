@@ -5,6 +5,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import suppress
+from heapq import nlargest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from ovdiag.records.program import BusyThread
 _MOST_THREADS = 16
 _LEAST_CORES = 0.03
 _MOST_READINGS = 10
+# OpenVINO pins a thread only while it infers. On a crowded core, it may wait half of its time
+# between two calls.
+_PINNED_SHARE = 0.2
 
 
 class _Reading(NamedTuple):
@@ -22,7 +26,8 @@ class _Reading(NamedTuple):
     run_s: float
     # None on a kernel without scheduler statistics.
     wait_s: float | None
-    allowed: tuple[int, ...]
+    # The cores that it might use: now, and at each glance since the reading before.
+    allowed: list[tuple[int, ...]]
 
 
 # By process and thread.
@@ -32,18 +37,25 @@ _Readings = dict[tuple[int, int], _Reading]
 class ThreadMeter:
     def __init__(self) -> None:
         self._history: deque[tuple[float, _Readings]] = deque(maxlen=_MOST_READINGS)
+        self._glances: dict[tuple[int, int], list[tuple[int, ...]]] = {}
 
     @property
     def allowed_cores(self) -> int | None:
         readings = (each for _, readings in self._history for each in readings.values())
-        return len({core for reading in readings for core in reading.allowed}) or None
+        return len({core for each in readings for cores in each.allowed for core in cores}) or None
+
+    def glance(self) -> None:
+        """Notes which cores the busiest threads may use. It costs far less than a reading."""
+        for (_, thread), seen in self._glances.items():
+            with suppress(OSError):
+                seen.append(_allowed(thread))
 
     def busy_threads(self, pids: Iterable[int]) -> tuple[BusyThread, ...] | None:
         """Each call takes a reading. Returns None until there are two."""
         if not psutil.LINUX:
             return None
         if readings := {key: value for pid in pids for key, value in _read(pid).items()}:
-            self._history.append((time.monotonic(), readings))
+            self._add(readings)
         if len(self._history) < 2:
             return None
         # A program's start-up is over by the later half.
@@ -51,6 +63,17 @@ class ThreadMeter:
         keys = {key for _, readings in recent for key in readings}
         threads = filter(None, (_over(recent, key) for key in keys))
         return tuple(sorted(threads, key=lambda thread: -thread.cores)[:_MOST_THREADS])
+
+    def _add(self, readings: _Readings) -> None:
+        for key in self._glances.keys() & readings.keys():
+            readings[key].allowed.extend(self._glances[key])
+        before = self._history[-1][1] if self._history else {}
+        ran_s = {
+            key: reading.run_s - (before[key].run_s if key in before else 0)
+            for key, reading in readings.items()
+        }
+        self._glances = {key: [] for key in nlargest(_MOST_THREADS, ran_s, ran_s.__getitem__)}
+        self._history.append((time.monotonic(), readings))
 
 
 def _over(history: list[tuple[float, _Readings]], key: tuple[int, int]) -> BusyThread | None:
@@ -61,9 +84,18 @@ def _over(history: list[tuple[float, _Readings]], key: tuple[int, int]) -> BusyT
         return None
     has_waits = last.wait_s is not None and first.wait_s is not None
     waiting = round(((last.wait_s or 0) - (first.wait_s or 0)) / span_s, 3) if has_waits else None
-    # OpenVINO pins some threads only while they infer.
-    allowed = Counter(reading.allowed for reading in seen).most_common(1)[0][0]
+    allowed = _pinned_to([cores for reading in seen for cores in reading.allowed])
     return BusyThread(*key, last.name, round(cores, 3), waiting, allowed)
+
+
+def _pinned_to(seen: list[tuple[int, ...]]) -> tuple[int, ...]:
+    counts = Counter(seen).most_common()
+    often = (cores for cores, times in counts if times >= _PINNED_SHARE * len(seen))
+    return min(often, key=len, default=counts[0][0])
+
+
+def _allowed(thread: int) -> tuple[int, ...]:
+    return tuple(sorted(os.sched_getaffinity(thread)))
 
 
 def _read(pid: int) -> _Readings:
@@ -80,5 +112,5 @@ def _read_thread(task: Path) -> _Reading:
     ticks, wait_s = sum(map(int, tail.split()[11:13])), None
     with suppress(FileNotFoundError):
         wait_s = int((task / "schedstat").read_text().split()[1]) / 1e9
-    allowed = tuple(sorted(os.sched_getaffinity(int(task.name))))
+    allowed = [_allowed(int(task.name))]
     return _Reading(head.partition("(")[2], ticks / os.sysconf("SC_CLK_TCK"), wait_s, allowed)

@@ -55,7 +55,7 @@ def test_a_healthy_program_has_no_fault(traced, squeezenet, name):
 def test_workers_on_one_core_are_named_by_trace_and_by_watch(traced, squeezenet):
     require(len(os.sched_getaffinity(0)) > 1, "needs two cores")
     command = [*HABITS, "pinned_workers", squeezenet]
-    said = traced(*command, flags=["--seconds", 4]).said("app-affinity", "problem")
+    said = traced(*command, flags=["--seconds", 6]).said("app-affinity", "problem")
     assert "2 processes may run only on core" in said
     assert "ENABLE_CPU_PINNING" in said
     with subprocess.Popen(command, start_new_session=True) as program:
