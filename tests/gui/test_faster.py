@@ -24,9 +24,13 @@ def test_a_plan_is_found_saved_pictured_and_opened_again(open_window, tmp_path):
     user.click(tab.start_button)
     assert user.error().startswith("Target fps: ")
     tab.target.setText("90000")
+    stages = []
+    window.jobs.progressed.connect(lambda: stages.append(window.jobs.stage))
     user.click(tab.start_button)
     user.wait(lambda: not window.jobs.busy)
     assert tab.verdict.text().startswith("No plan reaches 90000 fps. The fastest is ")
+    assert any(stage.startswith("Confirming the plan: shrink the input") for stage in stages)
+    assert not any("input-size" in stage for stage in stages)
     assert "were not compared" in tab.alerts.text()
 
     with mock.patch.object(

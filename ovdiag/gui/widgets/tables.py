@@ -17,7 +17,7 @@ def text_grid(
     grid.setVerticalSpacing(4)
     for y, cells in enumerate([head, *rows]):
         for x, text in enumerate(cells):
-            cell = label(text, "muted" if x == 0 else "strong" if y == 0 else "", wrap=x > 0)
+            cell = label(text, "strong" if y == 0 else "muted" if x == 0 else "", wrap=x > 0)
             cell.setAlignment(Qt.AlignmentFlag.AlignTop)
             grid.addWidget(cell, y, x)
             grid.setColumnStretch(x, 0 if x == 0 else widths[x - 1] if widths else 1)

@@ -35,6 +35,7 @@ from ovdiag.records.run import Run
 from ovdiag.runner.catalog import model_path, replayable_source
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording import faster
+from ovdiag.wording.figures import count, listed
 
 DEFAULT_BUDGET_S = 110.0
 _STARTING_RUN_S = 1.0
@@ -213,7 +214,7 @@ class OptimizeJob(Job):
                 built.pop(index, None)
                 self._options[index] = replace(option, gap=results.gap_of(option, error))
         if built:
-            self._say(f"Timing {', '.join(dict.fromkeys(self._options[i].id for i in built))}")
+            self._say(f"Timing {count(len(built), 'change')}")
             raced = races.race(self._engines, list(built.values()), seconds)
             self._guard.check()
             for index, result in zip(built, raced, strict=True):
@@ -226,11 +227,9 @@ class OptimizeJob(Job):
         is_blind = (
             names & {ids.INT8, ids.INPUT_SIZE, ids.SOURCE_SIZE} and not self._asked.has_real_data
         )
-        return (
-            None
-            if is_blind or names <= results.SAME_MODEL
-            else self._workshop.output_difference(built)
-        )
+        if is_blind or names <= results.SAME_MODEL:
+            return None
+        return self._workshop.output_difference(built)
 
     def _make_plan(self) -> None:
         # Over the whole run, which has seen more of the box's moods than its first second.
@@ -242,7 +241,8 @@ class OptimizeJob(Job):
                     self._asked, gap=Gap(NO_TIME, "Time ran out before every plan was tried.")
                 )
                 break
-            self._say(f"Confirming the plan: {', '.join(option.id for option in combination)}")
+            steps = (faster.step(option, self._asked.settings) for option in combination)
+            self._say(f"Confirming the plan: {listed(steps)}")
             try:
                 plan, built, run = self._confirm(combination)
                 found[len(planner.attempts)] = (combination, built, run)
