@@ -121,7 +121,7 @@ class FasterTab(Scroller):
         for table in faster.option_tables(report):
             is_figures = len(table.head) > 2
             if is_figures or report.plan or not working:
-                grid = text_grid(table.rows, table.head, (7, 2, 3, 2) if is_figures else ())
+                grid = text_grid(table.rows, table.head, (14, 5, 7, 4) if is_figures else ())
                 grid.setColumnMinimumWidth(0, 230)
                 self._tables.addWidget(panel("card", grid, (14, 10)))
         self._tables.addWidget(label(faster.data_sentence(report), "muted", True))
