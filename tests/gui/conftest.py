@@ -1,15 +1,16 @@
+import gc
 import os
 import re
 from pathlib import Path
 from unittest import mock
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog
 
 from ovdiag.gui import theme
-from ovdiag.gui.app import starting_preferences
+from ovdiag.gui.app import collect_on_this_thread, starting_preferences
 from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.window import MainWindow
 from tests.support import require
@@ -89,6 +90,19 @@ class User:
     def error(self):
         self.wait(lambda: self.window.notice.isVisible() and self.window.notice.is_error)
         return self.window.notice.message.text()
+
+
+@pytest.fixture(autouse=True)
+def collect_as_the_app_does(qtbot):
+    """A worker that collects the Qt objects of an earlier test can deadlock with the UI thread."""
+    owner = QObject()
+    timer = collect_on_this_thread(owner)
+    yield
+    timer.stop()
+    # With no event loop running, Qt would keep every closed window.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture

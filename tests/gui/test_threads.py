@@ -10,21 +10,12 @@ from PySide6.QtCore import QObject
 
 from ovdiag.engine.workload import Workload
 from ovdiag.export import history
-from ovdiag.gui.app import BugReporter, collect_on_this_thread
+from ovdiag.gui.app import BugReporter
 from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.saving import files
 from ovdiag.gui.state import preferences
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
-
-
-@pytest.fixture
-def collector(qtbot):
-    owner = QObject()
-    timer = collect_on_this_thread(owner)
-    yield timer
-    timer.stop()
-    gc.enable()
 
 
 def test_an_error_on_any_thread_is_shown(open_window, monkeypatch):
@@ -37,7 +28,7 @@ def test_an_error_on_any_thread_is_shown(open_window, monkeypatch):
     assert "KeyError: 'lost'" in user.window.findChild(TextDialog).text.toPlainText()
 
 
-def test_qt_objects_are_collected_on_the_ui_thread_alone(collector, qtbot, cancel):
+def test_qt_objects_are_collected_on_the_ui_thread_alone(qtbot, cancel):
     def work():
         with closing(Session(Settings("builtin:tiny", "CPU", in_process=True), cancel)) as session:
             session.load()
@@ -56,7 +47,7 @@ def test_qt_objects_are_collected_on_the_ui_thread_alone(collector, qtbot, cance
 @pytest.mark.parametrize(
     "more", [{}, {"mode": "async"}, {"source": "builtin:clip", "also": ("builtin:tiny",)}]
 )
-def test_models_in_the_windows_process_are_freed_without_the_collector(collector, cancel, more):
+def test_models_in_the_windows_process_are_freed_without_the_collector(cancel, more):
     gc.collect()
     settings = Settings("builtin:tiny", "CPU", in_process=True, **more)
     with closing(Session(settings, cancel)) as session:
