@@ -11,8 +11,11 @@ NPU_LIBRARIES = (
     "libze_intel_npu.so.1",
     "libze_intel_vpu.so.1",
     "libnpu_driver_compiler.so",
+    "libopenvino_intel_npu_compiler_loader.so",
+    "libopenvino_intel_npu_compiler.so",
 )
-NPU_LOADER, NPU_DRIVER, OLD_NPU_DRIVER, NPU_COMPILER = NPU_LIBRARIES
+# From driver 1.35 on, the compiler is the last two.
+NPU_LOADER, NPU_DRIVER, OLD_NPU_DRIVER, OLD_NPU_COMPILER, *NPU_COMPILER_PAIR = NPU_LIBRARIES
 # In the order of Windows' EFFECTIVE_POWER_MODE.
 POWER_MODES = (
     "battery saver",

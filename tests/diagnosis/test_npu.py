@@ -28,6 +28,11 @@ WHOLE = (
     | dict.fromkeys((LOADER, DRIVER, COMPILER, FIRMWARE, "dev/accel/accel0", "lib/firmware/a"), "")
     | {"dev/ovdiag-access.json": '{"/dev/accel/accel0": ["opens", 109]}'}
 )
+NEW_COMPILER = [f"{LIBRARIES}/libopenvino_intel_npu_compiler{end}.so" for end in ("_loader", "")]
+
+
+def as_chip(device_id):
+    return boxes.uevent(NPU, f"8086:{device_id}", "intel_vpu", "120000")
 
 
 @posix_only
@@ -43,6 +48,21 @@ WHOLE = (
         ({FIRMWARE: None}, False, "problem", "intel-fw-npu"),
         ({FIRMWARE: None, ".dockerenv": ""}, False, "problem", "the cause is unknown"),
         ({COMPILER: None}, True, "warning", "intel-driver-compiler-npu"),
+        ({COMPILER: None} | dict.fromkeys(NEW_COMPILER, ""), True, "ok", "sees the NPU"),
+        (
+            {COMPILER: None, NEW_COMPILER[0]: ""},
+            True,
+            "warning",
+            "no libopenvino_intel_npu_compiler.so",
+        ),
+        (as_chip("D71D"), False, "problem", "no vpu_60xx file"),
+        (
+            as_chip("FD3E") | boxes.packages(intel_level_zero_npu="1.30.0"),
+            False,
+            "problem",
+            "needs 1.32",
+        ),
+        (as_chip("ABCD") | {LOADER: None}, False, "problem", "libze1"),
         ({"dev/accel/accel0": None}, False, "skipped", "mended first"),
     ],
 )
@@ -67,3 +87,8 @@ def test_its_trial_gets_a_fixed_shape_and_no_f32():
 def test_its_cold_start_goes_past_the_drivers_cache():
     found = [past_driver_cache(Settings(device=name)).properties for name in ("NPU.3720", "GPU")]
     assert found == [{"NPU_BYPASS_UMD_CACHING": "YES"}, {}]
+
+
+def test_the_newest_gpus_have_a_family():
+    names = [device_table().family(f"8086:{each}").name for each in ("D740", "D75F", "6750")]
+    assert names == ["Nova Lake", "Nova Lake", "Crescent Island"]

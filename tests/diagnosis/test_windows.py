@@ -100,3 +100,9 @@ def test_memory_is_the_private_bytes_which_windows_does_not_trim(monkeypatch):
     used = SimpleNamespace(rss=10, private=900, vms=900)
     monkeypatch.setattr(psutil.Process, "memory_info", lambda self: used)
     assert memory.rss_bytes(psutil.Process().pid) == 900
+
+
+def test_under_the_power_saver_plan_the_plan_is_changed_first():
+    report = report_on(devices=[GPU], power=Power("power saver"))
+    (found,) = (f for f in report.findings if f.id == "power-mode")
+    assert found.action.startswith("Choose the Balanced plan")

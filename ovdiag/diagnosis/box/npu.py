@@ -4,9 +4,10 @@ from ovdiag.diagnosis.box.findings import fault, not_applicable, passed, unknown
 from ovdiag.records.box import (
     DENIED,
     MISSING,
-    NPU_COMPILER,
+    NPU_COMPILER_PAIR,
     NPU_DRIVER,
     NPU_LOADER,
+    OLD_NPU_COMPILER,
     OLD_NPU_DRIVER,
     Box,
     Card,
@@ -15,6 +16,7 @@ from ovdiag.records.box import (
 )
 from ovdiag.records.finding import WARNING, Finding
 from ovdiag.records.machine import Machine
+from ovdiag.wording.figures import listed
 
 CHECK = "npu-runtime"
 _DRIVER_PACKAGE = "intel-level-zero-npu"
@@ -100,12 +102,13 @@ def _without_firmware(box: Box, table: DeviceTable, card: Card) -> Finding | Non
 
 
 def _without_compiler(box: Box, card: Card) -> Finding | None:
-    """Some builds of OpenVINO bring a compiler of their own."""
-    if box.npu_libraries is None or NPU_COMPILER in box.npu_libraries:
+    found = box.npu_libraries
+    if found is None or OLD_NPU_COMPILER in found or set(NPU_COMPILER_PAIR) <= set(found):
         return None
+    lacking = listed(name for name in NPU_COMPILER_PAIR if name not in found)
     texts = (
         "The NPU driver has no compiler, so models may not compile.",
-        f"There is no {NPU_COMPILER}.",
+        f"There is no {lacking}, and no {OLD_NPU_COMPILER} of an older driver.",
         _get("intel-driver-compiler-npu"),
     )
     return fault(CHECK, texts, _RELEASES, card=card, status=WARNING)

@@ -128,6 +128,12 @@ def power_mode(box: Box) -> Finding:
     )
     if power.plan == POWER_SAVER or power.mode in POWER_MODES[:2]:
         action = "Choose Best performance in Settings, under Power."
+        if power.plan == POWER_SAVER:
+            # Settings offers no mode under this plan.
+            action = (
+                "Choose the Balanced plan in Control Panel, under Power Options, or run "
+                "powercfg /setactive SCHEME_BALANCED. Then choose Best performance in Settings."
+            )
         return fault(
             "power-mode", ("Windows is set to save power.", evidence, action), status=WARNING
         )

@@ -21,8 +21,10 @@ def read_cards(tree: Tree, table: DeviceTable, live: bool) -> tuple[Card, ...] |
         return () if live else None
     cards = []
     for device in pci_devices(tree):
-        if npu := table.npu(device.pci_id):
-            cards.append(_card(device, "NPU", npu.name, live))
+        npu = table.npu(device.pci_id)
+        # The driver also knows chips that are newer than our table.
+        if npu or device.facts.get("DRIVER") == "intel_vpu":
+            cards.append(_card(device, "NPU", npu.name if npu else None, live))
         elif device.is_display or device.card:
             family = table.family(device.pci_id)
             card = _card(device, "GPU", family.name if family else None, live)

@@ -1,11 +1,13 @@
 """The OpenCL loader, its ICD files, and the installed packages."""
 
+import importlib.util
 import os
 import posixpath
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from ovdiag.records.box import NPU_LIBRARIES, Icd
 from ovdiag.system.box.tree import Tree
@@ -53,7 +55,18 @@ def npu_libraries(tree: Tree, live: bool) -> tuple[str, ...] | None:
     return tuple(
         name
         for name in NPU_LIBRARIES
-        if _exists(tree, name, live) or (live and not (load_error(name) or "").startswith(name))
+        if _exists(tree, name, live)
+        or (live and (_is_in_openvino(name) or not (load_error(name) or "").startswith(name)))
+    )
+
+
+def _is_in_openvino(library: str) -> bool:
+    """Says whether it lies beside OpenVINO's plugins, where the NPU plugin looks for a compiler."""
+    package = importlib.util.find_spec("openvino")
+    return bool(
+        package
+        and package.origin
+        and Path(package.origin).with_name("libs").joinpath(library).exists()
     )
 
 
