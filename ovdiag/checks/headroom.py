@@ -38,6 +38,7 @@ def measure(lab: Lab) -> Rates:
         race.peak_bytes_per_s,
         race.precision or "",
         ",".join(race.work.uncounted),
+        race.work.weight_bytes,
     )
 
 
@@ -73,11 +74,13 @@ def judge(found: Rates, case: Case) -> Finding:
             "Even at the memory's full speed, moving its weights and tensors takes about "
             f"{percent(min(1, room.memory_share or 0))} of each call."
         )
-        return finding(
-            title,
-            f"{moved} {evidence}",
-            "Use a batch, which shares the weights among frames, or try INT8 in the Faster tab.",
+        if (found.weight_bytes or 0) <= found.traffic_bytes / 2:
+            # The other tensors grow with a batch, so it would share little.
+            return finding(title, f"{moved} {evidence}", _OPTIMIZE)
+        action = (
+            "Use a batch, which shares the weights among frames, or try INT8 in the Faster tab."
         )
+        return finding(title, f"{moved} {evidence}", action)
     if room.bound == OVERHEAD:
         action = (
             "The time goes to small layers, copying or waiting. "

@@ -22,6 +22,7 @@ class Rates:
     precision: str = ""
     # Types of layers, with commas between them.
     uncounted: str = ""
+    weight_bytes: float | None = None
 
 
 def headroom_from(rates: Rates) -> Headroom:

@@ -55,8 +55,10 @@ _UNCOUNTED = (
     "LSTMCell", "GRUCell", "RNNCell", "DFT", "IDFT", "RDFT", "IRDFT", "STFT", "ISTFT",
     "GroupQueryAttention", "PagedAttentionExtension",
 )  # fmt: skip
-# No plugin fuses these into the layer before, so their results go through memory.
+# Outside attention, no plugin fuses these, so their results go through memory.
 _STAND_ALONE = ("MaxPool", "AvgPool", "Interpolate", "Softmax", "MVN", "Transpose")
+# These scale, mask and reorder attention's scores, and the tensors around them.
+_AROUND_SCORES = ("Multiply", "Divide", "Add", "Select", "Convert", "Reshape", "Transpose")
 
 
 def is_heavy(node: Any) -> bool:
@@ -110,20 +112,55 @@ def count_work(model: Any, value_bytes: int) -> Work:
     nodes = _computed(model)
     counts = [(node, _gflop(node)) for node in nodes if is_heavy(node)]
     computed = {node.get_name() for node in nodes}
-    weight_bytes, tensors_bytes = 0, [0]
+    weight_bytes, tensors_bytes, fused = 0, [0], _fused_into_attention(nodes)
     for node in nodes:
-        if (is_heavy(node) or node.get_type_name() in _STAND_ALONE) and _is_static(node):
+        is_apart = node.get_type_name() in _STAND_ALONE and node.get_name() not in fused
+        if (is_heavy(node) or is_apart) and _is_static(node):
             for value in (*node.input_values(), node.output(0)):
-                if value.get_node().get_name() in computed:
-                    tensors_bytes.append(math.prod(value.get_shape()) * value_bytes)
-                else:
+                source = value.get_node().get_name()
+                if source not in computed:
                     weight_bytes += _stored_bytes(value, value_bytes)
+                elif not fused.get(source):
+                    tensors_bytes.append(math.prod(value.get_shape()) * value_bytes)
     return Work(
         gflop=sum(gflop or 0.0 for _, gflop in counts),
         traffic_bytes=weight_bytes + sum(tensors_bytes),
         footprint_bytes=weight_bytes + max(tensors_bytes),
+        weight_bytes=weight_bytes,
         uncounted=tuple(sorted({node.get_type_name() for node, gflop in counts if gflop is None})),
     )
+
+
+def _fused_into_attention(nodes: list[Any]) -> dict[str, bool]:
+    """Returns the layers that a plugin runs as one with attention's two products, by name.
+
+    Each says whether its result is the scores, which then never go through memory.
+    """
+    fused: dict[str, bool] = {}
+    for second in (node for node in nodes if node.get_type_name() == "MatMul"):
+        after = _steps_before(second.input_value(0))
+        if after[-1].get_type_name() != "Softmax":
+            continue
+        before = _steps_before(after[-1].input_value(0))
+        if (first := before[-1]).get_type_name() == "MatMul":
+            for value in (*first.input_values(), second.input_value(1)):
+                fused |= {node.get_name(): False for node in _steps_before(value)[:-1]}
+            fused |= {node.get_name(): True for node in (*after, *before)}
+    return fused
+
+
+def _steps_before(value: Any) -> list[Any]:
+    """Follows a value back through light layers, up to and including the first other layer."""
+    steps = [value.get_node()]
+    while steps[-1].get_type_name() in _AROUND_SCORES:
+        # The scores are the largest input of a scaling or a mask.
+        steps.append(max(steps[-1].input_values(), key=_values_if_real).get_node())
+    return steps
+
+
+def _values_if_real(value: Any) -> int:
+    is_known = value.get_element_type().is_real() and value.get_partial_shape().is_static
+    return math.prod(value.get_shape()) if is_known else 0
 
 
 def _stored_bytes(weights: Any, value_bytes: int) -> int:

@@ -17,6 +17,8 @@ class Work:
     footprint_bytes: int
     # The types of the layers whose arithmetic is missing from `gflop`.
     uncounted: tuple[str, ...] = ()
+    # The part of the traffic that a batch shares among its frames.
+    weight_bytes: int = 0
 
 
 @dataclass(frozen=True)

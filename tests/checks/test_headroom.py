@@ -61,3 +61,10 @@ def test_only_a_layer_that_takes_time_is_marked_as_far_below_the_peak():
     rows = layer_rows(layers, peak_gflops=100)
     assert [row.peak_share for row in rows] == [*map(pytest.approx, (0.6, 0.05, 0.01)), None]
     assert [row.name for row in rows if row.is_far_below_peak] == ["slow"]
+
+
+@pytest.mark.parametrize(("weight_bytes", "advises_batch"), [(6e7, True), (1.2e7, False)])
+def test_a_batch_is_advised_only_where_weights_are_most_of_the_traffic(weight_bytes, advises_batch):
+    rates = replace(RATES, calls_per_s=10, traffic_bytes=7e7, weight_bytes=weight_bytes)
+    (finding,) = judged(store("headroom", rates)).findings
+    assert ("batch" in finding.action) == advises_batch

@@ -99,3 +99,13 @@ def test_dynamic_quantization_is_named(tmp_path):
     words = (models.dynamically_quantized(tmp_path), "--only", "precision")
     (finding,) = report_of("diagnose", *words)["findings"]
     assert (finding["status"], "dynamically quantized" in finding["title"]) == ("warning", True)
+
+
+def test_the_scores_of_attention_are_no_memory_traffic():
+    query, key, value = (given(1, 512, 4, 16) for _ in range(3))
+    by_head = [ops.transpose(each, np.array([0, 2, 1, 3])) for each in (query, key, value)]
+    scores = ops.multiply(ops.matmul(*by_head[:2], False, True), np.float32(0.25))
+    result = ops.matmul(ops.softmax(scores, -1), by_head[2], False, False)
+    # The query, the key, the value and the result.
+    assert work_of(result).traffic_bytes == 4 * 512 * 4 * 16 * 4
+    assert work_of(ops.softmax(scores, -1)).traffic_bytes > 3 * 4 * 512 * 512 * 4
