@@ -20,8 +20,11 @@ def scene(width, height, step=0):
 
 
 def write_clip(path, size=(320, 240), frames=30, codec="libx264", pixels="yuv420p", **options):
+    fps, rotation = options.pop("fps", 30), options.pop("rotation", 0)
     with path.open("wb") as file, av.open(file, "w", options.pop("format", None), options) as video:
-        stream = video.add_stream(codec, 30)
+        stream = video.add_stream(codec, fps)
+        if rotation:
+            stream.set_display_rotation(rotation)
         stream.width, stream.height, stream.pix_fmt, stream.gop_size = *size, pixels, 10
         if codec == "libx264":
             stream.options = {"preset": "ultrafast", "threads": "1"}

@@ -1,11 +1,14 @@
 import shutil
+import struct
+import zlib
 from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 
 from ovdiag.engine.pyav import pyav
-from ovdiag.engine.video.streams import LiveSource, raw_camera_remark
+from ovdiag.engine.video.streams import LiveSource, VideoFile, raw_camera_remark
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.outputs import output_difference
 from ovdiag.records.video import Footage
@@ -251,3 +254,25 @@ def test_a_later_frame_that_finishes_first_is_not_taken_for_an_earlier_one(tmp_p
     many = {"mode": "async", "requests": 8, "streams": 8, "threads": 8, "precision": "f32"}
     with loaded("builtin:squeezenet", source=clip, **many) as session:
         assert max(output_difference(expected, session.outputs(2)) for _ in range(40)) < 1e-3
+
+
+def test_a_png_with_a_colour_profile_is_read_as_it_is_without_one(tmp_path):
+    plain = videos.write_picture(tmp_path / "plain.png")
+    body = b"iCCP" + b"sRGB\0\0" + zlib.compress(bytes(128))
+    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    content = plain.read_bytes()
+    (tmp_path / "profile.png").write_bytes(content[:33] + chunk + content[33:])
+    model = models.passes_picture_on(tmp_path)
+    assert (prepared(model, tmp_path / "profile.png", 2) == prepared(model, plain, 2)).all()
+    assert measured(model, inputs=(f"={tmp_path / 'profile.png'}",)).summary.fps > 0
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+def test_a_phones_video_is_turned_upright_as_opencv_turns_it(tmp_path, degrees):
+    path = str(videos.write_clip(tmp_path / "phone.mp4", frames=3, rotation=degrees))
+    wanted = cv2.VideoCapture(path).read()[1]
+    with closing(VideoFile(path, Settings())) as source:
+        given = next(source.frames()).to_ndarray(format="bgr24")
+    assert wanted.shape == ((240, 320, 3) if degrees == 180 else (320, 240, 3))
+    assert (source.footage.height, source.footage.width) == wanted.shape[:2]
+    assert np.abs(given.astype(int) - wanted).mean() < 2

@@ -9,8 +9,7 @@ import openvino as ov
 from numpy.typing import NDArray
 
 from ovdiag.engine.failures import failing_as
-from ovdiag.engine.pyav import pyav
-from ovdiag.engine.video.pictures import upright
+from ovdiag.engine.video.pictures import read_picture
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInput
 from ovdiag.settings.inputs import FILE_SUFFIXES
@@ -120,11 +119,7 @@ def _picture(file: Path, port: ModelInput, shape: tuple[int, ...]) -> NDArray[An
             f"'{port.name}' {list(shape)} does not look like a picture of 1 or 3 channels. "
             "Set its layout, such as NHWC."
         )
-    av = pyav()
-    # Given a file rather than a name, FFmpeg reads no pattern or address into it.
-    with failing_as(f"{file.name} cannot be read", BadInputError), file.open("rb") as stream:
-        picture = upright(next(av.open(stream, "r").decode(video=0)))
-        pixels = picture.to_ndarray(
-            width=sizes["W"], height=sizes["H"], format="bgr24" if sizes["C"] == 3 else "gray"
-        )
+    pixels = read_picture(file)[0].to_ndarray(
+        width=sizes["W"], height=sizes["H"], format="bgr24" if sizes["C"] == 3 else "gray"
+    )
     return np.atleast_3d(pixels).transpose(["HWC".index(axis) for axis in axes])

@@ -67,18 +67,38 @@ class Pictures(Source):
         self._files = []
 
     def _decode(self, file: Path) -> Any:
-        """Opening it as a container would decode it twice."""
-        av = pyav()
-        with suppress(OSError, KeyError, IndexError, av.FFmpegError):
-            content = file.read_bytes()
-            self._codec = _PICTURE_CODECS[content[:2]]
-            decoder = av.CodecContext.create(self._codec, "r")
-            return upright([*decoder.decode(av.Packet(content)), *decoder.decode(None)][0])
+        with suppress(BadInputError):
+            picture, self._codec = read_picture(file)
+            return picture
         return None
 
 
-def upright(picture: Any) -> Any:
-    """Turned as its EXIF data says, which OpenCV does too."""
+def read_picture(file: Path) -> tuple[Any, str]:
+    """Returns a picture's frame and its codec. Opening it as a container would decode it twice."""
+    av = pyav()
+    try:
+        content = file.read_bytes()
+        codec = _PICTURE_CODECS[content[:2]]
+        decoder = av.CodecContext.create(codec, "r")
+        packet = av.Packet(_without_profile(content) if codec == "png" else content)
+        return _upright([*decoder.decode(packet), *decoder.decode(None)][0]), codec
+    except OSError as error:
+        raise BadInputError(f"{file.name} cannot be read: {error.strerror}.") from error
+    except (LookupError, av.FFmpegError) as error:
+        raise BadInputError(f"{file.name} cannot be read: it is damaged, or no picture.") from error
+
+
+def _without_profile(png: bytes) -> bytes:
+    """Renames a PNG's colour profile, so that the decoder skips it. OpenCV ignores it too.
+
+    PyAV frees the profile's name twice once `side_data` has been read, which crashes the process.
+    """
+    head, mark, rest = png.partition(b"IDAT")
+    return head.replace(b"iCCP", b"icCp") + mark + rest
+
+
+def _upright(picture: Any) -> Any:
+    """Turns a picture as its EXIF data says, which OpenCV does too."""
     stated = picture.side_data.get("DISPLAYMATRIX")
     if stated is None:
         return picture

@@ -5,6 +5,7 @@ import math
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.hardware import first_that_works, hardware_decoder
 from ovdiag.engine.video.source import Source
+from ovdiag.engine.video.turning import Turner
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.video import Footage
 from ovdiag.settings import Settings
@@ -39,12 +41,17 @@ class _Container(Source):
         self._bad_packets = 0
         self._hardware: str | None = None
         self._open()
-        decoder, rate = self.stream.codec_context, self.stream.guessed_rate
+        self._turner = Turner(self._rotation())
+        decoder, rate = self.stream.codec_context, _frame_rate(self.stream)
         if settings.decoder != SOFTWARE:
             codec = decoder.codec.canonical_name
             self._hardware = first_that_works(settings.decoder, codec, self._decodes_a_frame)
-        size = (decoder.width, decoder.height)
-        self.footage = Footage(decoder.name, *size, rate and float(rate), self._hardware)
+        size = self._turner.size(decoder.width, decoder.height)
+        self.footage = Footage(decoder.name, *size, rate, self._hardware)
+
+    def _rotation(self) -> int:
+        """Returns the degrees to the left by which its frames must be turned."""
+        return 0
 
     def _decodes_a_frame(self, kind: str) -> bool:
         """A live source goes on from there. A file is opened again for its first frame."""
@@ -77,20 +84,31 @@ class _Container(Source):
         except pyav().FFmpegError:
             self._bad_packets += 1
             return []
-        self.decode_s += now() - begun
         self.decoded += len(frames)
         for frame in frames:
             self._bad_packets += frame.is_corrupt
-            if (frame.width, frame.height) != (self.footage.width, self.footage.height):
+            width, height = self._turner.size(frame.width, frame.height)
+            if (width, height) != (self.footage.width, self.footage.height):
                 raise MeasureError(
                     f"{self.name} changed from {self.footage.width}×{self.footage.height} to "
-                    f"{frame.width}×{frame.height} after {self.decoded - 1:,} frames. Figures for "
+                    f"{width}×{height} after {self.decoded - 1:,} frames. Figures for "
                     "two sizes would not mix, so the run ended there."
                 )
+        frames = [self._turner.upright(frame) for frame in frames]
+        self.decode_s += now() - begun
         return frames
 
 
 class VideoFile(_Container):
+    def _rotation(self) -> int:
+        """Reads it from the first frame, which is the only place where PyAV tells it."""
+        with self._connect() as container, suppress(pyav().FFmpegError):
+            stream = container.streams[self.stream.index]
+            stream.codec_context.thread_type = "NONE"
+            return int(next((frame.rotation for frame in container.decode(stream)), 0))
+        # The damage is named when it is played.
+        return 0
+
     def _connect(self) -> Any:
         av, path = pyav(), Path(self._address)
         if not os.path.exists(path):  # noqa: PTH110  (Path's can raise)
@@ -217,6 +235,13 @@ class LiveSource(_Container):
                 self._bad_packets = 0
             elif self._bad_packets:
                 self.damage = f"{self.name} sent damaged frames; the rest are used."
+
+
+def _frame_rate(stream: Any) -> float | None:
+    """Returns the frames in a second. A file whose rate varies has its mean counted."""
+    is_counted = stream.frames and stream.duration and stream.average_rate
+    rate = stream.average_rate if is_counted else stream.guessed_rate
+    return float(rate) if rate else None
 
 
 def raw_camera_remark(footage: Footage) -> str | None:
