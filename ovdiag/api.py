@@ -33,9 +33,9 @@ from ovdiag.settings.parsing import (
     parse_channel_values,
     parse_count,
     parse_milliseconds,
-    parse_positive,
     parse_rate,
     parse_scale,
+    parse_seconds,
     parse_source,
 )
 
@@ -51,7 +51,7 @@ def run(
     if seconds is not None and iterations is not None:
         raise BadInputError("Give seconds or iterations, not both.")
     calls = None if iterations is None else parse_count(str(iterations))
-    length_s = None if calls else parse_positive(str(DEFAULT_RUN_S if seconds is None else seconds))
+    length_s = None if calls else parse_seconds(str(DEFAULT_RUN_S if seconds is None else seconds))
     return _report_of(RunJob(_settings({"model": model, **settings}), length_s, calls))
 
 
@@ -66,7 +66,7 @@ def compare(
 ) -> Report:
     """Sets side `b` against side `a`. Both start from `settings`."""
     sides = [_settings({"model": model, **settings, **side}) for side in (a, b)]
-    return _report_of(CompareJob(sides[0], sides[1], parse_positive(str(seconds)), _goal(goal)))
+    return _report_of(CompareJob(sides[0], sides[1], parse_seconds(str(seconds)), _goal(goal)))
 
 
 def diagnose(
@@ -80,7 +80,7 @@ def diagnose(
     """Runs the checks, or those in `only`, within `budget` seconds."""
     checks = only.split(",") if isinstance(only, str) else only
     asked = _settings({"model": model, **settings})
-    return _report_of(DiagnoseJob(asked, checks, parse_positive(str(budget)), _goal(goal)))
+    return _report_of(DiagnoseJob(asked, checks, parse_seconds(str(budget)), _goal(goal)))
 
 
 def optimize(
@@ -107,7 +107,7 @@ def optimize(
         ),
     )
     save_as = None if save_model is None else os.fspath(save_model)
-    with closing(optimizing.OptimizeJob(asked, parse_positive(str(budget)), save_as)) as job:
+    with closing(optimizing.OptimizeJob(asked, parse_seconds(str(budget)), save_as)) as job:
         return _report_of(job)
 
 
@@ -139,7 +139,7 @@ def capacity(
         sources=tuple(parse_source(str(each)) for each in given),
     )
     return _report_of(
-        CapacityJob(asked, settings.get("mode") is not None, parse_positive(str(seconds)))
+        CapacityJob(asked, settings.get("mode") is not None, parse_seconds(str(seconds)))
     )
 
 
@@ -153,7 +153,7 @@ def trace(
     """Starts a program, given as its words, and records what it does with OpenVINO."""
     if isinstance(command, str):
         raise BadInputError('Give the command as a list of words, such as ["python", "app.py"].')
-    length_s = None if seconds is None else parse_positive(str(seconds))
+    length_s = None if seconds is None else parse_seconds(str(seconds))
     with timeline_file(Path(timeline) if timeline else None, hides_names=False) as writer:
         words = Command([os.fspath(word) for word in command])
         return _report_of(

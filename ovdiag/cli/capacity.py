@@ -13,7 +13,7 @@ from ovdiag.settings.parsing import (
     parse_camera_fps,
     parse_cameras,
     parse_milliseconds,
-    parse_positive,
+    parse_seconds,
     parse_source,
 )
 
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--seconds",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         default=DEFAULT_CONFIRM_S,
         metavar="S",
         help=f"how long the answer must hold (default {DEFAULT_CONFIRM_S:g}); heat takes minutes",

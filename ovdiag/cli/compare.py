@@ -9,7 +9,7 @@ from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
-from ovdiag.settings.parsing import parse_positive
+from ovdiag.settings.parsing import parse_seconds
 
 HELP = "set two sets of settings against each other"
 
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument(
         "--seconds",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         default=DEFAULT_SECONDS,
         metavar="S",
         help=f"time to alternate (default {DEFAULT_SECONDS:g}; at least six runs of each)",

@@ -24,7 +24,7 @@ from ovdiag.jobs.diagnose import (
 )
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import parse_positive
+from ovdiag.settings.parsing import parse_seconds
 
 HELP = "name the cause of slowness or memory use, prove it, and give the fix"
 
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--budget",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         default=DEFAULT_BUDGET_S,
         metavar="S",
         help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",

@@ -12,7 +12,7 @@ from ovdiag.jobs.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
 from ovdiag.jobs.optimize.saving import checked_target, files_of_saved
 from ovdiag.records.optimization import OPTION_IDS, Optimization, Pixels
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import parse_channel_values, parse_positive, parse_rate, parse_scale
+from ovdiag.settings.parsing import parse_channel_values, parse_rate, parse_scale, parse_seconds
 
 HELP = "measure what would make a model faster: INT8, a smaller input, other settings"
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--budget",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         default=DEFAULT_BUDGET_S,
         metavar="S",
         help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",

@@ -1,6 +1,7 @@
 """`ovdiag report`."""
 
 import argparse
+import signal
 import threading
 from pathlib import Path
 
@@ -18,6 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    # It measures nothing, so there is nothing to finish before it ends.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     paths = [parse_path(file) for file in arguments.files]
     outputs = Outputs(arguments, other_inputs=paths)
     reports = [(Path(path).name, load_report(path)) for path in paths]

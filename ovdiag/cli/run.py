@@ -7,7 +7,7 @@ from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import parse_count, parse_positive
+from ovdiag.settings.parsing import parse_count, parse_seconds
 
 HELP = "run a model and report its fps, latency and memory"
 
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     length = parser.add_mutually_exclusive_group()
     length.add_argument(
         "--seconds",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         metavar="S",
         help=f"time to measure, after warm-up (default {DEFAULT_RUN_S:g})",
     )
@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
         arguments.iterations,
     )
     if (pasted := arguments.pasted) and not (seconds or iterations):
-        seconds = pasted.seconds and parse_positive(pasted.seconds)
+        seconds = pasted.seconds and parse_seconds(pasted.seconds)
         iterations = pasted.iterations and parse_count(pasted.iterations)
     outputs = Outputs(arguments, [settings], streams_calls=True)
     job = RunJob(settings, None if iterations else seconds or DEFAULT_RUN_S, iterations)

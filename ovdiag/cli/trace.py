@@ -18,7 +18,7 @@ from ovdiag.jobs.trace import TraceJob
 from ovdiag.records.report import Report
 from ovdiag.runner.input_files import same_file
 from ovdiag.runner.trace.launch import Command, check
-from ovdiag.settings.parsing import parse_path, parse_positive
+from ovdiag.settings.parsing import parse_path, parse_seconds
 
 HELP = "start a program and see inside it: where does its time go, and why?"
 # One Ctrl+C can arrive twice: from the terminal, and passed on by a launcher.
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, help="the program, with its arguments")
     parser.add_argument(
         "--seconds",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         metavar="S",
         help="end the program after this time (default: at its own end, or at Ctrl+C)",
     )

@@ -8,7 +8,7 @@ from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError
 from ovdiag.jobs.watch import DEFAULT_WATCH_S, WatchJob
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import parse_count, parse_positive
+from ovdiag.settings.parsing import parse_count, parse_seconds
 from ovdiag.system import programs
 from ovdiag.wording.program import listing_caption, program_name, runtime_caption
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--seconds",
-        type=checked(parse_positive),
+        type=checked(parse_seconds),
         default=DEFAULT_WATCH_S,
         metavar="S",
         help=f"time to watch (default {DEFAULT_WATCH_S:g})",

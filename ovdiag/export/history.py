@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -141,10 +142,16 @@ class Autosave:
 
 def _new_path(report: Report) -> Path:
     settings = report.main_settings
-    model = re.sub(r"[^\w-]+", "-", model_name(settings))[:40] if settings else "watch"
+    model = _as_file_name(model_name(settings)) if settings else "watch"
     owner = f"{os.getpid()}-{_started_at(os.getpid())}"
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{model}"
     return history_folder() / f"{stem}.open-{owner}.json"
+
+
+def _as_file_name(name: str) -> str:
+    """Keeps the letters that this system can put in a file's name."""
+    encoding = sys.getfilesystemencoding()
+    return re.sub(r"[^\w-]+", "-", name.encode(encoding, "replace").decode(encoding))[:40]
 
 
 def _closed(path: Path) -> Path:

@@ -108,10 +108,15 @@ class Report:
         """The runs of the live charts, by name."""
         return {run.letter or run_letter(i): run for i, run in enumerate(self.stretches)}
 
+    @property
+    def baselines(self) -> dict[str, Run]:
+        """For each model, the live run that the user chose, or else the first that has figures."""
+        measured = [run for run in reversed(self.stretches) if run.summary.fps]
+        chosen = [run for run in measured if run.is_baseline]
+        return {run.settings.model: run for run in (*measured, *chosen)}
+
     def baseline_of(self, model: str) -> Run | None:
-        """The live run that the user chose, or else the first that has figures."""
-        measured = [r for r in self.stretches if r.summary.fps and r.settings.model == model]
-        return next((run for run in measured if run.is_baseline), next(iter(measured), None))
+        return self.baselines.get(model)
 
     @property
     def runs_since_diagnosis(self) -> list[Run]:

@@ -30,6 +30,7 @@ from ovdiag.settings.sources import (
 # OpenCV multiplies by 1/255 where OpenVINO divides by 255, so less is a mix-up.
 _LEAST_SCALE = 0.02
 _MOST_REQUESTS, _LARGEST_NUMBER = 1024, 1e12
+_UNITS_MS = {"ms": 1, "s": 1000, "sec": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000}
 _UNSET_WORDS = ("", "auto", "default")
 _SYNONYMS = {"fp32": "f32", "fp16": "f16", "tput": "throughput", "ctput": "cumulative_throughput"}
 
@@ -56,16 +57,41 @@ def parse_model(text: str) -> str:
 
 
 def parse_positive(text: str) -> float:
+    """Takes 2.5, 2,5, 1,000 and 30000/1001."""
+    digits = text.strip()
+    has_thousands = re.fullmatch(r"[1-9]\d{0,2}(,000)+|[1-9]\d{0,2}(,\d{3})+\.\d+", digits)
+    if not has_thousands and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        raise BadInputError(
+            f"'{text}' could be {digits.replace(',', '')} or {digits.replace(',', '.')}. "
+            "Write it one of those ways."
+        )
     try:
-        # A decimal comma, but not the thousands separator of "1,000".
-        number = float(re.sub(r",(?=\d{1,2}$)", ".", text.strip()))
-    except ValueError:
+        above, _, below = digits.replace(",", "" if has_thousands else ".").partition("/")
+        number = float(above) / float(below or 1)
+    except (ValueError, ZeroDivisionError):
         number = math.nan
     if number >= _LARGEST_NUMBER:
         raise BadInputError(f"'{text}' is too large.")
     if not number > 0:
         raise BadInputError(f"'{text}' is not a number above 0.")
     return number
+
+
+def parse_seconds(text: str) -> float:
+    """Takes seconds, or a number with its unit: 20s, 500ms, 5min, 1h."""
+    return _parse_time(text, 1000) / 1000
+
+
+def parse_milliseconds(text: str) -> float:
+    return _parse_time(text, 1)
+
+
+def _parse_time(text: str, bare_unit_ms: int) -> float:
+    """Returns milliseconds. A number with no unit counts `bare_unit_ms` each."""
+    named = re.fullmatch(r"(.*\d)\s*([a-z]+)", text.strip().lower())
+    if named and named[2] in _UNITS_MS:
+        return parse_positive(named[1]) * _UNITS_MS[named[2]]
+    return parse_positive(text) * bare_unit_ms
 
 
 def parse_count(text: str, most: int = 10**12) -> int:
@@ -238,10 +264,6 @@ def parse_scale(text: str) -> tuple[float, ...]:
             f"Pixels are divided by the scale, so '{text}' is too small. For 0 to 1, it is 255."
         )
     return values
-
-
-def parse_milliseconds(text: str) -> float:
-    return parse_positive(text.lower().removesuffix("ms"))
 
 
 def parse_cameras(text: str) -> int:

@@ -141,19 +141,26 @@ class Pair:
         )
 
 
+def pairs_with_baseline(report: Report) -> dict[str, Pair]:
+    """Returns each measured live run with the baseline of its model, by the run's letter."""
+    measured = {name: run for name, run in report.lettered_runs.items() if run.summary.fps}
+    letters = {id(run): name for name, run in reversed(measured.items())}
+    baselines, pairs = report.baselines, {}
+    for name, run in measured.items():
+        base = letters.get(id(baselines[run.settings.model]))
+        if base is not None and base != name:
+            names = (figures.printable(f"run {base}"), figures.printable(f"Run {name}"))
+            pairs[name] = Pair(measured[base], run, *names)
+    return pairs
+
+
 def against_baseline(report: Report, letter: str | None = None) -> Pair | None:
     """Returns this live run, or else the latest, with the baseline of its model."""
-    measured = {name: run for name, run in report.lettered_runs.items() if run.summary.fps}
-    model = next(
-        (r.settings.model for n, r in reversed(measured.items()) if letter in (None, n)), ""
-    )
-    own = {name: run for name, run in measured.items() if run.settings.model == model}
-    base = next((name for name, run in own.items() if run is report.baseline_of(model)), None)
-    others = (name for name in reversed(own) if name != base and letter in (None, name))
-    if base is None or (other := next(others, None)) is None:
-        return None
-    names = (figures.printable(f"run {base}"), figures.printable(f"Run {other}"))
-    return Pair(own[base], own[other], *names)
+    pairs = pairs_with_baseline(report)
+    if letter is not None:
+        return pairs.get(letter)
+    models = [run.settings.model for run in report.stretches if run.summary.fps]
+    return next((p for p in reversed(pairs.values()) if p.after.settings.model == models[-1]), None)
 
 
 def after_diagnosis(report: Report) -> Pair | None:

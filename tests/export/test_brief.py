@@ -65,3 +65,11 @@ def test_a_cache_that_was_only_filled_gets_no_credit():
     )
     said = brief(Report(runs=(live_run(start_s=1), filled))).headline
     assert said == "Run B has filled the cache. Start again to use the cache."
+
+
+def test_the_runs_are_gone_through_a_few_times_however_many_they_are(monkeypatch):
+    passes, stretches = [], Report.stretches.fget
+    monkeypatch.setattr(Report, "stretches", property(lambda r: passes.append(1) or stretches(r)))
+    runs = tuple(live_run(100 + number, seconds=2) for number in range(500))
+    assert len(brief(Report(runs=runs)).lines) > 400
+    assert len(passes) < 50

@@ -1,6 +1,7 @@
 import errno
 import os
 import subprocess
+import sys
 import threading
 import time
 from dataclasses import replace
@@ -8,12 +9,13 @@ from dataclasses import replace
 import pytest
 
 import ovdiag
+from ovdiag import load_report
 from ovdiag.export import history
 from ovdiag.export.json_format import GrowingJson, to_json
 from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.system.folders import write_atomically
 from tests import reports
-from tests.support import OVDIAG, ROOT, wait_for
+from tests.support import OVDIAG, ROOT, posix_only, wait_for
 
 
 def test_a_killed_run_leaves_its_report_and_is_offered_once(tmp_path):
@@ -96,3 +98,19 @@ def test_a_stuck_disk_is_said_and_not_waited_for(monkeypatch):
     autosave.close(reports.stored("format-1"))
     freed.set()
     assert (said, autosave.wait(60)) == ([history.UNFINISHED], True)
+
+
+@posix_only
+def test_a_name_that_the_file_system_cannot_spell_is_still_saved(tmp_path):
+    code = (
+        "from ovdiag.export.history import Autosave; from tests.reports import live_run;"
+        "from ovdiag import Report;"
+        r"Autosave(print).close(Report(runs=(live_run(model='/m/\u6a21\u578b.xml'),)))"
+    )
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    said = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | ascii_only
+    )
+    (entry,) = history.entries()
+    assert said == b""
+    assert load_report(entry.path).runs[0].settings.model.endswith("模型.xml")

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import struct
+import tarfile
 import zipfile
 import zlib
 
@@ -153,6 +154,9 @@ def test_a_refusal_names_its_cause(tmp_path, make, complaint):
         opened(tmp_path, make())
 
 
+EMPTY = b'{"format": 1, "runs": []}'
+
+
 def zipped(path, **files):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
@@ -175,9 +179,20 @@ def test_an_archive_without_one_whole_report_is_refused_with_the_cause(tmp_path)
         tmp_path / "big.gz": "32 MiB",
         tmp_path / "cut.gz": "damaged or cut short",
         zipped(tmp_path / "big.zip", **{"a.json": b" " * 2**26}): "32 MiB",
-        zipped(tmp_path / "two.zip", **{"a.json": b"{}", "b.png": b"x"}): "2 reports",
+        zipped(tmp_path / "two.zip", **dict.fromkeys(("a.json", "b.json"), EMPTY)): "2 reports",
         zipped(tmp_path / "model.zip", **{"a.xml": b"x"}): "holds no report",
     }
     for path, cause in causes.items():
         with pytest.raises(BadInputError, match=cause):
             load_report(path)
+
+
+def test_a_report_is_found_among_the_other_files_of_an_archive(tmp_path):
+    picture = ROOT / "tests/fixtures/format-1.png"
+    others = {"calls.json": b'{"traceEvents": []}', "config.json": b'{"CPU": {}}'}
+    packed = zipped(tmp_path / "r.zip", **{"./r.png": picture.read_bytes()}, **others)
+    with tarfile.open(tmp_path / "r.tar.gz", "w:gz") as archive:
+        archive.add(picture, "case/r.png")
+        archive.add(ROOT / "README.md", "case/notes.md")
+    assert load_report(packed) == load_report(picture)
+    assert load_report(tmp_path / "r.tar.gz") == load_report(picture)

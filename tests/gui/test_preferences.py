@@ -27,3 +27,11 @@ def test_a_bad_value_costs_only_itself_and_names_stay_hidden(damage, theme, mode
     meant = preferences.Preferences(settings=Settings(mode=mode), theme=theme, hide_names=True)
     assert [preferences.load(), preferences.load()] == [meant, meant]
     assert path.with_suffix(".unreadable").read_text() == text
+
+
+@pytest.mark.parametrize("hides", [True, False])
+@pytest.mark.parametrize("form", ["```json\n{}\n```", "// mine\n{}", "{},"])
+def test_a_file_that_is_no_longer_json_does_not_show_hidden_names(form, hides):
+    text = form.format(json.dumps(STORED | {"hide_names": hides}))
+    (config_folder() / "preferences.json").write_text(text)
+    assert [preferences.load().hide_names, preferences.load().hide_names] == [hides, hides]

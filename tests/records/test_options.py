@@ -8,6 +8,7 @@ from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings, further_settings
 from ovdiag.settings.inputs import parse_by_input, spell_by_input
 from ovdiag.settings.options import OPTIONS, apply_options, revalidate
+from ovdiag.settings.parsing import parse_milliseconds, parse_seconds
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
 
@@ -26,6 +27,8 @@ def parsed(**texts):
         ("hint", "TPUT", "throughput"),
         ("streams", "AUTO", None),
         ("rate", "29,97 fps", 29.97),
+        ("rate", "1,000", 1000),
+        ("rate", "30000/1001", 30000 / 1001),
         ("mode", "Async", "async"),
         ("cache", "on", True),
         ("model", "Builtin:Tiny", "builtin:tiny"),
@@ -41,7 +44,8 @@ def test_values_are_read_as_people_type_them(key, text, value):
         ("batch", "0", "batch: '0' is not a whole number"),
         ("batch", "²", "not a whole number"),
         ("rate", "nan", "not a number above 0"),
-        ("rate", "1,000", "not a number above 0"),
+        ("rate", "29,970", "could be 29970 or 29.970"),
+        ("rate", "30/0", "not a number above 0"),
         ("feed", "zero", "not one of copy, shared"),
         ("property", "PERF_COUNT", "not KEY=VALUE"),
         ("shape", "1x3xbig", "'big' in the shape"),
@@ -170,3 +174,18 @@ def test_a_report_cannot_start_a_program_or_contact_a_camera():
     safe, left_out = safe_to_repeat(theirs)
     assert safe == Settings(also=("builtin:tiny@CPU",))
     assert left_out == ["python", "source", "other models"]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds", "milliseconds"),
+    [
+        ("20", 20, 20),
+        ("20s", 20, 20_000),
+        ("0.12 s", 0.12, 120),
+        ("500ms", 0.5, 500),
+        ("2min", 120, 120_000),
+    ],
+)
+def test_a_time_may_have_its_unit(text, seconds, milliseconds):
+    assert parse_seconds(text) == pytest.approx(seconds)
+    assert parse_milliseconds(text) == pytest.approx(milliseconds)

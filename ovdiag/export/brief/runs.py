@@ -14,7 +14,15 @@ from ovdiag.wording.blocks import Table
 from ovdiag.wording.comparisons import outputs_sentence
 from ovdiag.wording.figures import sentence
 from ovdiag.wording.layers import type_rows
-from ovdiag.wording.run_changes import LATENCY, MEMORY, THROUGHPUT, Change, Pair, against_baseline
+from ovdiag.wording.run_changes import (
+    LATENCY,
+    MEMORY,
+    THROUGHPUT,
+    Change,
+    Pair,
+    against_baseline,
+    pairs_with_baseline,
+)
 from ovdiag.wording.run_summary import run_notes
 from ovdiag.wording.side_by_side import CAVEAT, first_and_last, side_by_side
 
@@ -123,9 +131,9 @@ def _compared(report: Report, made: Brief) -> Brief:
 
 
 def _other_runs(report: Report, shown: Run) -> list[Line]:
-    lines = []
+    lines, pairs = [], pairs_with_baseline(report)
     for letter, run in report.lettered_runs.items():
-        pair = against_baseline(report, letter)
+        pair = pairs.get(letter)
         if run.error:
             lines.append(Line(FAILED, f"Run {letter} failed. {run.error}"))
         elif pair and pair.sentence and run is not shown:

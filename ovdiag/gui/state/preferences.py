@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -49,11 +50,13 @@ def load() -> Preferences:
     with contextlib.suppress(OSError):
         path.replace(path.with_suffix(".unreadable"))
     if not isinstance(stored, dict):
-        return Preferences()
+        # Names are shown again only if the damaged file still says so.
+        stored = {"hide_names": not re.search(rb'"hide_names"\s*:\s*false', content)}
     kept = {key: value for key, value in stored.items() if _valid({key: value})}
+    kept["hide_names"] = stored.get("hide_names", False) is not False
     if "format" in stored.keys() - kept.keys():
         # A later release's values may mean something else. Hiding names is always safe.
-        kept = {"hide_names": stored.get("hide_names") is True}
+        kept = {"hide_names": kept["hide_names"]}
     elif isinstance(settings := stored.get("settings"), dict):
         kept["settings"] = {k: v for k, v in settings.items() if _valid({"settings": {k: v}})}
     rescued = _valid(kept) or Preferences()
