@@ -35,3 +35,8 @@ class MissingEvidenceError(MeasureError):
 
 class CancelledError(Exception):
     """The user stopped the work."""
+
+
+def in_words(error: Exception) -> str:
+    """Returns an expected failure's message. Any other is said to be ovdiag's own."""
+    return str(error) if isinstance(error, OvdiagError) else f"ovdiag itself failed: {error!r}."

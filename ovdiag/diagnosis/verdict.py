@@ -9,7 +9,7 @@ from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.headroom import HEADROOM, headroom_of
 from ovdiag.diagnosis.overview import overview
-from ovdiag.errors import MissingEvidenceError
+from ovdiag.errors import MissingEvidenceError, in_words
 from ovdiag.records.finding import (
     CLEAR,
     CONFIRMATION,
@@ -83,7 +83,7 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
         # A gap says why the figure is missing.
         return _with_gaps(case, []) if case.gaps() else [case.skipped(FAILED, str(error))]
     except Exception as error:
-        return [case.skipped(FAILED, f"ovdiag itself failed: {error!r}.")]
+        return [case.skipped(FAILED, in_words(error))]
 
 
 def _with_gaps(case: Case, findings: Sequence[Finding]) -> list[Finding]:

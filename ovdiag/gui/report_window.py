@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ovdiag.errors import OvdiagError
 from ovdiag.export.brief import brief
 from ovdiag.export.brief.parts import BeforeAfter
 from ovdiag.gui.charts.before_after import before_after_card
@@ -28,7 +29,17 @@ from ovdiag.wording import captions
 from ovdiag.wording.blocks import Section
 from ovdiag.wording.captions import date
 from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import BOX, CAMERAS, DIAGNOSIS, FASTER, MATRIX, PROGRAM, RUNS, sections
+from ovdiag.wording.sections import (
+    BOX,
+    CAMERAS,
+    DIAGNOSIS,
+    FASTER,
+    MATRIX,
+    PROGRAM,
+    RUNS,
+    sections,
+    untold_failure,
+)
 
 REPORT_FILES = "Reports (*.png *.json);;All files (*)"
 _TABS: dict[str, Callable[[], QWidget]] = {
@@ -55,6 +66,8 @@ class ReportWindow(ReportFrame):
         self.add_frame.setChecked(self.report.picture is not None)
         self.lay_out(self._sidebar(), self._tabs_of_report())
         self.resize(parent.size())
+        if failure := untold_failure(self.report):
+            self.notice.show_error(OvdiagError(failure))
         self.refresh()
 
     def state(self) -> State:

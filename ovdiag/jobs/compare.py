@@ -47,7 +47,7 @@ class CompareJob(Job):
         self._metric = goal or natural_metric(a, b)
         self._sides: list[Session] = []
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         runs = tuple(replace(side.snapshot(), trial=True) for side in self._sides)
         if not runs or not self._alternation.pairs[0].a:
             return replace(self._empty, runs=runs)

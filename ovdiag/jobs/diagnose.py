@@ -13,7 +13,7 @@ from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.evidence import store
 from ovdiag.diagnosis.summary import stopped_by
 from ovdiag.diagnosis.verdict import conclude
-from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, OvdiagError
+from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, OvdiagError, in_words
 from ovdiag.jobs import confirmation
 from ovdiag.jobs.doctor import examine_here
 from ovdiag.jobs.job import Job, Progress
@@ -108,7 +108,7 @@ class DiagnoseJob(Job):
         settings = replace(asked.settings, device=self._named_device)
         return DiagnoseJob(settings, only, self._budget_s, asked.goal, self._empty.machine)
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         return self._report
 
     def _prepare(self) -> None:
@@ -295,5 +295,4 @@ class DiagnoseJob(Job):
 
 
 def _failed(check: str, error: Exception) -> Evidence:
-    text = str(error) if isinstance(error, OvdiagError) else f"ovdiag itself failed: {error!r}."
-    return Evidence(check, skipped=text, failed=True)
+    return Evidence(check, skipped=in_words(error), failed=True)

@@ -31,7 +31,7 @@ class DoctorJob(Job):
         super().__init__()
         self._settings, self._root, self._capture_to = settings, root, capture_to
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         return self._empty
 
     def _prepare(self) -> None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ovdiag.errors import MeasureError
+from ovdiag.errors import CancelledError, MeasureError, in_words
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
@@ -34,18 +34,29 @@ class Job(ABC):
         self._tell: Callable[[Progress], None] = lambda progress: None
         # False until what was asked has been accepted. Before that there is nothing to report.
         self.has_begun = False
+        self._failure: str | None = None
 
     def run(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] = lambda _: None
     ) -> None:
-        self._cancel, self._tell = cancel, on_progress
+        self._cancel, self._tell, self._failure = cancel, on_progress, None
         self._prepare()
         self.has_begun = True
-        self._measure()
+        try:
+            self._measure()
+        except CancelledError:
+            raise
+        except Exception as error:
+            self._failure = in_words(error)
+            raise
+
+    def report(self) -> Report:
+        """Returns what is known. It is whole at any moment, and tells of a failure."""
+        known = self._known()
+        return replace(known, failure=self._failure) if self._failure else known
 
     @abstractmethod
-    def report(self) -> Report:
-        """Returns what is known. It is whole at any moment, also after a failure."""
+    def _known(self) -> Report: ...
 
     @abstractmethod
     def _prepare(self) -> None:

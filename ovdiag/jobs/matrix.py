@@ -67,7 +67,7 @@ class MatrixJob(Job):
         self._entries: list[_Entry] = []
         self.rows_for: RowsFor | None = None
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         runs = tuple(
             replace(entry.run, trial=True, error=entry.error)
             for entry in self._entries

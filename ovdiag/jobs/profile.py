@@ -32,7 +32,7 @@ class ProfileJob(Job):
         self._layers: tuple[Layer, ...] = ()
         self._peak_gflops: float | None = None
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         run = replace(self._session.snapshot(), settings=self._settings, samples=())
         run = replace(run, trial=True, layers=self._layers, peak_gflops=self._peak_gflops)
         return replace(self._empty, runs=(run,))

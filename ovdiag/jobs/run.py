@@ -32,7 +32,7 @@ class RunJob(Job):
         self.session = Session(settings, self._cancel)
         self.rows_for: RowsFor | None = None
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         return replace(self._empty, runs=(self.session.snapshot(),))
 
     def _prepare(self) -> None:

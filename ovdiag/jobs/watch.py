@@ -25,7 +25,7 @@ class WatchJob(Job):
         super().__init__(machine)
         self._pid, self._seconds = pid, seconds
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         if not self.has_begun:
             return self._empty
         return watch_report(self._watcher.snapshot(), self._empty.machine)

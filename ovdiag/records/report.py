@@ -53,6 +53,8 @@ class Report:
     options: tuple[Option, ...] = ()
     plan: Plan | None = None
     capacity: Capacity | None = None
+    # Why the job ended early.
+    failure: str | None = None
 
     @property
     def openvino_versions(self) -> list[str]:
@@ -207,6 +209,7 @@ def joined(reports: Sequence[Report]) -> Report:
             matrix=whole.matrix or part.matrix,
             chain=whole.chain or part.chain,
             trace=whole.trace or part.trace,
+            failure=whole.failure or part.failure,
         )
     return whole
 

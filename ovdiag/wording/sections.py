@@ -38,6 +38,23 @@ _LOG_LINES = 25
 
 
 def sections(report: Report) -> list[Section]:
+    lead, *rest = _sections(report)
+    if failure := _failure_beyond(report, lead.headline):
+        lead = replace(lead, blocks=[Text(failure, is_strong=True), *lead.blocks])
+    return [lead, *rest]
+
+
+def untold_failure(report: Report) -> str:
+    """Returns why the job ended early, unless the headline says that."""
+    return _failure_beyond(report, _sections(report)[0].headline) if report.failure else ""
+
+
+def _failure_beyond(report: Report, headline: str) -> str:
+    is_told = not report.failure or report.failure.lower() in headline.lower()
+    return "" if is_told else printable(f"It ended early. {report.failure}")
+
+
+def _sections(report: Report) -> list[Section]:
     if report.is_side_by_side:
         return [_side_by_side(report)]
     if asked := report.optimization:

@@ -18,6 +18,7 @@ from ovdiag.wording.sections import (
     RUNS,
     SIDE_BY_SIDE,
     sections,
+    untold_failure,
 )
 
 _MAKERS = {
@@ -41,6 +42,7 @@ def brief(report: Report) -> Brief:
     return replace(
         made,
         headline=printable(made.headline or lead.headline),
+        alerts=[*filter(None, [untold_failure(report)]), *made.alerts],
         lines=[*added, *made.lines],
         command=shell_line(["ovdiag", *lead.command]) if lead.command else "",
     )

@@ -35,8 +35,9 @@ _NAMELESS = (errors.CRASHED, errors.HUNG, errors.NO_MEMORY)
 class Redactor:
     """It learns from every record that it is given, and uses that on later texts."""
 
-    def __init__(self, hide_names: bool = False) -> None:
-        self._names = names = Names(hide_names)
+    def __init__(self, hide_names: bool = False, keeps_folders: bool = False) -> None:
+        """Only the history, which stays on this box, keeps the folders of the user's files."""
+        self._names = names = Names(hide_names, keeps_folders)
         self._errors: set[str] = set()
         self._reworded: dict[str, str] = {}
         self._runs: dict[int, tuple[Run, Run]] = {}
@@ -50,7 +51,7 @@ class Redactor:
             Kind.SOURCE: names.source,
             Kind.PYTHON: names.python,
             Kind.EXTENSION: partial(names.file, "extension"),
-            Kind.CACHE: partial(names.path, "cache"),
+            Kind.CACHE: partial(names.unshown_path, "cache"),
             Kind.INPUT: partial(names.name, "input"),
             Kind.LAYER: partial(names.name, "layer"),
             Kind.PROGRAM: partial(names.name, "program"),
@@ -65,9 +66,20 @@ class Redactor:
         }
 
     def report(self, report: Report) -> Report:
+        return self._with_runs(report, self._safe_runs(report))
+
+    def growing_report(self, report: Report) -> Report:
+        """Redacts a report that comes again and again. Its sentences change, so none is kept."""
+        runs = self._safe_runs(report)
+        with self._names.learning_nothing():
+            return self._with_runs(report, runs)
+
+    def _safe_runs(self, report: Report) -> tuple[Run, ...]:
         """A run that was in the last report too is not redone."""
         self._runs = {id(r): self._runs.get(id(r)) or (r, self._run(r)) for r in report.runs}
-        runs = tuple(self._runs[id(run)][1] for run in report.runs)
+        return tuple(self._runs[id(run)][1] for run in report.runs)
+
+    def _with_runs(self, report: Report, runs: tuple[Run, ...]) -> Report:
         # These come late in a report, and its findings quote them.
         self._walk((report.box, report.trace))
         # The first pass learns every path and name. The second words what is made of them.
@@ -76,7 +88,7 @@ class Redactor:
         self._reworded = reworded(report, first, self._names.hides)
         self._names.whole |= self._reworded
         safe: Report = replace(self._walk(rest), runs=runs)
-        return safe
+        return replace(safe, failure=report.failure and self._copied(report.failure, True))
 
     def settings(self, settings: Settings) -> Settings:
         safe: Settings = self._walk(settings)
@@ -84,6 +96,9 @@ class Redactor:
 
     def model_name(self, name: str) -> str:
         """For the last parts of a model's path, once its settings have been seen."""
+        if not self._names.hides:
+            # The matrix shows these folders, since they tell models of one name apart.
+            return self._names.identity.without_people(name)
         return self._names.whole.get(name) or self._names.model(name)
 
     def log(self, text: str) -> str:

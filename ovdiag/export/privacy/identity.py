@@ -43,7 +43,18 @@ _SECRETS = (
     (re.compile(r"(?i)(serial(?:[ _]?(?:number|no))?|\bs/n)(\s*[=:]\s*)[\w-]+"), r"\1\2…"),
     (re.compile(r"(?i)\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b"), "…"),
 )
-_SYSTEM_FOLDER = re.compile(r"/(dev(?!/shm)|usr|sys|proc|etc|lib\d*|s?bin)(?![^/])")
+_SYSTEM_FOLDER = re.compile(
+    r"/(dev(?!/shm)|usr|sys|proc|etc|lib\d*|s?bin|opt/intel|var/lib/dpkg)(?![^/])|(?i:[a-z]:\\windows\\)"
+)
+_SHARED_FOLDERS = ("/usr/bin/", "/usr/local/bin/", "/usr/lib/", "/usr/local/lib/", "/dev/")
+_ROOT = r"(?:~?/|~\\|[A-Za-z]:[\\/]|\\\\)"
+# A path's folders. Only inside quotes may they hold spaces.
+_FOLDERS = re.compile(
+    rf"(?<=['\"]){_ROOT}(?:[^\\/'\"\n]+[\\/]+)+(?=[^\\/'\"\n]+['\"])"
+    rf"|(?<![\w/.:\\~]){_ROOT}(?:[^\\/\s'\"]+[\\/]+)+(?=[^\s'\"])|(?<![\w/.:\\])~[\\/]"
+)
+# A thread's name is cut at 15 letters, so three parts count too.
+_ADDRESS = re.compile(r"(?<![a-zA-Z\d.])\d{1,3}(?:\.\d{1,3}){2,3}(?![\d])")
 # A path, a file's name, or user@host.
 _PLACE_IN_TEXT = re.compile(
     rf"(?<![\w/.:\\])(?:~?/|~\\|[A-Za-z]:[\\/]|\\\\)[^\s'\"]+|(?<![\w.-])[\w.-]+(?:{SUFFIX}|@[\w.-]+)"
@@ -56,8 +67,19 @@ def without_secrets(text: str) -> str:
     return text
 
 
+def without_addresses(name: str) -> str:
+    return _ADDRESS.sub("…", name)
+
+
+def last_part(path: str) -> str:
+    """A report may come from Windows, so both kinds of slash end a folder."""
+    return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+
+
 class Identity:
-    def __init__(self) -> None:
+    def __init__(self, keeps_folders: bool = False) -> None:
+        self.keeps_folders = keeps_folders
+        self._folders: set[str] = set()
         self._places = list(_PLACES)
         with contextlib.suppress(RuntimeError):
             if len(home := str(Path.home())) > 1:
@@ -74,18 +96,38 @@ class Identity:
             if len(name) >= _SHORTEST_NAME and name.lower() not in _COMMON_NAMES
         ]
 
+    def learn_folder_of(self, path: str) -> None:
+        """Its neighbours then lose that folder too, even if its name has spaces."""
+        folder = path.rstrip("\\/").removesuffix(last_part(path))
+        if len(folder) > len("C:/") and re.match(_ROOT, folder) and folder not in _SHARED_FOLDERS:
+            self._folders.add(folder)
+
     def in_path(self, path: str) -> str:
         return path if _SYSTEM_FOLDER.match(path) else self.in_log(path)
 
     def in_sentence(self, text: str) -> str:
         """Only its paths and addresses change."""
-        return _PLACE_IN_TEXT.sub(lambda found: self.in_path(found[0]), self._without_places(text))
+        text = self._without_places(self._without_folders(text))
+        return _PLACE_IN_TEXT.sub(lambda found: self.in_path(found[0]), text)
 
     def in_log(self, text: str) -> str:
+        return self.without_people(self._without_folders(text))
+
+    def without_people(self, text: str) -> str:
         text = without_secrets(self._without_places(text))
         for pattern, stand_in in self._names:
             text = pattern.sub(stand_in, text)
         return text
+
+    def _without_folders(self, text: str) -> str:
+        if self.keeps_folders:
+            return text
+        for folder in sorted(self._folders, key=len, reverse=True):
+            if (name := folder[:-1]) in text:
+                # A plain folder takes its place, and goes with the others below.
+                text = re.sub(rf"(?<![\w/.]){re.escape(folder)}(?=[^\s'\"])", "/folder/", text)
+                text = re.sub(rf"(?<![\w/.]){re.escape(name)}(?![\w-]|[./\\]\w)", "…", text)
+        return _FOLDERS.sub(lambda found: found[0] if _SYSTEM_FOLDER.match(found[0]) else "", text)
 
     def _without_places(self, text: str) -> str:
         for pattern, replacement in self._places:

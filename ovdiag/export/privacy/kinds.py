@@ -79,7 +79,9 @@ FIELDS = {
     Kind.SHAPES: "Settings:shape,data_shape",
     Kind.BY_INPUT: "Settings:layout,input_type",
     Kind.PROGRAMS: "facts:busiest,gpu_users",
-    Kind.BY_RECORD: "Run:label,error ModelInfo:file Evidence:skipped Gap:text Cell:model,error",
+    Kind.BY_RECORD: """
+        Report:failure Run:label,error ModelInfo:file Evidence:skipped Gap:text Cell:model,error
+    """,
 }
 KINDS = {
     (record, name): kind

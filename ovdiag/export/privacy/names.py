@@ -2,11 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ovdiag.errors import BadInputError
-from ovdiag.export.privacy.identity import SUFFIX, Identity, without_secrets
+from ovdiag.export.privacy.identity import (
+    SUFFIX,
+    Identity,
+    last_part,
+    without_addresses,
+    without_secrets,
+)
 from ovdiag.settings import BUILTIN_PREFIX
 from ovdiag.settings.inputs import LENGTH_OF, is_rule, split_entry
 from ovdiag.settings.sources import CLIP, is_camera, is_stream, split_also
@@ -38,8 +45,8 @@ def _tails(path: str) -> list[str]:
 
 
 class Names:
-    def __init__(self, hides: bool) -> None:
-        self.hides, self.identity = hides, Identity()
+    def __init__(self, hides: bool, keeps_folders: bool) -> None:
+        self.hides, self.identity = hides, Identity(keeps_folders)
         # What became of paths and messages.
         self.quoted: dict[str, str] = {}
         # What became of bare names. They are apart because they may also be ordinary words.
@@ -47,6 +54,14 @@ class Names:
         # What becomes of a text only where it stands alone.
         self.whole: dict[str, str] = {}
         self._numbers = defaultdict[str, dict[str, int]](dict)
+
+    @contextmanager
+    def learning_nothing(self) -> Iterator[None]:
+        known = (dict(self.quoted), dict(self.bare), dict(self.whole))
+        try:
+            yield
+        finally:
+            self.quoted, self.bare, self.whole = known
 
     def remember(self, old: str, new: str) -> str:
         # A folder that is called just as the user is may be called `data`.
@@ -56,12 +71,21 @@ class Names:
         return new
 
     def stand_in(self, what: str, name: str) -> str:
-        numbers = self._numbers[what]
-        number = numbers.setdefault(name, len(numbers))
+        number = self._number(what, name)
         return f"{what}{number if what in ('input', 'layer') else number or ''}"
 
+    def _number(self, what: str, name: str) -> int:
+        numbers = self._numbers[what]
+        return numbers.setdefault(name, len(numbers))
+
     def name(self, what: str, name: str) -> str:
-        new = self.whole[name] = self.stand_in(what, name) if self.hides and name else name
+        new = name
+        if self.hides and name:
+            new = self.stand_in(what, name)
+        elif what == "program":
+            # A thread is often named after its camera.
+            new = without_addresses(self.identity.in_sentence(name))
+        self.whole[name] = new
         if new != name:
             self.remember(f"'{name}'", f"'{new}'")
             # A layer called 512 or x tells nothing, and a sentence may hold that by chance.
@@ -70,19 +94,31 @@ class Names:
         return new
 
     def path(self, what: str, path: str) -> str:
-        new = (
-            self.stand_in(what, path) + suffix_of(path)
-            if self.hides
-            else self.identity.in_path(path)
-        )
-        return self.remember(path, new)
+        """Redacts a path whose last part the picture shows."""
+        if self.hides or self.identity.keeps_folders:
+            return self.unshown_path(what, path)
+        self.identity.learn_folder_of(path)
+        name = self.identity.without_people(last_part(path))
+        # Files of one name in several folders must stay apart.
+        number = self._number(f"file {name}", path)
+        return self.remember(path, f"folder{number + 1}/{name}" if number else name)
 
-    def file(self, what: str, path: str) -> str:
+    def unshown_path(self, what: str, path: str) -> str:
+        """Redacts a path that no picture shows, so that a reader cannot check it."""
+        if self.identity.keeps_folders:
+            return self.remember(path, self.identity.in_path(path))
+        self.identity.learn_folder_of(path)
+        return self.remember(path, self.stand_in(what, path) + suffix_of(path))
+
+    def file(self, what: str, path: str, is_shown: bool = True) -> str:
         """A path that is also known by its last parts."""
-        new = self.path(what, path)
+        new = self.path(what, path) if is_shown else self.unshown_path(what, path)
         tails = _tails(new)
         for index, tail in enumerate(_tails(path)):
-            self.whole[tail] = self.remember(tail, tails[min(index, len(tails) - 1)])
+            if self.hides or self.identity.keeps_folders:
+                self.whole[tail] = self.remember(tail, tails[min(index, len(tails) - 1)])
+            elif is_shown:
+                self.whole[tail] = self.remember(tail, self.identity.without_people(tail))
         return new
 
     def model(self, path: str) -> str:
@@ -98,7 +134,10 @@ class Names:
         return source if source == CLIP or is_camera(source) else self.file("video", source)
 
     def python(self, path: str) -> str:
-        new = self.path("environment", path)
+        # Pictures name an interpreter by its environment's folder.
+        is_cut = not (self.hides or self.identity.keeps_folders)
+        shown = path.rpartition(python_name(path))[0] + python_name(path) if is_cut else path
+        new = self.remember(path, self.path("environment", shown))
         self.remember(python_name(path), python_name(new))
         return new
 
@@ -108,7 +147,9 @@ class Names:
     def values(self, values: str) -> str:
         if values.startswith(LENGTH_OF):
             return LENGTH_OF + self.name("input", values.removeprefix(LENGTH_OF))
-        return values if is_rule(values) or not values else self.file("data", values)
+        return (
+            values if is_rule(values) or not values else self.file("data", values, is_shown=False)
+        )
 
     def entry(self, entry: str) -> str:
         name, values = split_entry(entry)
@@ -128,7 +169,7 @@ class Names:
         if _SECRET_KEY.search(key):
             new = HIDDEN
         elif value and key != "FULL_DEVICE_NAME" and _PATH_PROPERTY.search(f"{key}={value}"):
-            new = self.path("path", value)
+            new = self.unshown_path("path", value)
         else:
             new = without_secrets(value)
         self.remember(f"{key}={value}", f"{key}={new}")

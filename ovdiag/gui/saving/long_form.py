@@ -40,6 +40,7 @@ from ovdiag.wording.sections import (
     SIDE_BY_SIDE,
     headline,
     sections,
+    untold_failure,
 )
 from ovdiag.wording.trace import frame_chart, model_lines
 
@@ -97,7 +98,13 @@ def _drawers(report: Report) -> list[Drawer]:
         BOX: [_box_facts],
     }
     drawers = (bodies.get(part.title) or partial(_as_blocks, part) for part in parts)
-    return [_heading, *drawers, *endings.get(parts[0].title, [_facts])]
+    # Drawn as blocks, the first section has it already.
+    failure = [_failure] if untold_failure(report) and parts[0].title in bodies else []
+    return [_heading, *failure, *drawers, *endings.get(parts[0].title, [_facts])]
+
+
+def _failure(report: Report) -> list[QWidget]:
+    return [label(untold_failure(report), "alert", True)]
 
 
 def _as_blocks(section: Section, report: Report) -> list[QWidget]:

@@ -56,7 +56,7 @@ class CapacityJob(Job):
         # The most cameras that fit in the memory that is free.
         self._most_fitting = MOST_CAMERAS
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         return replace(self._empty, runs=self._runs, capacity=self._found)
 
     def _prepare(self) -> None:

@@ -64,7 +64,7 @@ class OptimizeJob(Job):
         # It holds the quantized model, which may be saved later.
         self._scratch = ExitStack()
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         runs = (self._start, *([self._planned[2]] if self._planned else []))
         return replace(
             self._empty,
