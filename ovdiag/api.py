@@ -10,6 +10,7 @@ from typing import Any
 
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.export.reading import load_report
+from ovdiag.export.targets import Target, is_someone_elses
 from ovdiag.export.timeline_format import timeline_file
 from ovdiag.jobs.capacity.job import DEFAULT_CONFIRM_S, CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
@@ -154,7 +155,10 @@ def trace(
     if isinstance(command, str):
         raise BadInputError('Give the command as a list of words, such as ["python", "app.py"].')
     length_s = None if seconds is None else parse_seconds(str(seconds))
-    with timeline_file(Path(timeline) if timeline else None, hides_names=False) as writer:
+    if timeline and is_someone_elses(Path(timeline)):
+        raise BadInputError(f"timeline would overwrite {timeline}, which ovdiag did not write.")
+    target = Target(os.fspath(timeline)) if timeline else None
+    with timeline_file(target, hides_names=False) as writer:
         words = Command([os.fspath(word) for word in command])
         return _report_of(
             TraceJob(words, length_s, diagnose, on_events=writer.add if writer else None)
@@ -164,10 +168,11 @@ def trace(
 def _report_of(job: Job) -> Report:
     try:
         job.run(threading.Event())
-    except MeasureError:
-        # Once a job has begun, its report tells of the failure.
+    except MeasureError as error:
         if not job.has_begun:
             raise
+        # What was measured is kept, and the report's `failure` says why it ended.
+        warnings.warn(f"ovdiag ended early: {error}", RuntimeWarning, stacklevel=3)
     return job.report()
 
 

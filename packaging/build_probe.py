@@ -21,8 +21,8 @@ _NEW_STRINGS, _OLD_STRINGS = "-D_GLIBCXX_USE_CXX11_ABI=1", "-D_GLIBCXX_USE_CXX11
 _WITHOUT_RUNTIME = ("-fno-exceptions", "-fno-rtti", "-fasynchronous-unwind-tables")
 # A hook learns its own name from its address, so two with equal code must not be merged.
 _APART = ("-fno-ipa-icf", "-fno-partial-inlining", "-fno-reorder-blocks-and-partition")
-_HOOKS = [(name, _NEW_STRINGS) for name in ("route", "request_hooks", "core_hooks")]
-_RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "ring")]
+_HOOKS = [(name, _NEW_STRINGS) for name in ("route", "request_hooks", "core_hooks", "interrupt")]
+_RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "copies", "ring")]
 
 
 def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> None:

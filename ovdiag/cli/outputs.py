@@ -14,6 +14,7 @@ from ovdiag.export.csv_format import CallWriter
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.history import Autosave
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.export.targets import STANDARD_OUTPUT, Target, is_someone_elses
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.run import RowsFor
 from ovdiag.records.report import Report
@@ -21,11 +22,10 @@ from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_path
-from ovdiag.system.folders import why_unwritable, write_atomically
+from ovdiag.system.folders import why_unwritable
 from ovdiag.system.qt_libraries import explain_missing
 from ovdiag.wording.captions import model_name
 
-STANDARD_OUTPUT = "-"
 _HELP = {
     "json": "write the report",
     "csv": "write the times",
@@ -58,33 +58,45 @@ class Outputs:
         measured: Sequence[Settings] = (),
         other_inputs: Iterable[str | Path] = (),
         streams_calls: bool = False,
+        is_beside_program: bool = False,
     ) -> None:
-        given = {name: getattr(arguments, name) for name in _HELP}
-        self.targets = {
-            name: text if text == STANDARD_OUTPUT else parse_path(text)
+        """Nobody knows all the files of a program. Beside one, only ovdiag's own are replaced."""
+        given = {name: vars(arguments).get(name) for name in (*_HELP, "timeline")}
+        self._targets = {
+            name: Target(text if text == STANDARD_OUTPUT else parse_path(text))
             for name, text in given.items()
             if text is not None
         }
-        taken = dict.fromkeys([*input_files(measured), *map(Path, other_inputs)], "the input")
-        for name, target in self.targets.items():
-            if clash := same_file(Path(target), taken):
+        pasted = vars(arguments).get("pasted")
+        inputs = [
+            *input_files(measured),
+            *map(Path, [*other_inputs, *(pasted.files if pasted else ())]),
+        ]
+        taken = dict.fromkeys(inputs, "the input")
+        for name, target in self._targets.items():
+            if clash := same_file(target.path, taken):
                 raise BadInputError(f"--{name} {given[name]} would overwrite {taken[clash]}.")
-            taken[Path(target)] = f"--{name}"
-            if target != STANDARD_OUTPUT:
-                check_writable(name, Path(target))
+            taken[target.path] = f"--{name}"
+            if is_beside_program and target.is_file and is_someone_elses(target.path):
+                raise BadInputError(
+                    f"--{name} {given[name]} would overwrite a file that ovdiag did not write, and "
+                    "that the program may need. Choose another name, or delete it."
+                )
+            if not target.is_stdout:
+                check_writable(name, target.path)
         self.hide_names: bool = arguments.hide_names
         self._verbose = arguments.verbose
-        self.uses_stdout = STANDARD_OUTPUT in self.targets.values()
-        # A row for each call can only be streamed.
-        self._calls_target = self.targets.pop("csv", None) if streams_calls else None
+        self.uses_stdout = any(target.is_stdout for target in self._targets.values())
+        # A row for each call can only be streamed, and so can a timeline.
+        self._calls_target = self._targets.pop("csv", None) if streams_calls else None
+        self.timeline = self._targets.pop("timeline", None)
         self._redactor = Redactor(self.hide_names)
-        self._draw = _card_drawer(arguments.long) if "png" in self.targets else None
+        self._draw = _card_drawer(arguments.long) if "png" in self._targets else None
 
     def record(self, job: Job, cancel: threading.Event, redraws: bool = True) -> Report:
         """Runs the job, saves its report as it grows, and delivers that however the job ends."""
-        target = Path(self.targets.get("json", STANDARD_OUTPUT))
-        is_file = target.is_absolute() and (target.is_file() or not target.exists())
-        autosave = Autosave(terminal.show_error, target if is_file else None)
+        target = self._targets.get("json")
+        autosave = Autosave(terminal.show_error, target if target and target.is_file else None)
         autosave.hide_names = self.hide_names
 
         def on_progress(progress: Progress) -> None:
@@ -119,10 +131,10 @@ class Outputs:
         @functools.cache
         def writer() -> CallWriter:
             """Opens the file only once there are times, so that a refusal leaves it alone."""
-            if target == STANDARD_OUTPUT:
+            if target.is_stdout:
                 return CallWriter(sys.stdout)
             return CallWriter(
-                stack.enter_context(Path(target).open("w", encoding="utf-8", newline=""))
+                stack.enter_context(target.path.open("w", encoding="utf-8", newline=""))
             )
 
         try:
@@ -131,16 +143,18 @@ class Outputs:
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise MeasureError(f"{target} could not be written: {error.strerror}.") from error
+            raise MeasureError(f"{target.path} could not be written: {error.strerror}.") from error
 
     def deliver(self, report: Report) -> None:
         """Writes every file that it can, and the summary, before raising for any that failed."""
         failures, safe = [], safe_to_post(report, self.hide_names)
-        for name, target in self.targets.items():
+        for name, target in self._targets.items():
             try:
-                _write(target, self._render(name, safe))
+                target.write(self._render(name, safe))
             except OSError as error:
-                failures.append(f"{target} could not be written: {error.strerror}.")
+                failures.append(f"{target.path} could not be written: {error.strerror}.")
+            except MeasureError as error:
+                failures.append(str(error))
         terminal.show_report(report, sys.stderr if self.uses_stdout else sys.stdout, self._verbose)
         if failures:
             raise MeasureError(" ".join(failures))
@@ -162,14 +176,6 @@ def _card_drawer(is_long: bool) -> Callable[[Report], bytes]:
         ) from error
     card.start_without_display()
     return functools.partial(card.card_png, is_long=is_long)
-
-
-def _write(target: str, content: bytes) -> None:
-    if target == STANDARD_OUTPUT:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-    else:
-        write_atomically(Path(target), content)
 
 
 def check_writable(name: str, path: Path) -> None:

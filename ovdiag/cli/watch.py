@@ -40,4 +40,6 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
         lines = [f"  {program_name(each)}: {runtime_caption(each)}" for each in found]
         caption = listing_caption(len(found), unreadable)
         raise BadInputError("\n".join([f"Give a process's number. {caption}", *lines]))
-    return Outputs(arguments).record(WatchJob(arguments.pid, arguments.seconds), cancel)
+    return Outputs(arguments, is_beside_program=True).record(
+        WatchJob(arguments.pid, arguments.seconds), cancel
+    )

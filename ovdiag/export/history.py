@@ -13,8 +13,10 @@ from pathlib import Path
 
 import psutil
 
+from ovdiag.errors import MeasureError
 from ovdiag.export.json_format import GrowingJson, to_json
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.export.targets import Target
 from ovdiag.records.report import Report
 from ovdiag.system.folders import history_folder, write_atomically
 from ovdiag.wording.captions import model_name
@@ -63,11 +65,11 @@ def mark_seen(entry: Entry) -> Path:
 class Autosave:
     """Writes on a thread of its own: a slow disk must hold up neither the window nor a run."""
 
-    def __init__(self, on_failure: Callable[[str], None], also_to: Path | None = None) -> None:
+    def __init__(self, on_failure: Callable[[str], None], also_to: Target | None = None) -> None:
         self.hide_names = False
         self._on_failure, self._also_to = on_failure, also_to
         self._path: Path | None = None
-        self._json = GrowingJson(Redactor().report)
+        self._json = GrowingJson(Redactor(keeps_folders=True).growing_report)
         self._waiting: Report | None = None
         self._changed = threading.Condition()
         self._closing = self._failing = False
@@ -128,13 +130,10 @@ class Autosave:
 
     def _write(self, report: Report) -> None:
         content = self._json.text(report).encode()
-        if self._also_to:
+        if self._also_to and not self._also_to.is_taken:
             # A failure there is reported by the last write, which is the caller's.
-            with contextlib.suppress(OSError):
-                theirs = (
-                    to_json(safe_to_post(report, True)).encode() if self.hide_names else content
-                )
-                write_atomically(self._also_to, theirs)
+            with contextlib.suppress(OSError, MeasureError):
+                self._also_to.write(to_json(safe_to_post(report, self.hide_names)).encode())
         self._path = self._path or _new_path(report)
         write_atomically(self._path, content)
         _prune()

@@ -20,6 +20,11 @@ def embed(png: bytes, text: str) -> bytes:
     return png[:_HEADER_BYTES] + chunk + png[_HEADER_BYTES:]
 
 
+def holds_report(head: bytes) -> bool:
+    """Says whether a file's first bytes are those of a picture that `embed` made."""
+    return head.startswith(SIGNATURE) and head.startswith(_KEYWORD, _HEADER_BYTES + 8)
+
+
 def extract(png: bytes, most_bytes: int) -> bytes | None:
     """At most `most_bytes` + 1 bytes, so that a small file cannot unpack into a huge one."""
     at = len(SIGNATURE)

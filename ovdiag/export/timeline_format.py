@@ -1,15 +1,16 @@
 """A trace's calls in the Trace Event format, which Perfetto and chrome://tracing open."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ovdiag.errors import MeasureError
+from ovdiag.export.targets import Target
 from ovdiag.records.trace import ASYNC_CALL, CALL, RELEASE
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.ledger import Ledger, kind_names
@@ -24,9 +25,9 @@ _NAMES = {**STEP_NAMES, CALL: "Inference", ASYNC_CALL: "Inference", RELEASE: "Re
 class TimelineWriter:
     """Writes as the events come, so that a long trace takes no memory."""
 
-    def __init__(self, path: Path, hides_names: bool) -> None:
-        self._path, self._hides_names, self._separator = path, hides_names, ""
-        self._stream: TextIO | None = None
+    def __init__(self, target: Target, hides_names: bool) -> None:
+        self._target, self._hides_names, self._separator = target, hides_names, ""
+        self._stream: BinaryIO | None = None
         self._lines: list[str] = []
         self.events = self.left_out = 0
         # A full disk must not end the program, so it is told afterwards.
@@ -61,8 +62,7 @@ class TimelineWriter:
 
     def close(self) -> None:
         if self._stream:
-            self._lines.append(f'\n], "otherData": {{"events_left_out": {self.left_out}}}}}\n')
-            self._flush()
+            self._flush(is_last=True)
             with suppress(OSError):
                 self._stream.close()
 
@@ -70,25 +70,36 @@ class TimelineWriter:
         self._lines.append(f"{self._separator}\n{json.dumps(event)}")
         self._separator = ","
 
-    def _flush(self) -> None:
-        """Opens the file only once the program runs, so that a refusal leaves it alone."""
+    def _flush(self, is_last: bool = False) -> None:
+        """Opens the file only once the program runs, so that a refusal leaves it alone.
+
+        A file is whole JSON after each write, in case ovdiag is killed.
+        """
         text, self._lines = "".join(self._lines), []
+        if self._target.is_taken:
+            self.error = "another program wrote that file meanwhile, so that was kept"
+        if self.error:
+            return
+        end = f'\n], "otherData": {{"events_left_out": {self.left_out}}}}}\n'
         try:
-            if not (self._stream or self.error):
-                self._stream = self._path.open("w", encoding="ascii")
-                self._stream.write('{"displayTimeUnit": "ms", "traceEvents": [')
-            if self._stream and not self.error:
-                print(text, end="", file=self._stream, flush=True)
+            if not self._stream:
+                self._stream = self._target.open()
+                text = '{"displayTimeUnit": "ms", "traceEvents": [' + text
+            self._stream.write((text + end if is_last or self._target.is_file else text).encode())
+            self._stream.flush()
+            if self._target.is_file:
+                self._stream.seek(-len(end), os.SEEK_CUR)
+            self._target.note_own_change()
         except OSError as error:
             self.error = error.strerror
 
 
 @contextmanager
-def timeline_file(path: Path | None, hides_names: bool) -> Iterator[TimelineWriter | None]:
-    if path is None:
+def timeline_file(target: Target | None, hides_names: bool) -> Iterator[TimelineWriter | None]:
+    if target is None:
         yield None
         return
-    with closing(TimelineWriter(path, hides_names)) as writer:
+    with closing(TimelineWriter(target, hides_names)) as writer:
         yield writer
     if writer.error:
-        raise MeasureError(f"{path} could not be written: {writer.error}.")
+        raise MeasureError(f"{target.path} could not be written: {writer.error}.")

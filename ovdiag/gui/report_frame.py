@@ -42,6 +42,7 @@ from ovdiag.gui.widgets.notice import Notice
 from ovdiag.records.report import Report
 from ovdiag.records.video import Picture
 from ovdiag.runner.input_files import input_files, same_file
+from ovdiag.system.folders import unused
 from ovdiag.wording import captions
 
 _FILE_TYPES = {
@@ -215,7 +216,7 @@ class ReportFrame(QMainWindow):
         suffix = next((key for key, text in _FILE_TYPES.items() if text == chosen), ".png")
         # Some dialogs leave the name alone when another type is chosen.
         if path.name == suggested.name or path.suffix.lower() not in _FILE_TYPES:
-            path = files.unused(path.with_name(path.name.removesuffix(".png") + suffix))
+            path = unused(path.with_name(path.name.removesuffix(".png") + suffix))
         preview.accept()
         self.save_as(path, report, form)
 

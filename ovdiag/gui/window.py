@@ -11,6 +11,7 @@ from ovdiag.errors import OvdiagError
 from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.gui import theme
 from ovdiag.gui.dialogs.more_settings import untoggled_settings
+from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
@@ -31,7 +32,7 @@ from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
-from ovdiag.runner.trace.launch import LONGEST_STOP_S, typed_command
+from ovdiag.runner.trace.launch import typed_command
 from ovdiag.settings import BUILTIN_PREFIX, Settings
 from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
@@ -55,7 +56,7 @@ class MainWindow(ReportFrame):
         self.faster, self.cameras = FasterTab(), CamerasTab()
         self.archive = Archive(self)
         self.closed_cleanly = True
-        self._stale = False
+        self._stale = self._is_closing = False
         self.setWindowTitle("ovdiag")
         tabs: dict[str, QWidget] = {
             "Live": self.live,
@@ -116,7 +117,7 @@ class MainWindow(ReportFrame):
         monitor.programs_listed.connect(chooser.show_programs)
         chooser.watch_asked.connect(self._watch)
         chooser.trace_asked.connect(self._trace)
-        self.program.diagnose_button.clicked.connect(jobs.diagnose_program)
+        self.program.diagnose_button.clicked.connect(self._diagnose_program)
         self.program.stop_asked.connect(jobs.cancel)
         self.live.pipeline.chosen.connect(monitor.choose)
         self.live.runs.compare_asked.connect(jobs.compare)
@@ -259,6 +260,14 @@ class MainWindow(ReportFrame):
         except OvdiagError as error:
             self.notice.show_error(error)
 
+    def _diagnose_program(self) -> None:
+        if self.jobs.needs_second_start:
+            SecondStartQuestion(
+                self, lambda: self.jobs.diagnose_program(may_start_again=True)
+            ).open()
+        else:
+            self.jobs.diagnose_program(may_start_again=False)
+
     def _show_diagnosing(self) -> None:
         if self.jobs.busy == DIAGNOSING:
             self.show_tab(self.diagnosis)
@@ -313,6 +322,8 @@ class MainWindow(ReportFrame):
         self._remember(replace(self._preferences, settings=self.monitor.settings))
         self.archive.mark_changed()
         self.refresh()
+        if self._is_closing and not self.jobs.is_tracing:
+            self.close()
 
     def _on_model_opened(self, model: str) -> None:
         self.notice.hide()
@@ -339,11 +350,18 @@ class MainWindow(ReportFrame):
             self.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.jobs.is_tracing:
+            # The window stays while the program closes its files. Closing it again forces that.
+            event.ignore()
+            self._is_closing = True
+            self.show_tab(self.program)
+            self.jobs.cancel()
+            return
+        self._is_closing = False
         self._redraw_timer.stop()
         preferences.save(self._preferences)
-        # A traced program is given its time to end.
         self.hide()
-        self.closed_cleanly = self.monitor.close(LONGEST_STOP_S * self.jobs.is_tracing)
+        self.closed_cleanly = self.monitor.close()
         self.jobs.close()
         self.archive.close()
         for viewer in self.findChildren(ReportFrame):

@@ -9,12 +9,11 @@ from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.traced_model import RerunAndDiagnoseJob, TracedDiagnoseJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
+from ovdiag.runner.trace.ending import Stops
 from ovdiag.runner.trace.launch import Command, check, usable_probe
 from ovdiag.runner.trace.tracer import OnEvents, Tracer
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import elapsed, fps, size
-
-TRACING, ENDING = "Tracing", "Ending the program"
 
 
 class TraceJob(Job):
@@ -26,38 +25,34 @@ class TraceJob(Job):
         machine: Machine | None = None,
         on_events: OnEvents | None = None,
     ) -> None:
-        """Without `seconds`, it traces until the program ends or `stop` is called."""
+        """Without `seconds`, it traces until the program ends or one of its `stops` is pressed."""
         super().__init__(machine)
         self.command, self._seconds, self._diagnoses = command, seconds, diagnoses
-        self._on_events, self._stop, self._was_signalled = on_events, threading.Event(), False
-        # Set to kill a program that was asked to end, without waiting for it.
-        self.hurry = threading.Event()
+        self._on_events, self.stops = on_events, Stops()
         self._tracer: Tracer | None = None
         self._traced: Report | None = None
         self._diagnosis: TracedDiagnoseJob | None = None
-
-    @property
-    def is_tracing(self) -> bool:
-        return self._tracer is not None and self._traced is None and not self._stop.is_set()
-
-    def stop(self, was_signalled: bool = False) -> None:
-        """Ends the program and keeps the result. It may have had a signal to end already."""
-        self._was_signalled = was_signalled
-        self._stop.set()
 
     def send(self, number: int) -> None:
         if self._tracer:
             self._tracer.launched.send(number)
 
-    def diagnosis(self) -> TracedDiagnoseJob:
-        """For a trace that is over, and that made no copy of its model."""
+    @property
+    def needs_second_start(self) -> bool:
+        """Whether a diagnosis must start the program again, to get a copy of its model."""
+        copy = self._tracer.main_copy() if self._tracer else None
+        return not (copy and copy.exists())
+
+    def diagnosis(self, may_start_again: bool) -> TracedDiagnoseJob:
+        """Returns the job that diagnoses the busiest model of a trace that is over."""
         assert self._traced
         assert self._tracer
-        if (own_file := self._tracer.main_copy()) and own_file.exists():
-            return TracedDiagnoseJob(self._traced, own_file, self._tracer.python)
-        return RerunAndDiagnoseJob(self._traced, self.command)
+        if self.needs_second_start and may_start_again:
+            self.stops = Stops()
+            return RerunAndDiagnoseJob(self._traced, self.command, self.stops)
+        return TracedDiagnoseJob(self._traced, self._tracer.main_copy(), self._tracer.python)
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         if self._diagnosis:
             return self._diagnosis.report()
         if self._traced or not self._tracer:
@@ -87,25 +82,26 @@ class TraceJob(Job):
         assert self._tracer
         tracer = self._tracer
         try:
-            tracer.follow(self._seconds, self._stop, self._on_sample)
+            tracer.run_to_end(
+                self._seconds,
+                self.stops,
+                self._on_sample,
+                lambda stage: self._tell(Progress(stage)),
+            )
         finally:
-            self._stop.set()
-            if tracer.launched.family():
-                self._tell(Progress(ENDING))
-            tracer.finish(self._was_signalled, self.hurry)
             self._traced = self.report()
         if self._cancel.is_set():
             raise CancelledError
         if self._diagnoses:
-            self._diagnosis = TracedDiagnoseJob(self._traced, tracer.main_copy(), tracer.python)
+            self._diagnosis = self.diagnosis(may_start_again=False)
             self._diagnosis.run(self._cancel, self._tell)
 
     def _on_sample(self) -> None:
         assert self._tracer
         if self._cancel.is_set():
-            self._stop.set()
+            self.stops.ask()
         run = self._tracer.run()
         speed = f" · {fps(run.samples[-1].fps)}" if run.samples and run.samples[-1].frames else ""
         self._tell(
-            Progress(TRACING, f"{elapsed(run.duration_s)}{speed} · {size(run.summary.rss_bytes)}")
+            Progress("Tracing", f"{elapsed(run.duration_s)}{speed} · {size(run.summary.rss_bytes)}")
         )

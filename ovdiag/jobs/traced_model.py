@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.report import Report, joined
 from ovdiag.records.trace import TracedModel
 from ovdiag.runner.catalog import describe_machine
+from ovdiag.runner.trace.ending import Stops
 from ovdiag.runner.trace.launch import Command, usable_probe
 from ovdiag.runner.trace.tracer import Tracer
 from ovdiag.settings import Settings
@@ -80,7 +80,7 @@ class TracedDiagnoseJob(Job):
         self._traced, self._copy, self._python = traced, copy, python
         self._diagnosis: DiagnoseJob | None = None
 
-    def report(self) -> Report:
+    def _known(self) -> Report:
         diagnosed = self._diagnosis.report() if self._diagnosis else None
         if not (diagnosed and diagnosed.runs and self._traced.trace):
             return self._traced
@@ -113,8 +113,9 @@ class TracedDiagnoseJob(Job):
 class RerunAndDiagnoseJob(TracedDiagnoseJob):
     """For a trace that kept no copy. It runs the program again, until the model is compiled."""
 
-    def __init__(self, traced: Report, command: Command) -> None:
+    def __init__(self, traced: Report, command: Command, stops: Stops) -> None:
         super().__init__(traced, None, None)
+        self._stops = stops
         self._command = replace(command, output=subprocess.DEVNULL, is_detached=True)
 
     def _measure(self) -> None:
@@ -126,10 +127,7 @@ class RerunAndDiagnoseJob(TracedDiagnoseJob):
             super()._measure()
 
     def _make_copy(self, folder: Path) -> None:
-        tracer, enough = (
-            Tracer(self._command, usable_probe(folder), folder, folder, None),
-            threading.Event(),
-        )
+        tracer = Tracer(self._command, usable_probe(folder), folder, folder, None)
         wanted = replace(
             self._model,
             inputs=tuple(replace(port, fed=(), is_remote=None) for port in self._model.inputs),
@@ -139,12 +137,9 @@ class RerunAndDiagnoseJob(TracedDiagnoseJob):
             same = [tally for tally in tracer.ledger.models if tally.is_same(wanted)]
             self._copy = Path(same[0].copy) if same and same[0].copy else None
             if same or self._cancel.is_set():
-                enough.set()
+                self._stops.ask()
 
-        try:
-            tracer.follow(None, enough, look)
-        finally:
-            tracer.finish(False, threading.Event())
+        tracer.run_to_end(None, self._stops, look, lambda stage: self._tell(Progress(stage)))
         look()
         self._python = tracer.python
 

@@ -19,8 +19,14 @@ def input_files(measured: Iterable[Settings]) -> list[Path]:
                 found.append(Path(each.model))
                 # A model that cannot be found is refused later, with the reason.
                 with suppress(BadInputError):
-                    found += files_of(locate_model(each.model))
-        for path in [*data_paths(settings), *map(Path, filter(None, [settings.python]))]:
+                    model = locate_model(each.model)
+                    found += [*files_of(model), model.with_name("metadata.yaml")]
+        # A property may name a file, such as a device's configuration.
+        named = (settings.python, settings.extension, *settings.properties.values())
+        for path in [
+            *data_paths(settings),
+            *map(Path, filter(os.path.exists, filter(None, named))),
+        ]:
             found += _pictures_and_arrays(path) if os.path.isdir(path) else [path]  # noqa: PTH112
     return found
 

@@ -34,6 +34,10 @@ class Watcher:
         self.sample_s, self.readings = _SAMPLE_S, _READINGS
         self._process, self._tree = programs.find(pid), tree
         self._family = [self._process]
+        # Gives the program's processes. A trace also knows those in the background.
+        self.relatives: Callable[[], list[psutil.Process]] = lambda: programs.family_of(
+            self._process
+        )
         self._program = programs.identify(self._process)
         self._timeline, self._summary = Timeline(), Summary()
         self._overcounted: dict[psutil.Process, int] = {}
@@ -70,7 +74,7 @@ class Watcher:
     def _survey(self) -> None:
         self._surveyed_at = time.monotonic()
         # A child whose parent has gone is still part of the program.
-        found = dict.fromkeys([*self._family, *programs.family_of(self._process)])
+        found = dict.fromkeys([*self._family, *self.relatives()])
         self._family = [each for each in found if each.is_running() and programs.memory_of(each)]
         self._exits += len(self._overcounted.keys() - self._family)
         self._overcounted = {

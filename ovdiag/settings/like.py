@@ -9,7 +9,7 @@ from pathlib import Path
 from ovdiag.errors import BadInputError
 from ovdiag.settings import NO_AUTO_BATCH, OPTIMAL
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.parsing import parse_device
+from ovdiag.settings.parsing import parse_device, parse_path
 from ovdiag.settings.pasted_text import find_command
 from ovdiag.settings.tuning import only_tunes
 
@@ -53,6 +53,8 @@ class Pasted:
     seconds: str | None
     iterations: str | None
     not_honoured: list[str]
+    # What it reads beside the model and its inputs.
+    files: tuple[str, ...] = ()
 
     @property
     def remark(self) -> str:
@@ -110,6 +112,7 @@ class _Reading:
         given = self.given
         device = parse_device(given.setdefault("device", "CPU")) or "CPU"
         given.setdefault("mode", "sync" if given.get("hint", "").lower() == "latency" else "async")
+        files = tuple(parse_path(path) for key, path in given.items() if key == "config")
         self._read_config(device)
         self._read_tuning(device)
         self._read_batch(device)
@@ -123,7 +126,7 @@ class _Reading:
         seconds, iterations = given.pop("seconds", None), given.pop("iterations", None)
         options = [*given.items(), *(("input", each) for each in self.inputs)]
         options += [("property", f"{key}={value}") for key, value in self._properties.items()]
-        return Pasted(options, seconds, iterations, self._ignored)
+        return Pasted(options, seconds, iterations, self._ignored, files)
 
     def _placed(self, path: str) -> str:
         """A folder that this box lacks is taken to be the current one."""

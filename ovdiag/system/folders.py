@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import itertools
 import os
 import shutil
 import tempfile
@@ -46,6 +47,12 @@ def why_unwritable(folder: Path) -> str | None:
     except OSError as error:
         return (error.strerror or str(error)).lower()
     return None
+
+
+def unused(path: Path) -> Path:
+    """Returns the path, with a number added if it is taken."""
+    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], others) if not os.path.lexists(each))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

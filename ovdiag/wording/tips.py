@@ -58,5 +58,5 @@ START_OR_ATTACH = (
 )
 DIAGNOSE_TRACED = (
     "Ends the program, and measures its busiest model alone, with the program's settings. If the "
-    "model is not a plain file, the program is started once more, until it has compiled it."
+    "program must be started again for that, you are asked first."
 )

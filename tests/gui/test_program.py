@@ -7,12 +7,14 @@ from PySide6.QtCore import Qt
 
 from ovdiag.engine import builtin_models
 from ovdiag.export.reading import load_report
+from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.saving.censor import censoring
 from tests import models
 from tests.support import is_gone, running
-from tests.trace.building import HABITS
+from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole
 
+pytestmark = pytest.mark.engine
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
 
 
@@ -85,6 +87,7 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     assert tab.views.explorer.legend.text() == "▲ compile  ▼ release"
 
     user.click(tab.diagnose_button)
+    user.click(user.window.findChild(SecondStartQuestion).yes_button)
     user.wait(lambda: (program := user.window.state().program).trace.reach and program.diagnosis)
     user.click(tab.stop_button)
     user.wait(lambda: not user.window.jobs.busy)
@@ -126,4 +129,23 @@ def test_closing_the_window_ends_the_program(open_window):
     user.wait(lambda: user.window.state().program)
     program = psutil.Process(user.window.state().program.watched.program.pid)
     user.window.close()
-    assert (is_gone(program), user.window.closed_cleanly) == (True, True)
+    user.wait(lambda: not user.window.isVisible())
+    assert is_gone(program)
+    assert user.window.closed_cleanly
+
+
+@linux_only
+def test_stop_leaves_the_files_whole_and_no_second_start_comes_unasked(open_window, tmp_path):
+    script = tmp_path / "records.py"
+    code = (PROGRAMS / script.name).read_text()
+    # Only a model that is read and then compiled needs a copy.
+    script.write_text(code.replace("(sys.argv[1],", "(ov.Core().read_model(sys.argv[1]),"))
+    user = open_window()
+    tab = trace(user, sys.executable, script, models.convolution(tmp_path), tmp_path, 0.2)
+    user.wait(lambda: (tmp_path / "running").exists() and tab.diagnose_button.isVisible())
+    user.click(tab.stop_button)
+    user.wait(lambda: not user.window.jobs.busy)
+    user.click(tab.diagnose_button)
+    user.click(user.window.findChild(SecondStartQuestion).no_button)
+    assert not user.window.jobs.busy
+    assert_files_are_whole(tmp_path)

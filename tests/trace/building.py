@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
+
 PROGRAMS = Path(__file__).parent / "programs"
 HABITS = [sys.executable, PROGRAMS / "habits.py"]
 
@@ -23,3 +25,14 @@ def native(source, folder, *flags):
 def line_of(code):
     lines = [line.strip() for line in (PROGRAMS / "habits.py").read_text().splitlines()]
     return lines.index(code) + 1
+
+
+def recorder(model, folder, clean_up_s=0.2):
+    return [sys.executable, *map(str, (PROGRAMS / "records.py", model, folder, clean_up_s))]
+
+
+def assert_files_are_whole(folder):
+    *rows, last = (folder / "counts.csv").read_text().splitlines()
+    frames = cv2.VideoCapture(str(folder / "out.mp4")).get(cv2.CAP_PROP_FRAME_COUNT)
+    assert last == "end"
+    assert 10 < len(rows) <= frames <= len(rows) + 1

@@ -11,6 +11,8 @@ import pytest
 from tests.support import ovdiag, report_of, require
 from tests.trace.building import HABITS
 
+pytestmark = pytest.mark.engine
+
 
 def test_the_slow_counter_gets_all_three_of_its_causes(traced, squeezenet):
     seen = traced(*HABITS, "counter", squeezenet, flags=["--seconds", 7])

@@ -5,16 +5,21 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import closing, contextmanager
 
 import numpy as np
 import psutil
 import pytest
 
+from ovdiag.runner.trace import launch
+from ovdiag.runner.trace.kept_output import KeptOutput
+from ovdiag.runner.trace.ring import Ring
 from tests import models
 from tests.support import OVDIAG, ROOT, is_gone, ovdiag, wait_for
 from tests.trace.building import HABITS
 
+pytestmark = pytest.mark.engine
 _CATCHES = """
 import signal, sys, time
 signal.signal(signal.SIGUSR1, lambda *_: print("usr1", flush=True))
@@ -61,13 +66,6 @@ def test_signals_pass_through_and_the_report_stands(tmp_path, number, status):
     assert json.loads((tmp_path / "r.json").read_text())["trace"]["exit_status"] == status
 
 
-def test_a_program_is_asked_to_end_before_it_is_forced(traced):
-    polite = traced(sys.executable, "-c", _CATCHES, flags=["--seconds", 2]).trace
-    assert (polite["stopped"], polite["exit_status"]) == ("asked", 7)
-    deaf = traced("sh", "-c", "trap '' TERM; sleep 100 & wait", flags=["--seconds", 1]).trace
-    assert (deaf["stopped"], deaf["exit_status"]) == ("forced", -signal.SIGKILL)
-
-
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["slow", "dead"])
 def test_a_slow_or_dead_ovdiag_holds_nothing_up(tmp_path, cpp, fate):
     calls, model = 100_000, models.identity(tmp_path, np.float32, [1])
@@ -110,6 +108,63 @@ def test_the_copy_of_the_model_is_private_and_removed(tmp_path, squeezenet):
         wait_for(lambda: any(path.is_symlink() for path in scratch.rglob("*.bin")))
         wait_for(lambda: tracer.terminate() or tracer.poll() is not None)
     assert not list(scratch.rglob("*.bin"))
+
+
+def test_a_model_that_every_worker_compiles_is_copied_once(tmp_path, tiny):
+    code = "import openvino as ov, sys; ov.compile_model(ov.Core().read_model(sys.argv[1]), 'CPU')"
+    (copies := tmp_path / "copies").mkdir()
+    with closing(Ring()) as ring:
+        environment = launch.probe_environment(launch.usable_probe(tmp_path), ring.path, copies)
+        for model in (tiny, tiny, models.convolution(tmp_path)):
+            subprocess.run([sys.executable, "-c", code, model], env=environment, check=True)
+    assert len(list(copies.rglob("*.bin"))) == 2
+
+
+def test_endless_output_takes_no_room_and_its_reader_ends_with_the_program():
+    output = KeptOutput()
+    subprocess.run("yes | head -c 50000000; echo last", shell=True, stdout=output.pipe, check=True)
+    output.close()
+    assert output.latest().endswith("y\nlast\n")
+    assert os.fstat(output._file.fileno()).st_size <= 16_000
+
+
+@pytest.mark.parametrize("flag", ["--json", "--timeline", "--csv", "--markdown"])
+def test_a_file_that_ovdiag_did_not_write_is_never_replaced(tmp_path, flag):
+    (config := tmp_path / "config.json").write_text('{"mine": 1}')
+    done = ovdiag("trace", flag, config, "--", "true", f"--config={config}")
+    assert (done.returncode, config.read_text()) == (2, '{"mine": 1}')
+    assert "would overwrite a file that ovdiag did not write" in done.stderr
+
+    result = tmp_path / "result.txt"
+    done = ovdiag("trace", flag, result, "--", "sh", "-c", f"echo mine > {result}; sleep 0.6")
+    assert (done.returncode, result.read_text()) == (1, "mine\n")
+    assert (tmp_path / "result-ovdiag.txt").exists() == (flag != "--timeline")
+
+    own = tmp_path / "own.txt"
+    assert [ovdiag("trace", flag, own, "--", "true").returncode for _ in "ab"] == [0, 0]
+
+
+def test_a_timeline_is_whole_at_any_moment_and_may_go_to_standard_output(tmp_path, tiny):
+    calls, program = tmp_path / "calls.json", [*HABITS, "plain", tiny]
+    words = [*OVDIAG, "trace", "--timeline", calls, "--", *program, "0"]
+    with subprocess.Popen(words, cwd=ROOT, start_new_session=True) as tracer:
+        wait_for(lambda: calls.exists() and b"Inference" in calls.read_bytes())
+        time.sleep(0.1)
+        os.killpg(tracer.pid, signal.SIGKILL)
+    assert json.loads(calls.read_text())["traceEvents"]
+    assert (
+        len(
+            json.loads(ovdiag("trace", "--timeline", "-", "--", *program, 20).stdout)["traceEvents"]
+        )
+        > 20
+    )
+    assert not (ROOT / "-").exists()
+
+
+def test_a_command_starts_as_it_would_in_a_shell(tmp_path):
+    (script := tmp_path / "plain").write_text('echo "$FOO $1"\n')
+    script.chmod(0o755)
+    assert ovdiag("trace", "--", "FOO=a=b", script, "c").stdout.startswith("a=b c\n")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The probe's own build: its hooks, the sanitizers, and what is said where it is missing."""
 
-import os
 import platform
 import re
 import runpy
@@ -20,6 +19,7 @@ from ovdiag.system.folders import resource
 from tests.support import ROOT
 from tests.trace.building import native
 
+pytestmark = pytest.mark.engine
 BUILD = runpy.run_path(str(ROOT / "packaging/build_probe.py"))
 
 
@@ -54,9 +54,7 @@ def test_the_probe_is_clean_under_a_sanitizer(sanitizer, tiny, tmp_path):
             ledger = Ledger(0)
             done = subprocess.run(
                 ["setarch", "-R", program, name, tiny, str(calls)],
-                env=os.environ
-                | options
-                | launch.probe_environment(tmp_path / "hooks.so", ring.path),
+                env=options | launch.probe_environment(tmp_path / "hooks.so", ring.path),
                 capture_output=True,
                 text=True,
             )

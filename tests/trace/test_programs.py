@@ -12,6 +12,8 @@ from tests import models
 from tests.support import oldest_openvino
 from tests.trace.building import HABITS, PROGRAMS, line_of, native
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.mark.parametrize("is_oldest", [False, True], ids=["current", "2024.6"])
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """All findings on a watched or a traced program."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ovdiag.diagnosis.program.affinity import judge_affinity
@@ -10,11 +11,13 @@ from ovdiag.diagnosis.program.memory import judge_memory
 from ovdiag.diagnosis.program.outside import judge_outside
 from ovdiag.diagnosis.program.repeats import judge_compile, judge_requests
 from ovdiag.diagnosis.program.traced import Traced
-from ovdiag.records.finding import SKIPPED, UNCLEAR, Finding, worst_first
+from ovdiag.errors import in_words
+from ovdiag.records.finding import FAILED, SKIPPED, UNCLEAR, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.run import COMPILE, Run
 from ovdiag.records.trace import Trace
+from ovdiag.wording.checks import skipped_title
 from ovdiag.wording.figures import count, printable
 from ovdiag.wording.trace import ending
 
@@ -28,20 +31,44 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
 
 
 def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
+    """An error in a rule fails that check alone, since the program is still running."""
     assert run.program
-    findings = [judge_affinity(_as_confined(run.program, trace))]
-    if trace is None or not trace.models:
-        findings += [judge_memory(run), judge_device(run, machine)]
-    else:
-        case = Traced(trace, run.program, machine)
-        findings += [with_cycles(judge_memory(_after_start_up(run, trace), True), trace)]
-        findings += [judge_traced_device(case)]
-        if trace.main_model:
-            findings += [judge_compile(case), *judge_requests(case), judge_outside(case)]
-            findings += judge_config(case)
+    program = run.program
+    rules: dict[str, Callable[[], Sequence[Finding]]] = {
+        "app-affinity": lambda: [judge_affinity(_as_confined(program, trace))],
+        "app-memory": lambda: [judge_memory(run)],
+        "app-device": lambda: [judge_device(run, machine)],
+    }
+    if trace and trace.models:
+        rules |= _rules_for_trace(run, Traced(trace, program, machine))
+    findings = [finding for check, rule in rules.items() for finding in _judged(check, rule)]
     if trace and not trace.main_model:
-        findings.insert(0, _too_little_seen(run.program, trace))
+        findings[:0] = _judged("app-outside", lambda: [_too_little_seen(program, trace)])
     return worst_first(sorted(findings, key=lambda finding: -finding.cost))
+
+
+def _rules_for_trace(run: Run, case: Traced) -> dict[str, Callable[[], Sequence[Finding]]]:
+    trace = case.trace
+    rules: dict[str, Callable[[], Sequence[Finding]]] = {
+        "app-memory": lambda: [with_cycles(judge_memory(_after_start_up(run, trace), True), trace)],
+        "app-device": lambda: [judge_traced_device(case)],
+    }
+    if trace.main_model:
+        rules |= {
+            "app-compile": lambda: [judge_compile(case)],
+            "app-requests": lambda: judge_requests(case),
+            "app-outside": lambda: [judge_outside(case)],
+            "app-config": lambda: judge_config(case),
+        }
+    return rules
+
+
+def _judged(check: str, rule: Callable[[], Sequence[Finding]]) -> Sequence[Finding]:
+    try:
+        return rule()
+    except Exception as error:
+        title, evidence = skipped_title(check, FAILED), in_words(error)
+        return [Finding(check, SKIPPED, title, evidence, "Send us this report.", reason=FAILED)]
 
 
 def _after_start_up(run: Run, trace: Trace) -> Run:

@@ -1,7 +1,5 @@
 """Screenshots and reports, to files."""
 
-import itertools
-import os
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from ovdiag.errors import MeasureError
 from ovdiag.export import png_format
 from ovdiag.export.json_format import to_json
 from ovdiag.records.report import Report
-from ovdiag.system.folders import write_atomically
+from ovdiag.system.folders import unused, write_atomically
 
 
 def png_with_report(image: QImage, report: Report) -> bytes:
@@ -28,11 +26,6 @@ def fresh_path(suffix: str) -> Path:
     usual = Path(QStandardPaths.writableLocation(place))
     folder = usual if usual.is_absolute() and usual.is_dir() else Path.home()
     return unused(folder / f"{datetime.now():ovdiag-%Y%m%d-%H%M%S}{suffix}")
-
-
-def unused(path: Path) -> Path:
-    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(each for each in itertools.chain([path], others) if not os.path.lexists(each))
 
 
 def save(path: Path, content: bytes) -> None:

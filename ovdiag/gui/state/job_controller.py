@@ -26,7 +26,7 @@ from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.matrix import MatrixJob
 from ovdiag.jobs.optimize.job import OptimizeJob
 from ovdiag.jobs.profile import ProfileJob
-from ovdiag.jobs.trace import ENDING, TraceJob
+from ovdiag.jobs.trace import TraceJob
 from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
 from ovdiag.records.capacity import Capacity
@@ -56,7 +56,7 @@ class JobController(QObject):
         self._trace: TraceJob | None = None
         self._optimizing: OptimizeJob | None = None
         self._output: str | None = None
-        self._is_diagnosing_program = False
+        self._is_diagnosing_program = self._may_start_again = False
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
         self.goal: str | None = None
@@ -204,34 +204,39 @@ class JobController(QObject):
     def trace(self, command: Command) -> None:
         check(command)
         output = KeptOutput()
-        self._trace = TraceJob(replace(command, output=output.file), machine=self._monitor.machine)
+        self._trace = TraceJob(replace(command, output=output.pipe), machine=self._monitor.machine)
         self._output = ""
 
         def read_output() -> None:
             self._worker.post(partial(self._show_output, output.latest()))
 
-        self._begin(WATCHING, self._trace, on_news=read_output)
+        self._begin(WATCHING, self._trace, on_news=read_output, on_end=output.close)
 
     @property
     def is_tracing(self) -> bool:
         """Whether a program of ours may be running."""
-        return self.busy == WATCHING and self._trace is not None
+        return self._trace is not None and self._trace.stops.has_program
 
-    def diagnose_program(self) -> None:
+    @property
+    def needs_second_start(self) -> bool:
+        """Whether diagnosing the traced program's model would start the program again."""
+        return self._trace is not None and self._trace.needs_second_start
+
+    def diagnose_program(self, may_start_again: bool) -> None:
         """A program that still runs is ended first: it would disturb the measurement."""
         assert self._trace
-        self._is_diagnosing_program = True
+        self._is_diagnosing_program, self._may_start_again = True, may_start_again
         if self.busy:
-            self._trace.stop()
+            self._trace.stops.ask()
         else:
-            self._begin(WATCHING, self._trace.diagnosis(), replaces=False)
+            self._begin(WATCHING, self._trace.diagnosis(may_start_again), replaces=False)
 
     def _show_output(self, text: str) -> None:
         self._output = text
 
     def cancel(self) -> None:
-        if self.is_tracing and self._trace and self.stage == ENDING:
-            self._trace.hurry.set()
+        if self._trace and self.is_tracing:
+            self._trace.stops.press()
         if self.busy:
             self._is_diagnosing_program = False
             self._worker.submit(lambda cancel: self._worker.post(self._finish))
@@ -253,7 +258,12 @@ class JobController(QObject):
             self._begin(DIAGNOSING, self._diagnosis)
 
     def _begin(
-        self, kind: str, job: Job, replaces: bool = True, on_news: Callable[[], None] = lambda: None
+        self,
+        kind: str,
+        job: Job,
+        replaces: bool = True,
+        on_news: Callable[[], None] = lambda: None,
+        on_end: Callable[[], None] = lambda: None,
     ) -> None:
         def on_progress(progress: Progress) -> None:
             on_news()
@@ -266,6 +276,7 @@ class JobController(QObject):
             try:
                 job.run(cancel, on_progress)
             finally:
+                on_end()
                 if job.has_begun:
                     on_news()
                     self._worker.post(partial(self._keep, kind, job.report()))
@@ -310,5 +321,5 @@ class JobController(QObject):
         goes_on = self._is_diagnosing_program and job is self._trace
         self.busy, self._is_diagnosing_program = None, False
         if goes_on:
-            self.diagnose_program()
+            self.diagnose_program(self._may_start_again)
         self.changed.emit()

@@ -152,9 +152,9 @@ class Monitor(QObject):
         """Late news of it is dropped."""
         self._shown_run, self.phase = self._wanted_run, None
 
-    def close(self, more_s: float = 0.0) -> bool:
+    def close(self) -> bool:
         """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
-        deadline = time.monotonic() + _CLOSE_S + more_s
+        deadline = time.monotonic() + _CLOSE_S
         for worker in self._workers:
             worker.close()
         return all(w.wait(max(1, int((deadline - time.monotonic()) * 1000))) for w in self._workers)

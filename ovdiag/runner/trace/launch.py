@@ -1,31 +1,35 @@
 """Starts a program with the probe preloaded, and ends it."""
 
+import errno
+import itertools
 import os
 import platform
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import psutil
 
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.records.trace import ASKED, FORCED
+from ovdiag.records.trace import ASKED
+from ovdiag.runner.trace.ending import Ending, Stops
+from ovdiag.runner.trace.terminal import Terminal
 from ovdiag.settings.parsing import parse_path
 from ovdiag.system import programs
 from ovdiag.system.folders import resource
 
 _RING = "OVDIAG_TRACE_RING"
-_GRACE_S = 5.0
-LONGEST_STOP_S = 2 * _GRACE_S
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# A daemon that is forking just now may be missed, so it is looked for more than once.
+_LOOKS, _BETWEEN_LOOKS_S = 3, 0.03
 _USE_WATCH = "Start the program yourself, and use ovdiag watch."
 
 
@@ -39,6 +43,17 @@ class Command:
     output: IO[bytes] | int | None = None
     # Without our terminal: no input, and its errors go with its output.
     is_detached: bool = False
+
+    @property
+    def program(self) -> list[str]:
+        """Its words without the variables in front, as in `FOO=1 python app.py`."""
+        return list(itertools.dropwhile(_ASSIGNMENT.match, self.words))
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return dict(
+            word.split("=", 1) for word in itertools.takewhile(_ASSIGNMENT.match, self.words)
+        )
 
 
 def typed_command(text: str, folder: str) -> Command:
@@ -54,7 +69,7 @@ def typed_command(text: str, folder: str) -> Command:
 def check(command: Command) -> None:
     if sys.platform != "linux":
         raise MeasureError(f"Tracing needs Linux. {_USE_WATCH}")
-    if not command.words:
+    if not command.program:
         raise BadInputError(
             "Give the program's command after --, as in: ovdiag trace -- python app.py"
         )
@@ -90,11 +105,16 @@ def usable_probe(scratch: Path) -> Path:
     return folder / "hooks.so"
 
 
-def probe_environment(hooks: Path, ring: Path, copies: Path | None = None) -> dict[str, str]:
+def probe_environment(
+    hooks: Path, ring: Path, copies: Path | None = None, own: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    """Returns the program's `own` environment with the probe added."""
+
     def added(name: str, value: object) -> dict[str, str]:
-        return {name: ":".join(filter(None, [os.environ.get(name), str(value)]))}
+        return {name: ":".join(filter(None, [own.get(name), str(value)]))}
 
     return {
+        **own,
         **added("LD_PRELOAD", hooks),
         # A program built with the address sanitizer would refuse a library that comes before it.
         **added("ASAN_OPTIONS", "verify_asan_link_order=0"),
@@ -107,24 +127,16 @@ class Launched:
     def __init__(self, command: Command, environment: Mapping[str, str]) -> None:
         self._ring, self._family = environment[_RING], set[psutil.Process]()
         self.stopped: str | None = None
+        self._terminal = None if command.is_detached else Terminal()
         try:
-            self._child = subprocess.Popen(
-                command.words,
-                cwd=command.folder,
-                env={**os.environ, **environment},
-                stdin=subprocess.DEVNULL if command.is_detached else None,
-                stdout=command.output,
-                stderr=subprocess.STDOUT if command.is_detached else None,
-                start_new_session=command.is_detached,
-                # Descriptors that ovdiag was given are meant for the program.
-                close_fds=command.is_detached,
-            )
+            self._child: subprocess.Popen[bytes] = _start(command, environment)
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else error
             raise BadInputError(
-                f"{Path(command.words[0]).name} cannot be started: {why}."
+                f"{Path(command.program[0]).name} cannot be started: {why}."
             ) from error
         self.process = psutil.Process(self._child.pid)
+        self._begun = self.process.create_time()
 
     @property
     def exit_status(self) -> int | None:
@@ -140,32 +152,72 @@ class Launched:
         return None
 
     def family(self) -> list[psutil.Process]:
-        """Returns those that are still running. A child outlives its parent here."""
-        known = {self.process, *self._family, *programs.family_of(self.process)}
-        self._family = {each for each in known if _is_alive(each)}
+        """Returns those that are still running, also in the background."""
+        for look in range(_LOOKS):
+            known = {
+                each for root in (self.process, *self._family) for each in programs.family_of(root)
+            }
+            self._family = {each for each in known if _is_alive(each)}
+            if not self._family:
+                time.sleep(_BETWEEN_LOOKS_S * bool(look))
+                self.find_strays()
+            if self._family:
+                break
         return list(self._family)
+
+    def find_strays(self) -> None:
+        """Finds the parts whose parent has gone, by the probe's mark in their environment."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                is_new = process.create_time() >= self._begun and process not in self._family
+                if is_new and process.environ().get(_RING) == self._ring and _is_alive(process):
+                    self._family.add(process)
 
     def send(self, number: int) -> None:
         self._child.send_signal(number)
 
-    def stop(self, has_been_asked: bool, hurry: threading.Event) -> None:
-        """Asks it to end, and forces it only after a while."""
-        if not (family := self.family()):
-            return
-        self.stopped = ASKED
-        if not has_been_asked or not self._has_ended_within(_GRACE_S, hurry):
-            _signal_each(self.family() if has_been_asked else family, signal.SIGTERM)
-        if not self._has_ended_within(_GRACE_S, hurry):
-            self.stopped = FORCED
-            _signal_each(self.family(), signal.SIGKILL)
-            self._has_ended_within(_GRACE_S, threading.Event())
+    def stop(self, stops: Stops, on_wait: Callable[[], None]) -> None:
+        """Ends what still runs. `on_wait` is called if that takes a while."""
+        self.find_strays()
+        if self.family():
+            self.stopped = ASKED
+            self.stopped = Ending(self.family, stops).end(on_wait)
+        elif stops.has_had_ctrl_c:
+            self.stopped = ASKED
+        if self._terminal:
+            self._terminal.restore()
 
-    def _has_ended_within(self, seconds: float, hurry: threading.Event) -> bool:
-        deadline = time.monotonic() + seconds
-        while self.family():
-            if time.monotonic() > deadline or hurry.wait(0.05):
-                return False
-        return True
+
+def _start(command: Command, environment: Mapping[str, str]) -> Any:
+    start: Callable[[list[str]], Any] = partial(
+        subprocess.Popen,
+        cwd=command.folder,
+        env=environment,
+        stdin=subprocess.DEVNULL if command.is_detached else None,
+        stdout=command.output,
+        stderr=subprocess.STDOUT if command.is_detached else None,
+        start_new_session=command.is_detached,
+        # Descriptors that ovdiag was given are meant for the program.
+        close_fds=command.is_detached,
+    )
+    name, *arguments = command.program
+    try:
+        return start([name, *arguments])
+    except OSError as error:
+        found = name if "/" in name else shutil.which(name, path=environment.get("PATH"))
+        if (
+            error.errno != errno.ENOEXEC
+            or not found
+            or not _is_text(Path(command.folder or "", found))
+        ):
+            raise
+    # A shell runs a script that has no #! line by itself.
+    return start(["/bin/sh", found, *arguments])
+
+
+def _is_text(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return b"\0" not in stream.read(80)
 
 
 def _is_alive(process: psutil.Process) -> bool:
@@ -174,9 +226,3 @@ def _is_alive(process: psutil.Process) -> bool:
         is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() < 2
         return process.is_running() and not is_zombie
     return False
-
-
-def _signal_each(processes: list[psutil.Process], number: int) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
-            process.send_signal(number)

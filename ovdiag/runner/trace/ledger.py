@@ -12,6 +12,7 @@ from ovdiag.records import trace as records
 from ovdiag.records.trace import Mark, Spans, Step, Trace
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.models import ModelTally, described
+from ovdiag.runner.trace.pauses import Pauses
 from ovdiag.runner.trace.places import Places
 from ovdiag.runner.trace.ring import Batch, Events
 from ovdiag.runner.trace.steady import SteadyTime
@@ -36,7 +37,7 @@ class Ledger:
         # The calls of each process, and of each thread.
         self.callers: Counter[int] = Counter()
         self.calling_threads: set[int] = set()
-        self.places = Places()
+        self.places, self.pauses = Places(), Pauses()
         # Each compiled model's place in `models`, by its process and number.
         self._compiled: dict[int, int] = {}
         self._counts: Counter[int] = Counter()
@@ -59,7 +60,7 @@ class Ledger:
             self._add_text(events[index], int(places[index]), lines)
         for index in np.flatnonzero(np.isin(events["kind"], (ring.COMPILE, ring.RELEASE))).tolist():
             self._add_mark(events[index], int(places[index]), int(keys[index]))
-        self._add_timed(events, places)
+        self._add_timed(self.pauses.taken_out_of(events), places)
         return places
 
     def _introduce(self, key: int, lines: Mapping[str, str]) -> int:

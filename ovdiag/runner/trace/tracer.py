@@ -1,9 +1,10 @@
 """One traced run of a program: the probe's events, and what can be seen from outside."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from ovdiag.records.program import Program, busy_helper
 from ovdiag.records.run import Run, Sample
 from ovdiag.records.trace import HotSpot, Trace, TracedModel
 from ovdiag.runner.trace import ring
+from ovdiag.runner.trace.ending import WAITING, Stops
 from ovdiag.runner.trace.launch import Command, Launched, probe_environment
 from ovdiag.runner.trace.ledger import Ledger
+from ovdiag.runner.trace.pauses import LEAST_PAUSE_S
 from ovdiag.runner.trace.python_lines import PythonLines
 from ovdiag.runner.trace.ring import Events, Ring
 from ovdiag.runner.trace.steady import SteadyTime
@@ -50,28 +53,58 @@ class Tracer:
         self._ring, self._lines, self._on_events = Ring(), PythonLines(scratch), on_events
         self.ledger = Ledger(time.monotonic_ns())
         try:
-            self.launched = Launched(command, probe_environment(hooks, self._ring.path, copies))
+            own = os.environ | command.variables
+            self.launched = Launched(
+                command, probe_environment(hooks, self._ring.path, copies, own)
+            )
         except BaseException:
             self._ring.close()
             raise
-        name = Path(command.words[0]).name
-        script = programs.script_of(list(command.words)) if programs.is_python(name) else None
+        name = Path(command.program[0]).name
+        script = programs.script_of(command.program) if programs.is_python(name) else None
         self._program = Program(self.launched.process.pid, name, script=script)
         self._watcher: Watcher | None = None
         self._has_its_name, self._busy_s = False, busy_seconds_beside_us()
+        self._taken_at = time.monotonic()
         self._looked_up: set[int] = set()
         self._python_pids: set[int] = set()
         # The Python that made the calls, as it was started.
         self.python: str | None = None
 
-    def follow(
+    def run_to_end(
+        self,
+        seconds: float | None,
+        stops: Stops,
+        on_sample: Callable[[], None],
+        on_ending: Callable[[str], None],
+    ) -> None:
+        """Follows the program until it ends, the time is up or a stop is asked. Then ends it."""
+        with ExitStack() as steps:
+            # Each is done, from the last to the first, whatever fails before it.
+            steps.callback(setattr, stops, "has_program", False)
+            steps.callback(self._ring.close)
+            steps.callback(self._take, is_last=True)
+            steps.callback(self._end_program, stops, on_ending)
+            steps.callback(self._take)
+            steps.callback(self._lines.finish)
+            stops.has_program = True
+            self._follow(seconds, stops.asked, on_sample)
+
+    def _end_program(self, stops: Stops, on_ending: Callable[[str], None]) -> None:
+        stops.ask()
+        if self.launched.family():
+            on_ending("Ending the program")
+        self.launched.stop(stops, lambda: on_ending(WAITING))
+
+    def _follow(
         self, seconds: float | None, stop: threading.Event, on_sample: Callable[[], None]
     ) -> None:
-        """Returns when the program ends, the time is up or `stop` is set."""
         # It may have ended already, or have taken rights that keep us from reading it.
-        with suppress(BadInputError, MeasureError):
-            self._watcher = Watcher(self._program.pid, enrich=self._with_calls)
+        for process in self.launched.family():
+            with suppress(BadInputError, MeasureError):
+                self._watcher = self._watcher or Watcher(process.pid, enrich=self._with_calls)
         if self._watcher:
+            self._watcher.relatives = self.launched.family
             # The probe reads the memory at each release, and every reading here costs the program.
             self._watcher.readings = 1
             with suppress(CancelledError):
@@ -82,19 +115,15 @@ class Tracer:
                 self._take()
                 on_sample()
 
-    def finish(self, has_been_asked: bool, hurry: threading.Event) -> None:
-        """Ends the program if it still runs, and takes its last events."""
-        try:
-            self._lines.finish()
-            self._take()
-            self.launched.stop(has_been_asked, hurry)
-            self._take(is_last=True)
-        finally:
-            self._ring.close()
-
     def _take(self, is_last: bool = False) -> Events:
         """Returns the new calls of the busiest model."""
+        dropped, now = self._ring.dropped, time.monotonic()
         batch = self._ring.take(is_last)
+        # Ctrl+Z stops ovdiag too. A hole that lost events have left is no pause.
+        was_away = now - self._taken_at > _CALM_SAMPLE_S + LEAST_PAUSE_S
+        if self._is_stopped() or (was_away and dropped == self._ring.dropped):
+            self.ledger.pauses.notice()
+        self._taken_at = now
         events, places = batch.events, self.ledger.add(batch)
         if self._on_events:
             self._on_events(events, places, self.ledger)
@@ -105,6 +134,12 @@ class Tracer:
         is_done = (events["kind"] == ring.CALL) & (events["flags"] & ring.HAS_FAILED == 0)
         calls: Events = events[is_done & (places == next(iter(self.ledger.by_work), 0))]
         return calls
+
+    def _is_stopped(self) -> bool:
+        with suppress(psutil.Error, StopIteration):
+            busiest = psutil.Process(next(iter(self.ledger.callers)))
+            return bool(busiest.status() == psutil.STATUS_STOPPED)
+        return False
 
     def _look_up(self, pid: int) -> None:
         self._looked_up.add(pid)
@@ -177,7 +212,10 @@ class Tracer:
             script=own.script,
             openvino=run.program.openvino or own.openvino,
             plugins=tuple(sorted({*run.program.plugins, *own.plugins})),
-            ended=self.launched.exit_status is not None and not self.launched.stopped,
+            pid=own.pid,
+            ended=(run.program.ended or not self._watcher)
+            and self.launched.exit_status is not None
+            and not self.launched.stopped,
         )
         return replace(run, program=seen)
 

@@ -62,6 +62,9 @@ def several_models():
 def threads():
     compiled = ov.Core().compile_model(MODEL, DEVICE, {"PERFORMANCE_HINT": "THROUGHPUT"})
 
+    # OpenVINO's Python binding can deadlock when two threads are the first to make an array.
+    ov.Tensor(np.zeros(1)).data.copy()
+
     def work():
         request = compiled.create_infer_request()
         for _ in frames():

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "copies.h"
 #include "inspect.h"
 #include "ring.h"
 
@@ -205,23 +206,12 @@ void remember_file(const void *graph, const void *path) {
     state.files[static_cast<const std::shared_ptr<void> *>(graph)->get()] = file;
 }
 
-std::string describe_source(void *library, const Loading &loading, uint64_t compiles) {
+std::string describe_source(const Loading &loading) {
     if (loading.path) return line("file", absolute(loading.path)) + line("copy", absolute(loading.path));
     if (!loading.model) return "";
-    std::string lines;
-    {
-        const std::lock_guard lock(state.mutex);
-        const auto found = state.files.find(static_cast<const std::shared_ptr<void> *>(loading.model)->get());
-        if (found != state.files.end()) lines = line("file", found->second);
-    }
-    const char *folder = getenv("OVDIAG_TRACE_COPIES");
-    if (folder && compiles <= FIRST_FEW) {
-        const std::string path = std::string(folder) + "/" + std::to_string(getpid()) + "-" +
-                                 std::to_string(compiles) + ".xml";
-        // OpenVINO would make the folder again after ovdiag has removed it.
-        if (!access(folder, W_OK) && save_model(library, loading.model, path)) lines += line("copy", path);
-    }
-    return lines;
+    const std::lock_guard lock(state.mutex);
+    const auto found = state.files.find(static_cast<const std::shared_ptr<void> *>(loading.model)->get());
+    return found == state.files.end() ? "" : line("file", found->second);
 }
 
 Begun begin(Kind kind) {
@@ -237,8 +227,10 @@ void loaded(void *library, Kind kind, Begun begun, Loading loading, const void *
     const uint64_t count = ++state.loads[size_t(kind)];
     if (kind == Kind::read) remember_file(result, loading.path);
     if (kind == Kind::compile) {
-        const auto lines = describe_source(library, loading, count) + describe_loading(library, loading);
-        event.model = add_model(library, *static_cast<const Handle *>(result), lines)->number;
+        const auto &compiled = *static_cast<const Handle *>(result);
+        auto lines = describe_source(loading) + describe_loading(library, loading);
+        if (loading.model && !loading.path) lines += copy_once(library, loading.model, compiled, lines);
+        event.model = add_model(library, compiled, lines)->number;
         event.heap_kib = begun.heap_kib;
     }
     emit(kind, 0, event);

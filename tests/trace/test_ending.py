@@ -1,0 +1,125 @@
+"""However a trace ends, the program gets to close its files."""
+
+import json
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+import termios
+import threading
+import time
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from ovdiag.diagnosis.program import verdict
+from ovdiag.jobs.trace import TraceJob
+from ovdiag.runner.trace import ending
+from ovdiag.runner.trace.launch import Command
+from tests.support import OVDIAG, ROOT, wait_for
+from tests.trace.building import HABITS, assert_files_are_whole, recorder
+
+pytestmark = pytest.mark.engine
+STARTS = {
+    "plain": "exec {}",
+    "in a script": "{}; true",
+    "under a launcher": "exec timeout 100 {}",
+    "in the background": "nohup {} >/dev/null 2>&1 &",
+    "as a daemon": "(setsid {} &) &",
+}
+
+
+def traced_until(folder, words):
+    """Presses Stop once the program has written some frames."""
+    job = TraceJob(Command(words, is_detached=True))
+
+    def stop_when_running(progress):
+        if (folder / "running").exists():
+            job.stops.ask()
+
+    job.run(threading.Event(), stop_when_running)
+    return job.report()
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_a_stop_leaves_the_files_whole(tmp_path, tiny, start):
+    line = STARTS[start].format(shlex.join(recorder(tiny, tmp_path)))
+    trace = traced_until(tmp_path, ["sh", "-c", line]).trace
+    assert_files_are_whole(tmp_path)
+    assert trace.stopped == "asked"
+    assert trace.models[0].calls > 10
+
+
+def test_a_time_limit_leaves_them_whole_and_a_slow_clean_up_is_announced(tmp_path, tiny, traced):
+    done = traced(*recorder(tiny, tmp_path, clean_up_s=2), flags=["--seconds", 3]).done
+    assert_files_are_whole(tmp_path)
+    assert "Giving the program up to 60 s to close its files." in done.stderr
+
+
+@contextmanager
+def in_a_terminal(folder, program):
+    ours, theirs = pty.openpty()
+    words = ["setsid", "--ctty", *OVDIAG, "trace", "--json", folder / "r.json", "--", *program]
+    with subprocess.Popen(words, cwd=ROOT, stdin=theirs, stdout=subprocess.DEVNULL) as tracer:
+        wait_for((folder / "running").exists)
+        assert not termios.tcgetattr(theirs)[3] & termios.ECHO
+        yield tracer, lambda: os.write(ours, b"\x03")
+    assert termios.tcgetattr(theirs)[3] & termios.ECHO
+
+
+def test_ctrl_c_leaves_them_whole_and_the_terminal_as_it_was(tmp_path, tiny):
+    with in_a_terminal(tmp_path, recorder(tiny, tmp_path, clean_up_s=1)) as (tracer, ctrl_c):
+        ctrl_c()
+    assert tracer.returncode == 0
+    assert_files_are_whole(tmp_path)
+
+
+def test_a_second_stop_forces_it(tmp_path, tiny):
+    with in_a_terminal(tmp_path, recorder(tiny, tmp_path, clean_up_s=100)) as (tracer, _):
+        tracer.terminate()
+        time.sleep(1.2)
+        tracer.terminate()
+    trace = json.loads((tmp_path / "r.json").read_text())["trace"]
+    assert (trace["stopped"], trace["exit_status"]) == ("forced", -signal.SIGKILL)
+
+
+def test_a_program_gets_the_signal_that_it_handles_and_force_comes_last(tmp_path, monkeypatch):
+    monkeypatch.setattr(ending, "PATIENCE_S", 1.0)
+    monkeypatch.setattr(ending, "_LAST_S", 0.3)
+    ready = f"open('{tmp_path}/running', 'w'); time.sleep(100)"
+    code = f"import signal, sys, time; signal.signal(15, lambda *_: sys.exit(7)); {ready}"
+    polite = traced_until(tmp_path, [sys.executable, "-c", code]).trace
+    assert (polite.stopped, polite.exit_status) == ("asked", 7)
+    (tmp_path / "running").unlink()
+    line = f"trap '' TERM INT; touch {tmp_path}/running; sleep 100; true"
+    deaf = traced_until(tmp_path, ["sh", "-c", line]).trace
+    assert (deaf.stopped, deaf.exit_status) == ("forced", -signal.SIGKILL)
+
+
+def test_an_error_in_a_rule_fails_that_check_and_the_program_goes_on(tiny, monkeypatch):
+    monkeypatch.setattr(verdict, "judge_outside", lambda case: 1 / 0)
+    job = TraceJob(Command([*map(str, (*HABITS, "plain", tiny, 3000))], is_detached=True))
+    job.run(threading.Event(), lambda progress: job.report())
+    report = job.report()
+    assert (report.trace.exit_status, report.trace.stopped) == (0, None)
+    assert [f.id for f in report.findings if f.reason == "failed"] == ["app-outside"]
+
+
+@pytest.mark.parametrize("with_ovdiag", [True, False])
+def test_time_spent_stopped_is_not_the_programs(tmp_path, tiny, with_ovdiag):
+    words = [*OVDIAG, "trace", "--json", "-", "--", *recorder(tiny, tmp_path)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    with subprocess.Popen(words, cwd=ROOT, start_new_session=True, **pipes) as tracer:
+        wait_for((tmp_path / "running").exists)
+        time.sleep(0.5)
+        ovdiag = psutil.Process(tracer.pid)
+        for action, wait_s in (("suspend", 2.5), ("resume", 0.7)):
+            for process in (*ovdiag.children(), ovdiag)[: None if with_ovdiag else -1]:
+                getattr(process, action)()
+            time.sleep(wait_s)
+        tracer.terminate()
+        report = json.loads(tracer.communicate()[0])
+    assert report["trace"]["steady_s"] < report["runs"][0]["summary"]["seconds"] - 2.3
