@@ -23,24 +23,25 @@ from tests.support import require
 os.environ.setdefault("NULLGPU_CACHE", str(platformdirs.user_cache_path() / "nullgpu"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-# These start engines or windows, so the quick tier leaves them out.
-ENGINE_TESTS = (
-    "cli/", "engine/", "export/", "gui/", "intel/", "diagnosis/test_snippets", "jobs/test_diagnose",
-    "jobs/test_doctor", "trace/test_programs", "trace/test_harm", "trace/test_habits",
-    "trace/test_probe",
-)  # fmt: skip
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(ENGINE_TESTS):
+        if "qtbot" in item.fixturenames:
+            # Windows share one display, with its focus and its clipboard.
+            item.add_marker(pytest.mark.xdist_group("display"))
+        if {"open_window", "gpu", "intel", "traced", "built"} & set(item.fixturenames):
             item.add_marker("engine")
 
 
 @pytest.fixture(scope="session")
 def shared_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+    """One for all of pytest-xdist's workers, so that each kernel is built once."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 @pytest.fixture(autouse=True)

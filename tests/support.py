@@ -1,22 +1,27 @@
 """Helpers that several test files use."""
 
+import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import chdir, closing, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from ovdiag.cli.main import main
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 OVDIAG = [sys.executable, "-m", "ovdiag"]
+# These share their streams with a program, start Qt, or load OpenVINO for good.
+_NEED_A_PROCESS = {"trace", "--png", "--in-process"}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or permissions")
 
 
@@ -34,8 +39,32 @@ def oldest_openvino():
 
 
 def ovdiag(*words, **options):
-    command = [*OVDIAG, *map(str, words)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=ROOT, **options)
+    """Runs a command. It gets a process of its own only where it needs one, which saves time."""
+    words = [*map(str, words)]
+    if options or _NEED_A_PROCESS.intersection(words):
+        return subprocess.run(
+            [*OVDIAG, *words], capture_output=True, encoding="utf-8", cwd=ROOT, **options
+        )
+    streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+    with redirect_stdout(streams[0]), redirect_stderr(streams[1]), chdir(ROOT), _keeping_signals():
+        try:
+            status = main(words)
+        except SystemExit as refusal:
+            status = refusal.code
+    return subprocess.CompletedProcess(
+        words, status, *(s.buffer.getvalue().decode() for s in streams)
+    )
+
+
+@contextmanager
+def _keeping_signals():
+    numbers = (getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def report_of(*words):

@@ -22,6 +22,8 @@ from ovdiag.wording.cameras import alerts
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.fixture
 def three_at_most(monkeypatch):

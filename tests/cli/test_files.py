@@ -13,6 +13,8 @@ from ovdiag.cli.main import main
 from tests import models
 from tests.support import ovdiag, report_of
 
+pytestmark = pytest.mark.engine
+
 
 def holding(name, content):
     def write(folder):

@@ -18,6 +18,7 @@ from ovdiag.settings.like import parse_benchmark_app
 from tests import models
 from tests.support import measured
 
+pytestmark = pytest.mark.engine
 BENCHMARK_APP = "from openvino.tools.benchmark.main import main; main()"
 TUNINGS = (
     "", "-hint latency", "-hint tput", "-hint none", "-hint none -nstreams 2",

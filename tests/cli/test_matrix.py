@@ -4,11 +4,15 @@ import signal
 import subprocess
 from collections import Counter
 
+import pytest
+
 import ovdiag as package
 from ovdiag.records.matrix import Cell
 from ovdiag.wording.matrix import best_of
 from tests import models
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only, wait_for
+
+pytestmark = pytest.mark.engine
 
 
 def test_case_4_every_model_on_every_device_and_a_failure_costs_one_cell(gpu, tmp_path):

@@ -16,6 +16,7 @@ from ovdiag.settings import Settings
 from tests import models, videos
 from tests.support import OVDIAG, ovdiag, posix_only, report_of
 
+pytestmark = pytest.mark.engine
 F32 = ("--precision", "f32")
 
 

@@ -6,6 +6,8 @@ import pytest
 from tests import models, videos
 from tests.support import oldest_openvino, ovdiag, posix_only, report_of
 
+pytestmark = pytest.mark.engine
+
 
 @posix_only
 def test_openvino_2024_6_measures_with_its_analytics_off(tmp_path, monkeypatch, home):

@@ -2,8 +2,12 @@ import json
 import os
 import shlex
 
+import pytest
+
 from tests import reports
 from tests.support import ovdiag, report_of
+
+pytestmark = pytest.mark.engine
 
 
 def test_a_card_is_drawn_with_no_display_and_gives_its_report_back(tmp_path):

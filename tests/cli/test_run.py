@@ -11,6 +11,8 @@ import pytest
 from tests import models
 from tests.support import OVDIAG, ROOT, engines, is_gone, ovdiag, posix_only, report_of, wait_for
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.mark.parametrize("extra", [[], ["--mode", "async"], ["--in-process"]])
 def test_the_report_has_the_fixed_keys(extra):

@@ -11,6 +11,8 @@ from ovdiag.settings.sources import HARDWARE_DECODERS
 from tests import models, videos
 from tests.support import measured, ovdiag, report_of
 
+pytestmark = pytest.mark.engine
+
 
 def pipeline_finding(*words):
     report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 45)

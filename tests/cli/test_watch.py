@@ -19,6 +19,8 @@ from ovdiag.system import programs
 from tests import models
 from tests.support import oldest_openvino, ovdiag, posix_only, running, wait_for
 
+pytestmark = pytest.mark.engine
+
 
 def watched(pid, seconds):
     watcher = Watcher(pid)

@@ -10,6 +10,7 @@ from ovdiag.system.launcher import desktop_entry
 from ovdiag.system.qt_libraries import debian_package
 from tests.support import ovdiag, wait_for
 
+pytestmark = pytest.mark.engine
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="about Linux desktops")
 
 

@@ -20,6 +20,7 @@ from ovdiag.settings import Settings
 from tests import models, videos
 from tests.support import loaded, require
 
+pytestmark = pytest.mark.engine
 CASES = {
     "shared, async, batch": {"feed": "zero-copy", "mode": "async", "batch": 2, "requests": 3},
     "host on a GPU, cached": {"device": "GPU", "feed": "host", "cache": True,

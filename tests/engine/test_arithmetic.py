@@ -10,6 +10,7 @@ from ovdiag.engine.arithmetic import count_work
 from tests import models
 from tests.support import report_of
 
+pytestmark = pytest.mark.engine
 ONE, NONE = [1, 1], [0, 0]
 
 

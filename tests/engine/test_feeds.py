@@ -8,6 +8,7 @@ from ovdiag.settings import FEEDS, MODES
 from tests import models
 from tests.support import loaded, measured
 
+pytestmark = pytest.mark.engine
 FRAMES = 8
 
 

@@ -15,6 +15,8 @@ from ovdiag.settings.options import apply_options
 from tests import models
 from tests.support import loaded
 
+pytestmark = pytest.mark.engine
+
 
 def port(name, shape, kind=np.float32):
     return ops.parameter(

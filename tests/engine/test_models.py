@@ -10,6 +10,8 @@ from ovdiag.wording.figures import DASH
 from tests import models
 from tests.support import loaded, measured
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.mark.parametrize("write", models.EVERY_FORMAT)
 def test_every_format_runs(tmp_path, write):

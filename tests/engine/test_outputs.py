@@ -12,6 +12,7 @@ from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
 from tests import models
 from tests.support import loaded
 
+pytestmark = pytest.mark.engine
 ROUNDING = 0.05
 
 

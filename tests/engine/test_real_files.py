@@ -58,6 +58,8 @@ OPENVINO_CREATE_EXTENSIONS(
 """
 AS_PACKAGE = """
 import openvino
+
+pytestmark = pytest.mark.engine
 made = openvino.Core.__init__
 openvino.Core.__init__ = lambda self: made(self) or self.add_extension({!r})
 """

@@ -13,6 +13,8 @@ from ovdiag.settings.shapes import spell_shapes
 from tests import models
 from tests.support import loaded
 
+pytestmark = pytest.mark.engine
+
 
 def pooled(x, window, strides):
     return ops.avg_pool(x, strides, [0, 0], [0, 0], window, True, "floor")

@@ -7,6 +7,7 @@ from ovdiag.settings import MODES
 from tests import models, videos
 from tests.support import loaded, measured, oldest_openvino
 
+pytestmark = pytest.mark.engine
 NOTE = "This model keeps state. It is reset before each call, outside the timed latency."
 
 

@@ -14,6 +14,7 @@ from ovdiag.records.protocol import Data, WriteVariant
 from ovdiag.settings import Settings
 from tests import models, videos
 
+pytestmark = pytest.mark.engine
 IMAGENET = Pixels((123.7, 116.3, 103.5), (58.4, 57.1, 57.4), True)
 
 

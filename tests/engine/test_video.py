@@ -18,6 +18,8 @@ from ovdiag.settings.parsing import parse_source
 from tests import models, videos
 from tests.support import loaded, measured, posix_only
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.fixture
 def clip(tmp_path):

@@ -13,11 +13,13 @@ from ovdiag import load_report
 from ovdiag.export import history
 from ovdiag.export.json_format import GrowingJson, to_json
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.export.targets import Target
 from ovdiag.system.folders import write_atomically
 from tests import reports
 from tests.support import OVDIAG, ROOT, posix_only, wait_for
 
 
+@pytest.mark.engine
 def test_a_killed_run_leaves_its_report_and_is_offered_once(tmp_path):
     target = tmp_path / "r.json"
     command = [*OVDIAG, "run", "builtin:tiny", "--seconds", "200", "--json", target]
@@ -58,7 +60,7 @@ def test_a_full_disk_is_said_once_and_leaves_the_earlier_file_whole(tmp_path, mo
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
         write_atomically(earlier, b"later")
-    autosave = history.Autosave(said.append, earlier)
+    autosave = history.Autosave(said.append, Target(str(earlier)))
     autosave.save(reports.stored("format-1"))
     autosave.close(reports.stored("format-1"))
     assert (earlier.read_text(), list(tmp_path.iterdir())) == ("earlier", [earlier])

@@ -17,7 +17,7 @@ from ovdiag.diagnosis.box.doctor import examined
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.json_format import to_json
-from ovdiag.export.privacy import safe_to_post
+from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.export.privacy.kinds import KINDS
 from ovdiag.records.box import DENIED, Box, Card, Icd
 from ovdiag.records.finding import FAILED, Diagnosis, Evidence, Gap
@@ -104,6 +104,7 @@ def of_first_release(report):
     return replace(report, findings=findings, diagnosis=diagnosis)
 
 
+@pytest.mark.slow
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(names)
 def test_no_planted_name_is_left_in_any_output(name):
@@ -148,8 +149,10 @@ def test_our_words_are_the_same_for_every_user_and_host(monkeypatch, user):
     everything = [*boxes, STORED, reports.stored("format-1-workload"), planted("net", "/m")]
     be(monkeypatch, "someone")
     expected = [safe_to_post(report, hide_names=True) for report in everything]
+    posted = [safe_to_post(report) for report in everything]
     be(monkeypatch, user, user)
-    assert [safe_to_post(report) for report in everything] == everything
+    assert [Redactor(keeps_folders=True).report(report) for report in everything] == everything
+    assert [safe_to_post(report) for report in everything] == posted
     assert [safe_to_post(report, hide_names=True) for report in everything] == expected
 
 
@@ -157,7 +160,7 @@ def test_the_user_is_blanked_in_paths_and_logs_but_not_in_the_sentence_around_th
     be(monkeypatch, "data")
     error = "No data in /mnt/data/a b/data.npy or /srv/data, says data@line7."
     run = Run(Settings(inputs=("data=/mnt/data/a b/data.npy", "b=/x/data")), error=error, log=error)
-    (safe,) = safe_to_post(Report(runs=(run,))).runs
+    (safe,) = Redactor(keeps_folders=True).report(Report(runs=(run,))).runs
     assert safe.settings.inputs == ("data=/mnt/user/a b/user.npy", "b=/x/user")
     assert safe.error == "No data in /mnt/user/a b/user.npy or /srv/user, says user@host."
     assert "data" not in safe.log

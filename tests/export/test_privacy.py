@@ -5,16 +5,24 @@ import shlex
 import socket
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
 import ovdiag
+from ovdiag.diagnosis.program.verdict import judge_program
+from ovdiag.export import history
 from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.export.history import Autosave
 from ovdiag.export.privacy import Redactor, safe_to_post
+from ovdiag.export.targets import Target
+from ovdiag.records.capacity import Capacity
 from ovdiag.records.finding import Finding, Fix
-from ovdiag.records.program import Program
+from ovdiag.records.optimization import Optimization
+from ovdiag.records.program import BusyThread, Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Sample
+from ovdiag.records.trace import Trace, TracedModel
 from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
 from tests import models, reports
@@ -43,16 +51,80 @@ def identity(monkeypatch):
     ],
 )
 def test_private_text_is_blanked(private, posted):
+    assert Redactor(keeps_folders=True).log(private) == posted
+
+
+@pytest.mark.parametrize(
+    ("private", "posted"),
+    [
+        ("cannot open /srv/Acme/vault/m.bin: denied", "cannot open m.bin: denied"),
+        ('file "/home/a/Acme Bank/m.bin" is short', 'file "m.bin" is short'),
+        (r"D:\clients\Acme\m.xml and \\nas\Acme\v.mp4", "m.xml and v.mp4"),
+        ("/dev/dri/renderD128 and /usr/lib/libOpenCL.so.1",) * 2,
+        ("src/core/model.cpp:12: 3 / 4 // https://example.org/a/b",) * 2,
+    ],
+)
+def test_folders_are_left_out_of_a_log(private, posted):
     assert Redactor().log(private) == posted
+
+
+def test_a_file_holds_no_folder_and_no_address_of_any_kind_of_report():
+    folder = "/srv/zq clients/zqbank"
+    own = Settings(
+        f"{folder}/teller.xml",
+        source=f"{folder}/door.mp4",
+        cache_dir=f"{folder}/zqcache",
+        inputs=(f"={folder}/zqfaces",),
+        also=(f"{folder}/zqold/teller.xml",),
+        python=f"{folder}/venv/bin/python",
+        properties={"CONFIG_FILE": f"{folder}/zq.json"},
+    )
+    traced = TracedModel(own.model, "CPU", asked={"CACHE_DIR": own.cache_dir})
+    program = Program(7, "app", threads=(BusyThread(7, 8, "cam 10.1.2.64", 0.9, None, (0,)),))
+    error = f"{folder}/zqdeep/teller.bin is cut short. Look in {folder}."
+    runs = (Run(own, error=error, log=error),)
+    kinds = [
+        Report(runs=runs, optimization=Optimization(own, saved_model=f"{folder}/zqout/fast.xml")),
+        Report(runs=runs, capacity=Capacity(own, 5, sources=(own.source,)), failure=error),
+        Report(runs=(Run(Settings(""), program=program),), trace=Trace(models=(traced,))),
+    ]
+    for report in kinds:
+        for write in TEXT_FORMATS.values():
+            assert re.findall(r".*(?:zq|10\.1\.2).*", write(safe_to_post(report))) == []
+    safe = safe_to_post(kinds[0]).runs[0].settings
+    assert (safe.model, safe.source, safe.python) == ("teller.xml", "door.mp4", "venv")
+    assert safe.also == ("folder2/teller.xml",)
+
+
+def test_the_history_keeps_the_folders_and_the_json_beside_it_does_not(tmp_path):
+    run = reports.live_run(model="/srv/acme/m.xml")
+    Autosave(print, Target(str(tmp_path / "r.json"))).close(Report(runs=(run,)))
+    assert ovdiag.load_report(history.entries()[0].path).runs[0].settings.model == "/srv/acme/m.xml"
+    assert ovdiag.load_report(tmp_path / "r.json").runs[0].settings.model == "m.xml"
+
+
+def test_a_growing_report_leaves_no_sentence_behind():
+    redactor, report = Redactor(), reports.stored("trace")
+
+    def saved_again(times):
+        for share in np.linspace(0.3, 0.6, times):
+            trace = replace(report.trace, inside_share=share)
+            findings = judge_program(report.watched, trace, report.machine)
+            redactor.growing_report(replace(report, trace=trace, findings=findings))
+        return len(redactor._names.whole) + len(redactor._names.quoted)
+
+    assert saved_again(2) == saved_again(20)
 
 
 def test_our_own_words_survive_any_user_name(monkeypatch):
     report = reports.stored("h100-squeezenet")
-    assert safe_to_post(report) == report
+    assert Redactor(keeps_folders=True).report(report) == report
+    assert safe_to_post(report).findings == report.findings
     monkeypatch.setattr(getpass, "getuser", lambda: "sync")
     assert safe_to_post(report).diagnosis.settings.mode == "sync"
 
 
+@pytest.mark.engine
 def test_no_export_names_the_home_and_hiding_removes_every_name(home):
     folder = home / "acme"
     folder.mkdir()
@@ -62,12 +134,13 @@ def test_no_export_names_the_home_and_hiding_removes_every_name(home):
     report = ovdiag.diagnose(model, only="layers,per-call,dynamic-shape", budget=200)
     failed = ovdiag.run(models.fails_when_inferring(folder))
     report = replace(report, runs=report.runs + failed.runs)
-    names = ("gizmo", "wafer", "probe_", "acme", "Reshape_")
+    names = ("gizmo", "wafer", "probe_", "Reshape_")
     assert [name for name in names if name not in TEXT_FORMATS["json"](safe_to_post(report))] == []
     for write in TEXT_FORMATS.values():
-        assert home.name not in write(safe_to_post(report))
+        assert not re.search(f"{home.name}|acme", write(safe_to_post(report)))
         hidden = write(safe_to_post(report, hide_names=True))
         assert not [name for name in names if name in hidden]
+        assert "acme" not in hidden
 
 
 def test_hiding_covers_a_fixs_summary_and_a_model_that_never_loaded():

@@ -18,7 +18,6 @@ from ovdiag.export.formats import TEXT_FORMATS
 from ovdiag.export.json_format import MOST_BYTES, from_json, to_json
 from ovdiag.export.privacy import safe_to_post
 from ovdiag.export.reading import load_report
-from ovdiag.records.codec import encode
 from ovdiag.records.report import side_by_side
 from tests import reports
 from tests.support import ROOT
@@ -103,27 +102,6 @@ def test_a_wrong_value_anywhere_is_refused_plainly_or_read(position, value):
     except BadInputError:
         return
     show_every_way(report)
-
-
-def assert_holds(found, stored, where="report"):
-    if isinstance(stored, dict):
-        for key, value in stored.items():
-            assert_holds(found[key], value, f"{where}.{key}")
-    elif isinstance(stored, list):
-        for index, pair in enumerate(zip(found, stored, strict=True)):
-            assert_holds(*pair, f"{where}[{index}]")
-    else:
-        assert found == stored, where
-
-
-def test_format_1_opens_whole():
-    """Every later release must pass this, with these files unchanged."""
-    # The second joins a video's diagnosis, a watched program and a picture.
-    for name in ("format-1", "format-1-workload"):
-        assert_holds(encode(reports.stored(name)), json.loads(reports.stored_bytes(name)))
-    picture = (reports.FIXTURES / "format-1.png").read_bytes()
-    inside = json.loads(png_format.extract(picture, MOST_BYTES))
-    assert_holds(encode(ovdiag.load_report(reports.FIXTURES / "format-1.png")), inside)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -9,6 +10,8 @@ from ovdiag.gui.widgets.finding_cards import FindingCard
 from ovdiag.records.run import Counters
 from ovdiag.system.counters.linux import LinuxMeter
 from tests.support import posix_only
+
+pytestmark = pytest.mark.engine
 
 
 @posix_only

@@ -1,8 +1,12 @@
 """The Cameras tab."""
 
+import pytest
+
 from ovdiag import load_report
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.jobs.capacity.job import CapacityJob
+
+pytestmark = pytest.mark.engine
 
 
 def test_an_answer_is_found_pictured_and_opened_again(open_window, tmp_path, monkeypatch):

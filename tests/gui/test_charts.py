@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.reports import live_run
 
+pytestmark = pytest.mark.engine
 LEFT, PLAIN, SHIFT = (
     Qt.MouseButton.LeftButton,
     Qt.KeyboardModifier.NoModifier,

@@ -1,3 +1,5 @@
+import pytest
+
 from ovdiag.export.brief import brief
 from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.text import TextDialog
@@ -8,6 +10,8 @@ from ovdiag.wording.checks import folded
 from ovdiag.wording.sections import headline
 from tests import faults
 from tests.support import engines
+
+pytestmark = pytest.mark.engine
 
 
 def cards(user):

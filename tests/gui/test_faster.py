@@ -4,11 +4,14 @@ from dataclasses import replace
 from unittest import mock
 
 import openvino as ov
+import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from ovdiag import load_report
 from ovdiag.gui.report_window import ReportWindow
 from tests import models
+
+pytestmark = pytest.mark.engine
 
 
 def test_a_plan_is_found_saved_pictured_and_opened_again(open_window, tmp_path):

@@ -1,8 +1,11 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QInputDialog
 
 from ovdiag.gui.dialogs.inputs import InputsDialog
 from tests import models
+
+pytestmark = pytest.mark.engine
 
 
 def test_a_guess_is_marked_and_can_be_edited(open_window, tmp_path):

@@ -1,6 +1,8 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
+pytestmark = pytest.mark.engine
+
 
 def timed_on(user, device):
     tab, before = user.window.layers, len(user.window.state().report.profiles)

@@ -19,6 +19,8 @@ from ovdiag.records.finding import Evidence
 from tests import models, reports
 from tests.support import engines, posix_only
 
+pytestmark = pytest.mark.engine
+
 
 def test_each_toggle_starts_a_labelled_run_and_shows_what_took_effect(gpu, open_window):
     user = open_window()

@@ -13,6 +13,7 @@ from ovdiag.records.matrix import Cell
 from ovdiag.records.program import Program
 from tests.export.test_kinds import MARK, of_first_release, planted
 
+pytestmark = pytest.mark.engine
 NAME = f'{MARK}\'s [{MARK}] "{MARK}"'
 
 

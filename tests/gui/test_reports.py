@@ -19,6 +19,8 @@ from ovdiag.settings import Settings
 from tests import models, reports
 from tests.support import OVDIAG, ROOT, wait_for
 
+pytestmark = pytest.mark.engine
+
 
 def texts(widget):
     return [label.text() for label in widget.findChildren(QLabel) if label.isVisibleTo(widget)]

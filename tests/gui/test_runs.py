@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
 
@@ -13,6 +14,8 @@ from ovdiag.gui.widgets.basics import Segmented
 from ovdiag.gui.widgets.tiles import Tile
 from tests import models
 from tests.reports import live_run
+
+pytestmark = pytest.mark.engine
 
 
 def test_the_baseline_stays_in_view_and_can_be_chosen(open_window):

@@ -17,6 +17,8 @@ from ovdiag.gui.state import preferences
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 
+pytestmark = pytest.mark.engine
+
 
 def test_an_error_on_any_thread_is_shown(open_window, monkeypatch):
     user = open_window()

@@ -2,12 +2,15 @@
 
 from contextlib import closing
 
+import pytest
 from PySide6.QtGui import QImage
 
 from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.more_settings import MoreSettings
 from tests import videos
 from tests.support import oldest_openvino, posix_only
+
+pytestmark = pytest.mark.engine
 
 
 def screenshot(user):

@@ -17,6 +17,7 @@ from ovdiag.settings import Settings
 from ovdiag.system import memory
 from tests import faults, models, support
 
+pytestmark = pytest.mark.engine
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the fault needs Linux")
 
 

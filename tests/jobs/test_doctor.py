@@ -16,6 +16,7 @@ from ovdiag.system.box.tree import Tree
 from tests import boxes
 from tests.support import report_of, require
 
+pytestmark = pytest.mark.engine
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the doctor's checks are for Linux")
 
 
