@@ -12,7 +12,7 @@ from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.export.reading import load_report
 from ovdiag.export.targets import Target, is_someone_elses
 from ovdiag.export.timeline_format import timeline_file
-from ovdiag.jobs.capacity.job import DEFAULT_CONFIRM_S, CapacityJob
+from ovdiag.jobs.capacity.job import CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
 from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
 from ovdiag.jobs.job import Job
@@ -20,9 +20,9 @@ from ovdiag.jobs.optimize import job as optimizing
 from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.jobs.trace import TraceJob
-from ovdiag.records.capacity import Capacity
+from ovdiag.records.capacity import DEFAULT_CONFIRM_S, Capacity
 from ovdiag.records.comparison import GOALS
-from ovdiag.records.optimization import Optimization, Pixels
+from ovdiag.records.optimization import Optimization
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.launch import Command
 from ovdiag.settings import Settings
@@ -31,11 +31,9 @@ from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import (
     parse_camera_fps,
     parse_cameras,
-    parse_channel_values,
     parse_count,
     parse_milliseconds,
     parse_rate,
-    parse_scale,
     parse_seconds,
     parse_source,
 )
@@ -91,9 +89,7 @@ def optimize(
     only: str | Iterable[str] | None = None,
     budget: float = optimizing.DEFAULT_BUDGET_S,
     save_model: str | os.PathLike[str] | None = None,
-    mean: float | Sequence[float] | None = None,
-    scale: float | Sequence[float] | None = None,
-    rgb: bool = False,
+    accuracy_control: bool = False,
     **settings: Any,
 ) -> Report:
     """Measures each change that could make the model faster, and confirms a plan."""
@@ -101,36 +97,25 @@ def optimize(
         _settings({"model": model, **settings}),
         None if target_fps is None else parse_rate(str(target_fps)),
         () if only is None else choose_options(only.split(",") if isinstance(only, str) else only),
-        Pixels(
-            () if mean is None else parse_channel_values(_numbers(mean)),
-            () if scale is None else parse_scale(_numbers(scale)),
-            bool(rgb),
-        ),
+        controls_accuracy=bool(accuracy_control),
     )
     save_as = None if save_model is None else os.fspath(save_model)
     with closing(optimizing.OptimizeJob(asked, parse_seconds(str(budget)), save_as)) as job:
         return _report_of(job)
 
 
-def _numbers(given: float | Iterable[float]) -> str:
-    return (
-        ",".join(map(str, given))
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else str(given)
-    )
-
-
 def capacity(
     model: Model,
     *,
     fps: float,
+    camera_fps: float | None = None,
     cameras: int | None = None,
     max_latency: float | None = None,
     seconds: float = DEFAULT_CONFIRM_S,
     source: Model | Sequence[Model] = None,
     **settings: Any,
 ) -> Report:
-    """Finds the most cameras that hold at `fps`. `max_latency` is in ms."""
+    """Finds the most cameras that can be inferred at `fps`. `max_latency` is in ms."""
     given = source if isinstance(source, list | tuple) else [] if source is None else [source]
     asked = Capacity(
         _settings({"model": model, **settings}),
@@ -138,10 +123,11 @@ def capacity(
         None if cameras is None else parse_cameras(str(cameras)),
         max_latency_ms=None if max_latency is None else parse_milliseconds(str(max_latency)),
         sources=tuple(parse_source(str(each)) for each in given),
+        camera_fps=None if camera_fps is None else parse_camera_fps(str(camera_fps)),
+        keeps_mode=settings.get("mode") is not None,
+        confirm_s=parse_seconds(str(seconds)),
     )
-    return _report_of(
-        CapacityJob(asked, settings.get("mode") is not None, parse_seconds(str(seconds)))
-    )
+    return _report_of(CapacityJob(asked))
 
 
 def trace(
@@ -184,6 +170,8 @@ def _settings(keywords: dict[str, Any]) -> Settings:
         if pasted.remark:
             warnings.warn(pasted.remark, stacklevel=3)
     for key, given in keywords.items():
+        if key in ("mean", "scale") and isinstance(given, Iterable) and not isinstance(given, str):
+            given = ",".join(map(str, given))
         is_repeated = key in ("input", "also") and isinstance(given, list | tuple)
         for each in given if is_repeated else [] if given is None else [given]:
             if key in ("model", "input", "also") and not isinstance(each, str | os.PathLike):

@@ -232,3 +232,49 @@ def tflite_relu(folder):
 
 
 EVERY_FORMAT = (convolution, onnx_relu, tensorflow_relu, paddle_relu, tflite_relu)
+
+
+def _with_ballast(values, image):
+    """Adds convolutions that take time and change nothing, so that INT8 has something to gain."""
+    x, random, channels = image, np.random.default_rng(1), 3
+    for _ in range(4):
+        weights = random.normal(0, (2 / 9 / channels) ** 0.5, (64, channels, 3, 3))
+        x = ops.relu(ops.convolution(x, weights.astype(np.float32), [1, 1], [1, 1], [1, 1], [1, 1]))
+        channels = 64
+    mean = ops.reduce_mean(x, np.array([0, 1, 2, 3]), False)
+    return ops.add(values, ops.multiply(mean, np.float32(1e-6)))
+
+
+def names_the_colour(folder, name="colour"):
+    """A classifier of RGB from 0 to 1. Its class is the strongest of red, green and blue."""
+    image = ops.parameter([1, 3, 64, 64], np.float32, name="image")
+    logits = ops.multiply(ops.reduce_mean(image, np.array([2, 3]), False), np.float32(20))
+    return save(folder, name, [ops.softmax(_with_ballast(logits, image), 1)], [image])
+
+
+def finds_red(folder, name="red", stated=None):
+    """A detector with YOLOv8's output, for RGB from 0 to 1. It finds red cells of 8×8 pixels.
+
+    `stated` goes into the section `model_info`.
+    """
+    image = ops.parameter([1, 3, 96, 96], np.float32, name="image")
+    weights = np.broadcast_to(np.float32([1, -1, 0]).reshape(1, 3, 1, 1) / 64, (1, 3, 8, 8))
+    redness = ops.convolution(image, np.array(weights), [8, 8], [0, 0], [0, 0], [1, 1])
+    logits = ops.multiply(ops.subtract(redness, np.float32(0.4)), np.float32(30))
+    scores = ops.reshape(ops.sigmoid(_with_ballast(logits, image)), [1, 1, 144], False)
+    down, across = np.mgrid[4:96:8, 4:96:8].reshape(2, -1)
+    boxes = np.float32([[across, down, np.full(144, 8), np.full(144, 8)]])
+    model = ov.Model([ops.concat([ops.constant(boxes), scores], 1)], [image], name)
+    for key, value in (stated or {}).items():
+        model.set_rt_info(value, ["model_info", key])
+    ov.save_model(model, folder / f"{name}.xml", compress_to_fp16=False)
+    return folder / f"{name}.xml"
+
+
+# As Ultralytics writes it.
+YOLO_INFO = {
+    "reverse_input_channels": "YES",
+    "scale_values": "255",
+    "resize_type": "fit_to_window_letterbox",
+    "pad_value": "114",
+}

@@ -34,16 +34,42 @@ def write_clip(path, size=(320, 240), frames=30, codec="libx264", pixels="yuv420
     return path
 
 
-def write_ramp(path, frames):
-    """It goes from black to white."""
+def with_red_square(step, has_square=True):
+    """A grey BGR picture of 192×96, with a square that fills a cell once it is letterboxed."""
+    random = np.random.default_rng(step)
+    picture = np.kron(
+        random.integers(60, 200, (6, 12, 1), np.uint8), np.ones((16, 16, 3), np.uint8)
+    )
+    if has_square:
+        top, left = 16 * random.integers(0, 6), 16 * random.integers(0, 12)
+        picture[top : top + 16, left : left + 16] = (0, 0, 255)
+    return picture
+
+
+def tinted(step):
+    """A BGR picture that is mostly red, green or blue, in that order."""
+    picture = np.kron(
+        np.random.default_rng(step).integers(0, 120, (8, 8, 3), np.uint8),
+        np.ones((8, 8, 1), np.uint8),
+    )
+    picture[..., 2 - step % 3] += 120
+    return picture
+
+
+def write_frames(path, pictures):
+    """Writes BGR pictures as a video that loses nothing."""
     with av.open(str(path), "w") as file:
-        stream = file.add_stream("mpeg4", 30)
-        stream.width, stream.height, stream.gop_size = 64, 48, 30
-        for step in range(frames):
-            pixels = np.full((48, 64, 3), 255 * step // frames, np.uint8)
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        stream = file.add_stream("ffv1", 25)
+        stream.height, stream.width, stream.pix_fmt = *pictures[0].shape[:2], "bgr0"
+        for picture in pictures:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         file.mux(stream.encode(None))
     return path
+
+
+def red_squares(folder, frames=96, has_square=True):
+    pictures = [with_red_square(step, has_square) for step in range(frames)]
+    return write_frames(folder / "squares.mkv", pictures)
 
 
 def write_picture(path, size=(320, 240), codec="png"):

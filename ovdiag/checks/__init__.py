@@ -32,9 +32,10 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Rule
 from ovdiag.errors import BadInputError
 
-# First what can be read from the starting run, then the likeliest causes.
+# First the outputs, then what can be read from the starting run, then the likeliest causes.
 _IN_ORDER: tuple[Check[Any], ...] = (
     *box.EACH,
+    outputs.CHECK,
     auto_batch.CHECK,
     warm_up.CHECK,
     fallback.CHECK,
@@ -48,7 +49,6 @@ _IN_ORDER: tuple[Check[Any], ...] = (
     cache.CHECK,
     memory.CHECK,
     per_call.CHECK,
-    outputs.CHECK,
     precision.CHECK,
     layers.CHECK,
     headroom.CHECK,

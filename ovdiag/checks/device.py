@@ -16,7 +16,7 @@ from ovdiag.records.finding import FAILED, NOTE, OK, SPEED, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
-from ovdiag.settings import Settings, moved_to
+from ovdiag.settings import Settings, moved_to, without_new_batching
 from ovdiag.settings.devices import device_kind, traits
 from ovdiag.wording.comparisons import reading, speed_change
 from ovdiag.wording.figures import count, duration, sentences
@@ -35,7 +35,7 @@ def other_devices(start: Run, machine: Machine) -> list[str]:
 
 
 def fitted_to(device: str, start: Run) -> Settings:
-    moved = moved_to(start.settings, device)
+    moved = without_new_batching(moved_to(start.settings, device))
     return at_largest_shape(moved, start) if traits(device).fixed_f16 else moved
 
 

@@ -9,6 +9,7 @@ from ovdiag.diagnosis.evidence import RunRef, TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.measuring.statistics import LEAST_PAIRS
+from ovdiag.measuring.trials import can_share
 from ovdiag.records.comparison import FASTER, THROUGHPUT
 from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, Point
 from ovdiag.records.video import Pipeline
@@ -55,7 +56,8 @@ def seconds(lab: Lab) -> float:
         return 0.0
     start_s = (1 + len(lab.asked.also)) * lab.pace.engine_s + _EXTRA_START_S
     slices_s = LEAST_PAIRS * _SLICES_IN_A_ROUND * (lab.pace.slice_s() + VIDEO_SLICE_S)
-    return start_s + _RUN_S + (start_s + slices_s if lab.asked.source else 0.0)
+    engines = 2 if lab.start.model and lab.start.model.dynamic else 1
+    return start_s + _RUN_S + (engines * start_s + slices_s if lab.asked.source else 0.0)
 
 
 def measure(lab: Lab) -> Video:
@@ -86,7 +88,10 @@ def measure(lab: Lab) -> Video:
 
 
 def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Session) -> TrialsByName:
-    sessions = {name: lab.engines.session(each, host=host) for name, each in variants.items()}
+    sessions = {
+        name: lab.engines.session(each, host=host if can_share(host, each) else None)
+        for name, each in variants.items()
+    }
     trials = lab.trials.alternate(base, sessions, THROUGHPUT)
     for session in sessions.values():
         session.close()
@@ -160,6 +165,9 @@ def _conclude(
             else (best.status, sentence(what))
         )
         evidence = f"{evidence if wanted else ''} With this fix it is {best.effect}.".strip()
+        was_dynamic = best.before.model and best.before.model.dynamic
+        if was_dynamic and best.after.settings.prepare != best.before.settings.prepare == HOST:
+            evidence += " That includes fixing the input size, which this way of resizing needs."
         more = "" if keeps_up else f"For more speed: {_WHAT_HELPS[slowest]}"
         kind = SPEED if case.goal == THROUGHPUT else TRADE
         return case.finding_with_fix(status, title, evidence, action, best, kind, more)

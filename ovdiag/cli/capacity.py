@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.capacity.job import DEFAULT_CONFIRM_S, CapacityJob
-from ovdiag.records.capacity import Capacity
+from ovdiag.jobs.capacity.job import CapacityJob
+from ovdiag.records.capacity import DEFAULT_CONFIRM_S, Capacity
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import (
     parse_camera_fps,
@@ -27,7 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=checked(parse_camera_fps),
         required=True,
         metavar="F",
-        help="each camera's rate",
+        help="the frames of each camera that are inferred in a second",
+    )
+    parser.add_argument(
+        "--camera-fps",
+        type=checked(parse_camera_fps),
+        metavar="F",
+        help="the frames that each camera sends, which are all decoded (default: the video's own)",
     )
     parser.add_argument(
         "--cameras", type=checked(parse_cameras), metavar="N", help="answer yes or no for this many"
@@ -61,7 +67,9 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
         arguments.cameras,
         max_latency_ms=arguments.max_latency,
         sources=sources,
+        camera_fps=arguments.camera_fps,
+        keeps_mode="mode" in dict(given),
+        confirm_s=arguments.seconds,
     )
-    job = CapacityJob(asked, "mode" in dict(given), arguments.seconds)
     measured = [settings, *(replace(settings, source=each) for each in sources)]
-    return Outputs(arguments, measured).record(job, cancel)
+    return Outputs(arguments, measured).record(CapacityJob(asked), cancel)

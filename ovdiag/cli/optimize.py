@@ -6,13 +6,12 @@ from contextlib import closing
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.errors import MeasureError
 from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
 from ovdiag.jobs.optimize.saving import checked_target, files_of_saved
-from ovdiag.records.optimization import OPTION_IDS, Optimization, Pixels
+from ovdiag.records.optimization import OPTION_IDS, Optimization
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import parse_channel_values, parse_rate, parse_scale, parse_seconds
+from ovdiag.settings.parsing import parse_rate, parse_seconds
 
 HELP = "measure what would make a model faster: INT8, a smaller input, other settings"
 
@@ -30,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=checked(lambda text: choose_options(text.replace(",", " ").split())),
         action="extend",
         metavar="ID,ID",
-        help=f"try only these, and use those that are faster: {', '.join(OPTION_IDS)}",
+        help="try only these, and use those that are faster even if they change the answers: "
+        + ", ".join(OPTION_IDS),
     )
     parser.add_argument(
         "--budget",
@@ -42,23 +42,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save-model", metavar="FILE", help="write the plan's model as IR, with code to use it"
     )
-    pixels = parser.add_argument_group(
-        "how your program turns BGR pixels from 0 to 255 into the model's input"
-    )
-    pixels.add_argument("--rgb", action="store_true", help="it swaps them to RGB")
-    pixels.add_argument(
-        "--mean",
-        type=checked(parse_channel_values),
-        default=(),
-        metavar="M,M,M",
-        help="it then subtracts this",
-    )
-    pixels.add_argument(
-        "--scale",
-        type=checked(parse_scale),
-        default=(),
-        metavar="S,S,S",
-        help="it then divides by this, such as 255",
+    parser.add_argument(
+        "--accuracy-control",
+        action="store_true",
+        help="also try INT8 with some layers left in floating point, which takes minutes",
     )
     add_settings(parser)
     add_outputs(parser)
@@ -68,12 +55,8 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     settings, save_as = settings_from(arguments), arguments.save_model
     only = choose_options(arguments.only) if arguments.only else ()
     asked = Optimization(
-        settings, arguments.target_fps, only, Pixels(arguments.mean, arguments.scale, arguments.rgb)
+        settings, arguments.target_fps, only, controls_accuracy=arguments.accuracy_control
     )
     saved = () if save_as is None else files_of_saved(checked_target(save_as, settings))
     with closing(OptimizeJob(asked, arguments.budget, save_as)) as job:
-        report = Outputs(arguments, [settings], saved).record(job, cancel)
-    # The report has said why. A script must not go on to use a file that is missing or old.
-    if save_as is not None and not (report.optimization and report.optimization.saved_model):
-        raise MeasureError("--save-model wrote nothing.")
-    return report
+        return Outputs(arguments, [settings], saved).record(job, cancel)

@@ -8,6 +8,7 @@ from ovdiag.diagnosis.gain import Gain
 from ovdiag.errors import MissingEvidenceError
 from ovdiag.records.finding import (
     NOTE,
+    OUTPUTS,
     PROBLEM,
     REPAIR,
     SPEED,
@@ -19,7 +20,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.records.thresholds import is_within_rounding
-from ovdiag.settings import ZERO_COPY, Settings, differences
+from ovdiag.settings import Settings, combined, differences
 
 # A combination this far short of its best part has a part that hurts.
 _SHARE_OF_BEST = 0.85
@@ -35,7 +36,7 @@ def winners(report: Report) -> list[Finding]:
     if broken_output_fix(report):
         return []
     found = [f for f in report.findings if f.fix and f.fix.kind == SPEED]
-    if any((f.id, f.status) == ("outputs", PROBLEM) for f in report.findings):
+    if any((f.id, f.status) == (OUTPUTS, PROBLEM) for f in report.findings):
         found = [f for f in found if _mends_outputs(report, f)]
     return sorted(found, key=lambda finding: -finding.cost)
 
@@ -60,11 +61,7 @@ def combinations(report: Report) -> dict[str, Settings]:
     fixes = [finding.fix for finding in winners(report) if finding.fix]
     if not fixes or not report.diagnosis:
         return {}
-    start = together = report.diagnosis.settings
-    for fix in reversed(fixes):
-        together = replace(together, **differences(start, fix.settings))
-    if together.device != start.device and together.feed in ("shared", "host"):
-        together = replace(together, feed=ZERO_COPY)
+    together = combined(report.diagnosis.settings, [fix.settings for fix in reversed(fixes)])
     if cache_fix(report):
         together = replace(together, cache=True)
     alone = {"best": fixes[0].settings} if together != fixes[0].settings else {}

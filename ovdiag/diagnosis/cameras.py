@@ -69,6 +69,8 @@ def next_count(steps: Sequence[Step], way: int, estimate: int) -> int | None:
 def limit_of(capacity: Capacity) -> str | None:
     """Returns None where nothing was full, or no count failed."""
     step = capacity.first_failure
+    if step and step.lacks_memory:
+        return limits.MEMORY
     if step is None or step.dropped_share is None:
         return None
     if keeps_up(step, capacity.fps):

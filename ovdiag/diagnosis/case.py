@@ -22,7 +22,7 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.thresholds import SAME_DIFFERENCE, WORTHWHILE_SPEEDUP
-from ovdiag.settings import differences
+from ovdiag.settings import differences, has_own_data
 from ovdiag.wording.checks import skipped_title
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.figures import percent, sentence, sentences
@@ -50,6 +50,11 @@ class Case:
         """Returns those that were measured, fastest first. The others become gaps."""
         found = [self.gain(t, metric) for t in trials if t and t.comparison is not None]
         return sorted(found, key=lambda gain: -gain.speedup)
+
+    def all_gains(self) -> list[Gain]:
+        """Returns every comparison that the check made."""
+        places = self._evidence.comparisons.values()
+        return [gain_of(self.report, place, self.goal) for place in places]
 
     def failure_as_answer(self, ref: RunRef) -> str | None:
         """Returns the run's error. The rule takes charge of it, so it is no gap."""
@@ -121,14 +126,13 @@ class Case:
     ) -> Finding | None:
         """For a change that is not advised. Returns None only if its gain is ruled out."""
         if gain.is_faster:
-            difference = gain.comparison.output_difference
-            how = (
-                "could not be compared"
-                if difference is None
-                else f"differ by {percent(difference)}"
-            )
+            difference, how = gain.comparison.output_difference, "could not be compared"
+            if difference is not None:
+                how = "change" if gain.comparison.agreement else f"differ by {percent(difference)}"
             title, evidence = f"{what} is faster, but the outputs {how}.", f"It is {gain.effect}."
-            action = "Check the outputs with real inputs before you switch."
+            action = "Check the outputs in your own program before you switch."
+            if not has_own_data(self.settings):
+                action = "Diagnose with your video or inputs before you switch."
         elif gain.rules_out(worthwhile):
             return None
         else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NewType, TypeVar
 
 from ovdiag.errors import MissingEvidenceError
+from ovdiag.records.agreement import Agreement
 from ovdiag.records.finding import Evidence, Finding, Layer
 
 T = TypeVar("T")
@@ -29,7 +30,11 @@ TrialsByName = dict[str, Trial]
 _PARTS: dict[Any, str] = {
     RunRef: "runs", float: "figures", int: "figures", str: "facts", tuple[float, ...]: "series",
 }  # fmt: skip
-_LISTS: dict[Any, str] = {tuple[Layer, ...]: "layers", tuple[Finding, ...]: "findings"}
+_WHOLE: dict[Any, str] = {
+    tuple[Layer, ...]: "layers",
+    tuple[Finding, ...]: "findings",
+    Agreement: "agreement",
+}
 
 
 def stored_as(key: str) -> dict[str, str]:
@@ -47,8 +52,8 @@ def store(check: str, found: Any) -> Evidence:
     evidence = Evidence(check)
     for field, key, kind in _fields(type(found)):
         value = getattr(found, field.name)
-        if kind in _LISTS:
-            evidence = replace(evidence, **{_LISTS[kind]: value})
+        if kind in _WHOLE:
+            evidence = replace(evidence, **{_WHOLE[kind]: value})
         elif kind in _PARTS and value not in (None, ()):
             getattr(evidence, _PARTS[kind])[key] = value
         elif value:
@@ -71,8 +76,8 @@ def load(record: type[T], evidence: Evidence) -> T:
     fields, given = _fields(record), {}
     for field, key, kind in fields:
         value: Any = trials.get(key)
-        if kind in _LISTS:
-            value = getattr(evidence, _LISTS[kind])
+        if kind in _WHOLE:
+            value = getattr(evidence, _WHOLE[kind])
         elif kind in _PARTS:
             value = getattr(evidence, _PARTS[kind]).get(key)
         elif kind == TrialsByName:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ovdiag.diagnosis.evidence import needed
 from ovdiag.records import thresholds
+from ovdiag.records.agreement import keeps_answers
 from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
@@ -11,6 +12,7 @@ from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings.devices import traits
 from ovdiag.wording import figures
+from ovdiag.wording.answers import answers_phrase
 from ovdiag.wording.comparisons import from_to, method, speed_change
 
 
@@ -40,11 +42,17 @@ class Gain:
     @property
     def mends_outputs(self) -> bool:
         """Whether its outputs are the CPU's at f32, while the user's are not."""
-        return thresholds.is_within_rounding(self.comparison.reference_difference)
+        is_right = thresholds.is_within_rounding(self.comparison.reference_difference)
+        return is_right and not self.keeps_outputs
 
     @property
     def keeps_outputs(self) -> bool:
-        return thresholds.is_within_rounding(self.comparison.output_difference)
+        return keeps_answers(self.comparison.agreement, self.comparison.output_difference)
+
+    @property
+    def changes_outputs(self) -> bool:
+        """False also where they could not be compared."""
+        return self.comparison.output_difference is not None and not self.keeps_outputs
 
     @property
     def is_faster(self) -> bool:
@@ -109,9 +117,11 @@ class Gain:
             return "The outputs could not be compared."
         if self.mends_outputs:
             return "The new outputs match the CPU's at f32. Your present ones do not."
+        if (agreement := self.comparison.agreement) and agreement.of:
+            return f"Set against your settings, it {answers_phrase(agreement, difference)}."
         if difference <= thresholds.SAME_DIFFERENCE:
-            return "The outputs are the same."
-        return f"The outputs differ by {figures.percent(difference)}."
+            return "The outputs are the same as with your settings."
+        return f"The outputs differ by {figures.percent(difference)} from those of your settings."
 
     def _before_and_after(self, metric: str) -> str:
         return from_to(*self.values(metric), metric)

@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ovdiag.records import optimization as ids
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP, is_within_rounding
-from ovdiag.settings import Settings, differences, unbatched
+from ovdiag.settings import Settings, combined
 
 Combination = tuple[Option, ...]
 # Gains seldom multiply exactly, so one that should fall just short of the target is tried too.
@@ -17,7 +17,7 @@ _NEAR_SHARE = 0.92
 # A combination this far short of a part of it has another part that hurts.
 _SHARE_OF_PART = 0.9
 # A smaller input is a fixed one too, and a precision is tried for one device.
-_EXCLUSIVE = ({ids.STATIC_SHAPE, ids.INPUT_SIZE}, {ids.DEVICE, ids.PRECISION})
+_EXCLUSIVE = ({ids.STATIC_SHAPE, ids.INPUT_SIZE}, {ids.DEVICE, ids.PRECISION}, {*ids.QUANTIZING})
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,12 @@ class Attempt:
 
 
 def combined_settings(start: Settings, combination: Combination) -> Settings:
-    together = start
-    for option in sorted(combination, key=lambda option: option.id != ids.DEVICE):
-        together = replace(together, **differences(start, option.settings))
-    if together.device != start.device and together.mode != start.mode:
-        # The number of requests was chosen for the other device.
-        together = unbatched(replace(together, requests=None))
-    return together
+    return combined(start, [option.settings for option in combination])
+
+
+def are_alternatives(one: Option, other: Option) -> bool:
+    """Says whether no plan can have both."""
+    return one.id == other.id or {one.id, other.id} in _EXCLUSIVE
 
 
 def _expected(combination: Combination) -> float:
@@ -44,6 +43,8 @@ def _harm(combination: Combination) -> float:
     """A change whose outputs could not be compared counts as worse than any that could."""
 
     def of(option: Option) -> float:
+        if option.agreement and option.agreement.share is not None:
+            return 1 - option.agreement.share + 1e-6 * option.trades_accuracy
         if option.output_difference is None:
             # Of two smaller inputs, the faster is the smaller.
             return 1 + (option.speedup or 0) / 100
@@ -81,14 +82,15 @@ class Planner:
         return self._least_harmful(left, self._asked.target_fps)
 
     def best(self) -> Attempt | None:
-        reaching = (attempt for attempt in self.attempts if attempt.plan.reaches_target)
-        usable = (attempt for attempt in self.attempts if self._is_usable(attempt))
+        usable = [attempt for attempt in self.attempts if self._is_usable(attempt)]
+        reaching = (attempt for attempt in usable if attempt.plan.reaches_target)
         least_harmful = min(reaching, key=lambda attempt: _harm(attempt.combination), default=None)
         return least_harmful or max(usable, key=lambda a: a.plan.speedup or 0, default=None)
 
     def _is_usable(self, attempt: Attempt) -> bool:
-        plan, may_move = attempt.plan, self._asked.target_fps or self._asked.only
-        return (plan.low or 0) > 1 and bool(may_move or is_within_rounding(plan.output_difference))
+        plan = attempt.plan
+        is_faster = (plan.low or 0) > 1 or bool(plan.reaches_target)
+        return is_faster and (plan.is_harmless(attempt.combination) or bool(self._asked.only))
 
     def _fastest(self, left: list[Combination]) -> Combination | None:
         best, reached = self.best(), 1.0
@@ -106,7 +108,8 @@ class Planner:
         last = self.attempts[-1] if self.attempts else None
         if (best := self.best()) and best.plan.reaches_target:
             return _milder(best, left, target_fps) if best is last else None
-        reached = max((attempt.plan.fps or 0 for attempt in self.attempts), default=self._fps)
+        usable = (attempt.plan.fps or 0 for attempt in self.attempts if self._is_usable(attempt))
+        reached = max(usable, default=self._fps)
         # The last attempt shows how far the gains really multiply.
         unit_fps = (last.plan.fps or 0) / _expected(last.combination) if last else self._fps
         left = [each for each in left if unit_fps * _expected(each) > reached * WORTHWHILE_SPEEDUP]
@@ -123,16 +126,16 @@ class Planner:
                 yield combination
 
     def _allowed(self, name: str) -> list[Option]:
+        """A change that may do harm needs the user's word. A target alone is not that."""
         options = [option for option in self._faster if option.id == name]
-        if self._asked.target_fps:
+        is_named, harmless = name in self._asked.only, [o for o in options if o.is_harmless]
+        if is_named and self._asked.target_fps:
             return options
-        safe = [option for option in options if is_within_rounding(option.output_difference)]
-        if safe or name not in self._asked.only:
-            return safe
-        return sorted(options, key=lambda option: _harm((option,)))[:1]
+        return harmless or (sorted(options, key=lambda o: _harm((o,)))[:1] if is_named else [])
 
     def _goes_together(self, combination: Combination) -> bool:
         names = {option.id for option in combination}
         device = self._machine.device(combined_settings(self._asked.settings, combination).device)
-        lacks_int8 = ids.INT8 in names and device is not None and "INT8" in device.lacks
-        return not lacks_int8 and not any(pair <= names for pair in _EXCLUSIVE)
+        lacks_int8 = names & {*ids.QUANTIZING} and device is not None and "INT8" in device.lacks
+        pairs = itertools.combinations(combination, 2)
+        return not lacks_int8 and not any(are_alternatives(*pair) for pair in pairs)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ovdiag.diagnosis import advice, summary
 from ovdiag.diagnosis.case import Case, Rule
+from ovdiag.diagnosis.differences import with_differences
 from ovdiag.diagnosis.evidence import RunRef, Trial
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.diagnosis.headroom import HEADROOM, headroom_of
@@ -19,6 +20,7 @@ from ovdiag.records.finding import (
     NOT_APPLICABLE,
     NOTE,
     OPEN_REASONS,
+    OUTPUTS,
     PROBLEM,
     SKIPPED,
     SPEED,
@@ -78,6 +80,8 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
         return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
     try:
         findings = rule(case, evidence)
+        if evidence.check not in (OUTPUTS, CONFIRMATION):
+            findings = with_differences(case, findings)
         return _with_gaps(case, findings) if case.gaps() else findings
     except MissingEvidenceError as error:
         # A gap says why the figure is missing.

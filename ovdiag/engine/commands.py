@@ -22,6 +22,7 @@ from ovdiag.engine.profiling import profile_layers
 from ovdiag.engine.readback import execution_devices, gpu_bytes
 from ovdiag.engine.timing import Timing
 from ovdiag.engine.transforms import commands as transforms
+from ovdiag.engine.transforms.samples import first_pictures
 from ovdiag.engine.video import clips
 from ovdiag.engine.video.opening import open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
@@ -99,7 +100,8 @@ class Commands:
             self._emit(ModelRead(workload.info))
         else:
             make = partial(Workload, self._core, free_bytes=load.free_bytes, footage=footage)
-            workload = make(asked, load.paths[0], emit=self._emit)
+            pictures = first_pictures(load.pictures) if load.pictures else ()
+            workload = make(asked, load.paths[0], emit=self._emit, pictures=pictures)
             further = [
                 make(each, path, emit=lambda event: None)
                 for each, path in zip(further_settings(asked), load.paths[1:], strict=True)

@@ -12,7 +12,14 @@ import numpy as np
 import openvino as ov
 
 from ovdiag.engine.failures import failing_as
-from ovdiag.engine.inputs.planning import batch_axis, by_port, plan_inputs, shapes_by_port
+from ovdiag.engine.inputs.metadata import Metadata
+from ovdiag.engine.inputs.planning import (
+    batch_axis,
+    by_port,
+    plan_inputs,
+    plan_pixels,
+    shapes_by_port,
+)
 from ovdiag.engine.opset import ops
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo
@@ -124,8 +131,9 @@ def _set_batch(model: Any, batch: int) -> None:
 def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
     nodes = list(_all_nodes(model))
     constants = [node for node in nodes if node.get_type_name() == "Constant"]
-    return ModelInfo(
-        inputs=plan_inputs(model, path, settings),
+    metadata = Metadata(model, Path(path))
+    info = ModelInfo(
+        inputs=plan_inputs(model, path, settings, metadata.size),
         file=Path(path).name,
         weights=sum(math.prod(node.get_output_shape(0)) for node in constants),
         weight_bytes=sum(node.get_byte_size() for node in constants),
@@ -134,6 +142,7 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
         weight_type=_weight_type(constants),
         dynamically_quantized=any(map(_quantizes_by_own_range, nodes)),
     )
+    return plan_pixels(info, settings, metadata.pixels)
 
 
 def _all_nodes(model: Any) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """A compiled model with its frames, feed and loop: what an engine measures."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from ovdiag.engine.collecting_loop import CollectingLoop
 from ovdiag.engine.failures import explain, failing_as
 from ovdiag.engine.feeds import Feeds
 from ovdiag.engine.inputs import frames
+from ovdiag.engine.inputs.pictures import Array
 from ovdiag.engine.inputs.planning import batch_axis
 from ovdiag.engine.loops import AsyncLoop, Loop, SyncLoop, now
 from ovdiag.engine.model import (
@@ -50,7 +51,9 @@ class Workload:
         free_bytes: int,
         emit: OnEvent,
         footage: Footage | None = None,
+        pictures: Sequence[Array] = (),
     ) -> None:
+        """`pictures` from the user's video take the place of random values."""
         self.settings, self.device = settings, settings.device or "CPU"
         self.core, self.path = core, path
         self._notes: list[str] = []
@@ -78,8 +81,12 @@ class Workload:
                 self.info, footage
             )
             model, self._fed = self._preparer.adapt(model, self.info)
+            self._notes += filter(None, [self._preparer.note])
         # Before the compile, so that a bad input file is named at once.
-        self.ring = frames.make_ring(self._fed, most=2 if footage else frames.MOST_FRAMES)
+        if len(pictures):
+            self.ring = frames.make_ring(frames.with_usual_range(self._fed), pictures=pictures)
+        else:
+            self.ring = frames.make_ring(self._fed, most=2 if footage else frames.MOST_FRAMES)
 
         emit(PhaseBegan(COMPILE))
         with failing_as(f"The model does not compile for {self.device}", failure=NOT_COMPILED):

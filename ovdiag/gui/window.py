@@ -1,6 +1,7 @@
 """The main window: puts the parts together and routes the user's actions."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -12,12 +13,13 @@ from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.gui import theme
 from ovdiag.gui.dialogs.more_settings import untoggled_settings
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
+from ovdiag.gui.pixels_question import PixelsQuestion
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import COUNTING, DIAGNOSING, OPTIMIZING, TABULATING, WATCHING, State
+from ovdiag.gui.state.state import COUNTING, OPTIMIZING, TABULATING, WATCHING, State
 from ovdiag.gui.state.subjects import MODEL, Subject
 from ovdiag.gui.tabs.box import BoxTab
 from ovdiag.gui.tabs.cameras import CamerasTab
@@ -54,7 +56,7 @@ class MainWindow(ReportFrame):
         self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
         self.matrix, self.program, self.box = MatrixTab(), ProgramTab(), BoxTab()
         self.faster, self.cameras = FasterTab(), CamerasTab()
-        self.archive = Archive(self)
+        self.archive, self.pixels = Archive(self), PixelsQuestion(self.monitor, self)
         self.closed_cleanly = True
         self._stale = self._is_closing = False
         self.setWindowTitle("ovdiag")
@@ -105,7 +107,13 @@ class MainWindow(ReportFrame):
         self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
         self.diagnosis.plan_chosen.connect(jobs.plan)
         self.matrix.run_asked.connect(jobs.tabulate)
-        self.faster.optimize_asked.connect(jobs.optimize)
+        self.faster.optimize_asked.connect(
+            lambda fps: self.pixels.before(partial(jobs.optimize, fps), even_if_known=True)
+        )
+        self.faster.choice_made.connect(jobs.confirm_choice)
+        self.faster.control_button.clicked.connect(jobs.control_accuracy)
+        for button in (self.faster.pixels_button, self.sidebar.pixels_button):
+            button.clicked.connect(lambda: self.pixels.ask())
         self.cameras.count_asked.connect(jobs.count_cameras)
         self.cameras.refused.connect(self.notice.show_error)
         for asked in (self.faster.optimize_asked, self.cameras.count_asked):
@@ -131,7 +139,7 @@ class MainWindow(ReportFrame):
         self.layers.profile_asked.connect(jobs.profile)
         self.sidebar.browse_asked.connect(self.browse)
         self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))
-        self.sidebar.diagnose_button.clicked.connect(self._show_diagnosing)
+        self.sidebar.diagnose_button.clicked.connect(self._diagnose_or_cancel)
         for keys, action in (
             ("Ctrl+O", self.browse),
             ("Ctrl+D", self.sidebar.diagnose_button.click),
@@ -268,9 +276,15 @@ class MainWindow(ReportFrame):
         else:
             self.jobs.diagnose_program(may_start_again=False)
 
-    def _show_diagnosing(self) -> None:
-        if self.jobs.busy == DIAGNOSING:
-            self.show_tab(self.diagnosis)
+    def _diagnose_or_cancel(self) -> None:
+        if self.jobs.busy:
+            self.jobs.cancel()
+        else:
+            self.pixels.before(self._diagnose)
+
+    def _diagnose(self) -> None:
+        self.jobs.diagnose()
+        self.show_tab(self.diagnosis)
 
     def _run(self, settings: Settings) -> None:
         self.monitor.change(settings)

@@ -25,11 +25,11 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import replayable_source
-from ovdiag.settings import Settings
+from ovdiag.settings import Settings, has_own_data
 from ovdiag.wording.captions import PHASE_NAMES
 from ovdiag.wording.checks import CANCELLED, check_name
 
-DEFAULT_BUDGET_S = 60.0
+DEFAULT_BUDGET_S = 75.0
 _STARTING_RUN_S = 1.2
 # Kept back for starting ovdiag and writing the result.
 _MARGIN_S = 2.0
@@ -125,7 +125,7 @@ class DiagnoseJob(Job):
         self._lab = lab = Lab(self._report, self._cancel, self._guard)
         asked = set(self._checks)
         try:
-            with closing(lab.engines):
+            with closing(lab):
                 self._run_baseline()
                 self._run_checks()
                 # What the confirmation has not used goes to the checks that did not fit.
@@ -153,6 +153,9 @@ class DiagnoseJob(Job):
                 self._tell(Progress("Opening the source", done=0.0))
                 folder = lab.engines.new_folder()
                 lab.engines.recording = replayable_source(lab.asked, folder, self._cancel)
+            if has_own_data(lab.asked):
+                self._tell(Progress("Reading frames", done=0.0))
+                lab.read_frames()
             lab.run_baseline(
                 _STARTING_RUN_S, lambda phase: self._tell(Progress(PHASE_NAMES[phase], done=0.0))
             )

@@ -26,6 +26,8 @@ class Engines:
     ) -> None:
         # The source as a file, which every engine can play.
         self.recording: str | None = None
+        # Frames of it, for the engines that run the model alone.
+        self.pictures: str | None = None
         self._earlier, self._stop, self._guard = earlier, stop, guard
         self._sessions: list[Session] = []
         self._scratch = ExitStack()
@@ -110,5 +112,6 @@ class Engines:
     ) -> Session:
         session = Session(settings, self._stop, label, environment, host, self._guard)
         session.recording = self.recording if settings.source else None
+        session.pictures = None if settings.source else self.pictures
         self._sessions.append(session)
         return session

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.measuring.budget import Budget, Pace
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.referee import Referee
 from ovdiag.measuring.surroundings import load_beside
 from ovdiag.measuring.trials import Trials
 from ovdiag.records.finding import FAILED, NO_TIME, Finding, Gap
@@ -20,6 +21,8 @@ from ovdiag.settings import VIDEO, without
 from ovdiag.system.load import OtherLoad
 
 T = TypeVar("T")
+# Two in three of these judge the answers.
+_FRAMES, _JUDGING_S = 180, 1.5
 
 
 class NotApplicableError(Exception):
@@ -43,10 +46,31 @@ class Lab:
         self.hidden_by: str | None = None
         # Takes a check's evidence so far, for a cause that should not wait for its fix.
         self.show_early: Callable[[object], None] = lambda found: None
+        # Why the user's frames could not be read.
+        self.frames_error: OvdiagError | None = None
         self.box_findings: tuple[Finding, ...] = ()
         # What the check in hand has had to leave out.
         self.gaps: list[Gap] = []
         self._shared: dict[str, tuple[Any, list[Gap]]] = {}
+
+    def read_frames(self) -> None:
+        """Every engine then sees the user's frames, and answers can be judged on them."""
+        engines = self.engines
+        referee = Referee(self.settings, engines.new_folder(), self.budget, _JUDGING_S)
+        try:
+            # Its engine ends here, since decoding leaves it large.
+            with closing(referee):
+                data = referee.gather(engines.recording, _FRAMES)
+        except OvdiagError as error:
+            self.frames_error = error
+        else:
+            engines.pictures = engines.base.pictures = data.pictures
+            self.trials.referee = referee
+
+    def close(self) -> None:
+        if self.trials.referee:
+            self.trials.referee.close()
+        self.engines.close()
 
     def run_baseline(self, seconds: float, on_phase: Callable[[str], None]) -> None:
         """Runs the user's settings, and learns from that how long things take."""

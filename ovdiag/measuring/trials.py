@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +10,15 @@ from ovdiag.diagnosis.evidence import RunRef, Trial, TrialsByName
 from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation, Pairs
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.referee import Referee, exact
 from ovdiag.measuring.statistics import is_conclusive
+from ovdiag.records.agreement import Agreement
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.outputs import FrameOutputs, output_difference
-from ovdiag.records.thresholds import ROUNDING_DIFFERENCE
+from ovdiag.records.protocol import Contender, Judgement
+from ovdiag.records.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE
 from ovdiag.runner.session import Session
-from ovdiag.settings import TUNING, Settings, differences, without
+from ovdiag.settings import Settings, differences
 
 # More pairs would narrow the interval below what two processes differ by anyway.
 _ROUNDS_A_START = 12
@@ -30,19 +34,26 @@ class Reference:
     self_difference: float | None
 
 
+def can_share(host: Session, settings: Settings) -> bool:
+    """On a dynamic model, a copying request can overwrite another request's shared array."""
+    model = host.snapshot().model
+    return settings.feed == host.settings.feed or (model is not None and not model.dynamic)
+
+
 class Trials:
     def __init__(self, engines: Engines, budget: Budget, earlier: Sequence[Comparison]) -> None:
         self._engines, self._budget = engines, budget
         self.comparisons = list(earlier)
+        # It has the user's frames, if there are any.
+        self.referee: Referee | None = None
+        self._judged: list[tuple[tuple[Contender, Contender], Judgement]] = []
 
     def against_base(self, candidates: Mapping[str, Settings], metric: str) -> TrialsByName:
         base = self._engines.base
-        model = base.snapshot().model
-        # On a dynamic model, a copying request can overwrite another request's shared array.
-        can_share = model is not None and not model.dynamic
         sessions = {}
         for name, settings in candidates.items():
-            shares = can_share and differences(base.settings, settings).keys() == {"feed"}
+            is_feed = differences(base.settings, settings).keys() == {"feed"}
+            shares = is_feed and can_share(base, settings)
             sessions[name] = self._engines.session(settings, name, base if shares else None)
         trials = self.alternate(base, sessions, metric)
         for session in sessions.values():
@@ -68,7 +79,7 @@ class Trials:
             trials[name] = trial = Trial(self._engines.ref(pairs.session))
             if pairs.a and not pairs.session.failure:
                 comparison = alternation.comparison(pairs, self._engines.ref(base), trial.run)
-                self.comparisons.append(self._with_reference(comparison, pairs))
+                self.comparisons.append(self._with_answers(comparison, base, pairs))
                 trials[name] = Trial(trial.run, len(self.comparisons) - 1)
         return trials
 
@@ -78,14 +89,24 @@ class Trials:
 
     @cached_property
     def reference(self) -> Reference:
-        exact = replace(
-            without(self._engines.sync_settings, TUNING), device="CPU", precision="f32", feed="copy"
-        )
-        session = self._engines.load_alone(exact, "reference")
+        session = self._engines.load_alone(exact(self._engines.sync_settings), "reference")
         outputs = session.outputs(REFERENCE_FRAMES)
         self_difference = output_difference(outputs, session.outputs(REFERENCE_FRAMES))
         session.close()
         return Reference(self._engines.ref(session), outputs, self_difference)
+
+    def agreement(self, original: Settings, changed: Settings) -> Agreement | None:
+        """Returns None without the user's frames and pixels, or for outputs of no known kind."""
+        referee = self.referee
+        if not (referee and referee.data.can_judge):
+            return None
+        sides = (referee.contender(original), referee.contender(changed))
+        if sides[0] == sides[1]:
+            return None
+        if not any(known == sides for known, _ in self._judged):
+            with closing(referee):
+                self._judged.append((sides, referee.compare(*sides, stops_when_same=False)))
+        return next(judged.agreement for known, judged in self._judged if known == sides)
 
     def _settle(self, alternation: Alternation) -> None:
         """Goes on while a comparison is open and time allows, in new processes if those count."""
@@ -105,11 +126,17 @@ class Trials:
                 alternation.restart()
             alternation.run(self._budget.left_s, _ROUNDS_A_START, least_rounds=2)
 
-    def _with_reference(self, comparison: Comparison, pairs: Pairs) -> Comparison:
-        """When a faster side's outputs differ, it may be the user's side that is wrong."""
-        difference = comparison.output_difference
-        differs = difference is not None and difference > ROUNDING_DIFFERENCE
-        if not differs or comparison.verdict != FASTER or pairs.session.settings.source:
+    def _with_answers(self, comparison: Comparison, base: Session, pairs: Pairs) -> Comparison:
+        """Says what a difference in outputs means. It may be the user's side that is wrong."""
+        difference, changed = comparison.output_difference, pairs.session.settings
+        if difference is None or difference <= SAME_DIFFERENCE:
             return comparison
-        difference = output_difference(self.reference.outputs[:1], pairs.outputs)
-        return replace(comparison, reference_difference=difference)
+        is_large = difference > ROUNDING_DIFFERENCE
+        # The referee's frames are single, and prepared on the CPU.
+        can_judge = not differences(base.settings, changed).keys() & {"batch", "prepare"}
+        if can_judge and (is_large or comparison.verdict == FASTER):
+            comparison = replace(comparison, agreement=self.agreement(base.settings, changed))
+        if is_large and not changed.source:
+            difference = output_difference(self.reference.outputs[:1], pairs.outputs)
+            comparison = replace(comparison, reference_difference=difference)
+        return comparison

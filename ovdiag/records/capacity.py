@@ -8,6 +8,9 @@ from ovdiag.settings import Settings
 
 # A count holds only if every camera drops less than this share of its frames.
 MOST_DROPPED = 0.01
+DEFAULT_CONFIRM_S = 20.0
+# Other programs disturb a run if they use this many cores.
+DISTURBING_CORES = 0.3
 # What gives out first.
 DECODING, PREPARING, DEVICE, CPU, MEMORY = "decoding", "preparing", "device", "cpu", "memory"
 LATENCY, OWN_LOOP = "latency", "ovdiag"
@@ -61,6 +64,12 @@ class Step:
     # How many calls were under way on average, for the model with the most.
     calls_in_flight: float = 0.0
     each: tuple[CameraFigures, ...] = ()
+    # The run was ended because memory ran short, so it has no figures.
+    lacks_memory: bool = False
+
+    @property
+    def is_disturbed(self) -> bool:
+        return (self.other_cores or 0) >= DISTURBING_CORES
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,7 @@ class Capacity:
     """The report's first run has the model, and the runs after it the further models."""
 
     settings: Settings
+    # Of each camera's frames, those that are inferred.
     fps: float
     # What was asked, if a number was, and the answer to that.
     cameras: int | None = None
@@ -105,6 +115,23 @@ class Capacity:
     python: str = ""
     # Sources that could not be used, and whatever else was cut short.
     gaps: tuple[Gap, ...] = ()
+    # The frames that each camera decodes in a second: the most, if the sources differ.
+    camera_fps: float | None = None
+    # That rate for each source that is used. Empty if the user named the rate.
+    source_fps: tuple[float, ...] = ()
+    # Whether the user named the mode, even if it is the default.
+    keeps_mode: bool = False
+    confirm_s: float = DEFAULT_CONFIRM_S
+    # What other programs used while the ways of serving were timed, if that disturbed it.
+    race_other_cores: float | None = None
+    # What they used in a first count, which was thrown away for that.
+    first_other_cores: float | None = None
+
+    @property
+    def disturbing_cores(self) -> float | None:
+        """What other programs used, if the count may be lower for it."""
+        failure = self.first_failure
+        return failure.other_cores if failure and failure.is_disturbed else self.race_other_cores
 
     @property
     def answer_step(self) -> Step | None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from ovdiag.records.agreement import Agreement
+
 THROUGHPUT, LATENCY = GOALS = ("throughput", "latency")
 FASTER, SLOWER, SAME, INCONCLUSIVE = ("faster", "slower", "same", "inconclusive")
 
@@ -40,8 +42,10 @@ class Comparison:
     loaded_in_turn: bool = False
     # As a share of the outputs' size; see `output_difference`.
     output_difference: float | None = None
-    # Of b from the CPU at f32. It is measured when b is faster and its outputs differ from a's.
+    # Of b from the CPU at f32. It is measured when b's outputs differ from a's.
     reference_difference: float | None = None
+    # Of b with a, on the user's frames. It is measured where the outputs are not the same.
+    agreement: Agreement | None = None
 
     def on(self, metric: str) -> Estimate:
         estimate = {THROUGHPUT: self.throughput, LATENCY: self.latency}.get(metric, Estimate())

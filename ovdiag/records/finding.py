@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ovdiag.records.agreement import Agreement
 from ovdiag.settings import Settings
 
 # Worst first.
@@ -14,6 +15,8 @@ OPEN_REASONS = (FAILED, UNCLEAR, NO_TIME)
 # A diagnosis's outcome.
 FOUND, CLEAR, UNSETTLED = ("found", "clear", "unsettled")
 CONFIRMATION = "confirmation"
+# The check whose answer the others depend on.
+OUTPUTS = "outputs"
 NO_ACTION = "Nothing to do."
 GPU_BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie")
 BOX_CHECKS = (*GPU_BOX_CHECKS, "npu-runtime", "cpu-quota", "power-mode")
@@ -148,6 +151,7 @@ class Evidence:
     gaps: tuple[Gap, ...] = ()
     # It was skipped because another fault would hide its answer.
     hidden: bool = False
+    agreement: Agreement | None = None
 
 
 @dataclass(frozen=True)

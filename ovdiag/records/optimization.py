@@ -1,46 +1,51 @@
 """Changes that may make a model faster, each as it was measured, and the plan made of them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from ovdiag.records.agreement import Agreement, keeps_answers, proves_same_answers
 from ovdiag.records.comparison import FASTER
 from ovdiag.records.finding import Fix, Gap
 from ovdiag.settings import Settings
+from ovdiag.settings.pixels import Pixels
 
 STATIC_SHAPE, U8_INPUT, INT8, INPUT_SIZE = "static-shape", "u8-input", "int8", "input-size"
 SOURCE_SIZE, DEVICE, PRECISION, REQUESTS = "source-size", "device", "precision", "requests"
-ZERO_COPY, DECODING = "zero-copy", "decoding"
-# In the order in which they are tried: the likeliest gains first.
+ZERO_COPY, DECODING, CONTROLLED_INT8 = "zero-copy", "decoding", "int8-controlled"
+# In the order in which they are tried: the likeliest gains first, and the slowest to make last.
 OPTION_IDS = (
     DEVICE, REQUESTS, STATIC_SHAPE, INT8, DECODING, U8_INPUT, PRECISION, ZERO_COPY, INPUT_SIZE,
-    SOURCE_SIZE,
+    SOURCE_SIZE, CONTROLLED_INT8,
 )  # fmt: skip
-MODEL_CHANGES = (STATIC_SHAPE, U8_INPUT, INT8, INPUT_SIZE)
+QUANTIZING = (INT8, CONTROLLED_INT8)
+MODEL_CHANGES = (STATIC_SHAPE, U8_INPUT, INPUT_SIZE, *QUANTIZING)
+# Made-up frames, or frames with the wrong pixels, say nothing of these.
+NEED_REAL_FRAMES = (*QUANTIZING, INPUT_SIZE, SOURCE_SIZE)
 # With fewer, none could be kept back to judge the outputs by.
 LEAST_FRAMES = 4
-
-
-@dataclass(frozen=True)
-class Pixels:
-    """How the user's program turns BGR pixels from 0 to 255 into the model's values.
-
-    It swaps to RGB, subtracts the mean, and divides by the scale, in that order.
-    """
-
-    mean: tuple[float, ...] = ()
-    scale: tuple[float, ...] = ()
-    is_rgb: bool = False
 
 
 @dataclass(frozen=True)
 class Variant:
     """What is changed in the model and its frames. A size is a width and a height."""
 
-    is_int8: bool = False
+    # The file that `Quantize` wrote, for an INT8 variant.
+    int8_path: str | None = None
     is_static: bool = False
     takes_u8: bool = False
     input_size: tuple[int, ...] = ()
-    # Of the video's frames, whether that is changed or not.
+    # Of a smaller copy of the video.
     video_size: tuple[int, ...] = ()
+    # Of the frames, if the model is to take them whole and resize them itself.
+    whole_frame_size: tuple[int, ...] = ()
+
+
+def pixels_left(pixels: Pixels, variant: Variant) -> Pixels:
+    """Returns what a program must still do to a frame for this variant.
+
+    The resizing stays: a model that takes whole frames needs it for a frame of another size.
+    """
+    return replace(pixels, mean=(), scale=(), is_rgb=False) if variant.takes_u8 else pixels
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Option:
     latency_speedup: float | None = None
     # None where it was not compared.
     output_difference: float | None = None
+    # None also where the outputs are the same, or are no classes, boxes or mask.
+    agreement: Agreement | None = None
     memory_bytes: int | None = None
     in_plan: bool = False
     # Why it was not measured.
@@ -65,7 +72,13 @@ class Option:
     @property
     def trades_accuracy(self) -> bool:
         is_coarser = self.id == PRECISION and self.settings.precision != "f32"
-        return is_coarser or self.id in (INT8, INPUT_SIZE, SOURCE_SIZE)
+        return is_coarser or self.id in NEED_REAL_FRAMES
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it may enter a plan without the user's word."""
+        judge = proves_same_answers if self.trades_accuracy else keeps_answers
+        return judge(self.agreement, self.output_difference)
 
     @property
     def is_faster(self) -> bool:
@@ -89,11 +102,18 @@ class Plan:
     latency_before_ms: float | None = None
     memory_bytes: int | None = None
     output_difference: float | None = None
+    agreement: Agreement | None = None
     fix: Fix | None = None
 
     @property
     def changes_model(self) -> bool:
         return any(option in MODEL_CHANGES for option in self.options)
+
+    def is_harmless(self, options: Sequence[Option]) -> bool:
+        """Judges the whole, since changes that are each harmless may not be so together."""
+        trades_accuracy = any(option.trades_accuracy for option in options)
+        judge = proves_same_answers if trades_accuracy else keeps_answers
+        return judge(self.agreement, self.output_difference)
 
 
 @dataclass(frozen=True)
@@ -104,11 +124,18 @@ class Optimization:
     target_fps: float | None = None
     only: tuple[str, ...] = ()
     pixels: Pixels = field(default_factory=Pixels)
+    # Whether INT8 is also tried with NNCF's accuracy control.
+    controls_accuracy: bool = False
     # Of the user's own data: the frames that calibrate INT8, and the others that judge outputs.
     calibration_frames: int = 0
     judging_frames: int = 0
-    # Whether those are pictures, whose values ovdiag had to work out.
+    # Frames that were read, and left out because they are near copies of others.
+    near_copies: int = 0
+    # Whether those are pictures, which ovdiag must prepare, or else the model's own inputs.
     reads_pictures: bool = False
+    # Of the user's settings against the CPU at f32, where those differ.
+    own_difference: float | None = None
+    own_agreement: Agreement | None = None
     memory_bytes: int | None = None
     wants_saving: bool = False
     saved_model: str | None = None
@@ -119,3 +146,8 @@ class Optimization:
     @property
     def has_real_data(self) -> bool:
         return self.judging_frames > 0
+
+    @property
+    def lacks_pixels(self) -> bool:
+        """Whether its frames are pictures, and nobody has said how those are prepared."""
+        return self.reads_pictures and not self.pixels.is_known

@@ -4,16 +4,17 @@ import json
 import math
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ovdiag.errors import RAISED, BadInputError
+from ovdiag.records.agreement import Agreement
 from ovdiag.records.capacity import Step
 from ovdiag.records.codec import decode, encode
 from ovdiag.records.finding import Layer
 from ovdiag.records.headroom import Peak, Work
 from ovdiag.records.machine import Machine
-from ovdiag.records.optimization import Pixels, Variant
+from ovdiag.records.optimization import Variant
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import Effective, ModelInfo
 from ovdiag.records.video import Footage, Picture, Pipeline, Stages
@@ -80,6 +81,8 @@ class Load(Command[LoadTimes]):
     paths: tuple[str, ...]
     source: str | None
     free_bytes: int
+    # A file that `GatherFrames` wrote. Its first pictures take the place of random values.
+    pictures: str | None = None
 
 
 @dataclass(frozen=True)
@@ -224,34 +227,47 @@ class TimePeak(Command[Peak]):
 
 @dataclass(frozen=True)
 class Data:
-    """The user's model, and where frames for it come from."""
+    """The user's model, and the frames that were chosen for it."""
 
     settings: Settings
     path: str
     info: ModelInfo
     video: str | None
-    pixels: Pixels
-    most_frames: int
+    # How many frames were asked of the source. The numbers below count among those.
+    asked: int
+    # Mixed, so that the first few already come from all over the source.
+    judging: tuple[int, ...]
+    calibrating: tuple[int, ...]
+    near_copies: int
+    # False for random values, and for the built-in clip.
+    is_real: bool
+    # The pictures at the input's size, those that judge first. None for the user's own arrays.
+    pictures: str | None
+
+    @property
+    def can_judge(self) -> bool:
+        """Whether these frames are what the user's program would feed the model."""
+        return self.is_real and (self.pictures is None or self.info.pixels.is_known)
 
 
 @dataclass(frozen=True)
-class FrameCounts:
-    calibrating: int
-    judging: int
-    are_pictures: bool
+class GatherFrames(Command[Data]):
+    """Reads up to `count` frames from all over the user's data, and leaves out near copies."""
 
-
-@dataclass(frozen=True)
-class CountFrames(Command[FrameCounts]):
-    """Counts those that differ from each other."""
-
-    data: Data
+    settings: Settings
+    path: str
+    video: str | None
+    count: int
+    most_bytes: int
+    folder: str
 
 
 @dataclass(frozen=True)
 class Quantize(Command[None]):
     data: Data
     path: str
+    most_frames: int
+    controls_accuracy: bool
 
 
 @dataclass(frozen=True)
@@ -260,17 +276,58 @@ class WriteVariant(Command[str | None]):
 
     data: Data
     variant: Variant
-    # What `Quantize` wrote.
-    int8_path: str
     path: str
 
 
 @dataclass(frozen=True)
-class InferJudgingFrames(Command[tuple[FrameOutputs, ...]]):
-    data: Data
-    variant: Variant
+class Contender:
+    """A model's file with its settings, whose answers are to be judged."""
+
     settings: Settings
     path: str
+    variant: Variant = field(default_factory=Variant)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    difference: float | None = None
+    agreement: Agreement | None = None
+
+
+@dataclass(frozen=True)
+class Judge(Command[Judgement]):
+    """Sets a changed model against the original, on the frames that never calibrate."""
+
+    data: Data
+    original: Contender
+    changed: Contender
+    # For the original's answers. A slow model is judged on fewer frames.
+    seconds: float
+    # Outputs that are the same on the first frames need no more.
+    stops_when_same: bool
+    free_bytes: int
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A frame as the model gets it, with the model's answer."""
+
+    picture: Picture
+    caption: str
+    # The corners of each detection, from 0 to 1.
+    boxes: tuple[tuple[float, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class Preview:
+    shown: tuple[Shown, ...]
+    # Of the model with itself, which counts what it finds. None for outputs of no known kind.
+    found: Agreement | None
+
+
+@dataclass(frozen=True)
+class PreviewAnswers(Command[Preview]):
+    data: Data
     free_bytes: int
 
 
@@ -288,6 +345,8 @@ class RunCameras(Command[Step]):
     # None gives frames as fast as there is room for them.
     fps: float | None
     seconds: float
+    # For each camera that plays a file: the frames that it decodes for each that it gives.
+    strides: tuple[float, ...] = ()
 
 
 class Event:

@@ -7,6 +7,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.video import Pipeline
 from ovdiag.settings import Settings
+from ovdiag.settings.pixels import Pixels
 
 # The phases of a run, in order. Only the last makes the headline figures.
 START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
@@ -56,6 +57,11 @@ class ModelInput:
         """By the letters of its layout."""
         return dict(zip(self.layout or "", self.data_shapes[0], strict=False))
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """A picture's width and height."""
+        return self.sizes["W"], self.sizes["H"]
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -70,6 +76,9 @@ class ModelInfo:
     weight_type: str | None = None
     # It works out the ranges for INT8 anew in every call.
     dynamically_quantized: bool = False
+    # How pictures are prepared for it, and what its own metadata says of that.
+    pixels: Pixels = field(default_factory=Pixels)
+    stated_pixels: Pixels = field(default_factory=Pixels)
 
     @property
     def is_blob(self) -> bool:

@@ -79,6 +79,8 @@ class Session:
         self.on_rows: OnRows | None = None
         # A file that stands in for a live source.
         self.recording: str | None = None
+        # A file of the user's pictures, which take the place of random values.
+        self.pictures: str | None = None
         self.warm_up_patience_s = WarmUp().patience_s
         self.failure: OvdiagError | None = None
         self.is_guest = host is not None
@@ -124,7 +126,7 @@ class Session:
                 self._link = child.open_link(settings, self._cancel, self._environment)
                 self._owns_memory = True
         self._is_warm, known = False, self._recorder.effective
-        times = self.call(Load(settings, paths, source, memory.free_bytes()))
+        times = self.call(Load(settings, paths, source, memory.free_bytes(), self.pictures))
         self._recorder.compile_ms = times.compile_ms or self._recorder.compile_ms
         self._recorder.note(**vars(times))
         told = self._recorder.effective

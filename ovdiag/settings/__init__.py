@@ -1,11 +1,13 @@
 """What the user asks for. What really took effect is `Effective`, in `run`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from ovdiag.settings.devices import traits
-from ovdiag.settings.sources import HOST, SERIAL, SOFTWARE, split_also
+from ovdiag.settings.inputs import names_files
+from ovdiag.settings.sources import CLIP, HOST, SERIAL, SOFTWARE, split_also
 
 T = TypeVar("T")
 BUILTIN_PREFIX = "builtin:"
@@ -67,6 +69,12 @@ class Settings:
     camera_format: str | None = _setting(None, VIDEO)
     # It adds operations to OpenVINO: a library's path, or a Python package's name.
     extension: str | None = _setting(None, PLACE)
+    # How pictures become the model's input: a preset, and what differs from it. See `pixels`.
+    pixels: str | None = _setting(None, INPUT)
+    resize: str | None = _setting(None, INPUT)
+    rgb: bool = _setting(False, INPUT)
+    mean: str | None = _setting(None, INPUT)
+    scale: str | None = _setting(None, INPUT)
 
     @property
     def has_pipeline(self) -> bool:
@@ -98,6 +106,15 @@ def without(settings: Settings, *groups: str) -> Settings:
     return replace(settings, **{name: getattr(Settings(), name) for name in fields_of(*groups)})
 
 
+def has_own_data(settings: Settings) -> bool:
+    """Says whether the model gets the user's video or files. The built-in clip is made up."""
+    return settings.source != CLIP if settings.source else names_files(settings.inputs)
+
+
+def without_pixels(settings: Settings) -> Settings:
+    return replace(settings, pixels=None, resize=None, rgb=False, mean=None, scale=None)
+
+
 def further_settings(settings: Settings) -> list[Settings]:
     """Returns the settings of each model in `also`. Tuning and shapes are the main model's."""
     common = replace(without(settings, INPUT, TUNING), rate=None, decode=SERIAL, also=())
@@ -127,3 +144,23 @@ def moved_to(settings: Settings, device: str) -> Settings:
 
 def differences(before: Settings, after: Settings) -> dict[str, Any]:
     return {name: value for name, value in vars(after).items() if value != getattr(before, name)}
+
+
+def combined(start: Settings, changed: Sequence[Settings]) -> Settings:
+    """Returns the settings with every change made. Each was measured alone, and later ones win."""
+    together = start
+    for each in sorted(changed, key=lambda each: each.device == start.device):
+        together = replace(together, **differences(start, each))
+    if together.device == start.device:
+        return together
+    if together.mode != start.mode:
+        # The number of requests was chosen for the other device.
+        together = replace(together, requests=None)
+    feed = ZERO_COPY if together.feed in ("shared", "host") else together.feed
+    return without_new_batching(replace(together, feed=feed))
+
+
+def without_new_batching(moved: Settings) -> Settings:
+    """Keeps a move to a GPU from turning automatic batching on. A camera's frames would wait."""
+    is_batched = traits(moved.device).queue and "throughput" in moved.hint_in_use
+    return unbatched(moved) if is_batched else moved

@@ -1,7 +1,7 @@
 """What the user says about a model's inputs, besides their shapes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ovdiag.errors import BadInputError
 from ovdiag.settings.shapes import EVERY_INPUT, set_names_aside, spell_name
@@ -11,7 +11,8 @@ INPUT_TYPES = ("f32", "f16", "u8", "i8", "i32", "i64")
 RANDOM, ZEROS, ONES = ("random", "zeros", "ones")
 # The input holds the length of the one that is named after this.
 LENGTH_OF = "length of "
-FILE_SUFFIXES = (".npy", ".npz", ".bin", *PICTURE_SUFFIXES)
+ARRAY_SUFFIXES = (".npy", ".npz", ".bin")
+FILE_SUFFIXES = (*ARRAY_SUFFIXES, *PICTURE_SUFFIXES)
 _NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{1,12})?"
 # Both ends are included.
 RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})")
@@ -21,6 +22,11 @@ def is_rule(values: str) -> bool:
     """Otherwise it is a path."""
     words = values in (RANDOM, ZEROS, ONES) or values.startswith(LENGTH_OF)
     return words or bool(RANGE.fullmatch(values) or re.fullmatch(_NUMBER, values))
+
+
+def names_files(entries: Iterable[str]) -> bool:
+    """Says whether any of `Settings.inputs` is the user's own data."""
+    return any(not is_rule(split_entry(entry)[1]) for entry in entries)
 
 
 def parse_by_input(text: str) -> dict[str, str]:

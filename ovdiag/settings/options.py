@@ -24,6 +24,7 @@ from ovdiag.settings.parsing import (
     or_unset,
     parse_also,
     parse_camera_format,
+    parse_channel_values,
     parse_data_shape,
     parse_device,
     parse_extension,
@@ -36,10 +37,12 @@ from ovdiag.settings.parsing import (
     parse_python,
     parse_rate,
     parse_requests,
+    parse_scale,
     parse_shape,
     parse_source,
     parse_switch,
 )
+from ovdiag.settings.pixels import PRESETS, RESIZES
 from ovdiag.settings.sources import CLIP, DECODERS, DECODING, HARDWARE_DECODERS, PREPARING
 
 
@@ -77,6 +80,14 @@ OPTIONS = (
            or_unset(parse_input_type)),
     Option("input", ".npy, .npz, .bin, a picture or a folder; or name=FILE, name=0..99", "DATA",
            parse_inputs),
+    Option("pixels", "how pictures become the input: raw, yolo or imagenet (default: as the model "
+           "states)", "KIND", or_unset(one_of(tuple(PRESETS)))),
+    Option("resize", "stretch, letterbox, crop, or pad on the right and below", "HOW",
+           or_unset(one_of(RESIZES))),
+    Option("rgb", "the model takes RGB, not BGR", None, parse_switch),
+    Option("mean", "subtract this from pixels; a model card's 0.485,0.456,0.406 works too", "M,M,M",
+           or_unset(parse_channel_values)),
+    Option("scale", "then divide by this, such as 255", "S,S,S", or_unset(parse_scale)),
     Option("rate", "pace frames like a camera", "FPS", or_unset(parse_rate)),
     Option("property", "any OpenVINO property; may be repeated", "KEY=VALUE", parse_property),
     Option("source", f"a video, a folder of pictures, /dev/videoN, rtsp://… or {CLIP}", "SOURCE",

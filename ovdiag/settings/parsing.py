@@ -246,20 +246,20 @@ def parse_extension(text: str) -> str:
     return name if name.isidentifier() and not os.path.lexists(text) else parse_path(text)
 
 
-def parse_channel_values(text: str) -> tuple[float, ...]:
-    """One number, or one for each of three channels: `255`, `[123.7, 116.3, 103.5]`."""
+def parse_channel_values(text: str) -> str:
+    """Takes one number or three, as in `255` or `[123.7, 116.3, 103.5]`. Returns them plainly."""
     try:
         values = tuple(map(float, re.findall(r"[^\s,;()\[\]]+", text)))
     except ValueError:
         values = ()
     if len(values) not in (1, 3) or not all(abs(value) < 1e9 for value in values):
         raise BadInputError(f"'{text}' is neither one number nor three.")
-    return values
+    return ",".join(f"{value:.7g}" for value in values)
 
 
-def parse_scale(text: str) -> tuple[float, ...]:
+def parse_scale(text: str) -> str:
     values = parse_channel_values(text)
-    if min(values) < _LEAST_SCALE:
+    if min(map(float, values.split(","))) < _LEAST_SCALE:
         raise BadInputError(
             f"Pixels are divided by the scale, so '{text}' is too small. For 0 to 1, it is 255."
         )

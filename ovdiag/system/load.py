@@ -86,15 +86,19 @@ class CompetitionMeter:
 
     def latest(self) -> Competition:
         if time.monotonic() - self._totals[0] >= _COMPETITION_S:
-            before, self._totals = self._totals, self._read_totals()
-            span_s, other_s, running_ns, waiting_ns = map(operator.sub, self._totals, before)
-            # A thread that ends takes its counts with it.
-            is_whole = running_ns > 0 and waiting_ns >= 0
-            self._latest = Competition(
-                round(max(0.0, other_s) / span_s, 2),
-                round(waiting_ns / (running_ns + waiting_ns), 3) if is_whole else None,
-            )
+            self._latest = self.read()
         return self._latest
+
+    def read(self) -> Competition:
+        """Covers the time since the last reading."""
+        before, self._totals = self._totals, self._read_totals()
+        span_s, other_s, running_ns, waiting_ns = map(operator.sub, self._totals, before)
+        # A thread that ends takes its counts with it.
+        is_whole = running_ns > 0 and waiting_ns >= 0
+        return Competition(
+            round(max(0.0, other_s) / span_s, 2),
+            round(waiting_ns / (running_ns + waiting_ns), 3) if is_whole else None,
+        )
 
     def _read_totals(self) -> tuple[float, float, int, int]:
         other_s = busy_seconds_beside_us()

@@ -2,6 +2,7 @@
 
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.steadiness import disturbing_cores, steady_samples, swing_fps
+from ovdiag.wording.answers import pixels_alert
 from ovdiag.wording.figures import fps, percent
 
 # A camera that loses fewer frames than this counts as served.
@@ -10,7 +11,12 @@ FELT_DROPS = 0.01
 
 def alerts(run: Run, is_running: bool = False) -> list[str]:
     """While it runs they tell of the last seconds, and afterwards of the whole run."""
-    found = [_drops(run), *steadiness_alerts(run, is_running), guess_alert(run.model)]
+    found = [
+        _drops(run),
+        *steadiness_alerts(run, is_running),
+        guess_alert(run.model),
+        pixels_alert(run.model),
+    ]
     return [text for text in found if text]
 
 

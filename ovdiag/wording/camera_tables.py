@@ -59,10 +59,10 @@ def steps_table(found: Capacity) -> Table:
     rows = [
         [
             _step_name(place, found),
-            "yes" if step.holds else "no",
+            "yes" if step.holds else "no memory" if step.lacks_memory else "no",
             _share(step.dropped_share),
             table_duration(step.latency_ms),
-            f"{step.cpu_cores:.1f}",
+            DASH if step.lacks_memory else f"{step.cpu_cores:.1f}",
             size(step.rss_bytes),
             way_caption(found.ways[step.way]) if step.way in range(len(found.ways)) else DASH,
         ]

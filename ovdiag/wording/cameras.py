@@ -3,10 +3,11 @@
 import math
 
 from ovdiag.records import capacity as limits
-from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
+from ovdiag.records.capacity import DEFAULT_CONFIRM_S, MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.report import Report
+from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind
-from ovdiag.settings.sources import MOST_CAMERAS, SOFTWARE
+from ovdiag.settings.sources import LEAST_FPS, MOST_CAMERAS, SOFTWARE
 from ovdiag.wording.alerts import guess_alert
 from ovdiag.wording.blocks import Block, Code, Text
 from ovdiag.wording.camera_tables import TROUBLES, camera_name, tables, way_caption
@@ -23,13 +24,12 @@ from ovdiag.wording.figures import (
 )
 from ovdiag.wording.pipeline import footage_caption
 
-_NOTABLE_SLOWDOWN, _NOTABLE_OTHER_CORES = 1.2, 0.3
-_NOTABLY_FASTER = 1.2
+_NOTABLE_SLOWDOWN, _NOTABLE_RATE_SHARE = 1.2, 0.1
 # A shorter run is slowed by other programs more often than by heat.
 _HEATING_S = 60
 _OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
 _WHAT_HELPS = {
-    limits.DECODING: "Decode in hardware, or ask the cameras for a smaller picture.",
+    limits.DECODING: "Decode in hardware, or ask the cameras for fewer or smaller frames.",
     limits.PREPARING: "Ask the cameras for a smaller picture, or resize frames inside the model.",
     limits.DEVICE: _OPTIMIZE,
     limits.CPU: "Ask the cameras for a smaller picture, or move decoding or the model to a GPU.",
@@ -40,23 +40,40 @@ _WHAT_HELPS = {
 
 
 def _cameras(amount: int, capacity: Capacity) -> str:
+    """Such as "4 cameras, decoded at 25 fps and inferred at 5 fps"."""
     within = f" within {capacity.max_latency_ms:g} ms" if capacity.max_latency_ms else ""
-    return f"{count(amount, 'camera')} at {capacity.fps:g} fps{within}"
+    cameras, inferred = count(amount, "camera"), f"at {capacity.fps:g} fps{within}"
+    if not capacity.sources:
+        return f"{cameras} {inferred}, not counting their decoding"
+    if capacity.camera_fps is None:
+        return f"{cameras} {inferred}"
+    return f"{cameras}, decoded at {_decoded_fps(capacity)} and inferred {inferred}"
+
+
+def _decoded_fps(found: Capacity) -> str:
+    rates = found.source_fps or (found.camera_fps or found.fps,)
+    return f"{' to '.join(f'{rate:.4g}' for rate in sorted({min(rates), max(rates)}))} fps"
 
 
 def verdict(report: Report) -> str:
     found = report.capacity
     assert found
-    most = found.most_cameras
     if report.runs and report.runs[0].error:
         return report.runs[0].error
     if not found.finished:
-        return _so_far(found)
+        return _so_far(found, report.failure)
+    if cores := found.disturbing_cores:
+        return f"{_answer(found)} Other programs used {cores:.1f} cores, so it may take more."
+    return _answer(found)
+
+
+def _answer(found: Capacity) -> str:
+    most = found.most_cameras
     if found.is_too_unsteady:
         briefly = max(step.cameras for step in found.steps if step.holds)
         return (
-            f"Not known: the box is too unsteady. It held {_cameras(briefly, found)} "
-            "for a few seconds, and then not even one."
+            f"Not known: the box is too unsteady. For a few seconds it held "
+            f"{_cameras(briefly, found)}. Then it held not even one."
         )
     is_open = most == MOST_CAMERAS or found.limit == limits.OWN_LOOP
     takes = f"{'at least ' * is_open}{most}"
@@ -83,15 +100,19 @@ def verdict(report: Report) -> str:
     return f"Yes: this box takes {_cameras(found.cameras, found)}. {room}"
 
 
-def _so_far(found: Capacity) -> str:
+def _so_far(found: Capacity, failure: str | None) -> str:
+    most = found.most_cameras
+    if failure:
+        held = f" In a short run before that, it held {_cameras(most, found)}." if most else ""
+        return failure + held
     if not found.steps:
         return "No camera was tried."
-    if not (most := found.most_cameras):
+    if not most:
         return "No count had held when the search was stopped."
     is_yes = found.cameras is not None and found.cameras <= most
     return (
-        f"{'Yes, in a short run: it' if is_yes else 'It'} held {_cameras(most, found)} "
-        "before the search was stopped."
+        f"{'Yes, in a short run: it' if is_yes else 'It'} held {_cameras(most, found)}. "
+        "Then the search was stopped."
     )
 
 
@@ -149,13 +170,27 @@ def what_helps(found: Capacity) -> str:
     ):
         return advice
     wanted = max(most + 1, found.cameras or 0)
-    fitting_fps = most * found.fps / wanted
+    fitting_fps = most * found.fps / wanted * _share_left_by_decoding(found, wanted)
+    if fitting_fps < LEAST_FPS:
+        return advice
     digits = 0 if fitting_fps >= 10 else 1
     return (
-        f"{count(wanted, 'camera')} would fit at about "
+        f"{count(wanted, 'camera')} would fit if inferred at about "
         f"{math.floor(fitting_fps * 10**digits) / 10**digits:g} fps. "
         f"{advice}"
     )
+
+
+def _share_left_by_decoding(found: Capacity, cameras: int) -> float:
+    """More cameras decode more, however few frames are inferred. That takes CPU from the rest."""
+    step = found.answer_step
+    assert step
+    if found.camera_fps is None:
+        return 1.0
+    is_on_cpu = found.limit != limits.DEVICE or device_kind(found.settings.device) == "CPU"
+    cores = step.cpu_cores if is_on_cpu else found.usable_cores or 1
+    left = cores - step.decode_cores * cameras / step.cameras
+    return min(1.0, left / max(1e-3, step.cpu_cores - step.decode_cores))
 
 
 def best_way(found: Capacity) -> Way | None:
@@ -195,10 +230,11 @@ def decoding_sentence(found: Capacity) -> str:
         f"{'The first source' if len(found.sources) > 1 else 'The video'} is "
         f"{footage_caption(footage)}."
     )
-    if (footage.fps or 0) >= _NOTABLY_FASTER * found.fps:
-        plays += (
-            f" It was played at {found.fps:g} fps, so a camera that sends more costs more decoding."
-        )
+    played_fps = (found.source_fps or (found.camera_fps or found.fps,))[0]
+    if footage.fps and not math.isclose(footage.fps, played_fps, rel_tol=_NOTABLE_RATE_SHARE):
+        plays += f" It was played at {played_fps:g} fps."
+        if footage.fps > played_fps:
+            plays += " A camera that sends more costs more decoding."
     if footage.decoder or found.most_without_decoding is None:
         return plays
     most = max(found.most_without_decoding, found.most_cameras or 0)
@@ -241,7 +277,12 @@ def alerts(report: Report) -> list[str]:
         )
     if found.finished and found.most_cameras and not found.is_confirmed:
         texts.append("This count was not confirmed in a long run.")
-    if step and (step.other_cores or 0) >= _NOTABLE_OTHER_CORES:
+    if found.first_other_cores:
+        cores = found.first_other_cores
+        texts.append(f"Other programs used {cores:.1f} cores at first, so it counted again.")
+    if found.disturbing_cores:
+        texts.append("Close other programs and count again, unless they belong on this box.")
+    elif step and step.is_disturbed:
         texts.append(f"Other programs used {step.other_cores:.1f} cores meanwhile.")
     texts += [f"One way of serving failed. {way.gap.text}" for way in found.ways if way.gap]
     for place, run in enumerate(report.runs):
@@ -282,11 +323,19 @@ def blocks(report: Report) -> list[Block]:
 
 
 def command(found: Capacity) -> list[str]:
-    return [
-        "capacity",
-        model_word(found.settings),
-        *flags(found.settings),
-        f"--fps={found.fps:g}",
-        *[f"--cameras={found.cameras}"] * bool(found.cameras),
-        *[f"--max-latency={found.max_latency_ms or 0:g}"] * bool(found.max_latency_ms),
-    ]
+    words = ["capacity", model_word(found.settings), *flags(found.settings)]
+    for source in found.sources[1:]:
+        words += flags(Settings(source=source))
+    if found.keeps_mode and found.settings.mode == Settings().mode:
+        words.append(f"--mode={found.settings.mode}")
+    values = {
+        "fps": found.fps,
+        "camera-fps": None if found.source_fps else found.camera_fps,
+        "cameras": found.cameras,
+        "max-latency": found.max_latency_ms,
+        "seconds": None if found.confirm_s == DEFAULT_CONFIRM_S else found.confirm_s,
+    }
+    if found.sources and found.camera_fps is None and found.finished:
+        # An earlier release decoded only the frames that it inferred.
+        values["camera-fps"] = found.fps
+    return [*words, *(f"--{key}={value:g}" for key, value in values.items() if value)]

@@ -54,6 +54,8 @@ def model_caption(info: ModelInfo) -> str:
     port = info.inputs[0]
     shape = "×".join(map(str, port.data_shapes[0])) if port.data_shapes else port.shape
     more = f" +{len(info.inputs) - 1}" if len(info.inputs) > 1 else ""
+    if port.dynamic:
+        shape = f"dynamic, fed {shape}"
     guessed = (
         " (guessed)" if any(port.guessed or port.values_guessed for port in info.inputs) else ""
     )
@@ -174,6 +176,9 @@ _CHANGES: dict[str, Callable[[Settings], str]] = {
     "decoder": lambda s: f"{s.decoder} decoding",
     "shape": lambda s: f"input size {s.shape}" if s.shape else "the model's input size",
     "also": _further,
+    "pixels": lambda s: f"{s.pixels} pixels" if s.pixels else "the model's pixels",
+    "resize": lambda s: f"resized by {s.resize}" if s.resize else "the model's resizing",
+    "rgb": lambda s: "RGB" if s.rgb else "BGR",
     "requests": lambda s: f"requests {'default' if s.requests is None else s.requests or OPTIMAL}",
     "extension": lambda s: (
         f"extension {source_name(s.extension)}" if s.extension else "no extension"

@@ -104,8 +104,8 @@ def outputs_sentence(comparison: Comparison) -> str:
     if comparison.output_difference is None:
         return "The outputs could not be compared."
     if not comparison.output_difference:
-        return "The outputs are the same."
-    return f"The outputs differ by {percent(comparison.output_difference)}."
+        return "The two sides give the same outputs."
+    return f"The two sides' outputs differ by {percent(comparison.output_difference)}."
 
 
 def method(comparison: Comparison, estimate: Estimate | None = None) -> str:

@@ -1,61 +1,37 @@
-"""The changes that `optimize` tried, and its plan, in words."""
+"""The plan of `optimize`, in words."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.records import optimization as ids
-from ovdiag.records.comparison import SAME, SLOWER
-from ovdiag.records.finding import FAILED, NO_TIME, Chart, Point
-from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Pixels, Plan
+from ovdiag.records.finding import NO_TIME
+from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, SAME_DIFFERENCE, is_within_rounding
-from ovdiag.settings import Settings
-from ovdiag.wording.advice import steps
-from ovdiag.wording.alerts import guess_alert
-from ovdiag.wording.blocks import Block, Code, Table, Text
+from ovdiag.settings import Settings, has_own_data
+from ovdiag.wording.answers import (
+    SAY_PIXELS,
+    answers_phrase,
+    pixels_caption,
+    pixels_sentence,
+    why_unproven,
+)
+from ovdiag.wording.blocks import Block, Code, Text
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.commands import flags, model_word
-from ovdiag.wording.comparisons import arrow, both_readings, factor, speed_change, times
+from ovdiag.wording.comparisons import arrow, both_readings, speed_change, times
+from ovdiag.wording.faster_alerts import alerts
+from ovdiag.wording.faster_options import option_table, step, unmeasured_table
 from ovdiag.wording.figures import (
-    DASH,
-    capital,
     count,
     duration,
     fps,
     listed,
-    percent,
-    printable,
     sentence,
     sentences,
     size,
 )
 from ovdiag.wording.fix_code import key_lines
-
-NO_ACCURACY_TEST = (
-    "A difference in outputs is no accuracy test. Check a changed model on labelled data."
-)
-_STEPS = {
-    ids.STATIC_SHAPE: "fix the input size",
-    ids.U8_INPUT: "convert u8 pixels inside the model",
-    ids.INT8: "quantize to INT8",
-    ids.INPUT_SIZE: "shrink the input",
-    ids.SOURCE_SIZE: "shrink the video",
-}
-_UNTRIED = {
-    ids.DEVICE: "use another device",
-    ids.PRECISION: "use another precision",
-    ids.ZERO_COPY: "turn zero-copy on",
-    ids.DECODING: "decode on other threads",
-}
-_NO_GAIN = {SAME: "no gain", SLOWER: "slower"}
-
-
-def step(option: Option, before: Settings) -> str:
-    """Such as "shrink the input to 320×320"."""
-    if option.id in _STEPS:
-        return _STEPS[option.id] + f" to {'×'.join(map(str, option.size))}" * bool(option.size)
-    return steps(before, option.settings) or _UNTRIED.get(option.id) or printable(option.id)
 
 
 def plan_steps(report: Report) -> str:
@@ -69,7 +45,7 @@ def verdict(report: Report) -> str:
     if report.runs and report.runs[0].error:
         return report.runs[0].error
     if plan is None:
-        return "It was stopped before it had a plan."
+        return report.failure or "It was stopped before it had a plan."
     target = f"{asked.target_fps:g} fps" if asked.target_fps else ""
     if not plan.options:
         return _without_plan(report, plan, target)
@@ -88,7 +64,21 @@ def _falls_short(report: Report, target: str) -> str:
     gaps = [report.optimization and report.optimization.gap, *(o.gap for o in report.options)]
     if any(gap and gap.reason == NO_TIME for gap in gaps):
         return f"Time ran out before a plan reached {target}."
-    return f"No plan reaches {target}."
+    return f"No plan reaches {target}{' with proven answers' if left_out(report) else ''}."
+
+
+def left_out(report: Report) -> list[Option]:
+    """Returns the changes that are faster but not proven harmless, the mildest first."""
+    only = report.optimization.only if report.optimization else ()
+    used = {option.id for option in report.options if option.in_plan}
+    if used & {*ids.QUANTIZING}:
+        used |= {*ids.QUANTIZING}
+    found = (
+        o
+        for o in report.options
+        if o.is_faster and not o.is_harmless and o.id not in {*only, *used}
+    )
+    return sorted(found, key=lambda o: -((o.agreement and o.agreement.share) or 0))
 
 
 def _without_plan(report: Report, plan: Plan, target: str) -> str:
@@ -96,28 +86,21 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
         if plan.reaches_target:
             return f"Your settings reach {target} already: they give {fps(plan.fps)}."
         return f"{_falls_short(report, target)} Your settings give {fps(plan.fps)}."
-    measured = [option for option in report.options if option.speedup]
-    best = max(measured, key=lambda option: option.speedup or 0, default=None)
-    if best is None:
+    if not any(option.speedup for option in report.options):
         return f"No change could be tried. Your settings give {fps(plan.fps)}."
-    if best.is_faster and report.optimization and not is_within_rounding(best.output_difference):
-        how = (
-            "were not compared"
-            if best.output_difference is None
-            else f"differ by {percent(best.output_difference)}"
-        )
+    if left_out(report):
         return (
-            f"{capital(step(best, report.optimization.settings))}: "
-            f"{speed_change(best.speedup or 1)}, "
-            f"but the outputs {how}. No safe change is clearly faster."
+            "No change is both faster and proven to keep the answers. "
+            f"Your settings give {fps(plan.fps)}."
         )
     return f"No change that was tried is clearly faster. Your settings give {fps(plan.fps)}."
 
 
-def outputs_cell(difference: float | None) -> str:
-    if difference is None:
-        return "not compared"
-    return "the same" if difference <= SAME_DIFFERENCE else f"differ by {percent(difference)}"
+def answers_sentence(plan: Plan) -> str:
+    if plan.agreement is None and plan.output_difference is None:
+        return "Its answers were not compared with your model's."
+    phrase = answers_phrase(plan.agreement, plan.output_difference)
+    return f"Set against your model with your settings, it {phrase}."
 
 
 def plan_detail(report: Report) -> str:
@@ -125,16 +108,15 @@ def plan_detail(report: Report) -> str:
     if not (asked and plan and plan.options):
         return ""
     lead = sentence(f"it would {plan_steps(report)}") if plan.reaches_target is False else ""
-    outputs = outputs_cell(plan.output_difference)
     return sentences(
         lead,
+        answers_sentence(plan),
         f"Confirmed in new processes: {times(plan.low)} to {times(plan.high)}.",
         f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}.",
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
-        f"The outputs {'' if outputs.startswith('differ') else 'are '}{outputs}.",
         "The fps includes decoding and resizing the video." * bool(asked.settings.source),
         "The latency is the model's call, which now includes the resizing."
-        * bool(asked.settings.source and ids.U8_INPUT in plan.options),
+        * bool(asked.settings.source and ids.U8_INPUT in plan.options and asked.pixels.resize),
     )
 
 
@@ -145,9 +127,27 @@ def why_not_saved(report: Report) -> str:
         return "No model was saved, since it stopped before it had a plan."
     if not plan.options:
         return "No model was saved, since there is no plan that changes anything."
-    if ids.INT8 in plan.options and not asked.has_real_data:
-        return "No model was saved: INT8 that is calibrated on made-up data gives wrong results."
+    if not plan.changes_model:
+        return (
+            "There is no model to save: the plan changes only settings. "
+            "Keep your model, and use the plan's code."
+        )
+    names = set(plan.options)
+    lacks_pixels = (asked.lacks_pixels and names & {*ids.NEED_REAL_FRAMES}) or (
+        ids.U8_INPUT in names and not asked.pixels.is_known
+    )
+    if lacks_pixels:
+        return f"No model was saved: it depends on how pixels are prepared. {SAY_PIXELS}"
+    if names & {*ids.QUANTIZING} and not asked.has_real_data:
+        data = "so few frames" if has_own_data(asked.settings) else "made-up data"
+        data = "near copies of one scene" if asked.near_copies else data
+        return f"No model was saved: INT8 that is calibrated on {data} gives wrong results."
     return ""
+
+
+def has_usable_code(report: Report) -> bool:
+    """False if the plan's code needs a model that cannot be saved."""
+    return bool(report.plan and not (report.plan.changes_model and why_not_saved(report)))
 
 
 def saving_sentence(report: Report) -> str:
@@ -159,78 +159,37 @@ def saving_sentence(report: Report) -> str:
             f"{name.removesuffix('.xml')}.example.py."
         )
     if asked and asked.wants_saving:
-        return why_not_saved(report) or "No model was saved."
+        return "" if report.failure else why_not_saved(report) or "No model was saved."
     if plan and plan.changes_model and not why_not_saved(report):
         return "The plan changes the model. Save it with --save-model, or from the Faster tab."
     return ""
 
 
-def alerts(report: Report) -> list[str]:
-    """What a reader must know before using the plan."""
-    asked, plan = report.optimization, report.plan or Plan()
-    assert asked
-    tried = {option.id for option in report.options if option.speedup}
-    found = [guess_alert(report.runs[0].model if report.runs else None)]
-    if plan.options and plan.output_difference is None:
-        found.append("The plan's outputs were not compared with yours. Check its accuracy.")
-    elif plan.options and not is_within_rounding(plan.output_difference):
-        found.append(
-            f"The plan moves the outputs by {percent(plan.output_difference or 0)}. "
-            "Check its accuracy."
-        )
-    if not asked.has_real_data and tried & {ids.INT8, ids.INPUT_SIZE, ids.SOURCE_SIZE}:
-        found.append(
-            "There is no real data, so INT8 and smaller sizes show their speed only. "
-            f"Give your video, or at least {LEAST_FRAMES} different inputs."
-        )
-    takes_pixels = ids.U8_INPUT in plan.options or (asked.reads_pictures and asked.has_real_data)
-    if takes_pixels and asked.pixels == Pixels():
-        found.append(
-            "The model was given BGR pixels from 0 to 255. If your program scales them first, give "
-            "its mean and scale, or a saved model will be wrong."
-        )
-    if open_ones := [o for o in report.options if o.gap and o.gap.reason in (FAILED, NO_TIME)]:
-        found.append(f"Not measured: {listed(step(o, asked.settings) for o in open_ones)}.")
-    return [text for text in (*found, asked.gap and asked.gap.text) if text]
+def offers_accuracy_control(report: Report) -> bool:
+    tried = {option.id: option for option in report.options}
+    int8 = tried.get(ids.INT8)
+    is_short = bool(int8 and int8.is_faster and int8.agreement and int8.agreement.falls_short)
+    return is_short and ids.CONTROLLED_INT8 not in tried
 
 
-def _speed_cell(option: Option) -> str:
-    word = "" if option.is_faster else _NO_GAIN.get(option.verdict or "", "unclear")
-    interval = f"{times(option.low).removesuffix('×')} to {times(option.high).removesuffix('×')}"
-    slowdown = 1 / (option.latency_speedup or 1)
-    is_later = option.is_faster and slowdown >= NOTABLE_LATENCY_RISE
-    remark = f"{factor(slowdown)} the latency" if is_later else word
-    return f"{times(option.speedup)} ({interval}){f', {remark}' * bool(remark)}"
-
-
-def option_tables(report: Report) -> list[Table]:
-    assert report.optimization
-    before = report.optimization.settings
-    measured = sorted((o for o in report.options if not o.gap), key=lambda o: -(o.speedup or 0))
-    tables = [
-        Table(
-            [
-                [
-                    capital(step(o, before)),
-                    _speed_cell(o),
-                    size(o.memory_bytes),
-                    outputs_cell(o.output_difference),
-                    "yes" if o.in_plan else DASH,
-                ]
-                for o in measured
-                if o.trades_accuracy == trades
-            ],
-            (title, "Speed (95% interval)", "Memory", "Outputs", "In plan"),
-        )
-        for trades, title in ((False, "Keeps the results"), (True, "Trades accuracy"))
-    ]
-    # Several sizes may be out for one reason.
-    gaps = {(o.id, o.gap.text): o for o in report.options if o.gap}
-    rows = [
-        (capital(step(replace(o, size=()), before)), printable(text))
-        for (_, text), o in gaps.items()
-    ]
-    return [table for table in (*tables, Table(rows, ("Not measured", "Why"))) if table.rows]
+def left_out_sentence(report: Report, how_to_take: str, how_to_control: str) -> str:
+    """Tells of the best change that the plan does without, and what the user can do about it."""
+    option = next(
+        (o for o in left_out(report) if o.agreement or o.output_difference is not None), None
+    )
+    if not (option and report.optimization and report.plan):
+        return ""
+    name, agreement = step(option, report.optimization.settings), option.agreement
+    why = why_unproven(agreement) if agreement else "That does not prove that its answers hold."
+    return sentences(
+        f"Left out: {name}. It is {speed_change(option.speedup or 1)}, but it "
+        f"{answers_phrase(agreement, option.output_difference)}.",
+        why,
+        f"To take it anyway, {how_to_take.format(option.id)}.",
+        f"INT8 may agree if some layers stay in floating point: {how_to_control}."
+        if offers_accuracy_control(report)
+        else "",
+    )
 
 
 def data_sentence(report: Report) -> str:
@@ -238,70 +197,53 @@ def data_sentence(report: Report) -> str:
     measured = {option.id: option for option in report.options if option.speedup}
     if not (asked and measured):
         return ""
-    changed = [
-        o for o in measured.values() if o.id not in (ids.REQUESTS, ids.ZERO_COPY, ids.DECODING)
-    ]
-    is_compared = asked.has_real_data and any(o.output_difference is not None for o in changed)
-    resized = measured.get(ids.U8_INPUT) if asked.settings.source else None
-    return sentences(
-        f"Your settings use {size(asked.memory_bytes)}." * bool(asked.memory_bytes),
-        f"The outputs were compared on {count(asked.judging_frames, 'frame')} of yours."
-        * is_compared,
-        f"INT8 was calibrated on {count(asked.calibration_frames, 'other')}."
-        * (is_compared and ids.INT8 in measured),
-        "Resizing inside the model rounds pixels differently, which moves the outputs a little."
-        * bool(resized and (resized.output_difference or 0) > SAME_DIFFERENCE),
-        NO_ACCURACY_TEST,
-    )
+    parts = [f"Your settings use {size(asked.memory_bytes)}." if asked.memory_bytes else ""]
+    if frames := max((o.agreement.frames for o in report.options if o.agreement), default=0):
+        parts.append(f"The answers were judged on {count(frames, 'frame')} of yours.")
+        if measured.keys() & {*ids.QUANTIZING}:
+            parts.append(f"INT8 was calibrated on {count(asked.calibration_frames, 'other')}.")
+        if asked.near_copies:
+            parts.append(f"Near copies were left out: {count(asked.near_copies, 'frame')}.")
+        if asked.reads_pictures and not asked.pixels.resize:
+            parts.append(
+                "No --resize was given, so some were stretched, some letterboxed and some cropped."
+            )
+    return sentences(*parts, pixels_sentence(asked.pixels))
 
 
 def blocks(report: Report) -> list[Block]:
     asked, fix = report.optimization, report.plan.fix if report.plan else None
     assert asked
+    tables = (option_table(report, False), option_table(report, True), unmeasured_table(report))
     found: list[Block] = [
         Text(plan_detail(report)),
         *(Text(alert, is_strong=True) for alert in alerts(report)),
         Text(saving_sentence(report), is_strong=True),
-        *option_tables(report),
+        Text(left_out_sentence(report, "name it in --only, as {}", "add --accuracy-control")),
+        *(table for table in tables if table.rows),
         Text(data_sentence(report)),
     ]
-    if fix and not why_not_saved(report):
+    if fix and has_usable_code(report):
         short = "\n".join(key_lines(fix, asked.settings))
         found += [Code(fix.python, "python", True, short), Code(fix.benchmark_app, "sh", True)]
     return found
 
 
 def command(asked: Optimization) -> list[str]:
-    pixels = {"mean": asked.pixels.mean, "scale": asked.pixels.scale}
-    return [
-        "optimize",
-        model_word(asked.settings),
-        *flags(asked.settings),
-        *[f"--target-fps={asked.target_fps or 0:g}"] * bool(asked.target_fps),
-        *[f"--only={','.join(asked.only)}"] * bool(asked.only),
-        *(
-            f"--{name}={','.join(f'{v:g}' for v in values)}"
-            for name, values in pixels.items()
-            if values
-        ),
-        *["--rgb"] * asked.pixels.is_rgb,
-    ]
-
-
-def gains_chart(report: Report) -> Chart | None:
-    assert report.optimization
-    measured = sorted((o for o in report.options if o.speedup), key=lambda o: -(o.speedup or 0))
-    points = tuple(
-        Point(
-            o.speedup or 0,
-            capital(step(o, report.optimization.settings)),
-            low=o.low,
-            high=o.high,
-            tone=o.verdict or "",
+    settings = asked.settings
+    if not asked.pixels.is_known:
+        # A report of an earlier release has the flags here, and not in its settings.
+        mean, scale = (
+            ",".join(f"{v:g}" for v in each) or None
+            for each in (asked.pixels.mean, asked.pixels.scale)
         )
-        for o in measured
-    )
-    return Chart("Speed of each change alone", "bars", "× yours", points) if points else None
+        settings = replace(settings, rgb=asked.pixels.is_rgb, mean=mean, scale=scale)
+    words = ["optimize", model_word(settings), *flags(settings)]
+    if asked.target_fps:
+        words.append(f"--target-fps={asked.target_fps:g}")
+    if asked.only:
+        words.append(f"--only={','.join(asked.only)}")
+    return [*words, "--accuracy-control"] if asked.controls_accuracy else words
 
 
 def code_heading(asked: Optimization, options: Sequence[Option], run: Run) -> str:
@@ -309,12 +251,7 @@ def code_heading(asked: Optimization, options: Sequence[Option], run: Run) -> st
     if not port:
         return done
     if any(option.id == ids.U8_INPUT for option in options):
-        form = "BGR pixels as u8"
-        return f"{done}. Feed it {form}, {port.sizes['W']}×{port.sizes['H']}, and do not scale them"
-    pixels = asked.pixels
-    numbers = [",".join(f"{value:g}" for value in each) for each in (pixels.mean, pixels.scale)]
-    how = ["RGB" if pixels.is_rgb else "BGR"]
-    how += [
-        f"{verb} {text}" for verb, text in zip(("less", "divided by"), numbers, strict=True) if text
-    ]
-    return done if pixels == Pixels() else f"{done}. Its pixels are as before: {', '.join(how)}"
+        width, height = port.size
+        return f"{done}. Feed it BGR pixels as u8, {width}×{height}, and do not scale them"
+    how = f": {pixels_caption(asked.pixels)}" if asked.pixels.is_known else ""
+    return f"{done}. Its pixels are as before{how}"

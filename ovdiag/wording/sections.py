@@ -51,7 +51,7 @@ def untold_failure(report: Report) -> str:
 
 def _failure_beyond(report: Report, headline: str) -> str:
     is_told = not report.failure or report.failure.lower() in headline.lower()
-    return "" if is_told else printable(f"It ended early. {report.failure}")
+    return "" if is_told else printable(report.failure or "")
 
 
 def _sections(report: Report) -> list[Section]:

@@ -13,7 +13,7 @@ from tests.support import ROOT, loaded
 
 # Milliseconds for a frame, and a camera's rate.
 PLANTED = ((40, 10), (12, 15), (7, 30), (30, 2))
-FPS, SECONDS = 10, 20
+CAMERA_FPS, FPS, SECONDS = 25, 5, 20
 
 
 def planted(folder):
@@ -30,7 +30,8 @@ def planted(folder):
 
 
 def separate_processes_hold(model, video, count):
-    words = [sys.executable, Path(__file__).with_name("one_camera.py"), model, video, FPS, SECONDS]
+    script = Path(__file__).with_name("one_camera.py")
+    words = [sys.executable, script, model, video, CAMERA_FPS, FPS, SECONDS]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     cameras = [subprocess.Popen([*map(str, words)], **pipes) for _ in range(count)]
     assert all(camera.stdout.readline() for camera in cameras)

@@ -1,6 +1,7 @@
 """A camera in a process of its own, with nothing of ovdiag's. It prints the share that it dropped.
 
-Usage: one_camera.py MODEL VIDEO FPS SECONDS. It says "ready", and begins on a line of input.
+Usage: one_camera.py MODEL VIDEO CAMERA_FPS FPS SECONDS. It decodes CAMERA_FPS frames a second, and
+infers FPS of them. It says "ready", and begins on a line of input.
 """
 
 import itertools
@@ -21,7 +22,7 @@ def frames(path):
             yield from video.decode(video=0)
 
 
-def main(path, video, fps, seconds):
+def main(path, video, camera_fps, fps, seconds):
     core, scalers = ov.Core(), [av.video.reformatter.VideoReformatter() for _ in range(2)]
     model = core.read_model(path)
     model.reshape([1, 3, SIDE, SIDE])
@@ -36,16 +37,18 @@ def main(path, video, fps, seconds):
     print("ready", flush=True)
     input()
     begun, count = time.monotonic() + random.random() / fps, int(fps * seconds)
-    for number, frame in enumerate(itertools.islice(source, count + int(fps))):
-        due = begun + number / fps
+    for number, frame in enumerate(itertools.islice(source, int(camera_fps * (seconds + 1)))):
+        due = begun + number / camera_fps
         time.sleep(max(0, due - time.monotonic()))
+        if number % round(camera_fps / fps):
+            continue
         if time.monotonic() < due + 2 / fps and requests.is_ready():
             # As OpenCV's users do: to BGR at full size, and then smaller.
             large = scalers[0].reformat(frame, format="bgr24", threads=1)
             small = scalers[1].reformat(large, SIDE, SIDE, interpolation="FAST_BILINEAR", threads=1)
             requests.start_async(small.to_ndarray()[None])
         else:
-            dropped += number >= fps
+            dropped += number >= camera_fps
     requests.wait_all()
     print(dropped / count)
 

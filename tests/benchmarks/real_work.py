@@ -68,14 +68,14 @@ def numbers(count, seed):
 
 
 def video_in_1080p(folder):
-    """People crossing a yard, as an IP camera would send it: H.264 at 4 Mbit/s."""
+    """People crossing a yard, as an IP camera would send it: H.264 at 25 fps and 4 Mbit/s."""
     path = folder / "yard.mp4"
     with av.open(str(SAMPLES / "vtest.avi")) as given, av.open(str(path), "w") as made:
-        stream = made.add_stream("libx264", 15, {"preset": "veryfast", "bf": "0"})
+        stream = made.add_stream("libx264", 25, {"preset": "veryfast", "bf": "0"})
         stream.width, stream.height, stream.bit_rate, stream.gop_size = 1920, 1080, 4_000_000, 30
-        for number, frame in zip(range(150), given.decode(video=0), strict=False):
+        for number, frame in zip(range(250), given.decode(video=0), strict=False):
             large = frame.reformat(1920, 1080, "yuv420p")
-            large.pts, large.time_base, large.pict_type = number, Fraction(1, 15), 0
+            large.pts, large.time_base, large.pict_type = number, Fraction(1, 25), 0
             made.mux(stream.encode(large))
         made.mux(stream.encode(None))
     return path

@@ -1,24 +1,33 @@
 """`ovdiag capacity`. A slow rate and a large model keep the counts small and far from an edge."""
 
+import itertools
 import json
 import re
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 
 import pytest
 
 import ovdiag as api
+from ovdiag.diagnosis.snippets.cameras import cameras_program
+from ovdiag.engine.cameras.camera import VideoCamera
+from ovdiag.engine.loops import now
+from ovdiag.errors import MeasureError
+from ovdiag.export.brief import brief
 from ovdiag.export.json_format import to_json
 from ovdiag.export.privacy import safe_to_post
 from ovdiag.jobs.capacity import job
 from ovdiag.jobs.capacity.ways import Server
+from ovdiag.records.capacity import CameraFigures, Capacity, Step
 from ovdiag.records.protocol import RunCameras
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
-from ovdiag.wording.cameras import alerts
+from ovdiag.system import memory
+from ovdiag.wording.cameras import alerts, verdict
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
@@ -36,6 +45,7 @@ def three_at_most(monkeypatch):
     return with_video
 
 
+@pytest.mark.alone
 def test_it_stops_for_memory_and_prints_code_that_serves_the_count(tmp_path, three_at_most):
     model, clip = models.convolution(tmp_path, "zqnet"), three_at_most(tmp_path)
     also = models.convolution(tmp_path, "zqmore", (1, 3, 8, 8))
@@ -49,10 +59,8 @@ def test_it_stops_for_memory_and_prints_code_that_serves_the_count(tmp_path, thr
 
     program = found.python.replace("= 3, 4, 10", "= 3, 4, 2")
     said = subprocess.check_output([sys.executable, "-c", program, clip], cwd=tmp_path, text=True)
-    assert (said, program.count("    Model(")) == (
-        "The worst camera dropped 0.0% of its frames.\n",
-        2,
-    )
+    assert said == "The worst camera dropped 0.0% of its frames. The slowest got 4.0 fps.\n"
+    assert (program.count("    Model("), found.camera_fps) == (2, 30)
 
     (tmp_path / "a.json").write_text(to_json(report))
     assert api.load_report(tmp_path / "a.json").capacity == found
@@ -65,7 +73,7 @@ def test_it_stops_for_memory_and_prints_code_that_serves_the_count(tmp_path, thr
         "--markdown",
         tmp_path / "a.md",
     )
-    assert re.findall(".{20}zq.{20}", done.stdout + (tmp_path / "a.md").read_text()) == []
+    assert re.findall(".{0,20}zq.{0,20}", done.stdout + (tmp_path / "a.md").read_text()) == []
     assert "Decoding was in software" in " ".join(done.stderr.split())
 
 
@@ -93,7 +101,7 @@ def test_a_rate_out_of_reach_gets_a_no_with_its_cause():
     assert (done.returncode, found["holds"], found["most_cameras"]) == (0, False, 0)
     assert (len(found["ways"]), found["python"]) == (1, "")
     assert found["steps"][0]["dropped_share"] > 0.1
-    assert "No: this box cannot take 2 cameras at 1000 fps." in said
+    assert "No: this box cannot take 2 cameras at 1000 fps, not counting their decoding." in said
     assert "decoding and resizing are not counted" in said
 
 
@@ -113,7 +121,7 @@ def test_decoding_is_counted_on_whichever_thread_it_runs(tmp_path, decode):
     settings = Settings("builtin:tiny", "CPU", source=clip, decode=decode)
     server = Server(settings, None, threading.Event(), FileGuard())
     with closing(server.session):
-        step = server.serve([clip, clip], 15, 3)
+        step = server.serve([clip, clip], [3, 3], 5, 2)
     assert step.decode_cores + step.prepare_cores > 0.7 * step.cpu_cores
     assert sum(each.cpu_cores for each in step.each) > 0.7 * step.cpu_cores
 
@@ -128,6 +136,132 @@ def test_a_camera_that_ends_is_named_and_replaced(tmp_path, three_at_most):
     assert second.startswith("The other cameras went on.")
     assert not any(each.trouble for each in report.capacity.answer_step.each)
     assert camera.PASSWORD not in to_json(safe_to_post(report))
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "decoded_fps"),
+    [
+        ("a.mp4", {}, 25),
+        ("a.mkv", {}, 25),
+        ("a.mp4", {"camera_fps": 10}, 10),
+        ("a.mp4", {"fps": 40}, 40),
+    ],
+)
+def test_a_recording_is_decoded_at_its_own_rate(tmp_path, monkeypatch, name, flags, decoded_fps):
+    # The frames are counted in this process.
+    decoded, decode = [], VideoCamera._next
+    monkeypatch.setattr(
+        VideoCamera, "_next", lambda *given: decoded.append(now()) or decode(*given)
+    )
+    monkeypatch.setattr(job.CapacityJob, "_count", lambda self: self._step(1, 0, 2))
+    clip, asked = videos.write_clip(tmp_path / name, fps=25), {"fps": 5} | flags
+    report = run_job(
+        Capacity(
+            Settings("builtin:tiny", in_process=True),
+            sources=(str(clip),),
+            keeps_mode=True,
+            **asked,
+        )
+    )
+    assert report.capacity.camera_fps == decoded_fps
+    assert len(decoded) / 2.6 == pytest.approx(decoded_fps, rel=0.15)
+    assert report.capacity.steps[0].fps == pytest.approx(asked["fps"], rel=0.15)
+
+
+@pytest.mark.alone
+def test_the_printed_program_keeps_up_with_a_faster_live_stream(tmp_path):
+    model, clip = (
+        models.finds_red(tmp_path, stated=models.YOLO_INFO),
+        videos.write_clip(tmp_path / "a.mp4"),
+    )
+    (run,) = api.run(model, source=clip, iterations=1).runs
+    found = Capacity(run.settings, 5, most_cameras=1, sources=(str(clip),), camera_fps=30)
+    program = cameras_program(found, [run]).replace("= 1, 5, 10", "= 1, 5, 5")
+    program = program.replace(
+        "yield frame, waited", "yield frame, waited; stamps.append(frame.time or 0)"
+    )
+    with closing(videos.Camera(tmp_path)) as camera:
+        words = [sys.executable, "-c", f"stamps = []\n{program}print(max(stamps))", camera.address]
+        said, newest_s = subprocess.check_output(words, cwd=tmp_path, text=True).splitlines()
+    assert "dropped 0.0%" in said
+    assert float(newest_s) > 4.5
+
+
+def scripted(monkeypatch, serve):
+    """`serve` takes the number of cameras and gives the step. Top speed is 20 fps."""
+
+    def step(server, sources, strides, fps, seconds):
+        server.load()
+        each = (CameraFigures(None, 5.0, 0.0, 1.0, 1.0, None),) * len(sources)
+        return replace(serve(len(sources), fps), cameras=len(sources), fps=20, each=each)
+
+    monkeypatch.setattr(Server, "serve", step)
+
+
+def run_job(asked):
+    search = job.CapacityJob(asked)
+    with suppress(api.OvdiagError):
+        search.run(threading.Event())
+    return search.report()
+
+
+HELD, DROPPED = Step(0, False, 0.0, 10.0), Step(0, False, 0.3, 90.0, calls_in_flight=9)
+TENSORS = Capacity(Settings("builtin:tiny"), 5, keeps_mode=True)
+
+
+def test_it_counts_again_once_other_programs_have_stopped(monkeypatch):
+    runs = itertools.count()
+
+    def serve(cameras, fps):
+        is_busy = next(runs) < 5
+        return replace(
+            HELD if cameras <= (2 if is_busy else 4) else DROPPED, other_cores=1.0 * is_busy
+        )
+
+    scripted(monkeypatch, serve)
+    report = run_job(TENSORS)
+    assert verdict(report) == "This box takes 4 cameras at 5 fps, not counting their decoding."
+    assert alerts(report) == ["Other programs used 1.0 cores at first, so it counted again."]
+
+
+def test_a_crash_in_the_search_is_its_headline(monkeypatch):
+    def serve(cameras, fps):
+        if cameras > 4:
+            raise MeasureError("The inference process crashed (SIGSEGV).")
+        return HELD
+
+    scripted(monkeypatch, serve)
+    report = run_job(TENSORS)
+    assert report.failure == "The inference process crashed (SIGSEGV)."
+    assert verdict(report).startswith(f"{report.failure} In a short run before that, it held 4")
+
+
+def test_a_wrong_password_is_in_the_report_and_in_python(tmp_path):
+    with closing(videos.Camera(tmp_path)) as camera, pytest.warns(RuntimeWarning, match="password"):
+        report = api.capacity("builtin:tiny", fps=5, source=camera.address.replace("admin", "eve"))
+    assert "cannot be opened" in report.failure
+    assert brief(report).headline == report.failure
+
+
+def test_memory_that_runs_short_ends_the_run_and_is_the_limit(tmp_path, monkeypatch):
+    serve, free_bytes = Server.serve, memory.free_bytes
+
+    def with_room_for_two(server, sources, *more):
+        server.load()
+        readings = iter([free_bytes()])
+        with monkeypatch.context() as patch:
+            if len(sources) > 2:
+                patch.setattr(memory, "free_bytes", lambda: next(readings, 0))
+            return serve(server, sources, *more)
+
+    monkeypatch.setattr(Server, "serve", with_room_for_two)
+    monkeypatch.setattr(job, "MOST_CAMERAS", 3)
+    report = run_job(replace(TENSORS, fps=4, confirm_s=1))
+    assert (report.failure, report.capacity.most_cameras, report.capacity.limit) == (
+        None,
+        2,
+        "memory",
+    )
 
 
 @posix_only
@@ -150,6 +284,8 @@ def test_a_cancel_keeps_the_steps_so_far():
         (["--fps", "0.01"], "from 0.5 to 1,000 fps"),
         (["--fps", "15", "--cameras", "100000"], "256"),
         (["--fps", "15", "--max-latency", "soon"], "--max-latency"),
+        (["--fps", "15", "--camera-fps", "25"], "so it needs a video"),
+        (["--fps", "15", "--camera-fps", "5", "--source", "builtin:clip"], "too few frames"),
         (["--fps", "15", "--rate", "30"], "Leave out the rate setting"),
         (["--fps", "15", "--batch", "4"], "Set the batch to 1"),
         (["--fps", "15", "--source", "builtin:clip", "--source", "no.mp4"], "There is no video"),

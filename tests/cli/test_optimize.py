@@ -2,17 +2,28 @@
 
 import importlib.util
 import json
+import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import openvino as ov
 import pytest
 
 import ovdiag as api
-from ovdiag.jobs.optimize import saving
+from ovdiag.engine.transforms import variants
+from ovdiag.jobs.optimize import job, results, saving
+from ovdiag.jobs.optimize.candidates import candidates
+from ovdiag.records.optimization import Optimization, Plan
+from ovdiag.records.report import Report
 from ovdiag.settings import Settings
+from ovdiag.wording.faster import why_not_saved
 from tests import models, videos
 from tests.support import OVDIAG, ovdiag, posix_only, report_of
 
@@ -20,31 +31,114 @@ pytestmark = pytest.mark.engine
 F32 = ("--precision", "f32")
 
 
-def frames_file(folder):
-    np.save(folder / "frames.npy", np.random.default_rng(0).random((16, 3, 64, 64), np.float32))
-    return folder / "frames.npy"
+def said_by(done):
+    return " ".join(done.stderr.split())
 
 
-def test_int8_is_calibrated_saved_and_comes_with_code_that_runs(tmp_path):
-    model, saved = models.classifier(tmp_path, name="zqsecret"), tmp_path / "out" / "zqfast.xml"
+def outputs_of_example(saved, picture):
+    """Runs the saved example on a picture. Returns what its model answered."""
+    cv2.imwrite(saved.with_name("new.png"), picture)
+    program = f"exec(open({saved.stem + '.example.py'!r}).read()); np.save('out.npy', outputs[0])"
+    subprocess.run([sys.executable, "-c", program, "new.png"], cwd=saved.parent, check=True)
+    return np.load(saved.with_name("out.npy"))
+
+
+@pytest.mark.alone
+def test_int8_is_calibrated_saved_and_comes_with_code_that_finds_the_same(tmp_path):
+    model, saved = (
+        models.finds_red(tmp_path, "zqsecret", models.YOLO_INFO),
+        tmp_path / "out" / "zqfast.xml",
+    )
     saved.parent.mkdir()
-    words = (model, "--input", frames_file(tmp_path), "--only", "int8,input-size", *F32)
+    words = (model, "--source", videos.red_squares(tmp_path), "--only", "int8", *F32)
     done = ovdiag("optimize", *words, "--save-model", saved, "--hide-names", "--json", "-")
     assert done.returncode == 0, done.stderr
     assert "zq" not in done.stdout
     report = json.loads(done.stdout)
-    int8, *sizes = report["options"]
+    (int8,), agreement = report["options"], report["plan"]["agreement"]
     assert int8["low"] <= int8["speedup"] <= int8["high"]
-    assert 0 < int8["output_difference"] < 0.05
-    assert [each["size"] for each in sizes] == [[48, 48], [40, 40], [32, 32]]
-    assert "input-size" in report["plan"]["options"]
+    assert (agreement["same"], agreement["of"], int8["agreement"]) == (64, 64, agreement)
+    assert "finds 64 of 64 boxes, and adds none" in said_by(done)
     assert sorted(file.name for file in saved.parent.iterdir()) == [
         "zqfast.bin", "zqfast.example.py", "zqfast.xml",
     ]  # fmt: skip
-    kinds = {node.get_type_name() for node in ov.Core().read_model(saved).get_ops()}
-    assert ("FakeQuantize" in kinds) == ("int8" in report["plan"]["options"])
-    said = subprocess.check_output([sys.executable, "zqfast.example.py"], cwd=saved.parent)
-    assert b"(1, 64)" in said
+    assert "FakeQuantize" in {
+        node.get_type_name() for node in ov.Core().read_model(saved).get_ops()
+    }
+    picture = videos.with_red_square(500, has_square=False)
+    picture[32:48, 80:96] = (0, 0, 255)
+    (boxes,) = outputs_of_example(saved, picture)
+    assert boxes[:2, boxes[4] > 0.5].T.tolist() == [[44, 44]]
+    assert "finds 64 of 64 boxes" in saved.with_suffix(".example.py").read_text()
+
+
+def test_a_smaller_input_with_proven_classes_enters_the_plan(tmp_path):
+    video = videos.write_frames(tmp_path / "a.mkv", [videos.tinted(step) for step in range(96)])
+    flags = {"source": video, "pixels": "yolo", "only": "input-size", "precision": "f32"}
+    report = api.optimize(models.names_the_colour(tmp_path), **flags)
+    assert [each.size for each in report.options] == [(48, 48), (40, 40), (32, 32)]
+    assert [(o.agreement.same, o.agreement.of, o.is_harmless) for o in report.options] == [
+        (64, 64, True)
+    ] * 3
+
+
+def copies_of_one_scene(folder):
+    return videos.write_frames(folder / "night.mkv", [videos.with_red_square(0)] * 30)
+
+
+@pytest.mark.parametrize(
+    ("video", "stated", "why"),
+    [
+        (partial(videos.red_squares, has_square=False), models.YOLO_INFO, "had nothing to find"),
+        (copies_of_one_scene, models.YOLO_INFO, "near copies of one scene, so they prove nothing"),
+        (videos.red_squares, {}, "It is not known how pixels are prepared"),
+    ],
+)
+def test_frames_or_pixels_that_prove_nothing_save_no_int8(
+    tmp_path, monkeypatch, video, stated, why
+):
+    # As a run with no --only, in which INT8 is the only change and is plainly faster.
+    monkeypatch.setattr(
+        job, "candidates", lambda start, machine, _: candidates(start, machine, ("int8",))
+    )
+    measure = results.as_measured
+    monkeypatch.setattr(
+        results, "as_measured", lambda *given: replace(measure(*given), speedup=2, verdict="faster")
+    )
+    words = (models.finds_red(tmp_path, stated=stated), "--source", video(tmp_path), *F32)
+    done = ovdiag("optimize", *words, "--save-model", tmp_path / "fast.xml", "--json", "-")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["plan"]["options"]) == (1, [])
+    assert report["failure"].startswith("No model was saved")
+    assert why in said_by(done)
+    assert not list(tmp_path.glob("fast*"))
+
+
+def test_accuracy_control_is_tried_when_it_is_asked_for(tmp_path):
+    model, video = (
+        models.finds_red(tmp_path, stated=models.YOLO_INFO),
+        videos.red_squares(tmp_path, 24),
+    )
+    report = api.optimize(model, source=video, only="static-shape", accuracy_control=True)
+    controlled = report.options[-1]
+    assert (controlled.id, controlled.agreement.same, controlled.agreement.of) == (
+        "int8-controlled",
+        16,
+        16,
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        (("requests",), "the plan changes only settings"),
+        (("u8-input",), "it depends on how pixels are prepared"),
+        (("input-size",), "it depends on how pixels are prepared"),
+    ],
+)
+def test_a_plan_has_no_file_if_that_would_be_the_same_or_a_guess(options, why):
+    asked = Optimization(Settings(), reads_pictures=True, judging_frames=100)
+    assert why in why_not_saved(Report(optimization=asked, plan=Plan(options)))
 
 
 def test_without_real_data_int8_shows_its_speed_and_is_never_saved(tmp_path):
@@ -60,7 +154,7 @@ def test_without_real_data_int8_shows_its_speed_and_is_never_saved(tmp_path):
 def test_a_video_adds_its_own_options_and_a_target_out_of_reach_is_said(tmp_path):
     video = videos.write_clip(tmp_path / "yard.mp4", size=(1280, 720), frames=8)
     words = (models.classifier(tmp_path), "--source", video, "--only", "u8-input,source-size")
-    done = ovdiag("optimize", *words, "--scale", 255, "--target-fps", 90000, "--json", "-")
+    done = ovdiag("optimize", *words, "--pixels", "yolo", "--target-fps", 90000, "--json", "-")
     report = json.loads(done.stdout)
     inside, smaller = report["options"]
     assert (inside["output_difference"] < 0.02, smaller["size"]) == (True, [854, 480])
@@ -107,19 +201,45 @@ def test_bad_requests_are_refused_with_their_cause(tmp_path, words, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
+def saved_once(folder):
+    saving.save(folder / "fast.xml", lambda draft: models.convolution(draft.parent, "fast"), "pass")
+    return folder / "fast.xml"
+
+
+@pytest.mark.parametrize("suffix", [".xml", ".bin", ".example.py"])
+def test_a_saved_model_is_replaced_only_while_it_is_unchanged(tmp_path, suffix):
+    earlier = saved_once(tmp_path)
+    assert saving.checked_target(str(earlier), Settings()) == saved_once(tmp_path)
+    with earlier.with_suffix(suffix).open("ab") as file:
+        file.write(b"# my own edits")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for attempt in (
+        partial(saving.checked_target, str(earlier), Settings()),
+        partial(saved_once, tmp_path),
+    ):
+        with pytest.raises(api.OvdiagError, match="not as ovdiag saved them"):
+            attempt()
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
 def test_a_failure_while_saving_leaves_the_earlier_model_whole(tmp_path):
     def fill_the_disk(draft):
         draft.write_text("half")
         raise OSError(28, "No space left on device")
 
-    earlier = models.convolution(tmp_path, "fast")
-    with pytest.raises(api.OvdiagError, match="ovdiag did not save them"):
-        saving.checked_target(str(earlier), Settings())
-    (tmp_path / "fast.example.py").write_text("# The change: none.")
+    earlier = saved_once(tmp_path)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(api.OvdiagError, match="No space left"):
         saving.save(saving.checked_target(str(earlier), Settings()), fill_the_disk, "")
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_full_disk_is_named_in_place_of_openvinos_stream(tmp_path, monkeypatch):
+    monkeypatch.setattr(ov, "save_model", Mock(side_effect=RuntimeError("basic_ios::clear")))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    model = ov.Model([given := ov.opset13.parameter([1])], [given])
+    with pytest.raises(api.OvdiagError, match="the disk is full"):
+        variants.save(model, str(tmp_path / "a.xml"))
 
 
 @posix_only
@@ -137,5 +257,5 @@ def test_a_cancel_during_quantizing_keeps_the_report_and_leaves_nothing(tmp_path
 
 def test_the_gpu_plugin_runs_a_changed_model(gpu, tmp_path):
     model = models.convolution(tmp_path, shape=(-1, 3, 16, 16))
-    report = report_of("optimize", model, "--only", "static-shape,u8-input")
+    report = report_of("optimize", model, "--only", "static-shape,u8-input", "--pixels", "yolo")
     assert [each["output_difference"] < 0.001 for each in report["options"]] == [True, True]

@@ -15,8 +15,7 @@ from ovdiag.system.scratch import scratch_folder
 from tests import models
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only
 
-pytestmark = pytest.mark.engine
-pytestmark = posix_only
+pytestmark = [pytest.mark.engine, posix_only]
 HOLDING = (
     "from ovdiag.system.scratch import *\nwith scratch_folder() as f: print(f, flush=True); input()"
 )

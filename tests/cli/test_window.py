@@ -10,8 +10,10 @@ from ovdiag.system.launcher import desktop_entry
 from ovdiag.system.qt_libraries import debian_package
 from tests.support import ovdiag, wait_for
 
-pytestmark = pytest.mark.engine
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="about Linux desktops")
+pytestmark = [
+    pytest.mark.engine,
+    pytest.mark.skipif(sys.platform != "linux", reason="about Linux desktops"),
+]
 
 
 def without_display(**more):

@@ -357,7 +357,7 @@ def test_a_legacy_gpu_is_never_told_to_update(tmp_path, icd):
     assert "update" not in first.action
 
 
-@pytest.mark.parametrize("change", [NO_DPKG, uevent(INTEGRATED, "8086:D740", "xe")])
+@pytest.mark.parametrize("change", [NO_DPKG, uevent(INTEGRATED, "8086:F740", "xe")])
 def test_an_unknown_version_or_chip_is_unclear(tmp_path, change):
     findings = examined(tmp_path, TIGER_LAKE | change).findings
     assert [f.reason for f in findings if f.id == "runtime-version"] == ["unclear"]
@@ -377,7 +377,7 @@ def test_no_id_is_in_two_families():
 
 
 def test_openvino_says_whether_an_unknown_gpu_in_a_guest_is_a_card(tmp_path):
-    files = A380 | GUEST | uevent(boxes.ARC, "8086:D740", "xe") | boxes.bar2(256 * 2**20)
+    files = A380 | GUEST | uevent(boxes.ARC, "8086:F740", "xe") | boxes.bar2(256 * 2**20)
     gpu = replace(IGPU, pci_address="0000:03:00.0")
     assert raised(live(tmp_path, files, gpu)) == []
     assert raised(live(tmp_path, files, replace(gpu, type="discrete"))) == [("rebar", "problem")]

@@ -165,7 +165,7 @@ def test_a_long_run_is_repeated_only_if_it_failed_with_nothing_full(calls_in_fli
 
 def test_a_camera_that_plays_a_recording_is_not_called_live():
     names = ("rtsp://yard/1", "gate.mp4")
-    sources = Sources(names)
+    sources = Sources(Capacity(Settings(), 2, sources=names))
     sources._files = {0: "recorded.mkv", 1: "gate.mp4"}
     step = sources.named_in(replace(GOOD, each=(CameraFigures(None, 2, 0, 1, 1, None),) * 4))
     table = cameras_table(replace(found_with(DROPPING, sources=names), steps=(step,)))
@@ -176,3 +176,46 @@ def test_a_camera_that_plays_a_recording_is_not_called_live():
 def test_a_hardware_decoder_without_a_video_is_said_to_be_unused(decoder, is_said):
     found = replace(found_with(DROPPING, sources=()), settings=Settings("a.xml", decoder=decoder))
     assert ("decoder was not used" in words.decoding_sentence(found)) == is_said
+
+
+@pytest.mark.parametrize(
+    ("changed", "rates"),
+    [
+        ({"camera_fps": 25}, ", decoded at 25 fps and inferred at 5 fps."),
+        (
+            {"camera_fps": 29.97, "source_fps": (29.97, 15)},
+            ", decoded at 15 to 29.97 fps and inferred at 5 fps.",
+        ),
+        ({"sources": ()}, " at 5 fps, not counting their decoding."),
+    ],
+)
+def test_the_headline_says_what_was_decoded(changed, rates):
+    found = found_with(DROPPING, fps=5, **changed)
+    assert words.verdict(Report(capacity=found)) == f"This box takes 4 cameras{rates}"
+
+
+@pytest.mark.parametrize(("failed_cores", "race_cores"), [(1.1, None), (0.0, 1.1)])
+def test_the_headline_names_a_disturbed_box(failed_cores, race_cores):
+    found = found_with(replace(DROPPING, other_cores=failed_cores), race_other_cores=race_cores)
+    assert words.verdict(Report(capacity=found)).endswith("used 1.1 cores, so it may take more.")
+
+
+@pytest.mark.parametrize(
+    ("decode_cores", "advice"),
+    [(1.0, "5 cameras would fit if inferred at about 3.6 fps."), (3.5, "Decode in")],
+)
+def test_a_lower_rate_is_not_said_to_save_decoding(decode_cores, advice):
+    held = replace(GOOD, fps=20, cpu_cores=4, decode_cores=decode_cores)
+    found = found_with(DROPPING, fps=5, camera_fps=25, limit="decoding")
+    assert words.what_helps(replace(found, steps=(held, DROPPING))).startswith(advice)
+
+
+def test_the_command_measures_the_same_again():
+    named = {"camera_fps": 25, "keeps_mode": True, "confirm_s": 600}
+    found = found_with(DROPPING, sources=("a.mp4", "b.mp4"), fps=5, **named)
+    found = replace(found, settings=replace(found.settings, source="a.mp4"))
+    assert " ".join(words.command(found)) == (
+        "capacity ./a.xml --device=CPU --source YOUR_VIDEO --source YOUR_VIDEO --mode=sync "
+        "--fps=5 --camera-fps=25 --seconds=600"
+    )
+    assert "--camera-fps=25" not in words.command(replace(found, source_fps=(25, 25)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from ovdiag.diagnosis.planning import Attempt, Planner
+from ovdiag.records.agreement import Agreement
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.settings import Settings
@@ -14,18 +15,24 @@ OWN = Settings("m.onnx", "CPU")
 MACHINE = Machine(devices=(Device("CPU"), Device("GPU", capabilities=("FP32", "FP16"))))
 
 
-def option(name, speedup, difference, settings=OWN, size=()):
-    verdict = "faster" if speedup > 1 else "slower"
-    return Option(name, settings, size, speedup, verdict=verdict, output_difference=difference)
+def finding(boxes):
+    return Agreement(boxes, 200, "boxes", frames=200, telling_frames=200)
+
+
+def option(name, speedup, difference, settings=OWN, size=(), boxes=None):
+    """`boxes` is how many of the original's 200 it finds."""
+    measured = Option(name, settings, size, speedup, verdict="faster" if speedup > 1 else "slower")
+    return replace(measured, output_difference=difference, agreement=boxes and finding(boxes))
 
 
 OPTIONS = [
     option("requests", 1.2, 0.0, replace(OWN, mode="async")),
     option("u8-input", 0.9, 0.0),
-    option("int8", 1.5, 0.08),
-    option("input-size", 1.4, None, size=(512, 512)),
-    option("input-size", 3.0, None, size=(320, 320)),
+    option("int8", 1.5, 0.08, boxes=198),
+    option("input-size", 1.4, None, size=(512, 512), boxes=180),
+    option("input-size", 3.0, None, size=(320, 320), boxes=120),
 ]
+ALL = tuple(each.id for each in OPTIONS)
 
 
 def multiplied(combination):
@@ -38,7 +45,9 @@ def planned(options=OPTIONS, really=multiplied, **asked):
     planner = Planner(asked, options, MACHINE, 10.0)
     while (combination := planner.next_combination()) is not None:
         speedup, differences = really(combination), [o.output_difference for o in combination]
+        lost = [200 - each.agreement.same for each in combination if each.agreement]
         plan = Plan(
+            agreement=finding(200 - sum(lost)) if lost else None,
             fps=10 * speedup,
             reaches_target=asked.target_fps and 10 * speedup >= asked.target_fps,
             speedup=speedup,
@@ -51,22 +60,35 @@ def planned(options=OPTIONS, really=multiplied, **asked):
 
 
 @pytest.mark.parametrize(
-    ("target_fps", "wanted"),
+    ("target_fps", "only", "wanted"),
     [
-        (None, {"requests"}),
-        (9, set()),
-        (11.5, {"requests"}),
-        (17, {"requests", "int8"}),
-        (30, {"requests", (320, 320)}),
-        (1000, {"requests", "int8", (320, 320)}),
+        (None, (), {"requests", "int8"}),
+        (9, (), set()),
+        (11.5, (), {"requests"}),
+        (17, (), {"requests", "int8"}),
+        (1000, (), {"requests", "int8"}),
+        (30, ALL, {"requests", (320, 320)}),
+        (1000, ALL, {"requests", "int8", (320, 320)}),
     ],
 )
-def test_the_plan_is_the_least_harmful_that_reaches_the_target(target_fps, wanted):
-    assert planned(target_fps=target_fps) == wanted
+def test_the_plan_is_the_least_harmful_that_reaches_the_target(target_fps, only, wanted):
+    assert planned(target_fps=target_fps, only=only) == wanted
+
+
+@pytest.mark.parametrize("target_fps", [None, 14])
+@pytest.mark.parametrize(
+    "agreement",
+    [None, finding(189), Agreement(0, 0, "boxes", frames=200), Agreement(8, 8, frames=8)],
+)
+def test_a_trade_without_proof_stays_out_however_small_its_difference(agreement, target_fps):
+    int8 = replace(option("int8", 1.5, 0.001), agreement=agreement)
+    assert planned([int8], target_fps=target_fps) == set()
 
 
 def test_a_plan_that_falls_short_in_its_test_gives_way_to_a_stronger_one():
-    assert (320, 320) in planned(really=lambda each: 0.7 * multiplied(each), target_fps=17)
+    assert (320, 320) in planned(
+        really=lambda each: 0.6 * multiplied(each), target_fps=17, only=ALL
+    )
 
 
 def test_an_option_that_is_named_goes_in_at_its_mildest_if_it_is_faster():
@@ -78,10 +100,14 @@ def test_changes_that_hurt_each_other_are_parted():
     assert planned(options, lambda each: multiplied(each) / len(each) ** 0.7) == {"static-shape"}
 
 
-def test_small_differences_that_add_up_beyond_the_limit_are_not_advised():
-    assert planned([option("int8", 2, 0.04), option("precision", 1.2, 0.03)]) == {"int8"}
+def test_small_losses_that_add_up_beyond_the_limit_are_not_advised():
+    options = [option("int8", 2, 0.04, boxes=193), option("precision", 1.2, 0.03, boxes=194)]
+    assert planned(options) == {"int8"}
 
 
 def test_int8_is_not_taken_to_a_device_without_it():
-    options = [option("device", 2, 0.01, replace(OWN, device="GPU")), option("int8", 1.5, 0.01)]
+    options = [
+        option("device", 2, 0.01, replace(OWN, device="GPU")),
+        option("int8", 1.5, 0.01, boxes=200),
+    ]
     assert planned(options) == {"device"}

@@ -23,6 +23,7 @@ from ovdiag.settings.repeating import safe_to_repeat
 from tests import models, videos
 from tests.support import measured, ovdiag
 
+pytestmark = pytest.mark.engine
 WITH_EXTENSION = """<net name="n" version="11"><layers>
 <layer id="0" name="x" type="Parameter" version="opset1"><data shape="4" element_type="f32"/>
   <output><port id="0" precision="FP32" names="x"><dim>4</dim></port></output></layer>
@@ -59,7 +60,6 @@ OPENVINO_CREATE_EXTENSIONS(
 AS_PACKAGE = """
 import openvino
 
-pytestmark = pytest.mark.engine
 made = openvino.Core.__init__
 openvino.Core.__init__ = lambda self: made(self) or self.add_extension({!r})
 """

@@ -16,8 +16,10 @@ from ovdiag.system.box.tree import Tree
 from tests import boxes
 from tests.support import report_of, require
 
-pytestmark = pytest.mark.engine
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the doctor's checks are for Linux")
+pytestmark = [
+    pytest.mark.engine,
+    pytest.mark.skipif(sys.platform != "linux", reason="the doctor's checks are for Linux"),
+]
 
 
 def register(library):
@@ -61,7 +63,7 @@ def test_an_icd_that_names_a_missing_library(library):
         "problem",
         "An OpenCL driver's library is missing.",
     )
-    assert library in finding["evidence"]
+    assert f"names {Path(library).name}" in finding["evidence"]
 
 
 def test_a_crashing_driver_is_named_and_the_cpu_still_diagnosed(tmp_path):

@@ -304,3 +304,46 @@ def test_a_new_check_is_one_definition_and_one_line(model, monkeypatch, capsys):
     FakeBox().install(monkeypatch)
     assert status_of(monkeypatch, "diagnose", model, "--only", check.id, "--markdown", "-") == 0
     assert all("It has 1000 weights." in text for text in capsys.readouterr())
+
+
+def test_the_outputs_are_checked_first_and_however_short_the_budget(model):
+    box = FakeBox(output=lambda settings: 1.0 if settings.device == "CPU" else 0.1)
+    report = diagnosed(model, box, budget_s=1).report()
+    assert report.diagnosis.verdict.startswith("The outputs of GPU at f16 are off by")
+    measured = [each.check for each in report.diagnosis.evidence if CHECKS[each.check].needs_run]
+    assert measured[0] == "outputs"
+
+
+@pytest.mark.parametrize(
+    ("device", "status", "title"),
+    [
+        ("GPU", "warning", "the outputs are right. Yours are off by"),
+        ("CPU", "note", "the outputs change."),
+    ],
+)
+def test_a_slower_device_with_other_outputs_is_a_finding(model, device, status, title):
+    box = FakeBox(
+        lambda settings: 5.0 if settings.device == device else 20.0,
+        output=lambda settings: 1.0 if settings.device == "CPU" else 0.1,
+    )
+    finding = found_in(diagnosed(model, box, ["device"], device=device))["device"]
+    assert (finding.status, title in finding.title) == (status, True), finding.title
+
+
+def test_the_same_outputs_name_what_they_were_set_against(model):
+    report = diagnosed(model, FakeBox(copy_bound_ms), ["zero-copy"]).report()
+    assert "The outputs are the same as with your settings." in report.diagnosis.detail
+
+
+def test_async_from_the_cpu_does_not_turn_batching_on_with_the_move_to_a_gpu(model):
+    box = FakeBox(lambda s: healthy_ms(s) / (1.5 if s.mode == "async" else 1))
+    job = DiagnoseJob(Settings(str(model), "CPU"), ["device", "async"], goal="throughput")
+    with pytest.MonkeyPatch.context() as patch:
+        box.install(patch)
+        job.run(threading.Event())
+    advice = job.report().diagnosis.advice.settings
+    assert (advice.device, advice.mode, advice.properties) == (
+        "GPU",
+        "async",
+        {"ALLOW_AUTO_BATCHING": "NO"},
+    )

@@ -1,33 +1,39 @@
 """A fix as small whole programs, which run in the folder that holds the model."""
 
+from dataclasses import replace
+
 from ovdiag.diagnosis.snippets.benchmark_app import benchmark_app_command
 from ovdiag.diagnosis.snippets.cpp import cpp_program
 from ovdiag.diagnosis.snippets.python import python_program
 from ovdiag.diagnosis.snippets.recipe import Recipe
 from ovdiag.diagnosis.snippets.video import video_program
-from ovdiag.records.finding import Fix
-from ovdiag.records.optimization import Pixels
+from ovdiag.records.finding import SPEED, Fix
+from ovdiag.records.optimization import Optimization
 from ovdiag.records.run import Run
 from ovdiag.settings import Settings, differences
 from ovdiag.wording.advice import steps
 
 
-def make_fix(
-    kind: str,
-    before: Settings,
-    after: Settings,
-    shown_by: Run,
-    summary: str = "",
-    pixels: Pixels | None = None,
-) -> Fix:
-    """`shown_by` is a run of the fixed model, which knows its inputs and what took effect.
-
-    `pixels` is what must still be done to a video's pixels, where that is known.
-    """
+def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run, summary: str = "") -> Fix:
+    """`shown_by` is a run of the fixed model, which knows its inputs and what took effect."""
     summary = summary or steps(before, after) or "compile once and reuse the request"
     recipe = Recipe.of(after, shown_by, summary)
     if after.source and differences(before, after).keys() & {"prepare", "decode"}:
         # C++ has no usual decoder, and benchmark_app decodes nothing.
-        return Fix(kind, after, summary, video_program(recipe, pixels))
+        return Fix(kind, after, summary, video_program(recipe))
     programs = (python_program(recipe), cpp_program(recipe), benchmark_app_command(recipe))
     return Fix(kind, after, summary, *programs)
+
+
+def plan_fix(asked: Optimization, after: Settings, shown_by: Run, summary: str) -> Fix:
+    fix = make_fix(SPEED, asked.settings, after, shown_by, summary)
+    if asked.reads_pictures and asked.pixels.is_known:
+        return replace(fix, python=video_program(Recipe.of(after, shown_by, summary)))
+    return fix
+
+
+def example_for(asked: Optimization, shown_by: Run, summary: str) -> str:
+    """Returns the code that goes with a saved model. It prepares frames only in a stated way."""
+    recipe = Recipe.of(shown_by.settings, shown_by, summary)
+    is_stated = asked.reads_pictures and asked.pixels.is_known
+    return video_program(recipe) if is_stated else python_program(recipe)

@@ -10,7 +10,7 @@ def python_program(recipe: Recipe) -> str:
         "import openvino as ov",
         "",
         recipe.python_core,
-        *_compile(recipe),
+        *compile_lines(recipe),
         f"shapes = {[list(port.data_shapes[0]) for port in recipe.inputs]!r}",
         "types = [port.get_element_type() for port in compiled.inputs]",
         "",
@@ -21,7 +21,7 @@ def python_program(recipe: Recipe) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _compile(recipe: Recipe) -> list[str]:
+def compile_lines(recipe: Recipe) -> list[str]:
     if recipe.is_blob:
         blob = f"open({recipe.file!r}, 'rb').read()"
         return [f"compiled = core.import_model({blob}, {recipe.device!r})  # once, at start"]

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ovdiag.records.run import ModelInput, Run
+from ovdiag.records.video import Footage
 from ovdiag.settings import Settings
 from ovdiag.settings.compile_config import compile_config
+from ovdiag.settings.pixels import Pixels
 from ovdiag.settings.sources import source_name
 from ovdiag.wording.captions import model_name
 from ovdiag.wording.figures import printable
 
 # A folder of the user's would put their home's path in every report.
 CACHE_FOLDER = "model_cache"
-HEADING_LEAD = "The change:"
 WHY_RESET = "as measured; keep the state to go on with a sequence"
 
 
@@ -31,6 +32,8 @@ class Recipe:
     stateful: bool
     streams: int | None
     batch: int
+    pixels: Pixels
+    footage: Footage | None
 
     @property
     def extension(self) -> str | None:
@@ -57,7 +60,7 @@ class Recipe:
         targets = [device.strip("()").removesuffix(".0") for device in run.effective.devices]
         return cls(
             settings=settings,
-            heading=printable(f"{HEADING_LEAD} {summary}."),
+            heading=printable(f"The change: {summary}."),
             file=name,
             device=settings.device or "CPU",
             config=compile_config(replace(settings, cache_dir=CACHE_FOLDER), targets or ["CPU"]),
@@ -68,4 +71,6 @@ class Recipe:
             stateful=bool(run.model and run.model.stateful),
             streams=run.effective.streams,
             batch=run.effective.batch or 1,
+            pixels=run.model.pixels if run.model else Pixels(),
+            footage=run.pipeline.footage if run.pipeline else None,
         )

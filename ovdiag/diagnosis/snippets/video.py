@@ -1,86 +1,114 @@
-"""A fix to how frames are decoded or prepared, as a Python program."""
+"""A fix as a Python program that reads the user's video or pictures."""
 
+from ovdiag.diagnosis.snippets import pixels as preparing
+from ovdiag.diagnosis.snippets.python import compile_lines
 from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
-from ovdiag.records.optimization import Pixels
+from ovdiag.records.run import ModelInput
 from ovdiag.settings.sources import DEVICE, OVERLAPPED
 
-_ON_DEVICE = """\
-tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-tensor.set_color_format(ov.preprocess.ColorFormat.NV12_SINGLE_PLANE)
-tensor.set_spatial_static_shape(stream.height, stream.width)
-port.preprocess().convert_element_type(ov.Type.f32).convert_color(ov.preprocess.ColorFormat.BGR)
-port.preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)"""
-_TO_GRAY = "port.preprocess().convert_color(ov.preprocess.ColorFormat.GRAY)"
-_ON_HOST = 'port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))'
-_OVERLAPPED = """\
-stream.thread_type = "AUTO"
-ready = queue.Queue(2)
+_WITH_OPENCV = """\
+def read():
+    if not sys.argv[1:]:
+        print("No video or picture was given, so one grey frame is used.", file=sys.stderr)
+        yield np.full((720, 1280, 3), 128, np.uint8)
+    for name in sys.argv[1:]:
+        if cv2.haveImageReader(name):
+            yield cv2.imread(name)
+            continue
+        video = cv2.VideoCapture(name)
+        if not video.isOpened():
+            raise OSError(f"{name} cannot be opened.")
+        while (frame := video.read()[1]) is not None:
+            yield frame"""
+_WITH_PYAV = """\
+def read():
+    with av.open(sys.argv[1]) as video:
+        video.streams.video[0].thread_type = {threads!r}
+        yield from video.decode(video=0)
 
 
-def decode():
+def prepare(frame):
+    return frame.to_ndarray(format="nv12")[None, ..., None]"""
+_ON_A_THREAD = """\
+def decode(ready):
     try:
-        for frame in video.decode(stream):
+        for frame in read():
             ready.put(frame)
     finally:
         ready.put(None)
 
 
-threading.Thread(target=decode, daemon=True).start()
-frames = iter(ready.get, None)"""
+def decoded():
+    ready = queue.Queue(2)
+    threading.Thread(target=decode, args=[ready], daemon=True).start()
+    while (frame := ready.get()) is not None:
+        yield frame
 
 
-def video_program(recipe: Recipe, scaling: Pixels | None) -> str:
-    """For the main model's picture input."""
-    settings = recipe.settings
+frames = decoded()"""
+
+
+def video_program(recipe: Recipe) -> str:
+    """For the main model's picture input. OpenCV gives no NV12, so PyAV reads for that."""
     port = next(port for port in recipe.inputs if port.is_picture)
-    sizes = dict(zip(port.layout or "", port.data_shapes[0], strict=True))
-    shape = [1 if axis == "N" else size for axis, size in sizes.items()]
-    steps, colours = [_ON_HOST], "bgr24" if sizes["C"] == 3 else "gray"
-    pixels = f"frame.to_ndarray(width={sizes['W']}, height={sizes['H']}, format={colours!r})"
-    if settings.prepare == DEVICE:
-        steps, pixels = (
-            [_ON_DEVICE, *[_TO_GRAY] * (sizes["C"] == 1)],
-            'frame.to_ndarray(format="nv12")',
+    is_threaded = recipe.settings.decode == OVERLAPPED
+    takes_nv12 = recipe.settings.prepare == DEVICE and recipe.footage
+    if takes_nv12:
+        reading = _WITH_PYAV.format(threads="AUTO" if is_threaded else "NONE")
+    else:
+        reading = "\n".join(
+            [_WITH_OPENCV, "", "", *preparing.prepare_function(port, recipe.pixels)]
         )
-    overlapped = settings.decode == OVERLAPPED
     lines = [
-        f"# {recipe.heading} Give it the video's file or address.",
-        *(["import queue", "import sys", "import threading"] if overlapped else ["import sys"]),
-        "\nimport av\nimport numpy as np\nimport openvino as ov\n",
-        "video = av.open(sys.argv[1])\nstream = video.streams.video[0]",
+        f"# {recipe.heading} Give it {'the video' if takes_nv12 else 'a video or pictures'}.",
+        "import queue\nimport sys\nimport threading" if is_threaded else "import sys",
+        f"\nimport {'av' if takes_nv12 else 'cv2'}\nimport numpy as np\nimport openvino as ov\n",
         recipe.python_core,
-        f"model = core.read_model({recipe.file!r})",
-        *[f"model.reshape({{{port.name!r}: {shape}}})"] * (recipe.reshapes or port.dynamic),
-        f"steps = ov.preprocess.PrePostProcessor(model)\nport = steps.input({port.name!r})",
-        f"port.model().set_layout(ov.Layout({port.layout!r}))",
-        *steps,
-        *_scaling(scaling, sizes["C"]),
-        f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
-        _OVERLAPPED if overlapped else "frames = video.decode(stream)",
-        *_loop(recipe, port.name, f"    pixels = np.atleast_3d({pixels})[None]"),
+        *(_compiled_for_nv12(recipe, port) if takes_nv12 else compile_lines(recipe)),
+        f"\n\n{reading}\n\n",
+        _ON_A_THREAD if is_threaded else "frames = read()",
+        *_loop(recipe, port.name),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _scaling(pixels: Pixels | None, channels: int) -> list[str]:
-    if pixels is None:
-        return [
-            "# The pixels are BGR from 0 to 255. Add your model's own order, mean and scale here."
-        ]
-    steps = [".reverse_channels()"] * pixels.is_rgb
-    for name, values in (("mean", pixels.mean), ("scale", pixels.scale)):
-        steps += [f".{name}({list(values) * (channels // len(values))})"] if values else []
-    return [f"port.preprocess().convert_element_type(ov.Type.f32){''.join(steps)}"] if steps else []
+def _compiled_for_nv12(recipe: Recipe, port: ModelInput) -> list[str]:
+    assert recipe.footage
+    frame, channels = recipe.footage.even_size, port.sizes["C"]
+    shape = [1 if axis == "N" else size for axis, size in port.sizes.items()]
+    steps = [
+        "convert_element_type(ov.Type.f32)",
+        "convert_color(ov.preprocess.ColorFormat.BGR)",
+        *preparing.resizing_steps(frame, port.size, recipe.pixels),
+        *(["convert_color(ov.preprocess.ColorFormat.GRAY)"] if channels == 1 else []),
+        *preparing.scaling_steps(recipe.pixels, channels),
+    ]
+    return [
+        f"model = core.read_model({recipe.file!r})",
+        *(
+            [f"model.reshape({{{port.name!r}: {shape}}})"]
+            if recipe.reshapes or port.dynamic
+            else []
+        ),
+        f"steps = ov.preprocess.PrePostProcessor(model)\nport = steps.input({port.name!r})",
+        f"port.model().set_layout(ov.Layout({port.layout!r}))",
+        'tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))',
+        "tensor.set_color_format(ov.preprocess.ColorFormat.NV12_SINGLE_PLANE)",
+        f"tensor.set_spatial_static_shape({frame[1]}, {frame[0]})",
+        *(f"port.preprocess().{step}" for step in steps),
+        *preparing.unknown_remark(recipe.pixels),
+        f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
+    ]
 
 
-def _loop(recipe: Recipe, name: str, preparing: str) -> list[str]:
+def _loop(recipe: Recipe, name: str) -> list[str]:
     feed = f"{{{name!r}: pixels}}"
     sharing = ", share_inputs=True" * (recipe.feed != "copy")
     if recipe.settings.mode == "sync":
         return [
             "request = compiled.create_infer_request()",
             "for frame in frames:",
-            preparing,
+            "    pixels = prepare(frame)",
             *[f"    request.reset_state()  # {WHY_RESET}"] * recipe.stateful,
             f"    outputs = request.infer({feed}{sharing})",
             "print([output.shape for output in outputs.values()])",
@@ -89,7 +117,7 @@ def _loop(recipe: Recipe, name: str, preparing: str) -> list[str]:
     return [
         f"requests = ov.AsyncInferQueue(compiled, {recipe.requests})",
         "for frame in frames:",
-        preparing,
+        "    pixels = prepare(frame)",
         *[reset] * recipe.stateful,
         "    # As user data, the pixels stay alive until their request is done.",
         f"    requests.start_async({feed}, pixels{sharing})",

@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ovdiag.engine.cameras.clocks import StreamClock, is_inferred
 from ovdiag.engine.cameras.pool import Pool, Ticket
 from ovdiag.engine.loops import now
 from ovdiag.engine.video.opening import open_source
 from ovdiag.engine.video.preparing import Decoded
 from ovdiag.engine.video.source import Source
+from ovdiag.records.thresholds import CAMERA_FPS
 from ovdiag.settings.sources import is_live
 
 # Spreads the cameras' clocks over a frame's time, as unrelated clocks are spread.
@@ -24,6 +26,8 @@ _SKIPPED_FRAMES, _USUAL_GROUP = 7, 24
 _WAIT_S = 0.2
 # A frame that is this many frames late is dropped, to catch up. A key frame alone is not.
 _LATE_FRAMES = 2
+# When a frame was due, whether it is inferred, and its picture.
+_Timed = tuple[float, bool, Any]
 
 
 @dataclass
@@ -88,10 +92,11 @@ def run_clocks(cameras: Sequence[Camera], schedule: Schedule) -> None:
 
 
 class VideoCamera(Camera):
-    """It decodes every frame, also one that it then drops: later frames are built on it."""
+    """It decodes every frame, also one that it does not infer: later frames are built on it."""
 
-    def open(self, address: str) -> None:
-        self.is_live, self.is_ready = is_live(address), threading.Event()
+    def open(self, address: str, stride: float) -> None:
+        """A file has `stride` frames for each that is inferred. A live source has its own rate."""
+        self.is_live, self.is_ready, self._stride = is_live(address), threading.Event(), stride
         self.error: Exception | None = None
         self.decode_s = self.prepare_s = self.cpu_s = self.longest_wait_s = 0.0
         self.arrived = 0
@@ -102,7 +107,15 @@ class VideoCamera(Camera):
         self.thread.start()
 
     def due_frames(self) -> int:
-        return self.arrived if self.is_live else super().due_frames()
+        if self.is_live:
+            return self.arrived
+        dues = itertools.takewhile(lambda each: each[0] < self._schedule.end, self._timetable())
+        return sum(is_wanted and self._schedule.counts(due) for due, is_wanted in dues)
+
+    def _timetable(self) -> Iterator[tuple[float, bool]]:
+        """Yields when each frame of a file is due, and whether it is inferred."""
+        first, frame_s = self._schedule.begin + self.phase_s, self._schedule.period_s / self._stride
+        return ((first + n * frame_s, is_inferred(n, self._stride)) for n in itertools.count())
 
     def _run(self, address: str) -> None:
         try:
@@ -113,27 +126,28 @@ class VideoCamera(Camera):
                     pool.workload.new_preparer(source.footage) for pool in self._pools
                 ]
                 frames = source.frames()
-                for _ in range(
-                    1 + self.number * _SKIPPED_FRAMES % _USUAL_GROUP * (not self.is_live)
-                ):
+                skipped = 0 if self.is_live else self.number * _SKIPPED_FRAMES % _USUAL_GROUP
+                for _ in range(1 + skipped):
                     next(frames)
                 self.waiting_since = None
                 self.is_ready.set()
                 self._schedule.go.wait()
-                self._play(source, (self._by_stream if self.is_live else self._by_clock)(frames))
+                timed = self._by_stream(source, frames) if self.is_live else self._by_clock(frames)
+                self._play(source, timed)
         except Exception as error:
             self.error = error
         finally:
             self.is_ready.set()
 
-    def _play(self, source: Source, frames: Iterator[tuple[float, Any]]) -> None:
+    def _play(self, source: Source, frames: Iterator[_Timed]) -> None:
         schedule, cpu_s, decode_s = self._schedule, time.thread_time(), source.decode_s
-        for due, picture in frames:
+        for due, is_wanted, picture in frames:
             begun = now()
             if begun >= schedule.end + _LATE_FRAMES * schedule.period_s or due >= schedule.end:
                 return
-            self.arrived += schedule.counts(due)
-            if not schedule.period_s or begun - due < _LATE_FRAMES * schedule.period_s:
+            self.arrived += is_wanted and schedule.counts(due)
+            is_late = schedule.period_s and begun - due >= _LATE_FRAMES * schedule.period_s
+            if is_wanted and not is_late:
                 self._picture = picture
                 self.offer(due, self._write)
             before_s, cpu_s = cpu_s, time.thread_time()
@@ -157,21 +171,15 @@ class VideoCamera(Camera):
         self.longest_wait_s = max(self.longest_wait_s, self._last_wait_s)
         return picture
 
-    def _by_clock(self, frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
-        schedule = self._schedule
-        for number in itertools.count():
-            due = schedule.begin + number * schedule.period_s + self.phase_s
+    def _by_clock(self, frames: Iterator[Any]) -> Iterator[_Timed]:
+        for due, is_wanted in self._timetable():
             time.sleep(max(0.0, due - now()))
-            yield (due if schedule.period_s else now()), self._next(frames)
+            yield (due if self._schedule.period_s else now()), is_wanted, self._next(frames)
 
-    def _by_stream(self, frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
-        """A frame was due when it would have come, had it been as quick as the quickest."""
-        period_s, offset_s, wanted = self._schedule.period_s, math.inf, -math.inf
+    def _by_stream(self, source: Source, frames: Iterator[Any]) -> Iterator[_Timed]:
+        clock = StreamClock(self._schedule.period_s, 1 / (source.footage.fps or CAMERA_FPS))
         while True:
-            picture = self._next(frames)
-            stamp_s = now() if picture.time is None else picture.time
-            offset_s = min(offset_s, now() - stamp_s)
-            # A stream that is faster than the rate asked for is thinned out.
-            if stamp_s >= wanted - period_s / 4 or now() >= self._schedule.end:
-                wanted = max(wanted + period_s, stamp_s + period_s / 2)
-                yield stamp_s + offset_s, picture
+            decoded_s, picture = source.decode_s, self._next(frames)
+            waited_s = self._last_wait_s - (source.decode_s - decoded_s)
+            due = clock.due(now() if picture.time is None else picture.time, now(), waited_s)
+            yield due, clock.takes(due), picture

@@ -46,7 +46,8 @@ class Serving:
         for pool in self._pools:
             pool.start(count * room if has_video else None, len(self._pools))
         for camera in playing:
-            camera.open(asked.sources[camera.number] or "")
+            stride = asked.strides[camera.number] if asked.strides else 1
+            camera.open(asked.sources[camera.number] or "", stride)
         deadline = now() + _OPENING_S + _OPENING_EACH_S * count
         for camera in playing:
             camera.is_ready.wait(max(0.0, deadline - now()))

@@ -9,10 +9,12 @@ import openvino as ov
 from numpy.typing import NDArray
 
 from ovdiag.engine.failures import failing_as
+from ovdiag.engine.inputs.pictures import of_frame, to_values
 from ovdiag.engine.video.pictures import read_picture
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInput
 from ovdiag.settings.inputs import FILE_SUFFIXES
+from ovdiag.settings.pixels import Pixels
 from ovdiag.settings.sources import PICTURE_SUFFIXES
 
 _ARRAYS = (".npy", ".npz")
@@ -61,7 +63,7 @@ def frames_in(port: ModelInput, position: int) -> int:
 
 
 def read_frame(
-    port: ModelInput, position: int, frame: int, shape: tuple[int, ...], dtype: Any
+    port: ModelInput, position: int, frame: int, shape: tuple[int, ...], dtype: Any, pixels: Pixels
 ) -> NDArray[Any]:
     files = files_in(port.values)
     file, size = files[frame % len(files)], math.prod(shape)
@@ -71,7 +73,7 @@ def read_frame(
     elif file.suffix.lower() == ".bin":
         values = _raw(file, port, shape, dtype)
     else:
-        values = _picture(file, port, shape)
+        return to_values(picture_in(file, port), port.layout or "", shape, dtype, pixels)
     flat = values.reshape(-1)
     # A file with several frames gives them in turn; one with less than a batch is repeated.
     start = frame % max(1, flat.size // max(1, size)) * size
@@ -110,16 +112,10 @@ def _raw(file: Path, port: ModelInput, shape: tuple[int, ...], dtype: Any) -> ND
     return np.memmap(file, dtype, "r")
 
 
-def _picture(file: Path, port: ModelInput, shape: tuple[int, ...]) -> NDArray[Any]:
-    """As benchmark_app feeds one: resized, BGR, 0 to 255."""
-    axes = [letter for letter in port.layout or "" if letter in "CHW"]
-    sizes = dict(zip(port.layout or "", shape, strict=False))
-    if len(axes) != 3 or sizes.get("C") not in (1, 3):
+def picture_in(file: Path, port: ModelInput) -> NDArray[Any]:
+    if not port.is_picture:
         raise BadInputError(
-            f"'{port.name}' {list(shape)} does not look like a picture of 1 or 3 channels. "
-            "Set its layout, such as NHWC."
+            f"'{port.name}' {list(port.data_shapes[0])} does not look like a picture of 1 or 3 "
+            "channels. Set its layout, such as NHWC."
         )
-    pixels = read_picture(file)[0].to_ndarray(
-        width=sizes["W"], height=sizes["H"], format="bgr24" if sizes["C"] == 3 else "gray"
-    )
-    return np.atleast_3d(pixels).transpose(["HWC".index(axis) for axis in axes])
+    return of_frame(read_picture(file)[0], port.sizes["C"])

@@ -1,6 +1,8 @@
 """A small ring of distinct input frames, made before any timing."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,11 @@ import openvino as ov
 from numpy.typing import NDArray
 
 from ovdiag.engine.inputs.files import read_frame
+from ovdiag.engine.inputs.pictures import Array, to_values
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.settings.inputs import LENGTH_OF, ONES, RANDOM, RANGE, ZEROS, is_rule
+from ovdiag.settings.pixels import Pixels
 
 # One array for each of the model's inputs.
 Frame = list[NDArray[Any]]
@@ -38,13 +42,35 @@ def shape_cycle(info: ModelInfo) -> int:
     return math.lcm(*(len(port.data_shapes) for port in info.inputs))
 
 
-def make_ring(info: ModelInfo, most: int = MOST_FRAMES) -> list[Frame]:
-    """Seeded, so every engine sees the same data, whatever its model or batch."""
-    return [make_frame(info, frame) for frame in range(ring_length(info, most))]
+def make_ring(
+    info: ModelInfo, most: int = MOST_FRAMES, pictures: Sequence[Array] = ()
+) -> list[Frame]:
+    """Makes the frames that a loop feeds in turn, with the user's `pictures` if there are any.
+
+    They are seeded, so every engine sees the same data, whatever its model or batch.
+    """
+    return [
+        make_frame(info, frame, pictures[frame % len(pictures)] if len(pictures) else None)
+        for frame in range(ring_length(info, most))
+    ]
 
 
-def make_frame(info: ModelInfo, frame: int) -> Frame:
-    return [_array(info, index, frame) for index in range(len(info.inputs))]
+def make_frame(info: ModelInfo, frame: int, picture: Array | None = None) -> Frame:
+    """A `picture` takes the place of the picture input's own data."""
+    return [
+        _array(info, index, frame, picture if port is info.picture else None)
+        for index, port in enumerate(info.inputs)
+    ]
+
+
+def with_usual_range(info: ModelInfo) -> ModelInfo:
+    """For outputs that are only compared: unknown pixels go from 0 to 1, as random inputs do.
+
+    Pixels up to 255 could overflow f16 in a model that expects less, and look like a fault.
+    """
+    if info.pixels.is_known or not info.picture or "f" not in info.picture.type:
+        return info
+    return replace(info, pixels=replace(info.pixels, scale=(255.0,)))
 
 
 def _element_type(name: str, type_name: str) -> Any:
@@ -60,12 +86,15 @@ def _shape(port: ModelInput, frame: int) -> tuple[int, ...]:
     return port.data_shapes[frame % len(port.data_shapes)]
 
 
-def _array(info: ModelInfo, index: int, frame: int) -> NDArray[Any]:
+def _array(info: ModelInfo, index: int, frame: int, picture: Array | None) -> NDArray[Any]:
     port = info.inputs[index]
     shape, element = _shape(port, frame), _element_type(port.name, port.type)
     dtype = np.dtype(np.float32 if element == ov.Type.bf16 else element.to_dtype())
-    if not is_rule(port.values):
-        array = read_frame(port, index, frame, shape, dtype)
+    if picture is not None:
+        array = to_values(picture, port.layout or "", shape, dtype, info.pixels)
+    elif not is_rule(port.values):
+        pixels = info.pixels if port is info.picture else Pixels()
+        array = read_frame(port, index, frame, shape, dtype, pixels)
     elif port.values.startswith(LENGTH_OF):
         other = next(p for p in info.inputs if p.name == port.values.removeprefix(LENGTH_OF))
         array = np.full(shape, _length(other, frame), dtype)

@@ -1,5 +1,6 @@
 """Deciding what each input is fed: what the user gave, and guesses for the rest."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,11 +10,11 @@ from ovdiag.engine.inputs import files as input_files
 from ovdiag.engine.inputs.guess_shapes import Shape, guess_shapes, is_beam_index
 from ovdiag.engine.inputs.guess_values import guess_values
 from ovdiag.engine.inputs.onnx_dimensions import dimension_names
-from ovdiag.engine.inputs.stated_size import stated_size
 from ovdiag.errors import BadInputError
-from ovdiag.records.run import ModelInput
-from ovdiag.settings import Settings
+from ovdiag.records.run import ModelInfo, ModelInput
+from ovdiag.settings import Settings, without_pixels
 from ovdiag.settings.inputs import LENGTH_OF, RANDOM, is_rule, split_entry
+from ovdiag.settings.pixels import Pixels, pixels_in_use
 from ovdiag.settings.shapes import EVERY_INPUT, parse_shapes
 
 T = TypeVar("T")
@@ -60,11 +61,13 @@ def batch_axis(port: Any, assume: bool = False) -> int | None:
     return 0 if rank.get_length() >= 2 and (assume or rank.get_length() != 3) else None
 
 
-def plan_inputs(model: Any, path: str, settings: Settings) -> tuple[ModelInput, ...]:
+def plan_inputs(
+    model: Any, path: str, settings: Settings, size: tuple[int, int] | None
+) -> tuple[ModelInput, ...]:
+    """`size` is the height and the width that the model states for its picture."""
     values = _given_values(model, settings.inputs)
     given = _shapes_in_files(model, values) | _given_shapes(model, settings.data_shape)
     firsts = {index: shapes[0] for index, shapes in given.items()}
-    size = stated_size(model, Path(path)) if model.is_dynamic() else None
     firsts |= guess_shapes(model, firsts, dimension_names(Path(path)), size)
     shapes = [firsts[index] for index in range(len(model.inputs))]
     planned = []
@@ -88,6 +91,37 @@ def plan_inputs(model: Any, path: str, settings: Settings) -> tuple[ModelInput, 
             )
         )
     return tuple(planned)
+
+
+def plan_pixels(info: ModelInfo, settings: Settings, stated: Pixels) -> ModelInfo:
+    """Returns the model's facts with how pictures are prepared for it."""
+    port = info.picture
+    if port is None:
+        if without_pixels(settings) != settings:
+            raise BadInputError(
+                "Pixels, mean, scale and RGB apply to a picture. This model has no such input."
+            )
+        return info
+    is_whole_number = port.type[0] in "ui"
+    if (is_whole_number and stated.is_scaled) or _channels(stated) > port.sizes["C"]:
+        # The metadata is of the model before its input was changed.
+        stated = Pixels(resize=stated.resize, pad_value=stated.pad_value)
+    pixels = pixels_in_use(settings, stated)
+    if is_whole_number and pixels.is_scaled:
+        raise BadInputError(
+            f"The model's picture is {port.type}, so its pixels cannot be scaled first."
+        )
+    if port.sizes["C"] == 1:
+        if _channels(pixels) > 1 or settings.rgb:
+            raise BadInputError(
+                "The model's picture has one channel. Give one mean and one scale, and no RGB."
+            )
+        pixels, stated = (replace(each, is_rgb=False) for each in (pixels, stated))
+    return replace(info, pixels=pixels, stated_pixels=stated)
+
+
+def _channels(pixels: Pixels) -> int:
+    return max(len(pixels.mean), len(pixels.scale))
 
 
 def _names(model: Any) -> str:

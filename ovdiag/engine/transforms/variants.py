@@ -1,27 +1,33 @@
 """Writes a model with another input: fixed in size, smaller, or taking pixels as they come."""
 
+import shutil
+from pathlib import Path
 from typing import Any
 
 import openvino as ov
 
 from ovdiag.engine.failures import failing_as
+from ovdiag.engine.inputs.metadata import restate_pixels
 from ovdiag.engine.model import read_model
-from ovdiag.errors import BadInputError
-from ovdiag.records.optimization import Pixels, Variant
+from ovdiag.engine.video.steps import add_resizing, add_scaling
+from ovdiag.errors import BadInputError, MeasureError
+from ovdiag.records.optimization import Variant, pixels_left
 from ovdiag.records.protocol import WriteVariant
 from ovdiag.records.run import ModelInput
+from ovdiag.settings.pixels import Pixels
 from ovdiag.settings.shapes import spell_shapes
+
+_GRAPH_BYTES = 2**20
 
 
 def write_variant(core: Any, asked: WriteVariant) -> str | None:
     data, variant, picture = asked.data, asked.variant, asked.data.info.picture
-    if variant.is_int8:
-        model = core.read_model(asked.int8_path)
+    if variant.int8_path:
+        model = core.read_model(variant.int8_path)
     else:
         model = read_model(core, data.path, data.settings)
     fed = {port.name: _fed_shapes(port, port is picture, variant) for port in data.info.inputs}
-    # Frames of a video all have one size, and are timed with the model fixed at it.
-    is_picture_fixed = variant.input_size or variant.video_size
+    is_picture_fixed = variant.input_size or variant.whole_frame_size
     fixed = {
         index: ov.PartialShape(list(fed[port.name][0]))
         for index, port in enumerate(data.info.inputs)
@@ -33,10 +39,12 @@ def write_variant(core: Any, asked: WriteVariant) -> str | None:
     if variant.takes_u8 and picture:
         with failing_as("OpenVINO cannot prepare this model's input", BadInputError):
             model = _taking_u8(
-                model, data.info.inputs.index(picture), picture, variant, data.pixels
+                model, data.info.inputs.index(picture), picture, variant, data.info.pixels
             )
         order = [(picture.layout or "").index(axis) for axis in "NHWC"]
         fed[picture.name] = [tuple(shape[i] for i in order) for shape in fed[picture.name]]
+    left = pixels_left(data.info.pixels, variant)
+    restate_pixels(model, left, variant.takes_u8, bool(variant.whole_frame_size))
     save(model, asked.path)
     ports = zip(fed.items(), model.inputs, strict=True)
     return spell_shapes(dict(item for item, p in ports if p.get_partial_shape().is_dynamic)) or None
@@ -44,8 +52,23 @@ def write_variant(core: Any, asked: WriteVariant) -> str | None:
 
 def save(model: Any, path: str) -> None:
     with failing_as("The changed model cannot be written"):
-        # Compressing the weights would be one more change, and one that was not measured.
-        ov.save_model(model, path, compress_to_fp16=False)
+        try:
+            # Compressing the weights would be one more change, and one that was not measured.
+            ov.save_model(model, path, compress_to_fp16=False)
+        except RuntimeError:
+            # OpenVINO's own message names only its stream.
+            _refuse_if_no_room(model, Path(path).parent)
+            raise
+
+
+def _refuse_if_no_room(model: Any, folder: Path) -> None:
+    constants = (node for node in model.get_ops() if node.get_type_name() == "Constant")
+    needed, free = sum(node.get_byte_size() for node in constants), shutil.disk_usage(folder).free
+    if free < needed + _GRAPH_BYTES:
+        raise MeasureError(
+            f"The changed model cannot be written: the disk is full. "
+            f"It needs {needed / 2**20:,.1f} MiB, and {free / 2**20:,.1f} MiB are free."
+        )
 
 
 def _fed_shapes(port: ModelInput, is_picture: bool, variant: Variant) -> list[tuple[int, ...]]:
@@ -63,18 +86,9 @@ def _taking_u8(model: Any, index: int, port: ModelInput, variant: Variant, pixel
     given = steps.input(index)
     given.model().set_layout(ov.Layout(port.layout))
     given.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-    if variant.video_size:
-        given.tensor().set_spatial_static_shape(*variant.video_size[::-1])
-        given.preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)
+    if frame := variant.whole_frame_size:
+        given.tensor().set_spatial_static_shape(*frame[::-1])
+        add_resizing(given.preprocess(), frame, variant.input_size or port.size, pixels)
+    add_scaling(given.preprocess(), pixels, port.sizes["C"])
     given.preprocess().convert_element_type(model.inputs[index].get_element_type())
-    if pixels.is_rgb:
-        given.preprocess().reverse_channels()
-    if pixels.mean:
-        given.preprocess().mean(_by_channel(pixels.mean, port))
-    if pixels.scale:
-        given.preprocess().scale(_by_channel(pixels.scale, port))
     return steps.build()
-
-
-def _by_channel(values: tuple[float, ...], port: ModelInput) -> list[float]:
-    return list(values) * (port.sizes["C"] // len(values))

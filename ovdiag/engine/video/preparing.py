@@ -1,4 +1,4 @@
-"""From a decoded frame to a model's input: BGR, 0 to 255, resized bilinearly.
+"""From a decoded frame to a model's input, as its pixels are stated to be.
 
 Both ways use BT.601, which is all that OpenVINO's preprocessing has.
 """
@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from ovdiag.engine.failures import failing_as
 from ovdiag.engine.opset import ops
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.steps import add_resizing, add_scaling, fitted
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.records.video import Footage
+from ovdiag.settings.pixels import Pixels
 
 
 @dataclass
@@ -32,14 +34,13 @@ class Preparer(ABC):
         self.index = _picture_input(info)
         self._port = port = info.inputs[self.index]
         self._shape, self._layout = port.data_shapes[0], port.layout or ""
-        self._sizes = port.sizes
+        self._sizes, self._pixels = port.sizes, info.pixels
+        self.note: str | None = None
         self._width, self._height = footage.even_size
         self._converter = pyav().video.reformatter.VideoReformatter()
 
     def adapt(self, model: Any, info: ModelInfo) -> tuple[Any, ModelInfo]:
         """The model to compile, and what it is then fed."""
-        if self._port.dynamic:
-            model.reshape({self.index: ov.PartialShape(list(self._shape))})
         model, port = self._adapt(model)
         inputs = [port if index == self.index else own for index, own in enumerate(info.inputs)]
         return model, replace(info, inputs=tuple(inputs))
@@ -88,20 +89,26 @@ class OnHost(Preparer):
     def _compile_resizer(self) -> None:
         sizes = self._sizes
         pixels = ops.parameter([1, self._height, self._width, sizes["C"]], ov.Type.u8)
-        size, axes = np.array([sizes["H"], sizes["W"]]), np.array([1, 2])
-        resized = ops.interpolate(pixels, size, "linear_onnx", "sizes", axes=axes)
+        result = fitted(pixels, (self._width, self._height), self._port.size, self._pixels)
         order = [0, *("NHWC".index(axis) for axis in self._layout if axis != "N")]
-        result = ops.convert(ops.transpose(resized, np.array(order)), self._element)
+        result = ops.transpose(result, np.array(order))
+        model = ov.Model(
+            [ops.convert(_scaled(result, order.index(3), self._pixels), self._element)], [pixels]
+        )
         # Pinning would tie the loop's thread to a core.
         config = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32",
                   "ENABLE_CPU_PINNING": False}  # fmt: skip
-        resizer = self._core.compile_model(ov.Model([result], [pixels]), "CPU", config)
+        resizer = self._core.compile_model(model, "CPU", config)
         self._request, self._result_shape = resizer.create_infer_request(), resizer.outputs[0].shape
 
     def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         pixels = self._converted(frame, "bgr24" if self._sizes["C"] == 3 else "gray")
         target = array[place] if "N" in self._layout else array
-        if target.shape == pixels.shape and target.dtype == pixels.dtype:
+        if (
+            target.shape == pixels.shape
+            and target.dtype == pixels.dtype
+            and not self._pixels.is_rgb
+        ):
             # The model resizes for itself.
             np.copyto(target, pixels)
             return
@@ -117,6 +124,9 @@ class OnDevice(Preparer):
     def _adapt(self, model: Any) -> tuple[Any, ModelInput]:
         if len(self._shape) != 4:
             raise BadInputError("OpenVINO prepares only inputs with a batch. Use --prepare host.")
+        if self._port.dynamic:
+            model.reshape({self.index: ov.PartialShape(list(self._shape))})
+            self.note = "Resizing inside the model needs a fixed input size, so the model got one."
         colours = ov.preprocess.ColorFormat
         with failing_as("OpenVINO cannot prepare frames for this model", BadInputError):
             steps = ov.preprocess.PrePostProcessor(model)
@@ -126,9 +136,12 @@ class OnDevice(Preparer):
             tensor.set_color_format(colours.NV12_SINGLE_PLANE)
             tensor.set_spatial_static_shape(self._height, self._width)
             port.preprocess().convert_element_type(ov.Type.f32).convert_color(colours.BGR)
-            port.preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)
+            add_resizing(
+                port.preprocess(), (self._width, self._height), self._port.size, self._pixels
+            )
             if self._sizes["C"] == 1:
                 port.preprocess().convert_color(colours.GRAY)
+            add_scaling(port.preprocess(), self._pixels, self._sizes["C"])
             port.preprocess().convert_element_type(model.inputs[self.index].get_element_type())
             model = steps.build()
         shape = tuple(model.inputs[self.index].shape)
@@ -136,6 +149,19 @@ class OnDevice(Preparer):
 
     def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         array[place, ..., 0] = self._converted(frame, "nv12", dst_color_range="MPEG")
+
+
+def _scaled(picture: Any, channel_axis: int, pixels: Pixels) -> Any:
+    """Returns a picture of four dimensions with its order, mean and scale applied."""
+    if pixels.is_rgb:
+        picture = ops.gather(picture, np.array([2, 1, 0]), channel_axis)
+    if not pixels.is_scaled:
+        return picture
+    shape = [-1 if axis == channel_axis else 1 for axis in range(4)]
+    mean, scale = (
+        np.array(each, np.float32).reshape(shape) for each in (pixels.mean or 0, pixels.scale or 1)
+    )
+    return ops.multiply(ops.subtract(ops.convert(picture, ov.Type.f32), mean), 1 / scale)
 
 
 def _picture_input(info: ModelInfo) -> int:

@@ -23,9 +23,12 @@ _OPENING_S, SILENCE_S = 10.0, 5.0
 _SLACK_FRAMES = 3
 # Enough to reach a key frame in a live stream.
 _TRIAL_PACKETS = 300
+# The frames from which a rate is counted.
+_LEAST_COUNTED = 10
 # Over USB 2, a large picture that is not compressed comes slower than this.
 _SLOW_CAMERA_FPS = 14
-_MOST_DECODED_FRAMES, _STEPS_FROM_KEY_FRAME = 600, 8
+# To sample a long video, it jumps this many frames or more, and then takes one frame in a few.
+_LEAST_JUMP_FRAMES, _FRAMES_TO_A_SAMPLE = 60, 4
 _BUSY_OR_REFUSING = "Is another program using it? v4l2-ctl --list-formats-ext lists its formats."
 _SILENT = "it stopped answering"
 _CAMERA_HINTS = {
@@ -42,7 +45,7 @@ class _Container(Source):
         self._hardware: str | None = None
         self._open()
         self._turner = Turner(self._rotation())
-        decoder, rate = self.stream.codec_context, _frame_rate(self.stream)
+        decoder, rate = self.stream.codec_context, self._frame_rate()
         if settings.decoder != SOFTWARE:
             codec = decoder.codec.canonical_name
             self._hardware = first_that_works(settings.decoder, codec, self._decodes_a_frame)
@@ -52,6 +55,9 @@ class _Container(Source):
     def _rotation(self) -> int:
         """Returns the degrees to the left by which its frames must be turned."""
         return 0
+
+    def _frame_rate(self) -> float | None:
+        return float(self.stream.guessed_rate or 0) or None
 
     def _decodes_a_frame(self, kind: str) -> bool:
         """A live source goes on from there. A file is opened again for its first frame."""
@@ -109,6 +115,22 @@ class VideoFile(_Container):
         # The damage is named when it is played.
         return 0
 
+    def _frame_rate(self) -> float | None:
+        """Returns the frames in a second. A file whose rate varies has its mean counted."""
+        stream, claimed = self.stream, super()._frame_rate()
+        if stream.frames and stream.duration and stream.average_rate:
+            return float(stream.average_rate)
+        stamps = []
+        # Damage is named when it is played.
+        with self._connect() as container, suppress(pyav().FFmpegError):
+            for packet in itertools.islice(container.demux(stream.index), _TRIAL_PACKETS):
+                if packet.size and packet.pts is not None:
+                    stamps.append(float(packet.pts * packet.time_base))
+        if len(set(stamps)) < _LEAST_COUNTED:
+            return claimed
+        counted = (len(stamps) - 1) / (max(stamps) - min(stamps))
+        return claimed if claimed and math.isclose(claimed, counted, rel_tol=0.1) else counted
+
     def _connect(self) -> Any:
         av, path = pyav(), Path(self._address)
         if not os.path.exists(path):  # noqa: PTH110  (Path's can raise)
@@ -140,17 +162,22 @@ class VideoFile(_Container):
     def spread(self, count: int) -> Iterator[Any]:
         length_s = (self.container.duration or 0) / pyav().time_base
         frames = self.stream.frames or length_s * (self.footage.fps or 0)
-        if frames <= _MOST_DECODED_FRAMES or not length_s:
-            step = math.ceil((frames or _MOST_DECODED_FRAMES) / count)
-            yield from itertools.islice(self._one_pass(), 0, _MOST_DECODED_FRAMES, step)
+        if frames <= max(count, _LEAST_JUMP_FRAMES) * _FRAMES_TO_A_SAMPLE or not length_s:
+            step = math.ceil(frames / count) or _FRAMES_TO_A_SAMPLE
+            yield from itertools.islice(self._one_pass(), 0, count * step, step)
             return
-        # Too long to decode: each jump lands on a key frame, and may go on a little from there.
-        for place in range(count):
-            time_s = length_s * place / count + (self.container.start_time or 0) / pyav().time_base
-            self.container.seek(int(time_s * pyav().time_base))
+        jumps = max(1, min(count, int(frames // _LEAST_JUMP_FRAMES)))
+        first_s, reached_s = (self.container.start_time or 0) / pyav().time_base, -math.inf
+        for jump in range(jumps):
+            self.container.seek(int((first_s + length_s * jump / jumps) * pyav().time_base))
             self._decoder.flush_buffers()
-            near = list(itertools.islice(self._one_pass(), 1 + place % _STEPS_FROM_KEY_FRAME))
-            yield from near[-1:]
+            # A jump lands on a key frame, which may lie before what the last one has read.
+            new = _after(reached_s, self._one_pass())
+            for frame in itertools.islice(
+                new, 0, (count // jumps - 1) * _FRAMES_TO_A_SAMPLE + 1, _FRAMES_TO_A_SAMPLE
+            ):
+                reached_s = frame.time or reached_s
+                yield frame
 
     def _rewound(self) -> bool:
         try:
@@ -237,11 +264,8 @@ class LiveSource(_Container):
                 self.damage = f"{self.name} sent damaged frames; the rest are used."
 
 
-def _frame_rate(stream: Any) -> float | None:
-    """Returns the frames in a second. A file whose rate varies has its mean counted."""
-    is_counted = stream.frames and stream.duration and stream.average_rate
-    rate = stream.average_rate if is_counted else stream.guessed_rate
-    return float(rate) if rate else None
+def _after(time_s: float, frames: Iterator[Any]) -> Iterator[Any]:
+    return (frame for frame in frames if frame.time is None or frame.time > time_s)
 
 
 def raw_camera_remark(footage: Footage) -> str | None:

@@ -15,7 +15,7 @@ from ovdiag.records.timeline import unbroken
 from ovdiag.settings import differences
 from ovdiag.wording.advice import steps
 from ovdiag.wording.alerts import alerts
-from ovdiag.wording.figures import sentence, sentences
+from ovdiag.wording.figures import sentence, sentences, table_duration
 from ovdiag.wording.fix_code import key_lines
 from ovdiag.wording.run_changes import (
     CPU,
@@ -44,7 +44,7 @@ def of_diagnosis(report: Report) -> Brief:
         subject=parts.model_line(diagnosis.settings, start),
         box=parts.box_line(report),
         alerts=alerts(start) if start else (),
-        result=parts.evidence_panel(lead, start) if lead else parts.figures_panel(start),
+        result=_figures(report, lead),
         action=(lead and parts.action_panel(lead)) or parts.log_panel(start),
         chart=_proof(report, lead, None),
         lines=parts.finding_lines(report.model_findings, lead),
@@ -78,6 +78,23 @@ def of_diagnosis(report: Report) -> Brief:
             [_once_applied(f, diagnosis) for f in report.model_findings if f is not lead], None
         ),
     )
+
+
+def _figures(report: Report, lead: Finding | None) -> Panel | None:
+    """Returns the starting run's figures, under the evidence if there is a fault."""
+    assert report.diagnosis
+    panel = parts.figures_panel(report.main_run)
+    rows = dict(panel.rows) if panel else {}
+    starts = next((f.figures for f in report.findings if f.id == "load-time"), {})
+    if rows and (usual_ms := starts.get("driver_cache_ms") or starts.get("cold_ms")):
+        # The run's own start may have been the first ever, which fills the driver's cache.
+        is_cached = report.diagnosis.settings.cache
+        rows["Start-up"] = table_duration(starts.get("model_cache_ms") if is_cached else usual_ms)
+    if rows and report.diagnosis.settings.has_pipeline and not report.pipeline_run:
+        rows["Throughput"] += ", of the model alone"
+    if lead:
+        return parts.evidence_panel(lead, list(rows.items()))
+    return panel and replace(panel, rows=list(rows.items()))
 
 
 def _gain(report: Report, diagnosis: Diagnosis, lead: Finding) -> Gain | None:

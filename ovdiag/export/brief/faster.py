@@ -2,11 +2,12 @@
 
 from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import BeforeAfter, Brief, Line, Panel
-from ovdiag.records.finding import NOTE, OK, SKIPPED, WARNING
+from ovdiag.records.finding import NOTE, OK, WARNING
 from ovdiag.records.optimization import Option, Plan
 from ovdiag.records.report import Report
-from ovdiag.records.thresholds import is_within_rounding
 from ovdiag.wording import faster
+from ovdiag.wording.faster_alerts import alerts
+from ovdiag.wording.faster_options import answers_cell, gains_chart, step
 from ovdiag.wording.figures import capital, sentence
 from ovdiag.wording.fix_code import key_lines
 from ovdiag.wording.run_changes import LATENCY, MEMORY, THROUGHPUT, Change
@@ -17,11 +18,11 @@ _CODE_CHARS = 54
 def _mark(option: Option) -> str:
     if not option.in_plan:
         return NOTE
-    return OK if is_within_rounding(option.output_difference) else WARNING
+    return OK if option.is_harmless else WARNING
 
 
 def of_optimization(report: Report) -> Brief:
-    asked, plan, chart = report.optimization, report.plan or Plan(), faster.gains_chart(report)
+    asked, plan, chart = report.optimization, report.plan or Plan(), gains_chart(report)
     assert asked
     changes = [
         Change(THROUGHPUT, plan.fps_before, plan.fps),
@@ -34,24 +35,25 @@ def of_optimization(report: Report) -> Brief:
     action = plan.fix and Panel(
         "The plan",
         sentence(faster.plan_steps(report)),
-        code=key_lines(plan.fix, asked.settings, _CODE_CHARS),
-        remark=f"Outputs: {faster.outputs_cell(plan.output_difference)}.",
+        code=key_lines(plan.fix, asked.settings, _CODE_CHARS)
+        if faster.has_usable_code(report)
+        else (),
+        remark=faster.answers_sentence(plan),
     )
     faster_ones = sorted((o for o in report.options if o.is_faster), key=lambda o: not o.in_plan)
     lines = [
         Line(
             _mark(option),
-            f"{capital(faster.step(option, asked.settings))}: outputs "
-            f"{faster.outputs_cell(option.output_difference)}.",
+            f"{capital(step(option, asked.settings))}: {answers_cell(option)}.",
         )
         for option in faster_ones
     ]
     return Brief(
         subject=parts.model_line(asked.settings, report.main_run),
         box=parts.box_line(report),
-        alerts=faster.alerts(report),
+        alerts=alerts(report),
         result=result if plan.options else parts.figures_panel(report.main_run),
         action=action or parts.log_panel(report.main_run),
         chart=chart and parts.with_few_bars(chart),
-        lines=[*lines, Line(SKIPPED, faster.NO_ACCURACY_TEST)],
+        lines=lines,
     )

@@ -85,9 +85,8 @@ def figures_panel(run: Run | None) -> Panel | None:
     return Panel("The figures", rows=rows)
 
 
-def evidence_panel(finding: Finding, run: Run | None = None) -> Panel:
-    own = figures_panel(run)
-    return Panel("What was found", finding.evidence, own.rows if own else ())
+def evidence_panel(finding: Finding, rows: Sequence[tuple[str, str]] = ()) -> Panel:
+    return Panel("What was found", finding.evidence, rows)
 
 
 def action_panel(finding: Finding) -> Panel | None:

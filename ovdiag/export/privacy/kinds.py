@@ -41,6 +41,7 @@ FIELDS = {
         Finding:id,status,device,reason,missing Fix:kind Chart:kind,unit Point:tone
         Diagnosis:goal,outcome Evidence:check,series Gap:reason ChainLink:name,status facts:of
         Report:headroom facts:precision,uncounted
+        Pixels:resize,stated_by Agreement:kind Settings:pixels,resize,mean,scale facts:frames_of
         Option:id,verdict Plan:options Optimization:only
         Capacity:limit CameraFigures:trouble
         Box:instruction_sets,container,virtual_machine,governor,packages

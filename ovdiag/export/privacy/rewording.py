@@ -7,7 +7,7 @@ from typing import Any
 
 from ovdiag.checks import RULES
 from ovdiag.diagnosis.program.verdict import judge_program
-from ovdiag.diagnosis.snippets import make_fix
+from ovdiag.diagnosis.snippets import make_fix, plan_fix
 from ovdiag.diagnosis.snippets.cameras import cameras_program
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.records.finding import Fix
@@ -59,11 +59,10 @@ def _code_anew(report: Report, fix: Fix, place: int) -> tuple[str, ...]:
     """Empty where the report does not tell enough."""
     start = report.diagnosis.settings if report.diagnosis else fix.settings
     run = report.runs[place] if report.runs else Run(fix.settings)
-    summary = ""
-    if report.optimization:
-        start, summary = report.optimization.settings, fix.summary
     try:
-        return _code(make_fix(fix.kind, start, fix.settings, run, summary))
+        if asked := report.optimization:
+            return _code(plan_fix(asked, fix.settings, run, fix.summary))
+        return _code(make_fix(fix.kind, start, fix.settings, run))
     except Exception:
         return _code(Fix(fix.kind, fix.settings, ""))
 

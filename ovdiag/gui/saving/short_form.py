@@ -12,7 +12,7 @@ from ovdiag.gui.charts.before_after import before_after_card
 from ovdiag.gui.charts.evidence import chart_card
 from ovdiag.gui.widgets.basics import column, label, panel, restyle, row
 from ovdiag.gui.widgets.finding_cards import marked
-from ovdiag.gui.widgets.pipeline_panel import Preview
+from ovdiag.gui.widgets.frame_view import FrameView
 from ovdiag.gui.widgets.tables import text_grid
 from ovdiag.records.finding import NOTE, Chart
 from ovdiag.records.report import Report
@@ -90,7 +90,7 @@ def _heading(report: Report, said: Brief) -> QWidget:
     whole = row(body)
     whole.setStretch(0, 1)
     if report.picture:
-        whole.addWidget(frame := Preview())
+        whole.addWidget(frame := FrameView())
         frame.show_picture(report.picture)
     return _card(whole)
 

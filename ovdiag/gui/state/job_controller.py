@@ -165,17 +165,28 @@ class JobController(QObject):
         assert self.diagnosed
         self._continue(open_checks(self.diagnosed), budget_for_rest(self.diagnosed))
 
-    def optimize(self, asked: Optimization) -> None:
+    def optimize(self, target_fps: float | None, only: tuple[str, ...] = ()) -> None:
         self.close()
+        asked = Optimization(self._monitor.settings, target_fps, only)
         self._optimizing = OptimizeJob(asked, machine=self._monitor.machine)
         self._begin(OPTIMIZING, self._optimizing)
 
-    def count_cameras(self, asked: Capacity) -> None:
-        self._begin(COUNTING, CapacityJob(asked, machine=self._monitor.machine))
+    def confirm_choice(self, places: Sequence[int]) -> None:
+        self._go_on_optimizing(lambda job: job.choosing(places))
+
+    def control_accuracy(self) -> None:
+        self._go_on_optimizing(OptimizeJob.controlling_accuracy)
 
     def save_faster_model(self, path: str) -> None:
+        self._go_on_optimizing(lambda job: job.saving(path))
+
+    def _go_on_optimizing(self, following: Callable[[OptimizeJob], OptimizeJob]) -> None:
         assert self._optimizing
-        self._begin(OPTIMIZING, self._optimizing.saving(path), replaces=False)
+        self._optimizing = following(self._optimizing)
+        self._begin(OPTIMIZING, self._optimizing, replaces=False)
+
+    def count_cameras(self, asked: Capacity) -> None:
+        self._begin(COUNTING, CapacityJob(asked, machine=self._monitor.machine))
 
     def close(self) -> None:
         if self._optimizing:

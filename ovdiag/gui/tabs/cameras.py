@@ -27,8 +27,7 @@ from ovdiag.wording.figures import count, sentences
 
 _USUAL_FPS = 15.0
 _INVITATION = (
-    "Each camera plays the video on the left with its own clock and decoder, and all share "
-    "the model. "
+    "Each camera decodes every frame of the video on the left, and all share the model. "
     "It takes about a minute. Without a video, decoding is not counted."
 )
 
@@ -45,16 +44,18 @@ class CamerasTab(Scroller):
         restyle(self.alerts, "status", "warning")
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.fps = field(
-            "fps", f"{_USUAL_FPS:g}", 48, "The frames that each camera gives in a second."
+            "Infer at, fps", f"{_USUAL_FPS:g}", 48, "The frames of each camera that are inferred."
+        )
+        self.camera_fps = field(
+            "Camera fps", "video's", 64, "The frames that each camera sends. All are decoded."
         )
         self.cameras = field("Cameras", "most", 52, "With a number, the answer is yes or no.")
         self.latency = field("Latency, ms", "any", 52, "The limit for every camera's p95 latency.")
         self.sources_button = Button("More videos…", "link", self._choose_sources)
         self.code_button = Button("Code", "link", self._show_code)
         self.start_button = Button("Count", "primary", self._start)
-        fields = (
-            part for each in (self.fps, self.cameras, self.latency) for part in labelled(each)
-        )
+        typed = (self.fps, self.camera_fps, self.cameras, self.latency)
+        fields = (part for each in typed for part in labelled(each))
         self._controls = panel(
             "plain", row(*fields, self.sources_button, None, self.start_button, gap=6)
         )
@@ -120,6 +121,7 @@ class CamerasTab(Scroller):
                 value_of(self.cameras, parse_cameras),
                 max_latency_ms=value_of(self.latency, parse_milliseconds),
                 sources=(*filter(None, [own.source]), *map(parse_source, self._more_sources)),
+                camera_fps=value_of(self.camera_fps, parse_camera_fps),
             )
         except BadInputError as error:
             self.refused.emit(error)

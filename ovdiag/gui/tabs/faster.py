@@ -3,152 +3,140 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QProgressBar
+from PySide6.QtWidgets import QFileDialog, QLabel, QProgressBar
 
 from ovdiag.errors import BadInputError
 from ovdiag.gui.state.state import OPTIMIZING, State
-from ovdiag.gui.widgets.basics import (
-    Button,
-    Scroller,
-    column,
-    empty,
-    label,
-    panel,
-    restyle,
-    row,
-    set_tip,
-)
+from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, restyle, row
 from ovdiag.gui.widgets.fields import field, labelled, value_of
 from ovdiag.gui.widgets.finding_cards import code_menu
-from ovdiag.gui.widgets.tables import text_grid
+from ovdiag.gui.widgets.option_tables import OptionTables
 from ovdiag.jobs.optimize.saving import suggested_name
-from ovdiag.records.optimization import Optimization, Pixels
-from ovdiag.records.report import Report
-from ovdiag.settings import Settings
-from ovdiag.settings.parsing import parse_channel_values, parse_rate, parse_scale
+from ovdiag.settings.parsing import parse_rate
 from ovdiag.wording import faster
+from ovdiag.wording.answers import pixels_caption
 from ovdiag.wording.captions import model_name, settings_caption
+from ovdiag.wording.faster_alerts import alerts
 from ovdiag.wording.figures import sentences
 
 _INVITATION = (
-    "It tries INT8, a smaller input and other settings against those on the left, in about two "
-    "minutes. Choose your video or inputs first: INT8 is calibrated on them."
-)
-_PIXELS = (
-    "How your program turns BGR pixels from 0 to 255 into the model's input. It swaps to RGB, "
-    "subtracts the mean, and divides by the scale. Most YOLO models take RGB and a scale of 255."
+    "It tries INT8, a smaller input and other settings against those on the left, in a few "
+    "minutes. Choose your video or pictures first: each change is judged by what it finds in them."
 )
 
 
 class FasterTab(Scroller):
+    # The target fps, or None.
     optimize_asked = Signal(object)
+    # The places of the ticked options.
+    choice_made = Signal(object)
     save_asked = Signal(str)
     refused = Signal(object)
 
     def __init__(self) -> None:
-        self._shown: Report | None = None
-        self._settings = Settings()
+        self._state: State | None = None
         self.verdict, self.detail = label("", "headline", True), label("", "muted", True)
         self.alerts, self.saved = label("", "strong", True), label("", "strong", True)
+        self.left_out, self.data = label(wrap=True), label("", "muted", True)
         restyle(self.alerts, "status", "warning")
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.target = field(
             "Target fps", "any", 60, "The plan is the least harmful one that reaches it."
         )
-        self.mean, self.scale = field("Mean", "0", 90, _PIXELS), field("Scale", "1", 70, _PIXELS)
-        self.rgb = QCheckBox("RGB")
-        set_tip(self.rgb, _PIXELS)
+        self.pixels_button = Button("", "link")
         self.start_button = Button("Make it faster", "primary", self._start)
         self.save_button = Button("Save the model…", "secondary", self._save)
-        self._pixels = panel(
-            "plain", row(self.rgb, *labelled(self.mean), *labelled(self.scale), gap=6)
-        )
+        self.control_button = Button("Try accuracy control", "secondary")
+        self.choice_button = Button("Confirm my ticks", "secondary", self._confirm_choice)
         self._controls = panel(
-            "plain", row(*labelled(self.target), self._pixels, None, self.start_button, gap=6)
-        )
-        self._links, self._tables = row(), column()
+            "plain",
+            row(
+                *labelled(self.target), self.pixels_button, None, self.control_button,
+                self.choice_button, self.start_button, gap=6,
+            ),
+        )  # fmt: skip
+        self._links, self.tables = row(), OptionTables()
         saving = row(self.saved, self._links, self.save_button)
         saving.setStretch(0, 1)
-        banner = column(
-            self.verdict, self.detail, self.alerts, saving, self.progress, self._controls, gap=6
-        )
-        super().__init__(column(panel("card", banner, (16, 12)), self._tables, None))
+        texts = (self.verdict, self.detail, self.alerts, self.left_out)
+        banner = column(*texts, saving, self.progress, self._controls, gap=6)
+        super().__init__(column(panel("card", banner, (16, 12)), self.tables, self.data, None))
+        self.tables.ticked.connect(self._show_buttons)
 
     def show_state(self, state: State) -> None:
-        report, working = state.faster, state.busy == OPTIMIZING
-        self._settings = state.settings or self._settings
-        self._controls.setVisible(state.can_begin)
-        self._pixels.setVisible(bool(state.model and state.model.picture))
-        self.progress.setVisible(working)
+        report, is_working = state.faster, state.busy == OPTIMIZING
+        is_new = self._state is None or report is not self._state.faster
+        self._state = state
+        self.progress.setVisible(is_working)
         self.progress.setValue(round(100 * state.done))
-        done = report if report and not working else None
-        self.save_button.setVisible(
-            bool(done and state.can_begin and not faster.why_not_saved(done))
-        )
-        self.verdict.setText(
-            f"{state.stage}…"
-            if working
-            else faster.verdict(done)
-            if done
-            else "What would make it faster?"
-        )
-        texts = {self.detail: _INVITATION, self.alerts: "", self.saved: ""}
+        texts = self._texts(state)
+        for line in (self.verdict, self.detail, self.alerts, self.left_out, self.saved, self.data):
+            line.setText(texts.get(line, ""))
+            line.setVisible(bool(texts.get(line)))
+        if is_new:
+            self.tables.show_report(report, is_working)
+            empty(self._links)
+            if report and report.plan and report.plan.fix and faster.has_usable_code(report):
+                self._links.addWidget(code_menu(report.plan.fix, self))
+        if self._links.count():
+            # It keeps the buttons beside it on the right.
+            self.saved.show()
+        self._show_buttons()
+
+    def _texts(self, state: State) -> dict[QLabel, str]:
+        report = state.faster
+        texts = {self.verdict: "What would make it faster?", self.detail: _INVITATION}
         if report and report.optimization:
             asked = report.optimization.settings
             subject = f"{model_name(asked)} on {settings_caption(asked)}."
             texts[self.detail] = sentences(subject, faster.plan_detail(report))
-        if done and done.optimization:
-            texts[self.alerts] = " ".join(faster.alerts(done))
-            has_plan = done.plan and done.plan.options
-            why_not = faster.why_not_saved(done) if has_plan else ""
-            texts[self.saved] = (
-                faster.saving_sentence(done) if done.optimization.saved_model else why_not
-            )
-        for line, text in texts.items():
-            line.setText(text)
-            line.setVisible(
-                bool(text) or (line is self.saved and bool(done and done.plan and done.plan.fix))
-            )
-        if report is not self._shown:
-            self._shown = report
-            self._rebuild(report, working)
+            texts[self.data] = faster.data_sentence(report)
+        if state.busy == OPTIMIZING:
+            return texts | {self.verdict: f"{state.stage}…"}
+        if not (report and report.optimization):
+            return texts
+        saved = faster.why_not_saved(report) if report.plan and report.plan.options else ""
+        return texts | {
+            self.verdict: faster.verdict(report),
+            self.alerts: " ".join(alerts(report)),
+            self.left_out: faster.left_out_sentence(report, "tick it", "try accuracy control"),
+            self.saved: faster.saving_sentence(report)
+            if report.optimization.saved_model
+            else saved,
+        }
 
-    def _rebuild(self, report: Report | None, working: bool) -> None:
-        empty(self._tables)
-        empty(self._links)
-        if not (report and report.optimization and report.options):
-            return
-        for table in faster.option_tables(report):
-            is_figures = len(table.head) > 2
-            if is_figures or report.plan or not working:
-                grid = text_grid(table.rows, table.head, (14, 5, 7, 4) if is_figures else ())
-                grid.setColumnMinimumWidth(0, 230)
-                self._tables.addWidget(panel("card", grid, (14, 10)))
-        self._tables.addWidget(label(faster.data_sentence(report), "muted", True))
-        if report.plan and report.plan.fix and not faster.why_not_saved(report):
-            self._links.addWidget(code_menu(report.plan.fix, self))
+    def _show_buttons(self) -> None:
+        state = self._state
+        assert state
+        model, done = state.model, state.faster if state.can_begin else None
+        self._controls.setVisible(state.can_begin)
+        self.pixels_button.setVisible(bool(model and model.picture))
+        how = pixels_caption(model.pixels) if model and model.pixels.is_known else "not known"
+        self.pixels_button.setText(f"Pixels: {how}…")
+        self.tables.allow_ticking(bool(done and done.plan))
+        # The model that would be saved is the plan's, and no longer what the ticks show.
+        has_choice = bool(done) and self.tables.differs_from_plan
+        self.choice_button.setVisible(has_choice)
+        self.save_button.setVisible(bool(done and not (has_choice or faster.why_not_saved(done))))
+        self.control_button.setVisible(
+            bool(done and done.plan and faster.offers_accuracy_control(done))
+        )
 
     def _start(self) -> None:
         try:
-            target_fps, pixels = value_of(self.target, parse_rate), Pixels()
-            if self._pixels.isVisible():
-                pixels = Pixels(
-                    value_of(self.mean, parse_channel_values) or (),
-                    value_of(self.scale, parse_scale) or (),
-                    self.rgb.isChecked(),
-                )
+            self.optimize_asked.emit(value_of(self.target, parse_rate))
         except BadInputError as error:
             self.refused.emit(error)
-        else:
-            self.optimize_asked.emit(Optimization(self._settings, target_fps, pixels=pixels))
+
+    def _confirm_choice(self) -> None:
+        self.choice_made.emit(self.tables.chosen)
 
     def _save(self) -> None:
-        own = self._settings
-        suggested = (Path.home() if own.is_builtin else Path(own.model).parent) / suggested_name(
-            own
-        )
+        own = self._state and self._state.settings
+        assert own
+        folder = Path.home() if own.is_builtin else Path(own.model).parent
         name, _ = QFileDialog.getSaveFileName(
-            self, "Save the model", str(suggested), "OpenVINO IR (*.xml)"
+            self, "Save the model", str(folder / suggested_name(own)), "OpenVINO IR (*.xml)"
         )
         if name:
             self.save_asked.emit(name)

@@ -220,15 +220,14 @@ class Segmented(QFrame):
     """One choice of a few. `chosen` fires for the user's choice, by mouse or by arrow key."""
 
     chosen = Signal(str)
-    _MOST_IN_A_ROW = 4
     _STEPS: ClassVar[dict[int, int]] = {
         Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1,
     }  # fmt: skip
 
-    def __init__(self, name: str, choices: Sequence[str]) -> None:
+    def __init__(self, name: str, choices: Sequence[str], most_in_a_row: int = 4) -> None:
         super().__init__()
         self.buttons: dict[str, Button] = {}
-        self._name = name
+        self._name, self._most_in_a_row = name, most_in_a_row
         self._grid = QGridLayout()
         self._grid.setSpacing(0)
         dress(self, "well", self._grid, (1, 1))
@@ -245,7 +244,7 @@ class Segmented(QFrame):
             self._group.removeButton(old)
         empty(self._grid)
         self.buttons = {choice: Button(button_text(choice), "segment") for choice in choices}
-        in_a_row = len(choices) if len(choices) <= self._MOST_IN_A_ROW else 3
+        in_a_row = len(choices) if len(choices) <= self._most_in_a_row else 3
         for index, (choice, button) in enumerate(self.buttons.items()):
             button.setCheckable(True)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -74,10 +74,11 @@ class Sidebar(QFrame):
         restyle(self.notes, "status", "warning")
         self.more_button = Button("More settings…", "link", self._open_more_settings)
         self.inputs_button = Button("Inputs…", "link", self._open_inputs)
+        self.pixels_button = Button("Pixels…", "link")
         self.guide_button = Button("Guide (F1)", "link")
         self.further = label("", "caption", True)
         self.start_button = Button("", "primary", self.start_or_stop)
-        self.diagnose_button = Button("", "secondary", self._diagnose_or_cancel)
+        self.diagnose_button = Button("", "secondary")
         self._lay_out()
         self._connect()
 
@@ -85,10 +86,11 @@ class Sidebar(QFrame):
         title = row(self.model_name, self.open_button, gap=4)
         title.setStretch(0, 1)
         model_card = panel("well", column(title, *self.model_lines, self.source, gap=1), (10, 4))
+        links = row(self.more_button, None, self.pixels_button, self.inputs_button, gap=4)
         controls = column(
             model_card,
             *self._toggles,
-            column(row(self.more_button, None, self.inputs_button), self.further, gap=2),
+            column(links, self.further, gap=2),
             self.notes,
             self.no_gpu,
             None,
@@ -119,12 +121,6 @@ class Sidebar(QFrame):
         else:
             self._monitor.start()
 
-    def _diagnose_or_cancel(self) -> None:
-        if self._jobs.busy:
-            self._jobs.cancel()
-        else:
-            self._jobs.diagnose()
-
     def refresh(self) -> None:
         monitor, settings, run = self._monitor, self._monitor.settings, self._run_in_effect()
         self.model_name.show_text(captions.model_name(settings))
@@ -134,6 +130,7 @@ class Sidebar(QFrame):
         self.model_lines[1].show_text(weights + ", random" * bool(weights and settings.is_builtin))
         restyle(self.model_lines[0], "status", "warning" * bool(guess_alert(monitor.model)))
         self.source.show_source(settings.source)
+        self.pixels_button.setVisible(bool(monitor.model and monitor.model.picture))
         self._refresh_devices()
         self.cache.choices.select("On" if settings.cache else "Off")
         self.zero_copy.choices.select("On" if settings.zero_copy else "Off")

@@ -1,5 +1,6 @@
 """Searches for the most cameras that hold, and then holds them for longer."""
 
+import itertools
 import math
 import statistics
 from contextlib import ExitStack, closing
@@ -12,7 +13,7 @@ from ovdiag.jobs.capacity.sources import Sources
 from ovdiag.jobs.capacity.ways import Server, ways_for
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.measuring.alternation import has_room_beside
-from ovdiag.records.capacity import MEMORY, Capacity, Step, Way
+from ovdiag.records.capacity import DISTURBING_CORES, MEMORY, Capacity, Step, Way
 from ovdiag.records.finding import FAILED, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
@@ -25,7 +26,6 @@ from ovdiag.system.box.survey import usable_cores
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import count
 
-DEFAULT_CONFIRM_S = 20.0
 _STEP_S, _FLAT_OUT_S, _FLAT_OUT_ROUNDS = 3.0, 0.7, 2
 _LEAST_FRAMES, _LEAST_FLAT_OUT_CALLS = 6, 8
 # A way with more latency must be this much faster to go first.
@@ -41,18 +41,12 @@ _GUESSED_BYTES_PER_PIXEL = 30
 
 
 class CapacityJob(Job):
-    def __init__(
-        self,
-        asked: Capacity,
-        keeps_mode: bool = False,
-        confirm_s: float = DEFAULT_CONFIRM_S,
-        machine: Machine | None = None,
-    ) -> None:
+    def __init__(self, asked: Capacity, machine: Machine | None = None) -> None:
         super().__init__(machine)
-        self._found, self._keeps_mode, self._confirm_s = asked, keeps_mode, confirm_s
+        self._found = asked
         self._runs: tuple[Run, ...] = (Run(asked.settings, trial=True),)
         self._servers: list[Server] = []
-        self._sources = Sources(asked.sources)
+        self._sources = Sources(asked)
         # The most cameras that fit in the memory that is free.
         self._most_fitting = MOST_CAMERAS
 
@@ -63,6 +57,13 @@ class CapacityJob(Job):
         asked = self._found
         if asked.settings.rate not in (None, asked.fps):
             raise BadInputError("Each camera's rate is its fps. Leave out the rate setting.")
+        if asked.camera_fps and not asked.sources:
+            raise BadInputError("The camera's own rate is for decoding, so it needs a video.")
+        if asked.camera_fps and asked.camera_fps < asked.fps:
+            raise BadInputError(
+                f"A camera that sends {asked.camera_fps:g} fps has too few frames to infer "
+                f"{asked.fps:g} in a second."
+            )
         settings = replace(asked.settings, rate=None, source=next(iter(asked.sources), None))
         self._found = replace(asked, settings=self._accepted(settings), usable_cores=usable_cores())
 
@@ -73,23 +74,39 @@ class CapacityJob(Job):
             self._sources.open(
                 self._found.settings, stack.enter_context(scratch_folder()), self._cancel
             )
-            footage = next(iter(self._sources.footages), None)
-            self._found = replace(self._found, gaps=tuple(self._sources.gaps), footage=footage)
+            rates = tuple(self._sources.rates.values())
+            self._found = replace(
+                self._found,
+                gaps=tuple(self._sources.gaps),
+                footage=next(iter(self._sources.footages), None),
+                camera_fps=max(rates, default=None),
+                source_fps=() if self._found.camera_fps else rates,
+            )
             self._load_ways(stack)
-            order = self._race_ways()
-            self._search(order)
-            self._try_fewer()
-            self._confirm()
-        self._conclude(finished=True)
+            unmeasured = self._found
+            self._count()
+            cores, steps = self._found.disturbing_cores, self._found.steps
+            if cores and steps and not steps[-1].is_disturbed:
+                # The box has become quiet, so it may take more than it showed.
+                self._found = replace(unmeasured, first_other_cores=cores)
+                self._count()
+            self._conclude(finished=True)
+
+    def _count(self) -> None:
+        self._search(self._race_ways())
+        self._try_fewer()
+        self._confirm()
 
     def _load_ways(self, stack: ExitStack) -> None:
         own, ways = self._found.settings, []
         name, recording = self._sources.first or (None, None)
-        for settings in ways_for(replace(own, source=name), self._found.fps, self._keeps_mode):
+        for settings in ways_for(
+            replace(own, source=name), self._found.fps, self._found.keeps_mode
+        ):
             self._tell(Progress("Loading the model", done=0.05))
             self._make_room()
             self._servers.append(server := Server(settings, recording, self._cancel, self._guard))
-            stack.enter_context(closing(server.session))
+            stack.enter_context(closing(server))
             try:
                 ways.append(server.way())
             except OvdiagError as error:
@@ -112,26 +129,39 @@ class CapacityJob(Job):
         ways = {place: way for place, way in enumerate(self._found.ways) if not way.gap}
         call_s = (self._runs[0].summary.first_inference_ms or 0) / 1000
         seconds = max(_FLAT_OUT_S, _LEAST_FLAT_OUT_CALLS * min(call_s, 1.0))
-        # Enough to keep every core decoding.
-        feeding = min(8, math.ceil(self._found.usable_cores or 1) + 1) if self._found.sources else 1
-        sources = self._sources.addresses(max(1, min(feeding, self._fitting(0))), plays_live=False)
-        rates: dict[int, list[float]] = {place: [] for place in ways}
+        runs: dict[int, list[Step]] = {place: [] for place in ways}
         for number in range(_FLAT_OUT_ROUNDS):
             for place in sorted(ways, reverse=bool(number % 2)):
-                self._make_room(self._servers[place])
-                rates[place].append(self._servers[place].serve(sources, None, seconds).fps)
+                runs[place].append(self._flat_out(place, seconds))
         timed = [
-            replace(w, most_fps=statistics.fmean(rates[i])) if i in rates else w
+            replace(w, most_fps=statistics.fmean(run.fps for run in runs[i])) if i in runs else w
             for i, w in enumerate(self._found.ways)
         ]
         order = sorted(ways, key=lambda i: -(timed[i].most_fps or 0) / _WORTH_LATENCY**i)
         self._found = replace(self._found, ways=tuple(timed), best_way=order[0])
-        if self._found.sources:
-            alone = max(
-                self._servers[place].serve([None], None, 2 * seconds).fps for place in order[:2]
-            )
-            self._found = replace(self._found, most_without_decoding=int(alone / self._found.fps))
+        alone = [
+            self._servers[place].serve([None], (), None, 2 * seconds)
+            for place in (order[:2] if self._found.sources else ())
+        ]
+        every = [*alone, *itertools.chain(*runs.values())]
+        # A single short run also shows the box's own housekeeping.
+        other_cores = statistics.fmean(run.other_cores or 0 for run in every)
+        if other_cores >= DISTURBING_CORES:
+            self._found = replace(self._found, race_other_cores=other_cores)
+        elif alone and not any(run.is_disturbed or run.lacks_memory for run in alone):
+            most = int(max(run.fps for run in alone) / self._found.fps)
+            self._found = replace(self._found, most_without_decoding=most)
         return order
+
+    def _flat_out(self, way: int, seconds: float) -> Step:
+        # Enough to keep every core decoding.
+        feeding = min(8, math.ceil(self._found.usable_cores or 1) + 1) if self._found.sources else 1
+        self._make_room(self._servers[way])
+        number = max(1, min(feeding, self._fitting(way)))
+        sources, strides = self._sources.addresses(number, False), self._sources.strides(number)
+        # An inferred frame takes several decoded ones, so fewer come in the same time.
+        length_s = seconds * min(2, max(strides, default=1))
+        return self._servers[way].serve(sources, strides, None, length_s)
 
     def _search(self, order: list[int]) -> None:
         for way in order:
@@ -159,9 +189,9 @@ class CapacityJob(Job):
                 else (self._found.most_cameras or 0) + 1
             )
             while number := cameras.next_count(self._found.steps, way, estimate):
-                self._most_fitting = self._fitting(way)
-                number = min(number, self._most_fitting)
+                number = min(number, fitting := self._fitting(way))
                 if number <= (self._found.most_cameras or 0):
+                    self._most_fitting = fitting
                     break
                 self._try(number, way)
 
@@ -185,15 +215,18 @@ class CapacityJob(Job):
         if not pixels:
             return MOST_CAMERAS
         each_bytes: float = _GUESSED_BYTES_PER_PIXEL * pixels
-        largest = max(found.steps, key=lambda step: step.cameras, default=None)
+        sized = (step for step in found.steps if step.rss_bytes)
+        largest = max(sized, key=lambda step: step.cameras, default=None)
         if largest and (measured := found.bytes_per_camera(largest)) is not None:
-            each_bytes = max(each_bytes / 4, measured)
+            # The first cameras reuse what the engine has freed, and so look small.
+            each_bytes = max(each_bytes / min(4, largest.cameras), measured)
+            each_bytes *= 1 + 1 / largest.cameras
         room_bytes = _MEMORY_SHARE * memory.free_bytes() - (found.ways[way].idle_bytes or 0)
         room_bytes += session.rss_bytes() if session.pid else 0
         return max(0, min(MOST_CAMERAS, int(room_bytes / each_bytes)))
 
     def _try(self, number: int, way: int) -> None:
-        seconds = max(min(_STEP_S, self._confirm_s), _LEAST_FRAMES / self._found.fps)
+        seconds = max(min(_STEP_S, self._found.confirm_s), _LEAST_FRAMES / self._found.fps)
         asked, most = self._found.cameras, self._found.most_cameras or 0
         answer = f"{count(asked, 'camera')} held. " if asked and asked <= most else ""
         self._tell(
@@ -204,7 +237,7 @@ class CapacityJob(Job):
         )
         step = self._step(number, way, seconds)
         if (
-            not step.holds
+            not (step.holds or step.lacks_memory)
             and (step.dropped_share or 0) < _HICCUP_SHARE
             and not cameras.climbs(step, self._found.fps)
         ):
@@ -213,9 +246,8 @@ class CapacityJob(Job):
     def _step(self, number: int, way: int, seconds: float, is_confirmation: bool = False) -> Step:
         """A run in which a camera stalled or ended lacked its load, so it is made again."""
         while True:
-            step = self._servers[way].serve(
-                self._sources.addresses(number, True), self._found.fps, seconds
-            )
+            sources, strides = self._sources.addresses(number, True), self._sources.strides(number)
+            step = self._servers[way].serve(sources, strides, self._found.fps, seconds)
             step = replace(self._sources.named_in(step), way=way, is_confirmation=is_confirmation)
             step = replace(step, holds=cameras.holds(step, self._found))
             self._found = replace(self._found, steps=(*self._found.steps, step))
@@ -230,7 +262,7 @@ class CapacityJob(Job):
             if number < 1:
                 return
             seconds = max(
-                self._confirm_s * (0.6 if attempt else 1), 2 * _LEAST_FRAMES / self._found.fps
+                self._found.confirm_s * (0.6 if attempt else 1), 2 * _LEAST_FRAMES / self._found.fps
             )
             self._tell(
                 Progress(
@@ -261,11 +293,8 @@ class CapacityJob(Job):
             found, most_cameras=most if most or finished else None, best_way=way, finished=finished
         )
         failure = found.first_failure
-        is_memory = (
-            finished
-            and most == self._most_fitting < MOST_CAMERAS
-            and not (failure and failure.cameras == most + 1)
-        )
+        has_failed_next = failure and failure.cameras == most + 1
+        is_memory = finished and self._most_fitting <= most < MOST_CAMERAS and not has_failed_next
         found = replace(found, limit=MEMORY if is_memory else cameras.limit_of(found))
         if finished:
             asked = found.cameras
@@ -278,7 +307,7 @@ class CapacityJob(Job):
         self._tell(Progress("", is_result=True))
 
     def _runs_of(self, way: int) -> tuple[Run, ...]:
-        main = replace(self._servers[way].session.snapshot(), trial=True, samples=())
+        main = self._servers[way].loaded or self._runs[0]
         further = (
             Run(
                 each,

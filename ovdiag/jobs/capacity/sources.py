@@ -1,12 +1,11 @@
 """What each camera plays."""
 
 import threading
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.errors import MeasureError
-from ovdiag.records.capacity import Step
+from ovdiag.records.capacity import Capacity, Step
 from ovdiag.records.finding import FAILED, Gap
 from ovdiag.records.video import Footage
 from ovdiag.runner.catalog import footage_of, replayable_source
@@ -20,12 +19,14 @@ class Sources:
     A live source is opened once. Further cameras play a recording of it.
     """
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names, self.gaps = names, list[Gap]()
+    def __init__(self, asked: Capacity) -> None:
+        self._asked, self._names, self.gaps = asked, asked.sources, list[Gap]()
         # By the place of each source that can be used.
         self._files: dict[int, str] = {}
         self._troubled: set[int] = set()
         self.footages: list[Footage] = []
+        # The frames that a camera decodes in a second.
+        self.rates: dict[int, float] = {}
 
     def open(self, settings: Settings, folder: Path, cancel: threading.Event) -> None:
         for place, name in enumerate(self._names):
@@ -33,6 +34,9 @@ class Sources:
                 file = replayable_source(replace(settings, source=name), folder, cancel)
                 self.footages.append(footage_of(file, settings, cancel))
                 self._files[place] = file
+                own_fps = round(self.footages[-1].fps or 0, 2)
+                # A camera must send at least the frames that are inferred.
+                self.rates[place] = self._asked.camera_fps or max(own_fps, self._asked.fps)
             except MeasureError as error:
                 if not is_live(name) or (place == len(self._names) - 1 and not self._files):
                     raise
@@ -55,12 +59,17 @@ class Sources:
 
         return [None if p is None else address(n, p) for n, p in enumerate(self._places(cameras))]
 
+    def strides(self, cameras: int) -> list[float]:
+        """Returns the frames that each camera decodes for one that is inferred."""
+        places = (place for place in self._places(cameras) if place is not None)
+        return [self.rates[place] / self._asked.fps for place in places]
+
     def named_in(self, step: Step) -> Step:
         """Returns the step with what each of its cameras has just played."""
         played = zip(self._places(step.cameras), self.addresses(step.cameras, True), strict=True)
         each = tuple(
             replace(figures, source=place, is_recording=self._is_recording(place, address))
-            for figures, (place, address) in zip(step.each, played, strict=True)
+            for figures, (place, address) in zip(step.each, played, strict=False)
         )
         return replace(step, each=each)
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ovdiag.errors import BadInputError
+from ovdiag.errors import NO_MEMORY, BadInputError, MeasureError
 from ovdiag.jobs.capacity.decoders import DecoderMeter
 from ovdiag.records.capacity import Step, Way
 from ovdiag.records.protocol import CamerasRunning, RunCameras
@@ -19,6 +19,8 @@ from ovdiag.system.load import CompetitionMeter
 # Frames of a few cameras fill this soon. OpenVINO's own choice would make them wait.
 _BATCH = 4
 _WARM_UP_PATIENCE_S = 0.5
+# Of the free memory, the cameras must leave this much to the rest of the box.
+_RESERVE_SHARE, _MOST_RESERVE_BYTES = 0.1, 512 * 2**20
 
 
 def ways_for(own: Settings, fps: float, keeps_mode: bool) -> list[Settings]:
@@ -44,12 +46,20 @@ class Server:
     def __init__(
         self, settings: Settings, recording: str | None, cancel: threading.Event, guard: FileGuard
     ) -> None:
-        self.session = Session(settings, cancel, "serving", guard=guard)
-        self.session.recording, self.session.warm_up_patience_s = recording, _WARM_UP_PATIENCE_S
+        def new_session() -> Session:
+            session = Session(settings, cancel, "serving", guard=guard)
+            session.recording, session.warm_up_patience_s = recording, _WARM_UP_PATIENCE_S
+            return session
+
+        self._new_session, self.session = new_session, new_session()
+        self.loaded: Run | None = None
+
+    def close(self) -> None:
+        self.session.close()
 
     def load(self) -> Run:
         self.session.make_ready()
-        run = replace(self.session.snapshot(), trial=True, samples=())
+        self.loaded = run = replace(self.session.snapshot(), trial=True, samples=())
         if (run.effective.batch or 1) > 1:
             raise BadInputError(
                 f"The model takes {run.effective.batch} frames in a call, and a camera gives "
@@ -68,26 +78,42 @@ class Server:
             idle_bytes=idle_bytes,
         )
 
-    def serve(self, sources: Sequence[str | None], fps: float | None, seconds: float) -> Step:
+    def serve(
+        self,
+        sources: Sequence[str | None],
+        strides: Sequence[float],
+        fps: float | None,
+        seconds: float,
+    ) -> Step:
+        """A run that is about to use up the memory is ended, and comes back without figures."""
         self.load()
-        session, sizes, others = self.session, [], []
+        session, sizes = self.session, []
         pid = session.pid or 0
         competition, decoders = CompetitionMeter(pid), DecoderMeter(pid, seconds)
+        reserve_bytes = min(_MOST_RESERVE_BYTES, _RESERVE_SHARE * memory.free_bytes())
 
         def sample(news: CamerasRunning) -> None:
             if any(sources):
                 decoders.sample(news.thread_ids)
             sizes.append(memory.rss_bytes(pid) or 0)
-            others.append(competition.latest().other_cores)
 
-        session.on_cameras = sample
+        def guard_memory() -> None:
+            if memory.free_bytes() < reserve_bytes:
+                raise MeasureError("Memory ran short.", failure=NO_MEMORY)
+
+        session.on_cameras, session.on_change = sample, guard_memory
         try:
-            step = session.call(RunCameras(tuple(sources), fps, seconds))
+            step = session.call(RunCameras(tuple(sources), fps, seconds, tuple(strides)))
+        except MeasureError as error:
+            if error.failure != NO_MEMORY:
+                raise
+            self.session = self._new_session()
+            return Step(len(sources), lacks_memory=True)
         finally:
-            session.on_cameras = None
-        rss_bytes, known = max(sizes, default=0), [cores for cores in others if cores is not None]
+            session.on_cameras, session.on_change = None, lambda: None
+        rss_bytes = max(sizes, default=0)
         return replace(
             decoders.added_to(step, has_one_source=len(set(sources)) == 1),
             rss_bytes=rss_bytes + session.snapshot().hidden_bytes if rss_bytes else None,
-            other_cores=sum(known) / len(known) if known else None,
+            other_cores=competition.read().other_cores,
         )

@@ -43,8 +43,9 @@ def choose_options(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def candidates(start: Run, machine: Machine, only: tuple[str, ...]) -> list[Option]:
+    """Accuracy control takes minutes, so it is tried only when it is asked for."""
     found, making = [], _Candidates(start, machine)
-    for name in only or OPTION_IDS:
+    for name in only or [each for each in OPTION_IDS if each != ids.CONTROLLED_INT8]:
         try:
             found += [replace(option, id=name) for option in making.of(name)]
         except _RuledOutError as reason:
@@ -70,6 +71,7 @@ class _Candidates:
             ids.REQUESTS: self._requests,
             ids.STATIC_SHAPE: self._static_shape,
             ids.INT8: self._int8,
+            ids.CONTROLLED_INT8: self._int8,
             ids.DECODING: self._decoding,
             ids.U8_INPUT: self._u8_input,
             ids.PRECISION: self._precisions,
@@ -111,9 +113,8 @@ class _Candidates:
         _rule_out(
             model.changes_shape, "You feed several sizes. A diagnosis times padding them to one."
         )
-        others = [port for port in model.inputs if port.dynamic and port is not model.picture]
-        reason = "With a video, every run has a fixed input size already."
-        _rule_out(self._own.source and not others, reason)
+        is_fixed = self._own.source and self._own.prepare == DEVICE
+        _rule_out(is_fixed, "Resizing inside the model has fixed the input size already.")
         return self._with(self._own)
 
     def _int8(self) -> list[Option]:

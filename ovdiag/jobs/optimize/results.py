@@ -8,6 +8,7 @@ from ovdiag.jobs.optimize.races import Result, memory_of
 from ovdiag.records import optimization as ids
 from ovdiag.records.finding import FAILED, NOT_APPLICABLE, Gap
 from ovdiag.records.optimization import Option, Plan
+from ovdiag.records.protocol import Judgement
 
 _FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
 # These change only how frames get to the model, so the timed loop itself shows their outputs.
@@ -48,14 +49,15 @@ def as_measured(option: Option, result: Result) -> Option:
 
 
 def as_plan(
-    combination: Combination, result: Result, difference: float | None, target_fps: float | None
+    combination: Combination, result: Result, judged: Judgement, target_fps: float | None
 ) -> Plan:
     if result.comparison is None:
         raise result.failure or MeasureError("Nothing was compared.")
     names = tuple(option.id for option in combination)
     speed, latency = result.comparison.throughput, result.comparison.latency
-    if set(names) <= SAME_MODEL:
-        difference = result.comparison.output_difference
+    difference = (
+        result.comparison.output_difference if set(names) <= SAME_MODEL else judged.difference
+    )
     return Plan(
         options=names,
         fps=speed.b_value,
@@ -68,4 +70,5 @@ def as_plan(
         latency_before_ms=latency.a_value,
         memory_bytes=memory_of(result.run),
         output_difference=difference,
+        agreement=judged.agreement,
     )

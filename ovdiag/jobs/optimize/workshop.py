@@ -1,36 +1,26 @@
-"""Makes variants of the model in helper engines, and compares their outputs with the model's."""
+"""Makes variants of the model in helper engines, and has their answers judged."""
 
-import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from ovdiag.diagnosis.planning import Combination, combined_settings
-from ovdiag.errors import CancelledError, MeasureError
+from ovdiag.measuring.referee import Referee
 from ovdiag.records import optimization as ids
-from ovdiag.records.optimization import MODEL_CHANGES, Variant
-from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
+from ovdiag.records.optimization import MODEL_CHANGES, QUANTIZING, Variant
 from ovdiag.records.protocol import (
     Calibrated,
-    Command,
-    CountFrames,
-    Data,
     Event,
-    FrameCounts,
-    InferJudgingFrames,
+    Judgement,
     Quantize,
     ShrinkVideo,
     WriteVariant,
 )
+from ovdiag.records.video import Footage
 from ovdiag.runner import child
-from ovdiag.runner.link import Link
-from ovdiag.settings import FEED, VIDEO, Settings, without
+from ovdiag.settings import Settings, without_pixels
 from ovdiag.settings.inputs import is_rule, split_entry
-from ovdiag.system import memory
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -44,72 +34,65 @@ class Built:
 
 
 class Workshop:
-    def __init__(self, data: Data, video_size: tuple[int, ...], folder: Path) -> None:
-        self.stop = threading.Event()
+    def __init__(self, referee: Referee, footage: Footage | None, calibration_frames: int) -> None:
+        self.referee, self._data, self._footage = referee, referee.data, footage
         # Takes the number of frames that NNCF has asked for.
         self.on_calibrated: Callable[[int], None] = lambda frames: None
-        self._data, self._folder = data, folder
-        self._plain = Variant(video_size=video_size)
-        self._int8 = folder / "quantized.xml"
-        self._link: Link | None = None
-        self._built = 0
-        self._keeps_files = False
-        self._reference: tuple[FrameOutputs, ...] = ()
-
-    def count_frames(self) -> FrameCounts:
-        counts = self._call(CountFrames(self._data))
-        self._keeps_files = counts.are_pictures
-        return counts
+        self._calibration_frames, self._built = calibration_frames, 0
 
     def build(self, combination: Combination) -> Built:
         sizes = {option.id: option.size for option in combination}
         settings, path = combined_settings(self._data.settings, combination), self._data.path
         # An NPU asks for a fixed shape through the settings.
         is_reshaped = settings.shape != self._data.settings.shape
+        video_size = sizes.get(ids.SOURCE_SIZE, ())
         variant = Variant(
-            is_int8=ids.INT8 in sizes,
+            int8_path=next((self._quantized(name) for name in QUANTIZING if name in sizes), None),
             is_static=ids.STATIC_SHAPE in sizes or ids.INPUT_SIZE in sizes or is_reshaped,
             takes_u8=ids.U8_INPUT in sizes,
             input_size=sizes.get(ids.INPUT_SIZE, ()),
-            video_size=sizes.get(ids.SOURCE_SIZE, self._plain.video_size),
+            video_size=video_size,
+            whole_frame_size=self._whole_frame_size(video_size) if ids.U8_INPUT in sizes else (),
         )
         if sizes.keys() & MODEL_CHANGES:
             self._built += 1
-            path = str(self._folder / f"variant-{self._built}.xml")
-            settings = self._for_file(settings, variant, path, self.write(variant, Path(path)))
-        return Built(settings, variant, path, self._video(variant.video_size))
+            path = str(self.referee.folder / f"variant-{self._built}.xml")
+            settings = self._settings_for_file(
+                settings, variant, path, self.write(variant, Path(path))
+            )
+        return Built(settings, variant, path, self._video(video_size))
 
     def write(self, variant: Variant, path: Path) -> str | None:
-        if variant.is_int8 and not self._int8.exists():
-            self._quantize()
-        return self._call(WriteVariant(self._data, variant, str(self._int8), str(path)))
+        return self.referee.call(WriteVariant(self._data, variant, str(path)))
 
-    def output_difference(self, built: Built) -> float | None:
-        """On the frames that are kept back from calibration. None if the outputs differ in form."""
-        own = Built(self._data.settings, self._plain, self._data.path, None)
-        self._reference = self._reference or self._outputs(own)
-        outputs = self._outputs(built)
-        if built.variant.input_size and not same_shapes(self._reference, outputs):
-            return None
-        return output_difference(self._reference, outputs)
+    def judge(self, built: Built, trades_accuracy: bool) -> Judgement:
+        """Sets it against the user's model with the user's settings."""
+        original = self.referee.contender(self._data.settings)
+        changed = self.referee.contender(built.settings, built.path, built.variant)
+        return self.referee.compare(original, changed, stops_when_same=not trades_accuracy)
 
     def discard(self, built: Built) -> None:
-        """A temporary folder may lie in memory."""
+        """Removes its files, since a temporary folder may lie in memory."""
         if built.path != self._data.path:
             for file in (Path(built.path), Path(built.path).with_suffix(".bin")):
                 file.unlink(missing_ok=True)
 
-    def close(self) -> None:
-        if self._link:
-            self._link.close()
-        self._link = None
+    def _whole_frame_size(self, video_size: tuple[int, ...]) -> tuple[int, ...]:
+        """Resizing moves into the model only for frames of one size, and in a stated way."""
+        footage = self._footage
+        if not (footage and footage.fps and self._data.info.pixels.resize):
+            return ()
+        return video_size or footage.even_size
 
-    def _for_file(
+    def _settings_for_file(
         self, settings: Settings, variant: Variant, path: str, shapes: str | None
     ) -> Settings:
-        """What the settings say of the inputs is in the file now. Arrays fit only the old input."""
-        fit = self._keeps_files or not (variant.takes_u8 or variant.input_size)
+        """Returns the settings that run the written variant. Its shape and pixels are in it."""
+        # The user's own arrays fit only the old input.
+        fit = self._data.pictures or not (variant.takes_u8 or variant.input_size)
         inputs = tuple(entry for entry in settings.inputs if fit or is_rule(split_entry(entry)[1]))
+        if variant.takes_u8:
+            settings = replace(without_pixels(settings), resize=settings.resize)
         return replace(
             settings,
             model=path,
@@ -121,25 +104,17 @@ class Workshop:
         )
 
     def _video(self, size: tuple[int, ...]) -> str | None:
-        if self._data.video is None or size == self._plain.video_size:
+        if self._data.video is None or not size:
             return self._data.video
-        path = self._folder / "smaller.mkv"
+        path = self.referee.folder / "smaller.mkv"
         if not path.exists():
-            self._call(ShrinkVideo(self._data.video, size, str(path.with_stem("draft"))))
+            self.referee.call(ShrinkVideo(self._data.video, size, str(path.with_stem("draft"))))
             path.with_stem("draft").replace(path)
         return str(path)
 
-    def _outputs(self, built: Built) -> tuple[FrameOutputs, ...]:
-        alone = replace(
-            without(built.settings, FEED, VIDEO), hint=None, requests=None, streams=None
-        )
-        return self._call(
-            InferJudgingFrames(self._data, built.variant, alone, built.path, memory.free_bytes())
-        )
-
-    def _quantize(self) -> None:
-        """Always by ovdiag's own Python, and in a process that ends with it."""
-        frames = 0
+    def _quantized(self, name: str) -> str:
+        """Quantizes once, always with ovdiag's own Python, and in a process that ends with it."""
+        path, frames = self.referee.folder / f"{name}.xml", 0
 
         def count(event: Event) -> None:
             nonlocal frames
@@ -147,13 +122,10 @@ class Workshop:
                 frames += 1
                 self.on_calibrated(frames)
 
-        with closing(child.open_link(Settings(), self.stop)) as link:
-            link.call(Quantize(self._data, str(self._int8)), on_event=count)
-
-    def _call(self, command: Command[R]) -> R:
-        self._link = self._link or child.open_link(self._data.settings, self.stop)
-        try:
-            return self._link.call(command)
-        except (MeasureError, CancelledError):
-            self.close()
-            raise
+        if not path.exists():
+            asked = Quantize(
+                self._data, str(path), self._calibration_frames, name == ids.CONTROLLED_INT8
+            )
+            with closing(child.open_link(Settings(), self.referee.stop)) as link:
+                link.call(asked, on_event=count)
+        return str(path)

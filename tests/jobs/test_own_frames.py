@@ -1,0 +1,50 @@
+"""A diagnosis checks the outputs on the user's frames."""
+
+from dataclasses import replace
+
+import pytest
+
+import ovdiag
+from ovdiag.export.brief import brief
+from ovdiag.measuring import trials
+from tests import models, videos
+
+pytestmark = pytest.mark.engine
+
+
+@pytest.fixture
+def detector(tmp_path):
+    return {
+        "model": models.finds_red(tmp_path, stated=models.YOLO_INFO),
+        "source": videos.red_squares(tmp_path, 48),
+    }
+
+
+def test_the_video_is_what_the_outputs_are_checked_on(detector):
+    report = ovdiag.diagnose(**detector, only="outputs", precision="f32")
+    (finding,) = report.findings
+    assert (
+        finding.evidence
+        == "On 3 frames of your video they differ from the CPU's f32 outputs by 0%."
+    )
+    assert dict(brief(report).result.rows)["Throughput"].endswith("of the model alone")
+
+
+def test_a_device_that_loses_the_boxes_is_named_with_the_count(detector, monkeypatch):
+    """The fault is planted through the pixels: only the reference gets RGB."""
+    exact = trials.exact
+    for module in (trials, ovdiag.checks.outputs):
+        monkeypatch.setattr(module, "exact", lambda own: replace(exact(own), pixels="yolo"))
+    (finding,) = ovdiag.diagnose(**detector, only="outputs", precision="f32", scale=255).findings
+    assert (finding.status, finding.title) == (
+        "problem",
+        "CPU at f32 gives wrong answers: it finds 0 of 32 boxes, and adds none.",
+    )
+    assert "real inputs" not in finding.action
+
+
+def test_a_video_leaves_a_dynamic_model_dynamic(tmp_path, detector):
+    model = models.classifier(tmp_path, (-1, 3, -1, -1))
+    flags = {"source": detector["source"], "data_shape": "1x3x32x32", "iterations": 2}
+    (run,) = ovdiag.run(model, **flags).runs
+    assert run.model.dynamic
