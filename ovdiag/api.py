@@ -20,6 +20,7 @@ from ovdiag.jobs.optimize import job as optimizing
 from ovdiag.jobs.optimize.candidates import choose_options
 from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
 from ovdiag.jobs.trace import TraceJob
+from ovdiag.jobs.traced_model import Scope
 from ovdiag.records.capacity import DEFAULT_CONFIRM_S, Capacity
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.optimization import Optimization
@@ -147,7 +148,12 @@ def trace(
     with timeline_file(target, hides_names=False) as writer:
         words = Command([os.fspath(word) for word in command])
         return _report_of(
-            TraceJob(words, length_s, diagnose, on_events=writer.add if writer else None)
+            TraceJob(
+                words,
+                length_s,
+                Scope() if diagnose else None,
+                on_events=writer.add if writer else None,
+            )
         )
 
 

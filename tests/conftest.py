@@ -11,12 +11,17 @@ import pytest
 from hypothesis import settings
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+# numpy's thread pool spins in every process that a test starts.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Hundreds of engines start here, and each would compile ovdiag's source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if os.name == "posix" and not os.environ.get("DISPLAY"):
     # Lets Qt start, so that tests that need a display can skip.
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
+from ovdiag.jobs import job
+from ovdiag.runner import child
+from tests.optimizing import script_the_clock
 from tests.support import require
 
 # Before any test moves the home: the drivers are large, and packaging/setup has put them here.
@@ -59,10 +64,31 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
         monkeypatch.setenv(name, str(value))
     yield folder
     left = psutil.Process().children(recursive=True)
-    commands = [child.cmdline() for child in left]
-    for child in left:
-        child.kill()
+    commands = [process.cmdline() for process in left]
+    for process in left:
+        process.kill()
     assert not commands, "the test left processes behind"
+
+
+_LISTED = {}
+
+
+@pytest.fixture(autouse=True)
+def list_devices_once(monkeypatch):
+    """Nearly every job lists the devices in an engine of its own, and gets the same answer."""
+    describe, open_link = job.describe_machine, child.open_link
+
+    def remembered(settings, cancel):
+        drivers = os.environ["OCL_ICD_VENDORS"]
+        has_none = Path(drivers).is_dir() and not any(Path(drivers).iterdir())
+        is_usual = has_none or "softgpu" in drivers
+        if not is_usual or settings.python or settings.in_process or child.open_link != open_link:
+            return describe(settings, cancel)
+        if has_none not in _LISTED:
+            _LISTED[has_none] = describe(settings, cancel)
+        return _LISTED[has_none]
+
+    monkeypatch.setattr(job, "describe_machine", remembered)
 
 
 @pytest.fixture(scope="session")
@@ -92,3 +118,8 @@ def gpu(softgpu_variables, home, monkeypatch):
 @pytest.fixture
 def cancel():
     return threading.Event()
+
+
+@pytest.fixture
+def all_faster(monkeypatch):
+    script_the_clock(monkeypatch)

@@ -129,9 +129,9 @@ def counts_calls(folder, shape=(1, 3, 8, 8)):
     return folder / "counts.xml"
 
 
-def onnx_relu(folder, name="relu", operation="Relu"):
+def onnx_relu(folder, name="relu", operation="Relu", shape=(1, 8)):
     def port(port_name):
-        return onnx.helper.make_tensor_value_info(port_name, onnx.TensorProto.FLOAT, [1, 8])
+        return onnx.helper.make_tensor_value_info(port_name, onnx.TensorProto.FLOAT, shape)
 
     node = onnx.helper.make_node(operation, ["x"], ["y"])
     graph = onnx.helper.make_graph([node], "relu", [port("x")], [port("y")])

@@ -31,6 +31,14 @@ HELP = "name the cause of slowness or memory use, prove it, and give the fix"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
+    add_scope(parser)
+    add_goal(parser)
+    add_fail_on(parser)
+    add_settings(parser)
+    add_outputs(parser)
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         type=checked(lambda text: choose(text.replace(",", " ").split())),
@@ -45,10 +53,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",
     )
-    add_goal(parser)
-    add_fail_on(parser)
-    add_settings(parser)
-    add_outputs(parser)
 
 
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:

@@ -8,9 +8,13 @@ import threading
 
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_fail_on, checked
+from ovdiag.cli.diagnose import add_scope
 from ovdiag.cli.outputs import Outputs, add_outputs
+from ovdiag.errors import BadInputError
 from ovdiag.export.timeline_format import MOST_EVENTS, timeline_file
+from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S
 from ovdiag.jobs.trace import TraceJob
+from ovdiag.jobs.traced_model import Scope
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.launch import Command, check
 from ovdiag.runner.trace.terminal import is_in_foreground
@@ -31,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--diagnose", action="store_true", help="then diagnose its busiest model, with its settings"
     )
+    add_scope(parser)
     parser.add_argument(
         "--timeline",
         metavar="FILE",
@@ -43,6 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     words = arguments.command[arguments.command[:1] == ["--"] :]
     check(Command(words))
+    if not arguments.diagnose and (arguments.only or arguments.budget != DEFAULT_BUDGET_S):
+        raise BadInputError("--only and --budget are for the diagnosis. Add --diagnose.")
     named_files = [word for word in words if os.path.isfile(word)]  # noqa: PTH113
     outputs = Outputs(arguments, other_inputs=named_files, is_beside_program=True)
     command = Command(words, output=sys.stderr.fileno() if outputs.uses_stdout else None)
@@ -50,7 +57,7 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
         job = TraceJob(
             command,
             arguments.seconds,
-            arguments.diagnose,
+            Scope(arguments.only, arguments.budget) if arguments.diagnose else None,
             on_events=timeline.add if timeline else None,
         )
         _pass_signals_on(job, cancel)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ovdiag.diagnosis.program.verdict import judge_program
 from ovdiag.errors import CancelledError
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.traced_model import RerunAndDiagnoseJob, TracedDiagnoseJob
+from ovdiag.jobs.traced_model import RerunAndDiagnoseJob, Scope, TracedDiagnoseJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.trace.ending import Stops
@@ -21,7 +21,7 @@ class TraceJob(Job):
         self,
         command: Command,
         seconds: float | None = None,
-        diagnoses: bool = False,
+        diagnoses: Scope | None = None,
         machine: Machine | None = None,
         on_events: OnEvents | None = None,
     ) -> None:
@@ -50,7 +50,8 @@ class TraceJob(Job):
         if self.needs_second_start and may_start_again:
             self.stops = Stops()
             return RerunAndDiagnoseJob(self._traced, self.command, self.stops)
-        return TracedDiagnoseJob(self._traced, self._tracer.main_copy(), self._tracer.python)
+        copy, python = self._tracer.main_copy(), self._tracer.python
+        return TracedDiagnoseJob(self._traced, copy, python, self._diagnoses or Scope())
 
     def _known(self) -> Report:
         if self._diagnosis:

@@ -2,9 +2,11 @@
 
 import re
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ovdiag.diagnosis.program.reach import reach_chart
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
@@ -74,9 +76,17 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
     return replace(safe_to_repeat(settings)[0], model=str(copy))
 
 
+class Scope(NamedTuple):
+    """The checks of a diagnosis, where None is all of them, and its time."""
+
+    only: Sequence[str] | None = None
+    budget_s: float = DEFAULT_BUDGET_S
+
+
 class TracedDiagnoseJob(Job):
-    def __init__(self, traced: Report, copy: Path | None, python: str | None) -> None:
+    def __init__(self, traced: Report, copy: Path | None, python: str | None, scope: Scope) -> None:
         super().__init__(traced.machine)
+        self._scope = scope
         self._traced, self._copy, self._python = traced, copy, python
         self._diagnosis: DiagnoseJob | None = None
 
@@ -106,7 +116,7 @@ class TracedDiagnoseJob(Job):
                 with suppress(OvdiagError):
                     theirs = replace(settings, python=self._python)
                     machine, settings = describe_machine(theirs, self._cancel), theirs
-            self._diagnosis = DiagnoseJob(settings, None, DEFAULT_BUDGET_S, THROUGHPUT, machine)
+            self._diagnosis = DiagnoseJob(settings, *self._scope, THROUGHPUT, machine)
             self._diagnosis.run(self._cancel, self._tell)
 
 
@@ -114,7 +124,7 @@ class RerunAndDiagnoseJob(TracedDiagnoseJob):
     """For a trace that kept no copy. It runs the program again, until the model is compiled."""
 
     def __init__(self, traced: Report, command: Command, stops: Stops) -> None:
-        super().__init__(traced, None, None)
+        super().__init__(traced, None, None, Scope())
         self._stops = stops
         self._command = replace(command, output=subprocess.DEVNULL, is_detached=True)
 

@@ -62,9 +62,12 @@ def verdict(report: Report) -> str:
         return report.runs[0].error
     if not found.finished:
         return _so_far(found, report.failure)
-    if cores := found.disturbing_cores:
-        return f"{_answer(found)} Other programs used {cores:.1f} cores, so it may take more."
-    return _answer(found)
+    cores = found.disturbing_cores
+    disturbed = f"Other programs used {cores:.1f} cores, so it may take more." if cores else ""
+    is_guessed = any(port.guessed for run in report.runs if run.model for port in run.model.inputs)
+    return sentences(
+        _answer(found), "That is at a guessed input size." if is_guessed else "", disturbed
+    )
 
 
 def _answer(found: Capacity) -> str:

@@ -138,6 +138,14 @@ def why_not_saved(report: Report) -> str:
     )
     if lacks_pixels:
         return f"No model was saved: it depends on how pixels are prepared. {SAY_PIXELS}"
+    model = report.runs[0].model if report.runs else None
+    is_resized_inside = ids.U8_INPUT in names and asked.settings.source and asked.pixels.resize
+    is_fixed = names & {ids.STATIC_SHAPE, ids.INPUT_SIZE} or is_resized_inside
+    if is_fixed and model and any(port.guessed for port in model.inputs):
+        return (
+            "No model was saved: it would be fixed at a guessed input size. "
+            "Give yours with --data-shape, or under Inputs."
+        )
     if names & {*ids.QUANTIZING} and not asked.has_real_data:
         data = "so few frames" if has_own_data(asked.settings) else "made-up data"
         data = "near copies of one scene" if asked.near_copies else data

@@ -79,7 +79,16 @@ def exercise(ovdiag, model_paths, **options):
 
 def exercise_int8(ovdiag, scratch, as_seen=str, **options):
     model, video = models.classifier(scratch), videos.write_clip(scratch / "calibration.mp4")
-    words = ("optimize", as_seen(model), "--source", as_seen(video), "--only", "int8")
+    words = (
+        "optimize",
+        as_seen(model),
+        "--source",
+        as_seen(video),
+        "--pixels",
+        "yolo",
+        "--only",
+        "int8",
+    )
     (int8,) = json.loads(run(*ovdiag, *words, "--json", "-", **options))["options"]
     assert int8["output_difference"] < 0.1, int8
     print(f"  INT8 gave {int8['speedup']:.2f} times the speed", flush=True)

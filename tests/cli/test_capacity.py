@@ -27,11 +27,18 @@ from ovdiag.records.protocol import RunCameras
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
 from ovdiag.system import memory
+from ovdiag.system.load import Competition, CompetitionMeter
 from ovdiag.wording.cameras import alerts, verdict
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
 pytestmark = pytest.mark.engine
+
+
+@pytest.fixture(autouse=True)
+def other_tests_do_not_count(monkeypatch):
+    """They would be named as other programs, and make it count again."""
+    monkeypatch.setattr(CompetitionMeter, "read", lambda meter: Competition(0.0))
 
 
 @pytest.fixture
@@ -45,7 +52,6 @@ def three_at_most(monkeypatch):
     return with_video
 
 
-@pytest.mark.alone
 def test_it_stops_for_memory_and_prints_code_that_serves_the_count(tmp_path, three_at_most):
     model, clip = models.convolution(tmp_path, "zqnet"), three_at_most(tmp_path)
     also = models.convolution(tmp_path, "zqmore", (1, 3, 8, 8))
@@ -92,10 +98,11 @@ def test_a_latency_that_one_camera_misses_ends_the_search(tmp_path):
         "latency",
     )
     assert any(text.startswith("more.xml: The input size") for text in alerts(report))
+    assert "That is at a guessed input size." in verdict(report)
 
 
 def test_a_rate_out_of_reach_gets_a_no_with_its_cause():
-    words = ("builtin:resnet50", "--fps", 1000, "--cameras", 2, "--mode", "sync", "--seconds", 1)
+    words = ("builtin:squeezenet", "--fps", 1000, "--cameras", 2, "--mode", "sync", "--seconds", 1)
     done = ovdiag("capacity", *words, "--json", "-")
     found, said = json.loads(done.stdout)["capacity"], " ".join(done.stderr.split())
     assert (done.returncode, found["holds"], found["most_cameras"]) == (0, False, 0)
@@ -168,7 +175,6 @@ def test_a_recording_is_decoded_at_its_own_rate(tmp_path, monkeypatch, name, fla
     assert report.capacity.steps[0].fps == pytest.approx(asked["fps"], rel=0.15)
 
 
-@pytest.mark.alone
 def test_the_printed_program_keeps_up_with_a_faster_live_stream(tmp_path):
     model, clip = (
         models.finds_red(tmp_path, stated=models.YOLO_INFO),
@@ -266,7 +272,7 @@ def test_memory_that_runs_short_ends_the_run_and_is_the_limit(tmp_path, monkeypa
 
 @posix_only
 def test_a_cancel_keeps_the_steps_so_far():
-    words = [*OVDIAG, "capacity", "builtin:resnet50", "--fps=5", "--cameras=1", "--mode=sync"]
+    words = [*OVDIAG, "capacity", "builtin:squeezenet", "--fps=2", "--cameras=1", "--mode=sync"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*words, "--json", "-"], **pipes) as search:
         assert any(re.search(r"Trying \d+ cameras|Confirming", line) for line in search.stderr)

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -18,13 +17,13 @@ import pytest
 
 import ovdiag as api
 from ovdiag.engine.transforms import variants
-from ovdiag.jobs.optimize import job, results, saving
-from ovdiag.jobs.optimize.candidates import candidates
+from ovdiag.jobs.optimize import saving
 from ovdiag.records.optimization import Optimization, Plan
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.wording.faster import why_not_saved
 from tests import models, videos
+from tests.optimizing import try_only
 from tests.support import OVDIAG, ovdiag, posix_only, report_of
 
 pytestmark = pytest.mark.engine
@@ -43,8 +42,7 @@ def outputs_of_example(saved, picture):
     return np.load(saved.with_name("out.npy"))
 
 
-@pytest.mark.alone
-def test_int8_is_calibrated_saved_and_comes_with_code_that_finds_the_same(tmp_path):
+def test_int8_is_calibrated_saved_and_comes_with_code_that_finds_the_same(tmp_path, all_faster):
     model, saved = (
         models.finds_red(tmp_path, "zqsecret", models.YOLO_INFO),
         tmp_path / "out" / "zqfast.xml",
@@ -56,7 +54,7 @@ def test_int8_is_calibrated_saved_and_comes_with_code_that_finds_the_same(tmp_pa
     assert "zq" not in done.stdout
     report = json.loads(done.stdout)
     (int8,), agreement = report["options"], report["plan"]["agreement"]
-    assert int8["low"] <= int8["speedup"] <= int8["high"]
+    assert 0 < int8["output_difference"] < 0.05
     assert (agreement["same"], agreement["of"], int8["agreement"]) == (64, 64, agreement)
     assert "finds 64 of 64 boxes, and adds none" in said_by(done)
     assert sorted(file.name for file in saved.parent.iterdir()) == [
@@ -72,14 +70,16 @@ def test_int8_is_calibrated_saved_and_comes_with_code_that_finds_the_same(tmp_pa
     assert "finds 64 of 64 boxes" in saved.with_suffix(".example.py").read_text()
 
 
-def test_a_smaller_input_with_proven_classes_enters_the_plan(tmp_path):
+def test_a_smaller_input_with_proven_classes_enters_the_plan(tmp_path, all_faster, monkeypatch):
+    try_only(monkeypatch, "input-size")
     video = videos.write_frames(tmp_path / "a.mkv", [videos.tinted(step) for step in range(96)])
-    flags = {"source": video, "pixels": "yolo", "only": "input-size", "precision": "f32"}
+    flags = {"source": video, "pixels": "yolo", "precision": "f32"}
     report = api.optimize(models.names_the_colour(tmp_path), **flags)
     assert [each.size for each in report.options] == [(48, 48), (40, 40), (32, 32)]
     assert [(o.agreement.same, o.agreement.of, o.is_harmless) for o in report.options] == [
         (64, 64, True)
     ] * 3
+    assert report.plan.options == ("input-size",)
 
 
 def copies_of_one_scene(folder):
@@ -95,16 +95,9 @@ def copies_of_one_scene(folder):
     ],
 )
 def test_frames_or_pixels_that_prove_nothing_save_no_int8(
-    tmp_path, monkeypatch, video, stated, why
+    tmp_path, monkeypatch, all_faster, video, stated, why
 ):
-    # As a run with no --only, in which INT8 is the only change and is plainly faster.
-    monkeypatch.setattr(
-        job, "candidates", lambda start, machine, _: candidates(start, machine, ("int8",))
-    )
-    measure = results.as_measured
-    monkeypatch.setattr(
-        results, "as_measured", lambda *given: replace(measure(*given), speedup=2, verdict="faster")
-    )
+    try_only(monkeypatch, "int8")
     words = (models.finds_red(tmp_path, stated=stated), "--source", video(tmp_path), *F32)
     done = ovdiag("optimize", *words, "--save-model", tmp_path / "fast.xml", "--json", "-")
     report = json.loads(done.stdout)
@@ -114,7 +107,7 @@ def test_frames_or_pixels_that_prove_nothing_save_no_int8(
     assert not list(tmp_path.glob("fast*"))
 
 
-def test_accuracy_control_is_tried_when_it_is_asked_for(tmp_path):
+def test_accuracy_control_is_tried_when_it_is_asked_for(tmp_path, all_faster):
     model, video = (
         models.finds_red(tmp_path, stated=models.YOLO_INFO),
         videos.red_squares(tmp_path, 24),
@@ -145,7 +138,8 @@ def test_without_real_data_int8_shows_its_speed_and_is_never_saved(tmp_path):
     words = (models.classifier(tmp_path), "--only", "int8", "--save-model", tmp_path / "fast.xml")
     done = ovdiag("optimize", *words, *F32, "--json", "-")
     (int8,) = json.loads(done.stdout)["options"]
-    assert (int8["speedup"] > 0, int8["output_difference"]) == (True, None)
+    assert 0 < int8["low"] <= int8["speedup"] <= int8["high"]
+    assert int8["output_difference"] is None
     assert "There is no real data" in done.stderr
     assert ("No model was saved" in done.stderr, done.returncode) == (True, 1)
     assert not list(tmp_path.glob("fast*"))
@@ -199,6 +193,13 @@ def test_bad_requests_are_refused_with_their_cause(tmp_path, words, cause):
     (tmp_path / "link.bin").symlink_to(tmp_path / "conv.bin")
     done = ovdiag("optimize", model, *(word.format(tmp_path) for word in words))
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_a_model_is_never_fixed_at_a_guessed_size(tmp_path, all_faster):
+    words = (models.convolution(tmp_path, shape=(1, 3, -1, -1)), "--only", "static-shape")
+    done = ovdiag("optimize", *words, "--save-model", tmp_path / "fast.xml")
+    assert (done.returncode, "fixed at a guessed input size" in done.stderr) == (1, True)
+    assert not list(tmp_path.glob("fast*"))
 
 
 def saved_once(folder):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.engine
 
 
 def pipeline_finding(*words):
-    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 45)
+    report = report_of("diagnose", *words, "--only", "pipeline", "--budget", 120)
     (finding,) = [each for each in report["findings"] if each["id"] == "pipeline"]
     return finding, report
 
@@ -32,7 +32,7 @@ def test_a_decode_bound_video_is_named_so(tmp_path):
 
 def test_an_inference_bound_video_is_named_so(tmp_path):
     clip = videos.write_clip(tmp_path / "a.mp4")
-    finding, _ = pipeline_finding("builtin:resnet50", "--source", clip, "--precision", "f32")
+    finding, _ = pipeline_finding("builtin:squeezenet", "--source", clip, "--precision", "f32")
     assert finding["title"].startswith("Inference limits the video")
     # On a noisy box, a small gain may be found and then not confirmed.
     assert "a smaller model" in finding["action"] or finding["missing"] == "unclear"

@@ -97,7 +97,8 @@ def test_a_video_program_scales_pixels_as_it_was_told(tmp_path):
         run, before = session.snapshot(), replace(session.settings, decode="serial")
 
     def first_pixel(pixels):
-        program = make_fix("speed", before, run.settings, run, pixels=pixels).python
+        shown_by = replace(run, model=replace(run.model, pixels=pixels))
+        program = make_fix("speed", before, run.settings, shown_by).python
         words = [sys.executable, "-c", f"{program}print(outputs[0][0, :, 0, 0].tolist())", clip]
         return json.loads(output_of(words, tmp_path).splitlines()[-1])
 

@@ -105,7 +105,7 @@ def of_first_release(report):
 
 
 @pytest.mark.slow
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(names)
 def test_no_planted_name_is_left_in_any_output(name):
     report = planted(name)

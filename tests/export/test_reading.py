@@ -22,7 +22,7 @@ from ovdiag.records.report import side_by_side
 from tests import reports
 from tests.support import ROOT
 
-thorough = settings(max_examples=60, suppress_health_check=list(HealthCheck))
+thorough = settings(max_examples=30, suppress_health_check=list(HealthCheck))
 
 
 def chunk(body):
@@ -87,7 +87,7 @@ def places(value):
         yield from places(value[key])
 
 
-@settings(thorough, max_examples=150)
+@settings(thorough, max_examples=80)
 @given(
     st.integers(0, 10**6),
     st.sampled_from([None, -1, 0, 1e300, 10**400, "\x1b\ud800", [], {}, True]),

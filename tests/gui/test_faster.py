@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QFileDialog
 from ovdiag import load_report
 from ovdiag.gui.dialogs.pixels import PixelsDialog
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.jobs.optimize import job
-from ovdiag.jobs.optimize.candidates import candidates
 from tests import models, videos
+from tests.optimizing import try_only
 
 pytestmark = pytest.mark.engine
 
@@ -22,15 +21,13 @@ def asked_about_pixels(user):
 
 
 def test_pixels_are_asked_and_a_ticked_change_is_saved_pictured_and_opened_again(
-    open_window, tmp_path, monkeypatch
+    open_window, tmp_path, monkeypatch, all_faster
 ):
     frames = [videos.tinted(step) for step in range(12)]
     video = videos.write_frames(tmp_path / "few.mkv", frames)
     user = open_window(models.names_the_colour(tmp_path), source=str(video))
     window, tab = user.window, user.window.faster
-    monkeypatch.setattr(
-        job, "candidates", lambda start, machine, _: candidates(start, machine, ("input-size",))
-    )
+    try_only(monkeypatch, "input-size")
     user.wait(lambda: user.monitor.model)
     window.show_tab(tab)
     tab.target.setText("fast")

@@ -37,8 +37,8 @@ print(json.dumps(found))
 
 
 @pytest.mark.parametrize("chip", ["jsl", "adln", "a380"])
-def test_every_feed_runs_sync_and_async(intel, chip):
-    done = intel.run(sys.executable, "-c", EVERY_FEED, SQUEEZENET, chip=chip)
+def test_every_feed_runs_sync_and_async(intel, chip, tmp_path):
+    done = intel.run(sys.executable, "-c", EVERY_FEED, models.pointwise(tmp_path), chip=chip)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert (len(found), found["sync device"][:2]) == (10, ["device", None])

@@ -25,7 +25,8 @@ def diagnose(plant, only, budget=None):
     # Most checks end when they know enough, so room for a slow machine is free. `memory` uses it.
     budget = budget or (24 if only == "memory" else 200)
     words = ["diagnose", *plant.words, "--only", only, "--budget", budget, "--json", "-"]
-    done = support.ovdiag(*words, env=os.environ | plant.environment)
+    options = {"env": os.environ | plant.environment} if plant.environment else {}
+    done = support.ovdiag(*words, **options)
     assert done.returncode == 0, done.stderr
     return {finding["id"]: finding for finding in json.loads(done.stdout)["findings"]}
 
@@ -144,6 +145,7 @@ def test_a_crash_costs_only_its_check(tmp_path):
     assert "crashed" in found["layers"]["evidence"]
 
 
+@pytest.mark.alone
 def test_a_short_budget_lists_the_rest_and_going_on_keeps_what_was_known(cancel):
     first = DiagnoseJob(Settings("builtin:copy-bound"), budget_s=0.1)
     first.run(cancel)
@@ -151,10 +153,10 @@ def test_a_short_budget_lists_the_rest_and_going_on_keeps_what_was_known(cancel)
     assert {finding.id for finding in first.report().findings} == set(CHECKS)
     assert ("zero-copy" in pending, "warm-up" in pending) == (True, False)
     assert first.report().diagnosis.outcome == "unsettled"
-    second = first.continued(["outputs"], 60)
+    second = first.continued(["per-call"], 60)
     second.run(cancel)
     statuses = {finding.id: finding.status for finding in second.report().findings}
-    assert (statuses["outputs"], statuses["fallback"]) == ("ok", "ok")
+    assert [statuses[name] for name in ("per-call", "outputs", "fallback")] == ["note", "ok", "ok"]
 
 
 def test_in_process_skips_what_needs_a_fresh_process():

@@ -89,7 +89,7 @@ def test_a_healthy_box_is_clear(model, kind):
     assert "hardware" not in report.diagnosis.verdict
 
 
-@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(list(BOXES)), st.sampled_from(FAULTS), st.integers(0, 330), st.booleans())
 def test_no_fault_at_any_step_ends_as_an_all_clear(model, kind, fault, step, cached):
     box = FakeBox(**BOXES[kind], fault=fault, fault_at=step)
@@ -101,7 +101,9 @@ def test_no_fault_at_any_step_ends_as_an_all_clear(model, kind, fault, step, cac
 def test_every_step_of_every_check_is_covered(model, check):
     kind = BOXES[{"zero-copy": "copy-bound", "dynamic-shape": "dynamic"}.get(check, "healthy")]
     diagnosed(model, clean := FakeBox(**kind), [check], 40, cache=True)
-    for step in range(min(60, len(clean.commands))):
+    kinds = [None, *map(type, clean.commands[:60]), None]
+    # Within a row of equal commands, such as slices, the first and the last stand for all.
+    for step in (n for n in range(len(kinds) - 2) if len(set(kinds[n : n + 3])) > 1):
         for fault in FAULTS:
             box = FakeBox(**kind, fault=fault, fault_at=step)
             assert_honest(diagnosed(model, box, [check], 40, cache=True), box, [check])

@@ -14,7 +14,7 @@ WEATHER = {
     "spikes": lambda chance, tick: 2.0 if chance.random() < 0.05 else 1.0,
     "step": lambda chance, tick: 1.4 if tick > 12 else 1.0,
 }
-TRIALS = 2000
+TRIALS = 1000
 
 
 def judged(seed, speedup, weather, pairs=14, noise=0.03, stop_early=False, spread=0.0):

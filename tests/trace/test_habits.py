@@ -54,6 +54,7 @@ def test_a_healthy_program_has_no_fault(traced, squeezenet, name):
     assert ("speed to spare" in seen.said("app-outside", "note")) == (name == "camera")
 
 
+@pytest.mark.alone
 def test_workers_on_one_core_are_named_by_trace_and_by_watch(traced, squeezenet):
     require(len(os.sched_getaffinity(0)) > 1, "needs two cores")
     command = [*HABITS, "pinned_workers", squeezenet]
@@ -69,7 +70,7 @@ def test_workers_on_one_core_are_named_by_trace_and_by_watch(traced, squeezenet)
 
 
 def test_the_model_is_diagnosed_as_the_program_compiled_it(traced, tiny):
-    seen = traced(*HABITS, "takes_bytes", tiny, 2000, flags=["--diagnose"])
+    seen = traced(*HABITS, "takes_bytes", tiny, 2000, flags=["--diagnose", "--only", "outputs"])
     settings, first = seen.report["diagnosis"]["settings"], seen.report["runs"][0]
     assert (settings["device"], settings["threads"], settings["mode"]) == ("CPU", 1, "sync")
     assert first["model"]["inputs"][0]["type"] == "u8"

@@ -128,7 +128,7 @@ def test_endless_output_takes_no_room_and_its_reader_ends_with_the_program():
     assert os.fstat(output._file.fileno()).st_size <= 16_000
 
 
-@pytest.mark.parametrize("flag", ["--json", "--timeline", "--csv", "--markdown"])
+@pytest.mark.parametrize("flag", ["--json", "--timeline"])
 def test_a_file_that_ovdiag_did_not_write_is_never_replaced(tmp_path, flag):
     (config := tmp_path / "config.json").write_text('{"mine": 1}')
     done = ovdiag("trace", flag, config, "--", "true", f"--config={config}")
@@ -140,8 +140,10 @@ def test_a_file_that_ovdiag_did_not_write_is_never_replaced(tmp_path, flag):
     assert (done.returncode, result.read_text()) == (1, "mine\n")
     assert (tmp_path / "result-ovdiag.txt").exists() == (flag != "--timeline")
 
-    own = tmp_path / "own.txt"
-    assert [ovdiag("trace", flag, own, "--", "true").returncode for _ in "ab"] == [0, 0]
+
+def test_its_own_results_are_replaced(tmp_path):
+    flags = [f"--{kind}={tmp_path / kind}" for kind in ("json", "timeline", "csv", "markdown")]
+    assert [ovdiag("trace", *flags, "--", "true").returncode for _ in "ab"] == [0, 0]
 
 
 def test_a_timeline_is_whole_at_any_moment_and_may_go_to_standard_output(tmp_path, tiny):

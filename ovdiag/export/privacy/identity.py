@@ -127,6 +127,8 @@ class Identity:
                 # A plain folder takes its place, and goes with the others below.
                 text = re.sub(rf"(?<![\w/.]){re.escape(folder)}(?=[^\s'\"])", "/folder/", text)
                 text = re.sub(rf"(?<![\w/.]){re.escape(name)}(?![\w-]|[./\\]\w)", "…", text)
+        # The home folder's own name may say whose it is.
+        text = self._without_places(text)
         return _FOLDERS.sub(lambda found: found[0] if _SYSTEM_FOLDER.match(found[0]) else "", text)
 
     def _without_places(self, text: str) -> str:

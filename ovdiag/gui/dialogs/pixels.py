@@ -27,7 +27,7 @@ from ovdiag.settings.parsing import parse_channel_values, parse_scale
 from ovdiag.settings.pixels import pixels_in_use, states_values
 from ovdiag.wording.answers import pixels_caption, preview_sentence
 
-_STATED, _OTHER, _NOT_SURE = "As the model states", "Other", "Not sure"
+_STATED, _OTHER, _NOT_SURE = "From the model", "Other", "Not sure"
 _PRESETS = {"YOLO": kinds.YOLO, "ImageNet": kinds.IMAGENET, "Raw": kinds.RAW}
 _RESIZES = {name.title(): name for name in kinds.RESIZES}
 _WHY = (
@@ -81,7 +81,7 @@ class PixelsDialog(QDialog):
             typed.editingFinished.connect(self.refresh)
 
     def _lay_out(self) -> None:
-        form = QFormLayout()
+        self._form = form = QFormLayout()
         form.addRow(label("Pixels", "muted"), self.values)
         form.addRow(label(), self._numbers)
         form.addRow(label("Resize", "muted"), self.resizes)
@@ -133,7 +133,7 @@ class PixelsDialog(QDialog):
 
     def refresh(self) -> None:
         """Shows the choice, and asks for its preview if it is a new one."""
-        self._numbers.setVisible(self._values == _OTHER)
+        self._form.setRowVisible(self._numbers, self._values == _OTHER)
         self.use_button.setEnabled(bool(self._values))
         try:
             chosen = self._read()

@@ -56,9 +56,8 @@ class CamerasTab(Scroller):
         self.start_button = Button("Count", "primary", self._start)
         typed = (self.fps, self.camera_fps, self.cameras, self.latency)
         fields = (part for each in typed for part in labelled(each))
-        self._controls = panel(
-            "plain", row(*fields, self.sources_button, None, self.start_button, gap=6)
-        )
+        actions = row(self.sources_button, None, self.start_button)
+        self._controls = panel("plain", column(row(*fields, None, gap=6), actions, gap=6))
         top = row(self.verdict, self.code_button)
         top.setStretch(0, 1)
         banner = column(

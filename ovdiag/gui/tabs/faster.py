@@ -14,7 +14,6 @@ from ovdiag.gui.widgets.option_tables import OptionTables
 from ovdiag.jobs.optimize.saving import suggested_name
 from ovdiag.settings.parsing import parse_rate
 from ovdiag.wording import faster
-from ovdiag.wording.answers import pixels_caption
 from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.faster_alerts import alerts
 from ovdiag.wording.figures import sentences
@@ -48,15 +47,12 @@ class FasterTab(Scroller):
         self.save_button = Button("Save the model…", "secondary", self._save)
         self.control_button = Button("Try accuracy control", "secondary")
         self.choice_button = Button("Confirm my ticks", "secondary", self._confirm_choice)
-        self._controls = panel(
-            "plain",
-            row(
-                *labelled(self.target), self.pixels_button, None, self.control_button,
-                self.choice_button, self.start_button, gap=6,
-            ),
-        )  # fmt: skip
+        controls = row(*labelled(self.target), self.pixels_button, None, self.start_button, gap=6)
+        self._controls = panel("plain", controls)
         self._links, self.tables = row(), OptionTables()
-        saving = row(self.saved, self._links, self.save_button)
+        saving = row(
+            self.saved, self._links, self.control_button, self.choice_button, self.save_button
+        )
         saving.setStretch(0, 1)
         texts = (self.verdict, self.detail, self.alerts, self.left_out)
         banner = column(*texts, saving, self.progress, self._controls, gap=6)
@@ -78,9 +74,8 @@ class FasterTab(Scroller):
             empty(self._links)
             if report and report.plan and report.plan.fix and faster.has_usable_code(report):
                 self._links.addWidget(code_menu(report.plan.fix, self))
-        if self._links.count():
-            # It keeps the buttons beside it on the right.
-            self.saved.show()
+        # It keeps the buttons beside it on the right.
+        self.saved.setVisible(bool(report and report.plan and not is_working))
         self._show_buttons()
 
     def _texts(self, state: State) -> dict[QLabel, str]:
@@ -111,8 +106,8 @@ class FasterTab(Scroller):
         model, done = state.model, state.faster if state.can_begin else None
         self._controls.setVisible(state.can_begin)
         self.pixels_button.setVisible(bool(model and model.picture))
-        how = pixels_caption(model.pixels) if model and model.pixels.is_known else "not known"
-        self.pixels_button.setText(f"Pixels: {how}…")
+        is_known = model and model.pixels.is_known
+        self.pixels_button.setText("Pixels…" if is_known else "Pixels: not known…")
         self.tables.allow_ticking(bool(done and done.plan))
         # The model that would be saved is the plan's, and no longer what the ticks show.
         has_choice = bool(done) and self.tables.differs_from_plan

@@ -1,7 +1,5 @@
 """The changes that `optimize` measured, each with a tick that puts it in the plan."""
 
-from functools import partial
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
@@ -63,15 +61,12 @@ class OptionTables(QWidget):
         self.ticks[place] = tick = QCheckBox()
         tick.setAccessibleName(f"In plan: {name}")
         tick.setChecked(option.in_plan)
-        tick.clicked.connect(partial(self._on_clicked, place))
+        tick.clicked.connect(lambda: self._on_clicked(place))
         return tick
 
-    def _on_clicked(self, place: int, is_on: bool) -> None:
+    def _on_clicked(self, place: int) -> None:
+        own, is_on = self._options[place], self.ticks[place].isChecked()
         for other, tick in self.ticks.items():
-            if (
-                is_on
-                and other != place
-                and are_alternatives(*(self._options[i] for i in (place, other)))
-            ):
+            if is_on and other != place and are_alternatives(own, self._options[other]):
                 tick.setChecked(False)
         self.ticked.emit()

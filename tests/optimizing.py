@@ -1,0 +1,27 @@
+"""For tests of `optimize` that are about answers and files, and not about speed."""
+
+from contextlib import closing
+
+from ovdiag.jobs.optimize import job, races
+from ovdiag.jobs.optimize.candidates import candidates
+from ovdiag.records.comparison import Comparison, Estimate
+
+
+def try_only(monkeypatch, *names):
+    """Unlike --only, this does not count as the user's word for a change."""
+    monkeypatch.setattr(job, "candidates", lambda start, box, _: candidates(start, box, names))
+
+
+def script_the_clock(monkeypatch):
+    """Each change is loaded, and then said to be twice as fast."""
+
+    def timed(engines, built):
+        with closing(engines.session_of_copy(built.settings)) as session:
+            session.recording = built.video
+            session.load()
+        twice = Estimate(2, 1.9, 2.1, "faster", 10, 20)
+        comparison = Comparison(0, 1, "throughput", 2, 1.9, 2.1, "faster", twice, twice)
+        return races.Result(session.snapshot(), comparison, None)
+
+    monkeypatch.setattr(races, "confirm", timed)
+    monkeypatch.setattr(races, "race", lambda engines, all, _: [timed(engines, b) for b in all])

@@ -1,0 +1,98 @@
+"""Every command and the Python that the docs show, on small files of the names that they use.
+
+Each is stopped once it has begun to measure. Other tests follow each command to its end.
+"""
+
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import closing, suppress
+
+import pytest
+
+from ovdiag.errors import CancelledError
+from ovdiag.jobs.job import Job
+from tests import models, videos
+from tests.support import OVDIAG, ROOT, posix_only
+
+pytestmark = [pytest.mark.engine, posix_only]
+TEXT = "\n".join(
+    page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+)
+IN_BLOCKS = re.findall(r"(?m)^ovdiag \w+ .*", "".join(re.findall(r"(?s)```sh\n(.*?)```", TEXT)))
+# A word in capitals stands for something of the user's.
+IN_SENTENCES = re.findall(r"`(ovdiag \w+ (?![^`]*\b(?:FILE|PID|COMMAND)\b)[^`]+)`", TEXT)
+COMMANDS = sorted(
+    {shlex.join(shlex.split(line, comments=True)) for line in IN_BLOCKS + IN_SENTENCES}
+)
+
+
+@pytest.fixture(scope="module")
+def named_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    for name in set(re.findall(r"(\w+)\.xml", TEXT)) - {"fast"}:
+        models.convolution(folder, name)
+    for name in set(re.findall(r"\w+\.onnx", TEXT)):
+        models.onnx_relu(folder, name.removesuffix(".onnx"), shape=[1, 3, 16, 16])
+    for name in set(re.findall(r"\w+\.mp4", TEXT)):
+        videos.write_clip(folder / name)
+    for name in ("app.py", "counter.py", "detector", "run.sh"):
+        (folder / name).write_text("#!/bin/true\n")
+        (folder / name).chmod(0o755)
+    for name in ("photos", "models"):
+        (folder / name).mkdir()
+    videos.write_picture(folder / "photos/a.png")
+    models.convolution(folder / "models")
+    shutil.copy(ROOT / "tests/fixtures/format-1.png", folder / "shot.png")
+    return folder
+
+
+@pytest.fixture
+def folder(named_files, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "here"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_command_is_taken_and_begins(command, folder, tmp_path, gpu):
+    if "--root" in command:
+        subprocess.run([*OVDIAG, "doctor", "--capture", "box.tar.gz"], capture_output=True)
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program,
+        closing(videos.Camera(tmp_path)) as camera,
+    ):
+        ours = {
+            "4711": program.pid,
+            "/dev/video0": "yard.mp4",
+            r"rtsp://\S+": camera.address,
+            r"/opt/\w+-venv": sys.prefix,
+        }
+        for theirs, own in ours.items():
+            command = re.sub(theirs, str(own), command)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*OVDIAG, *shlex.split(command)[1:]], **pipes) as job:
+            first = job.stderr.readline()
+            if first.endswith("…\n"):
+                job.send_signal(signal.SIGINT)
+            said = first + job.communicate()[1]
+    has_no_model = job.returncode == 1 and "the program compiled none" in said
+    assert job.returncode in (0, 130) or has_no_model, said
+
+
+def test_the_python_runs(folder, gpu, monkeypatch, capsys):
+    run, begun = Job.run, []
+
+    def until_it_begins(job, cancel):
+        with suppress(CancelledError):
+            run(job, cancel, lambda _: cancel.set())
+        begun.append(job.has_begun)
+
+    monkeypatch.setattr(Job, "run", lambda job, cancel, *_: until_it_begins(job, cancel))
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", TEXT)
+    exec(code, {})
+    assert (len(begun) >= 7, all(begun)) == (True, True), begun
+    assert float(capsys.readouterr().out.split()[0]) > 0
