@@ -29,7 +29,7 @@ def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> N
     """Raises CalledProcessError with the compiler's output."""
 
     def run(*words: object) -> None:
-        command = [compiler, *map(str, words), *more_flags]
+        command = [compiler, *more_flags, *map(str, words)]
         subprocess.run(command, check=True, capture_output=True, text=True)
 
     def library(name: str, units: list[tuple[str, str]], flags: Sequence[str]) -> None:

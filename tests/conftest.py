@@ -19,8 +19,8 @@ if os.name == "posix" and not os.environ.get("DISPLAY"):
     # Lets Qt start, so that tests that need a display can skip.
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
-from ovdiag.jobs import job
-from ovdiag.runner import child
+from ovdiag.jobs import plan
+from ovdiag.runner import catalog, child
 from tests.optimizing import script_the_clock
 from tests.support import require
 
@@ -70,25 +70,32 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     assert not commands, "the test left processes behind"
 
 
-_LISTED = {}
+_ANSWERS = {}
 
 
 @pytest.fixture(autouse=True)
 def list_devices_once(monkeypatch):
     """Nearly every job lists the devices in an engine of its own, and gets the same answer."""
-    describe, open_link = job.describe_machine, child.open_link
+    ask, open_link = catalog.list_devices, child.open_link
 
-    def remembered(settings, cancel):
-        drivers = os.environ["OCL_ICD_VENDORS"]
-        has_none = Path(drivers).is_dir() and not any(Path(drivers).iterdir())
-        is_usual = has_none or "softgpu" in drivers
-        if not is_usual or settings.python or settings.in_process or child.open_link != open_link:
-            return describe(settings, cancel)
-        if has_none not in _LISTED:
-            _LISTED[has_none] = describe(settings, cancel)
-        return _LISTED[has_none]
+    def remembered(settings, cancel, cpu_only=False, environment=None):
+        drivers = Path(os.environ["OCL_ICD_VENDORS"])
+        has_none = drivers.is_dir() and not any(drivers.iterdir())
+        is_odd = settings.python or settings.in_process or cpu_only or environment
+        if is_odd or child.open_link != open_link or not (has_none or "softgpu" in str(drivers)):
+            return ask(settings, cancel, cpu_only, environment)
+        key = (has_none, os.environ.get("PYTHONPATH"), os.environ.get("LD_PRELOAD"))
+        if key not in _ANSWERS:
+            _ANSWERS[key] = ask(settings, cancel)
+        return _ANSWERS[key]
 
-    monkeypatch.setattr(job, "describe_machine", remembered)
+    monkeypatch.setattr(catalog, "list_devices", remembered)
+
+
+@pytest.fixture
+def no_spare_time(monkeypatch):
+    """A near tie would take all of a generous budget, where a test asks for no verdict on it."""
+    monkeypatch.setattr(plan, "_SPARE_SHARE", 0)
 
 
 @pytest.fixture(scope="session")

@@ -38,15 +38,20 @@ def oldest_openvino():
     return folder
 
 
-def ovdiag(*words, **options):
+def ovdiag(*words, folder=ROOT, **options):
     """Runs a command. It gets a process of its own only where it needs one, which saves time."""
     words = [*map(str, words)]
     if options or _NEED_A_PROCESS.intersection(words):
         return subprocess.run(
-            [*OVDIAG, *words], capture_output=True, encoding="utf-8", cwd=ROOT, **options
+            [*OVDIAG, *words], capture_output=True, encoding="utf-8", cwd=folder, **options
         )
     streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
-    with redirect_stdout(streams[0]), redirect_stderr(streams[1]), chdir(ROOT), _keeping_signals():
+    with (
+        redirect_stdout(streams[0]),
+        redirect_stderr(streams[1]),
+        chdir(folder),
+        _keeping_signals(),
+    ):
         try:
             status = main(words)
         except SystemExit as refusal:

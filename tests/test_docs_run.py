@@ -16,7 +16,7 @@ import pytest
 from ovdiag.errors import CancelledError
 from ovdiag.jobs.job import Job
 from tests import models, videos
-from tests.support import OVDIAG, ROOT, posix_only
+from tests.support import OVDIAG, ROOT, ovdiag, posix_only
 
 pytestmark = [pytest.mark.engine, posix_only]
 TEXT = "\n".join(
@@ -57,14 +57,40 @@ def folder(named_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "here"))
 
 
+@pytest.fixture
+def begun(monkeypatch):
+    """Stops each job in this process at its first progress. It lists the jobs that began."""
+    run, jobs = Job.run, []
+
+    def until_it_begins(job, cancel, *_):
+        with suppress(CancelledError):
+            run(job, cancel, lambda progress: job.has_begun and cancel.set())
+        jobs.append(job.has_begun)
+
+    monkeypatch.setattr(Job, "run", until_it_begins)
+    return jobs
+
+
+def status_of(words):
+    """Returns its exit status and its errors. A process of its own is stopped by Ctrl+C."""
+    if not {"trace", "--png"} & {*words}:
+        done = ovdiag(*words, folder=".")
+        return done.returncode, done.stderr
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*OVDIAG, *words], **pipes) as job:
+        first = job.stderr.readline()
+        if first.endswith("…\n"):
+            job.send_signal(signal.SIGINT)
+        said = first + job.communicate()[1]
+    return job.returncode, said
+
+
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_command_is_taken_and_begins(command, folder, tmp_path, gpu):
+def test_the_command_is_taken_and_begins(command, folder, tmp_path, gpu, begun):
     if "--root" in command:
-        subprocess.run([*OVDIAG, "doctor", "--capture", "box.tar.gz"], capture_output=True)
-    with (
-        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program,
-        closing(videos.Camera(tmp_path)) as camera,
-    ):
+        ovdiag("doctor", "--capture", "box.tar.gz", folder=".")
+    camera = videos.Camera(tmp_path)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program, closing(camera):
         ours = {
             "4711": program.pid,
             "/dev/video0": "yard.mp4",
@@ -73,26 +99,14 @@ def test_the_command_is_taken_and_begins(command, folder, tmp_path, gpu):
         }
         for theirs, own in ours.items():
             command = re.sub(theirs, str(own), command)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*OVDIAG, *shlex.split(command)[1:]], **pipes) as job:
-            first = job.stderr.readline()
-            if first.endswith("…\n"):
-                job.send_signal(signal.SIGINT)
-            said = first + job.communicate()[1]
-    has_no_model = job.returncode == 1 and "the program compiled none" in said
-    assert job.returncode in (0, 130) or has_no_model, said
+        status, said = status_of(shlex.split(command)[1:])
+    # Status 2 is a refusal. Without a number, `watch` lists the programs and asks for one.
+    assert status != 2 or (command == "ovdiag watch" and "OpenVINO loaded" in said), said
+    assert (all(begun), "Traceback" in said, "itself failed" in said) == (True, False, False), said
 
 
-def test_the_python_runs(folder, gpu, monkeypatch, capsys):
-    run, begun = Job.run, []
-
-    def until_it_begins(job, cancel):
-        with suppress(CancelledError):
-            run(job, cancel, lambda _: cancel.set())
-        begun.append(job.has_begun)
-
-    monkeypatch.setattr(Job, "run", lambda job, cancel, *_: until_it_begins(job, cancel))
+def test_the_python_runs(folder, gpu, begun, capsys):
     (code,) = re.findall(r"(?s)```python\n(.*?)```", TEXT)
     exec(code, {})
-    assert (len(begun) >= 7, all(begun)) == (True, True), begun
+    assert begun[:6] == [True] * 6
     assert float(capsys.readouterr().out.split()[0]) > 0

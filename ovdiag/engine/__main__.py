@@ -1,5 +1,6 @@
 """The engine process. It is started by path, so it needs no installed ovdiag."""
 
+import gc
 import importlib.util
 import sys
 from pathlib import Path
@@ -22,6 +23,9 @@ if __name__ == "__main__":
     _import_own_package()
     # OpenVINO imports its model converter if it can, which costs every engine time and memory.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+    # Importing makes no garbage, so collecting during it only delays the start.
+    gc.disable()
     from ovdiag.engine.server import serve
 
+    gc.enable()
     serve()

@@ -18,6 +18,7 @@ import pytest
 import ovdiag as api
 from ovdiag.engine.transforms import variants
 from ovdiag.jobs.optimize import saving
+from ovdiag.jobs.optimize.workshop import Workshop
 from ovdiag.records.optimization import Optimization, Plan
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
@@ -87,18 +88,20 @@ def copies_of_one_scene(folder):
 
 
 @pytest.mark.parametrize(
-    ("video", "stated", "why"),
+    ("video", "flags", "why"),
     [
-        (partial(videos.red_squares, has_square=False), models.YOLO_INFO, "had nothing to find"),
-        (copies_of_one_scene, models.YOLO_INFO, "near copies of one scene, so they prove nothing"),
-        (videos.red_squares, {}, "It is not known how pixels are prepared"),
+        (partial(videos.red_squares, has_square=False), ["--pixels=yolo"], "had nothing to find"),
+        (copies_of_one_scene, ["--pixels=yolo"], "near copies of one scene, so they prove nothing"),
+        (videos.red_squares, [], "It is not known how pixels are prepared"),
     ],
 )
 def test_frames_or_pixels_that_prove_nothing_save_no_int8(
-    tmp_path, monkeypatch, all_faster, video, stated, why
+    tmp_path, monkeypatch, all_faster, video, flags, why
 ):
     try_only(monkeypatch, "int8")
-    words = (models.finds_red(tmp_path, stated=stated), "--source", video(tmp_path), *F32)
+    # The model stands in for its own INT8, so only the frames or the pixels can keep that out.
+    monkeypatch.setattr(Workshop, "_quantized", lambda workshop, _: workshop.referee.data.path)
+    words = (models.finds_red(tmp_path), "--source", video(tmp_path), *flags, *F32)
     done = ovdiag("optimize", *words, "--save-model", tmp_path / "fast.xml", "--json", "-")
     report = json.loads(done.stdout)
     assert (done.returncode, report["plan"]["options"]) == (1, [])
@@ -247,7 +250,7 @@ def test_a_full_disk_is_named_in_place_of_openvinos_stream(tmp_path, monkeypatch
 def test_a_cancel_during_quantizing_keeps_the_report_and_leaves_nothing(tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    words = [*OVDIAG, "optimize", "builtin:resnet50", "--only", "int8", "--json", "-"]
+    words = [*OVDIAG, "optimize", "builtin:squeezenet", "--only", "int8", "--json", "-"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
         assert any("Quantizing" in line for line in job.stderr)
         job.send_signal(signal.SIGINT)

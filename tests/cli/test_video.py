@@ -11,7 +11,7 @@ from ovdiag.settings.sources import HARDWARE_DECODERS
 from tests import models, videos
 from tests.support import measured, ovdiag, report_of
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("no_spare_time")]
 
 
 def pipeline_finding(*words):
@@ -21,8 +21,8 @@ def pipeline_finding(*words):
 
 
 def test_a_decode_bound_video_is_named_so(tmp_path):
-    # Lossless 720p noise is slow to decode, and no slower to convert.
-    clip = videos.write_clip(tmp_path / "a.mkv", (1280, 720), 6, "ffv1")
+    # Lossless noise is slow to decode, and no slower to convert.
+    clip = videos.write_clip(tmp_path / "a.mkv", (640, 480), 6, "ffv1")
     finding, report = pipeline_finding("builtin:tiny", "--source", clip)
     assert finding["title"].startswith("Decoding limits the video")
     assert report["diagnosis"]["verdict"].startswith("Decoding limits the video")

@@ -125,7 +125,7 @@ def test_our_own_words_survive_any_user_name(monkeypatch):
 
 
 @pytest.mark.engine
-def test_no_export_names_the_home_and_hiding_removes_every_name(home):
+def test_no_export_names_the_home_and_hiding_removes_every_name(home, no_spare_time):
     folder = home / "acme"
     folder.mkdir()
     model = models.convolution(folder, "gizmo_net", shape=(1, 3, -1, -1))

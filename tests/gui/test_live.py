@@ -206,7 +206,7 @@ def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
     for index in range(window.tab_bar.count()):
         window.tab_bar.setCurrentIndex(index)
         user.qtbot.wait(50)
-        assert window.page.size() == window.size(), window.tab_bar.tabText(index)
+        user.qtbot.waitUntil(lambda: window.page.size() == window.size())
 
 
 def test_a_new_theme_reaches_the_tabs_that_were_hidden(open_window):

@@ -7,7 +7,7 @@ MIB = 2**20
 
 def test_a_driver_without_a_cache_compiles_at_every_start(intel):
     found = intel.findings(
-        "diagnose", "builtin:squeezenet", "--only", "load-time", "--budget", 200, suite="bookworm"
+        "diagnose", "builtin:tiny", "--only", "load-time", "--budget", 200, suite="bookworm"
     )["load-time"]
     assert (found["status"], found["title"].startswith("Starting takes")) == ("warning", True)
     assert found["figures"]["driver_cache_ms"] > 5 * found["figures"]["model_cache_ms"]

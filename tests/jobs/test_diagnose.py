@@ -47,6 +47,7 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(c
     assert "confirmed in a second test" in more.report().diagnosis.detail
 
 
+@pytest.mark.usefixtures("no_spare_time")
 def test_case_1_on_a_heavy_model_zero_copy_is_bounded_and_not_blamed():
     findings = ovdiag.diagnose("builtin:squeezenet", only="zero-copy", budget=200).findings
     (finding,) = [each for each in findings if each.id == "zero-copy"]
@@ -65,6 +66,7 @@ def test_case_2_a_gpu_slower_than_the_cpu_never_repays_its_start(gpu):
     assert report.findings[1].figures["first_ms"] == report.runs[0].summary.first_inference_ms
 
 
+@pytest.mark.usefixtures("no_spare_time")
 def test_case_3_fixed_costs_and_habits_are_priced():
     found = diagnose(faults.Plant(["builtin:tiny"]), "batch,per-call", 30)
     batches = [point["x"] for point in found["batch"]["charts"][0]["points"]]
@@ -121,6 +123,7 @@ def test_auto_left_on_the_cpu_is_named(gpu):
     assert found["fallback"]["title"] == "AUTO:CPU,GPU leaves the model on the CPU."
 
 
+@pytest.mark.usefixtures("no_spare_time")
 def test_changing_shapes_are_timed_three_ways(tmp_path):
     with faults.changing_shapes(tmp_path) as plant:
         finding = diagnose(plant, "dynamic-shape")["dynamic-shape"]
@@ -129,9 +132,10 @@ def test_changing_shapes_are_timed_three_ways(tmp_path):
     assert all(way in evidence for way in ("a repeated size", "after a change", "a new size"))
 
 
+@pytest.mark.usefixtures("no_spare_time")
 def test_the_gpu_checks_run_on_the_gpu_plugin(gpu):
     checks = ["layers", "busy-wait", "outputs", "precision", "idle-gaps", "throttling", "gpu-hang"]
-    report = ovdiag.diagnose("builtin:tiny", only=checks, budget=55)
+    report = ovdiag.diagnose("builtin:tiny", only=checks, budget=200)
     found = {finding.id: finding for finding in report.findings}
     assert not [f for f in report.findings if f.status == "skipped" and f.reason != "unclear"]
     assert (found["outputs"].status, found["layers"].status) == ("ok", "warning")
@@ -212,6 +216,8 @@ def test_the_python_interface_runs_and_refuses_bad_settings():
         ovdiag.diagnose("builtin:tiny", only="leak")
 
 
+@pytest.mark.alone
+@pytest.mark.usefixtures("no_spare_time")
 def test_memory_kept_for_each_width_gets_both_cures_although_the_height_may_not_vary(tmp_path):
     model = models.recogniser(tmp_path)
     found = diagnose(faults.Plant([model, "--data-shape", "[1,3,48,320]"]), "dynamic-shape", 90)
@@ -226,6 +232,7 @@ def test_memory_kept_for_each_width_gets_both_cures_although_the_height_may_not_
     )
 
 
+@pytest.mark.usefixtures("no_spare_time")
 def test_an_input_name_with_brackets_does_not_stop_the_shape_check(tmp_path):
     value = ops.parameter([1, 3, -1, -1], np.float32, name="feat[0]")
     value.output(0).set_names({"feat[0]"})

@@ -103,7 +103,10 @@ def test_every_step_of_every_check_is_covered(model, check):
     diagnosed(model, clean := FakeBox(**kind), [check], 40, cache=True)
     kinds = [None, *map(type, clean.commands[:60]), None]
     # Within a row of equal commands, such as slices, the first and the last stand for all.
-    for step in (n for n in range(len(kinds) - 2) if len(set(kinds[n : n + 3])) > 1):
+    steps = (n for n in range(len(kinds) - 2) if len(set(kinds[n : n + 3])) > 1)
+    # Every check begins with the same starting run, so one check covers that.
+    first = 0 if check == "outputs" else kinds.index(protocol.RunLoop) - 1
+    for step in (n for n in steps if n >= first):
         for fault in FAULTS:
             box = FakeBox(**kind, fault=fault, fault_at=step)
             assert_honest(diagnosed(model, box, [check], 40, cache=True), box, [check])

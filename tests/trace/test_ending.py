@@ -94,8 +94,8 @@ def test_a_program_gets_the_signal_that_it_handles_and_force_comes_last(tmp_path
     polite = traced_until(tmp_path, [sys.executable, "-c", code]).trace
     assert (polite.stopped, polite.exit_status) == ("asked", 7)
     (tmp_path / "running").unlink()
-    line = f"trap '' TERM INT; touch {tmp_path}/running; sleep 100; true"
-    deaf = traced_until(tmp_path, ["sh", "-c", line]).trace
+    code = f"import signal, time; [signal.signal(n, signal.SIG_IGN) for n in (2, 15)]; {ready}"
+    deaf = traced_until(tmp_path, [sys.executable, "-c", code]).trace
     assert (deaf.stopped, deaf.exit_status) == ("forced", -signal.SIGKILL)
 
 

@@ -14,6 +14,7 @@ from tests.trace.building import HABITS
 pytestmark = pytest.mark.engine
 
 
+@pytest.mark.alone
 def test_the_slow_counter_gets_all_three_of_its_causes(traced, squeezenet):
     seen = traced(*HABITS, "counter", squeezenet, flags=["--seconds", 7])
     outside = seen.said("app-outside", "problem")
@@ -47,7 +48,7 @@ def test_memory_kept_once_is_told_from_memory_lost_each_time(traced, cpp, squeez
     assert "Every load of a model loses" in lost
 
 
-@pytest.mark.parametrize("name", ["camera", "several_models"])
+@pytest.mark.parametrize("name", [pytest.param("camera", marks=pytest.mark.alone), "several_models"])
 def test_a_healthy_program_has_no_fault(traced, squeezenet, name):
     seen = traced(*HABITS, name, squeezenet, 40)
     assert [f["title"] for f in seen.findings if f["status"] in ("problem", "warning")] == []

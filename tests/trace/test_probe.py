@@ -41,7 +41,7 @@ def test_each_hook_has_an_address_of_its_own_and_needs_only_libc():
 
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
 def test_the_probe_is_clean_under_a_sanitizer(sanitizer, tiny, tmp_path):
-    flags = ["-g", f"-fsanitize={sanitizer}", "-fno-sanitize=vptr", "-O0"]
+    flags = ["-g1", f"-fsanitize={sanitizer}", "-fno-sanitize=vptr", "-O0"]
     BUILD["build"]("g++", tmp_path, flags)
     program = native("habits.cpp", tmp_path, *flags)
     # OpenVINO and oneTBB are not built with the sanitizers, so their own locks cannot be seen.

@@ -25,6 +25,7 @@ from ovdiag.gui.widgets.basics import (
     set_tip,
 )
 from ovdiag.gui.widgets.source_picker import SourcePicker
+from ovdiag.jobs.preview import has_own_pictures
 from ovdiag.records.finding import PROBLEM
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
@@ -85,8 +86,10 @@ class Sidebar(QFrame):
     def _lay_out(self) -> None:
         title = row(self.model_name, self.open_button, gap=4)
         title.setStretch(0, 1)
-        model_card = panel("well", column(title, *self.model_lines, self.source, gap=1), (10, 4))
-        links = row(self.more_button, None, self.pixels_button, self.inputs_button, gap=4)
+        video = row(self.source, self.pixels_button, gap=4)
+        video.setStretch(0, 1)
+        model_card = panel("well", column(title, *self.model_lines, video, gap=1), (10, 4))
+        links = row(self.more_button, None, self.inputs_button)
         controls = column(
             model_card,
             *self._toggles,
@@ -130,7 +133,7 @@ class Sidebar(QFrame):
         self.model_lines[1].show_text(weights + ", random" * bool(weights and settings.is_builtin))
         restyle(self.model_lines[0], "status", "warning" * bool(guess_alert(monitor.model)))
         self.source.show_source(settings.source)
-        self.pixels_button.setVisible(bool(monitor.model and monitor.model.picture))
+        self.pixels_button.setVisible(has_own_pictures(settings, monitor.model))
         self._refresh_devices()
         self.cache.choices.select("On" if settings.cache else "Off")
         self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
