@@ -36,7 +36,7 @@ def _values(kind):
     if dataclasses.is_dataclass(kind):
         return st.builds(kind, **{k: _values(v) for k, v in typing.get_type_hints(kind).items()})
     return {
-        str: st.text(max_size=8),
+        str: st.text(max_size=8) | st.just("\x1b[2J"),
         bool: st.booleans(),
         int: st.integers(-5, 10**12),
         float: st.floats(-1e15, 1e15, width=64).map(lambda value: round(value, 40)),

@@ -51,14 +51,14 @@ def _console(stream: TextIO) -> Console:
 def show_report(report: Report, stream: TextIO, verbose: bool = False) -> None:
     console, parts = _console(stream), sections(report)
     if verbose:
-        console.print("\n".join(device_properties(report)), end="\n\n")
+        console.print("\n".join(map(printable, device_properties(report))), end="\n\n")
     console.print(Text(printable(parts[0].headline), "bold"))
     for block in (block for section in parts for block in section.blocks):
         match block:
             case blocks.Text(text) if text and (verbose or not block.is_detail):
                 console.print(Text(printable(text), "bold" if block.is_strong else ""))
             case blocks.Table(rows, head):
-                _show_table(console, [[*map(printable, row)] for row in rows], head)
+                _show_table(console, rows, head)
             case blocks.Code():
                 _show_code(block, stream, verbose)
             case blocks.Findings(findings):
@@ -79,7 +79,7 @@ def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool)
     rows: list[tuple[str | Text, str | Text]] = []
     for finding in findings if verbose else shown_in_full(findings):
         word = finding.reason if finding.reason in (FAILED, UNCLEAR) else finding.status
-        mark = Text(f"{word:8}{printable(finding.id)}", _STYLES.get(word or "", ""))
+        mark = Text(printable(f"{word:8}{finding.id}"), _STYLES.get(word or "", ""))
         lines = [finding.evidence, finding.detail if verbose else ""]
         if finding.action != NO_ACTION:
             lines += [
@@ -87,7 +87,7 @@ def _show_findings(console: Console, findings: Sequence[Finding], verbose: bool)
                 *(f"  {line}" for line in (*finding.commands, *finding.example.splitlines())),
             ]
         rows.append((mark, Text(printable(finding.title), "bold")))
-        rows += [*(("", printable(line)) for line in lines if line), ("", "")]
+        rows += [*(("", line) for line in lines if line), ("", "")]
     if groups := [] if verbose else folded(findings):
         rows += [(Text(group[0].status, _STYLES[group[0].status]), line) for line, group in groups]
         rows.append(("", "Add --verbose for every check, with its intervals and method."))
@@ -107,10 +107,13 @@ def _show_table(
     for index, name in enumerate(head or ("", "")):
         is_label = not head and index == 0
         table.add_column(
-            Text(name), style="bold" if is_label else "", no_wrap=is_label, overflow="fold"
+            Text(printable(name)),
+            style="bold" if is_label else "",
+            no_wrap=is_label,
+            overflow="fold",
         )
     for cells in rows:
-        table.add_row(*cells)
+        table.add_row(*(printable(cell) if isinstance(cell, str) else cell for cell in cells))
     with console.capture() as captured:
         console.print("", table)
     console.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())

@@ -48,7 +48,9 @@ def test_memory_kept_once_is_told_from_memory_lost_each_time(traced, cpp, squeez
     assert "Every load of a model loses" in lost
 
 
-@pytest.mark.parametrize("name", [pytest.param("camera", marks=pytest.mark.alone), "several_models"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("camera", marks=pytest.mark.alone), "several_models"]
+)
 def test_a_healthy_program_has_no_fault(traced, squeezenet, name):
     seen = traced(*HABITS, name, squeezenet, 40)
     assert [f["title"] for f in seen.findings if f["status"] in ("problem", "warning")] == []
