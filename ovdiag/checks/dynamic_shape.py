@@ -143,7 +143,9 @@ def judge(found: Shapes, case: Case) -> Finding:
         inputs = needed(case.start.model, "the model's inputs").inputs
         shapes = ", ".join(port.shape for port in inputs[:3]) or "none"
         return case.skipped(NOT_APPLICABLE, f"The input size is fixed: {shapes}.")
-    if not (per_shape := _kept_per_shape(found)):
+    # A video's frames all get one size, so what new shapes would keep is no fault of this set-up.
+    has_one_size = case.settings.source and not needed(case.start.model, "the model").changes_shape
+    if has_one_size or not (per_shape := _kept_per_shape(found)):
         return _judge_speed(found, case)
     speed = _judge_speed(found, case) if case.gains([found.static]) else None
     title = f"Each new input shape keeps {size(per_shape)} of memory."

@@ -67,7 +67,7 @@ class Workload:
         begun = now()
         model = read_model(self.core, path, settings)
         self.read_ms = (now() - begun) * 1000
-        self.info = describe(model, path, settings)
+        self.info = replace(describe(model, path, settings), has_own_frames=len(pictures) > 0)
         emit(ModelRead(self.info))
         self._refuse_if_too_large(largest_tensor_bytes(model), free_bytes)
         self.batch = self._frames_per_call(model)

@@ -79,6 +79,8 @@ class ModelInfo:
     # How pictures are prepared for it, and what its own metadata says of that.
     pixels: Pixels = field(default_factory=Pixels)
     stated_pixels: Pixels = field(default_factory=Pixels)
+    # The user's frames took the place of the picture input's values.
+    has_own_frames: bool = False
 
     @property
     def is_blob(self) -> bool:

@@ -68,11 +68,12 @@ def _model(run: Run) -> str:
 def _inputs(run: Run) -> str:
     """Only where there is more to say than the model's line does."""
     ports = run.model.inputs if run.model else ()
-    if all(not port.dynamic and port.values == RANDOM for port in ports):
+    own = run.model.picture if run.model and run.model.has_own_frames else None
+    if not own and all(not port.dynamic and port.values == RANDOM for port in ports):
         return ""
     texts = [
         f"{spell_shapes({port.name: port.data_shapes})}{'?' * port.guessed} "
-        f"{port.values}{'?' * port.values_guessed}"
+        + ("your frames" if port is own else f"{port.values}{'?' * port.values_guessed}")
         for port in ports[:_MOST_INPUTS]
     ]
     guessed = any(port.guessed or port.values_guessed for port in ports)

@@ -7,6 +7,7 @@ import pytest
 import ovdiag
 from ovdiag.export.brief import brief
 from ovdiag.measuring import trials
+from ovdiag.wording.run_summary import run_lines
 from tests import models, videos
 
 pytestmark = pytest.mark.engine
@@ -48,3 +49,10 @@ def test_a_video_leaves_a_dynamic_model_dynamic(tmp_path, detector):
     flags = {"source": detector["source"], "data_shape": "1x3x32x32", "iterations": 2}
     (run,) = ovdiag.run(model, **flags).runs
     assert run.model.dynamic
+
+
+def test_a_video_has_one_size_so_new_shapes_are_not_blamed(tmp_path, detector, no_spare_time):
+    flags = {"source": detector["source"], "data_shape": "[1,3,48,320]", "only": "dynamic-shape"}
+    report = ovdiag.diagnose(models.recogniser(tmp_path), **flags)
+    assert "new input shape keeps" not in report.findings[0].title
+    assert dict(run_lines(report.runs[0]))["Inputs"] == "line[1,3,48,320] your frames"
