@@ -144,7 +144,7 @@ def trace(
     length_s = None if seconds is None else parse_seconds(str(seconds))
     if timeline and is_someone_elses(Path(timeline)):
         raise BadInputError(f"timeline would overwrite {timeline}, which ovdiag did not write.")
-    target = Target(os.fspath(timeline)) if timeline else None
+    target = Target(os.fspath(timeline), is_beside_program=True) if timeline else None
     with timeline_file(target, hides_names=False) as writer:
         words = Command([os.fspath(word) for word in command])
         return _report_of(
@@ -160,12 +160,14 @@ def trace(
 def _report_of(job: Job) -> Report:
     try:
         job.run(threading.Event())
-    except MeasureError as error:
+    except MeasureError:
+        # What was measured is kept, and the report's `failure` says why it ended.
         if not job.has_begun:
             raise
-        # What was measured is kept, and the report's `failure` says why it ended.
-        warnings.warn(f"ovdiag ended early: {error}", RuntimeWarning, stacklevel=3)
-    return job.report()
+    report = job.report()
+    if report.failure:
+        warnings.warn(f"ovdiag ended early: {report.failure}", RuntimeWarning, stacklevel=3)
+    return report
 
 
 def _settings(keywords: dict[str, Any]) -> Settings:

@@ -63,7 +63,7 @@ class Outputs:
         """Nobody knows all the files of a program. Beside one, only ovdiag's own are replaced."""
         given = {name: vars(arguments).get(name) for name in (*_HELP, "timeline")}
         self._targets = {
-            name: Target(text if text == STANDARD_OUTPUT else parse_path(text))
+            name: Target(text if text == STANDARD_OUTPUT else parse_path(text), is_beside_program)
             for name, text in given.items()
             if text is not None
         }
@@ -96,7 +96,9 @@ class Outputs:
     def record(self, job: Job, cancel: threading.Event, redraws: bool = True) -> Report:
         """Runs the job, saves its report as it grows, and delivers that however the job ends."""
         target = self._targets.get("json")
-        autosave = Autosave(terminal.show_error, target if target and target.is_file else None)
+        autosave = Autosave(
+            terminal.show_error, target.growing if target and target.is_file else None
+        )
         autosave.hide_names = self.hide_names
 
         def on_progress(progress: Progress) -> None:

@@ -1,7 +1,9 @@
 """Files that a command writes its results to. Someone else's file is never replaced."""
 
 import os
+import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,9 +38,13 @@ def is_someone_elses(path: Path) -> bool:
 class Target:
     """It notices when another program, such as the traced one, writes the same file."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, is_beside_program: bool = False) -> None:
         self.path, self.is_stdout = Path(name), name == STANDARD_OUTPUT
         self.note_own_change()
+        # Where the result is written while it grows. A running program may open `path` itself.
+        self.growing = self
+        if is_beside_program and self.is_file:
+            self.growing = Target(str(unused(self.path.with_stem(f"{self.path.stem}.partial"))))
 
     @property
     def is_file(self) -> bool:
@@ -63,14 +69,24 @@ class Target:
             sys.stdout.buffer.write(content)
             sys.stdout.buffer.flush()
             return
-        if self.is_taken:
-            beside = unused(self.path.with_stem(f"{self.path.stem}-ovdiag"))
-            write_atomically(beside, content)
+        self._put(lambda path: write_atomically(path, content))
+
+    def finish_growing(self) -> None:
+        """Gives the grown file its real name."""
+        if self.growing is not self and self.growing.path.exists():
+            self._put(lambda path: shutil.move(self.growing.path, path.resolve()))
+
+    def _put(self, write_to: Callable[[Path], object]) -> None:
+        is_taken = self.is_taken
+        path = unused(self.path.with_stem(f"{self.path.stem}-ovdiag")) if is_taken else self.path
+        write_to(path)
+        if self.growing is not self and not self.growing.is_taken:
+            self.growing.path.unlink(missing_ok=True)
+        if is_taken:
             raise MeasureError(
                 f"Another program wrote {self.path} meanwhile, so that was kept. "
-                f"ovdiag's result is in {beside.name}."
+                f"ovdiag's result is in {path.name}."
             )
-        write_atomically(self.path, content)
         self.note_own_change()
 
     def _stamp(self) -> tuple[int, int, int] | None:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -99,7 +99,14 @@ def timeline_file(target: Target | None, hides_names: bool) -> Iterator[Timeline
     if target is None:
         yield None
         return
-    with closing(TimelineWriter(target, hides_names)) as writer:
+    writer = TimelineWriter(target.growing, hides_names)
+    try:
         yield writer
+    finally:
+        writer.close()
+        try:
+            target.finish_growing()
+        except OSError as error:
+            writer.error = error.strerror
     if writer.error:
         raise MeasureError(f"{target.path} could not be written: {writer.error}.")

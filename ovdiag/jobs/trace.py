@@ -14,6 +14,7 @@ from ovdiag.runner.trace.launch import Command, check, usable_probe
 from ovdiag.runner.trace.tracer import OnEvents, Tracer
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import elapsed, fps, size
+from ovdiag.wording.trace import program_failure
 
 
 class TraceJob(Job):
@@ -61,7 +62,12 @@ class TraceJob(Job):
         run, trace, machine = self._tracer.run(), self._tracer.trace(), self._empty.machine
         findings = judge_program(run, trace, machine)
         return Report(
-            created=now_utc(), machine=machine, runs=(run,), findings=findings, trace=trace
+            created=now_utc(),
+            machine=machine,
+            runs=(run,),
+            findings=findings,
+            trace=trace,
+            failure=program_failure(trace),
         )
 
     def run(

@@ -10,7 +10,8 @@ from ovdiag.records.finding import Chart
 CORE, READ, COMPILE, REQUEST = STEPS = ("core", "read", "compile", "request")
 CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
 # How a program was made to end.
-ASKED, FORCED = ("asked", "forced")
+# How ovdiag ended a program. One with no handler for the signal ends at once.
+ASKED, UNHANDLED, FORCED = ("asked", "unhandled", "forced")
 # A thread that is in callbacks for this share of the time sets the program's pace.
 FULL_OF_CALLBACKS = 0.8
 

@@ -8,7 +8,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.trace import Trace
 from ovdiag.wording.counters import counters_line
 from ovdiag.wording.figures import count, elapsed, number, printable, size
-from ovdiag.wording.trace import ending, threads_line
+from ovdiag.wording.trace import program_failure, threads_line
 
 
 def program_name(program: Program) -> str:
@@ -37,10 +37,10 @@ def watch_caption(run: Run) -> str:
 def trace_verdict(findings: Sequence[Finding], trace: Trace) -> str:
     grave = [finding.title for finding in findings if finding.is_fault][:1]
     outside = [finding for finding in findings if finding.id == "app-outside"]
+    crash = [failure] if (failure := program_failure(trace)) else []
     if not trace.main_model:
-        return " ".join([*(finding.title for finding in outside), *grave])
+        return " ".join([*crash, *(finding.title for finding in outside), *grave])
     notes = [finding.title for finding in outside if finding.status == NOTE]
-    crash = [ending(trace)] * trace.has_failed
     return " ".join([*crash, *(grave or [*["No fault was found."] * (not crash), *notes])])
 
 

@@ -9,7 +9,7 @@ from ovdiag.records.program import Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.steadiness import disturbing_cores
-from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, Trace, TracedModel
+from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, UNHANDLED, Trace, TracedModel
 from ovdiag.settings import Settings
 from ovdiag.wording import figures
 from ovdiag.wording.captions import model_name, short_version
@@ -176,14 +176,27 @@ def speed_sentence(trace: Trace) -> str:
     return f"{own} The model alone reaches {reached[0]} with the same settings{better}."
 
 
+def program_failure(trace: Trace) -> str | None:
+    """Says how the program ended, if its files may have suffered."""
+    if trace.has_failed:
+        return f"The program failed. {ending(trace)}"
+    return ending(trace) if trace.stopped in (FORCED, UNHANDLED) else None
+
+
 def ending(trace: Trace) -> str:
     status = trace.exit_status
-    if trace.stopped:
+    if trace.stopped == FORCED:
+        return "The program did not end when asked, so it was killed. Its files may be incomplete."
+    if trace.stopped == UNHANDLED:
         return (
-            "It did not end when asked, so it was killed."
-            if trace.stopped == FORCED
-            else "ovdiag asked it to end."
+            "The program handles no signal, so it ended at once, as it does at Ctrl+C. "
+            "Its files may be incomplete."
         )
+    if trace.stopped:
+        # From 128 on, a status only names the signal.
+        if 0 < (status or 0) < 128:
+            return f"ovdiag asked it to end, and it ended with status {status}."
+        return "ovdiag asked it to end."
     if status is None:
         return ""
     if status >= 0:
@@ -220,7 +233,6 @@ def trace_alerts(report: Report) -> list[str]:
         "so the figures are too low."
     )
     return [
-        *[ending(trace)] * (trace.has_failed and not trace.main_model),
         *filter(
             None,
             (

@@ -110,7 +110,7 @@ def test_a_program_that_fails_shows_why_but_not_in_a_screenshot(open_window, tmp
     user = open_window()
     user.window.program.chooser.folder.setText(str(tmp_path))
     tab = trace(user, line="KEY=hunter2 sh -c 'echo $KEY in $PWD >&2; exit 3'")
-    user.wait(lambda: "status 3" in tab.alert.text() and not user.window.jobs.busy)
+    user.wait(lambda: "status 3" in tab.title.text() and not user.window.jobs.busy)
     output, command = tab.views.output, tab.chooser.command
     assert (output.isVisible(), output.toPlainText()) == (True, f"hunter2 in {tmp_path}\n")
     with censoring(user.window, str, pictures=True):

@@ -1,5 +1,6 @@
 """However a trace ends, the program gets to close its files."""
 
+import gzip
 import json
 import os
 import pty
@@ -15,12 +16,14 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+import ovdiag
 from ovdiag.diagnosis.program import verdict
+from ovdiag.export.privacy import safe_to_post
 from ovdiag.jobs.trace import TraceJob
 from ovdiag.runner.trace import ending
 from ovdiag.runner.trace.launch import Command
 from tests.support import OVDIAG, ROOT, wait_for
-from tests.trace.building import HABITS, assert_files_are_whole, recorder
+from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole, recorder
 
 pytestmark = pytest.mark.engine
 STARTS = {
@@ -28,6 +31,8 @@ STARTS = {
     "in a script": "{}; true",
     "under a launcher": "exec timeout 100 {}",
     "in the background": "nohup {} >/dev/null 2>&1 &",
+    "under Python": "exec python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:])' {}",
+    "in a pipe": "{} | cat",
     "as a daemon": "(setsid {} &) &",
 }
 
@@ -46,11 +51,38 @@ def traced_until(folder, words):
 
 @pytest.mark.parametrize("start", STARTS)
 def test_a_stop_leaves_the_files_whole(tmp_path, tiny, start):
-    line = STARTS[start].format(shlex.join(recorder(tiny, tmp_path)))
+    line = STARTS[start].format(shlex.join(recorder(tiny, tmp_path, clean_up_s=0.5)))
     trace = traced_until(tmp_path, ["sh", "-c", line]).trace
     assert_files_are_whole(tmp_path)
     assert trace.stopped == "asked"
     assert trace.models[0].calls > 10
+
+
+@pytest.mark.parametrize("helper", ["pipe", "queue"])
+def test_a_program_closes_its_own_helpers_and_no_loop_starts_it_again(tmp_path, tiny, helper):
+    program = shlex.join(
+        map(str, [sys.executable, PROGRAMS / "hands_over.py", tiny, tmp_path, helper])
+    )
+    line = f"trap 'cp {tmp_path}/rows.gz {tmp_path}/at-exit.gz' EXIT; while :; do {program}; done"
+    report = traced_until(tmp_path, ["bash", "-c", line])
+    rows = gzip.decompress((tmp_path / "at-exit.gz").read_bytes()).splitlines()
+    assert len(rows) == int((tmp_path / "frames").read_text())
+    assert (tmp_path / "starts").read_text() == "started\n"
+    assert (report.trace.stopped, report.failure) == ("asked", None)
+
+
+def test_a_program_that_handles_no_signal_is_said_to_have_ended_at_once(tmp_path):
+    ready = f"open('{tmp_path}/running', 'w'); time.sleep(100)"
+    code = f"import openvino, signal, time; signal.signal(2, signal.SIG_DFL); {ready}"
+    report = traced_until(tmp_path, [sys.executable, "-c", code])
+    assert report.trace.stopped == "unhandled"
+    assert "Its files may be incomplete." in safe_to_post(report, hide_names=True).failure
+
+
+def test_a_program_that_dies_is_a_failure_in_python_too():
+    with pytest.warns(RuntimeWarning, match="ended by SIGKILL"):
+        report = ovdiag.trace(["sh", "-c", "kill -9 $$"])
+    assert report.failure == "The program failed. It was ended by SIGKILL."
 
 
 def test_a_time_limit_leaves_them_whole_and_a_slow_clean_up_is_announced(tmp_path, tiny, traced):
@@ -82,7 +114,9 @@ def test_a_second_stop_forces_it(tmp_path, tiny):
         tracer.terminate()
         time.sleep(1.2)
         tracer.terminate()
-    trace = json.loads((tmp_path / "r.json").read_text())["trace"]
+    report = json.loads((tmp_path / "r.json").read_text())
+    trace = report["trace"]
+    assert "so it was killed" in report["failure"]
     assert (trace["stopped"], trace["exit_status"]) == ("forced", -signal.SIGKILL)
 
 

@@ -138,7 +138,17 @@ def test_a_file_that_ovdiag_did_not_write_is_never_replaced(tmp_path, flag):
     result = tmp_path / "result.txt"
     done = ovdiag("trace", flag, result, "--", "sh", "-c", f"echo mine > {result}; sleep 0.6")
     assert (done.returncode, result.read_text()) == (1, "mine\n")
-    assert (tmp_path / "result-ovdiag.txt").exists() == (flag != "--timeline")
+    assert (tmp_path / "result-ovdiag.txt").read_text().startswith("{")
+    assert not list(tmp_path.glob("*partial*"))
+
+
+@pytest.mark.parametrize("flag", ["--json", "--timeline"])
+def test_a_file_that_the_program_opens_late_and_holds_is_its_own(tmp_path, flag):
+    result = tmp_path / "result.json"
+    line = f"sleep 1; exec >> {result}; sleep 2.6; echo mine"
+    ovdiag("trace", flag, result, "--", "sh", "-c", line)
+    assert result.read_text() == "mine\n"
+    assert json.loads((tmp_path / "result-ovdiag.json").read_text())
 
 
 def test_its_own_results_are_replaced(tmp_path):
@@ -147,8 +157,8 @@ def test_its_own_results_are_replaced(tmp_path):
 
 
 def test_a_timeline_is_whole_at_any_moment_and_may_go_to_standard_output(tmp_path, tiny):
-    calls, program = tmp_path / "calls.json", [*HABITS, "plain", tiny]
-    words = [*OVDIAG, "trace", "--timeline", calls, "--", *program, "0"]
+    calls, program = tmp_path / "calls.partial.json", [*HABITS, "plain", tiny]
+    words = [*OVDIAG, "trace", "--timeline", tmp_path / "calls.json", "--", *program, "0"]
     with subprocess.Popen(words, cwd=ROOT, start_new_session=True) as tracer:
         wait_for(lambda: calls.exists() and b"Inference" in calls.read_bytes())
         time.sleep(0.1)

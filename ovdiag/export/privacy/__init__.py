@@ -20,6 +20,8 @@ from ovdiag.settings import Settings
 from ovdiag.settings.inputs import parse_by_input, spell_by_input
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
 from ovdiag.wording.captions import changes
+from ovdiag.wording.faster import why_not_saved
+from ovdiag.wording.trace import program_failure
 
 LEFT_OUT = "The message is left out, since it may hold names."
 _PLAIN = {
@@ -88,6 +90,10 @@ class Redactor:
         self._reworded = reworded(report, first, self._names.hides)
         self._names.whole |= self._reworded
         safe: Report = replace(self._walk(rest), runs=runs)
+        # These are worded from the report's figures alone, so they hold no name.
+        nameless = (why_not_saved(safe), safe.trace and program_failure(safe.trace))
+        if report.failure in nameless:
+            return replace(safe, failure=report.failure)
         return replace(safe, failure=report.failure and self._copied(report.failure, True))
 
     def settings(self, settings: Settings) -> Settings:

@@ -18,7 +18,7 @@ from ovdiag.records.report import Report
 from ovdiag.wording import tips
 from ovdiag.wording.checks import folded
 from ovdiag.wording.program import program_name, runtime_caption, trace_verdict, watch_caption
-from ovdiag.wording.trace import ending, speed_sentence, trace_alerts
+from ovdiag.wording.trace import ending, program_failure, speed_sentence, trace_alerts
 
 _INVITATION = "Why is your own program slower than its model?"
 _HOW = "Start it here to see where its time goes. Attach to it to see its memory and its cores."
@@ -81,7 +81,7 @@ class ProgramTab(QWidget):
             self.title.setText(program_name(run.program))
             self.caption.setText(f"{runtime_caption(run.program)}. {watch_caption(run)}.")
         else:
-            now = f"{stage}…" if stage else "" if ending(trace) in alerts else ending(trace)
+            now = f"{stage}…" if stage else "" if program_failure(trace) else ending(trace)
             facts = (program_name(run.program), runtime_caption(run.program), now)
             self.title.setText(trace_verdict(report.program_findings, trace))
             lines = (speed_sentence(trace), " · ".join(filter(None, facts)))

@@ -2,19 +2,17 @@
 
 import math
 import os
-import re
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
-from ovdiag.records.trace import ASKED, FORCED
+from ovdiag.records.trace import ASKED, FORCED, UNHANDLED
+from ovdiag.runner.trace import roles
 from ovdiag.runner.trace.terminal import is_in_foreground
-from ovdiag.system.facts import read_text
 
 # Time to finish a video or an upload, as a service manager allows it.
 PATIENCE_S = 60.0
@@ -22,52 +20,12 @@ PATIENCE_S = 60.0
 _LAST_S = 3.0
 # A wait is announced once it is this long.
 _NOTICEABLE_S = 1.5
-# A helper that nobody signals gets this long to notice that its parent has gone.
-_ORPHAN_S = 1.0
+# A helper, such as tee or gzip, gets this long to notice that the program has gone.
+_HELPER_S = 2.0
 _POLL_S = 0.05
 # One Ctrl+C can arrive twice, from the terminal and from a launcher. So can one click.
 _SAME_STOP_S = 1.0
-_SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "busybox")
 WAITING = f"Giving the program up to {PATIENCE_S:.0f} s to close its files. Stop again to force it"
-
-
-def _signals(process: psutil.Process, mask: str) -> set[int]:
-    """Returns the signals that it handles, for the mask SigCgt, or ignores, for SigIgn."""
-    found = re.search(rf"(?m)^{mask}:\s*([0-9a-f]+)", read_text(f"/proc/{process.pid}/status"))
-    bits = int(found[1], 16) if found else 0
-    return {number for number in range(1, 32) if bits >> (number - 1) & 1}
-
-
-def _gentle_signal(process: psutil.Process, given: int | None = None) -> int | None:
-    """Returns the signal that asks it to end. None if it ignores Ctrl+C and handles no other.
-
-    Plain Python handles only Ctrl+C's, and after that one a shell waits for its command. In any
-    other program, a handler for SIGTERM is its own way to end. A SIGINT that ovdiag was `given`
-    is passed on.
-    """
-    ignores_ctrl_c = signal.SIGINT in _signals(process, "SigIgn")
-    handled = _signals(process, "SigCgt")
-    prefers_ctrl_c = signal.SIGINT in handled and (given == signal.SIGINT or _is_shell(process))
-    if signal.SIGTERM in handled and not prefers_ctrl_c:
-        return signal.SIGTERM
-    return None if ignores_ctrl_c else signal.SIGINT
-
-
-def _is_shell(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return Path(process.exe()).name in _SHELLS
-    return False
-
-
-def _is_launcher(process: psutil.Process) -> bool:
-    """Says whether it only waits for another program, as timeout and uv do.
-
-    It would pass a signal on, and a second signal breaks off the clean-up that the first began.
-    """
-    with suppress(psutil.Error):
-        does_work = re.search("python|openvino", read_text(f"/proc/{process.pid}/maps"))
-        return bool(process.children()) and not does_work and not _is_shell(process)
-    return False
 
 
 class Stops:
@@ -96,41 +54,109 @@ class Stops:
 
 
 class Ending:
+    """Asks the program first, then its helpers, and last what launched it."""
+
     def __init__(self, family: Callable[[], list[psutil.Process]], stops: Stops) -> None:
         """`family` gives the program's processes that still run."""
         self._family, self._stops = family, stops
+        self._asked, self._paused = set[psutil.Process](), set[psutil.Process]()
+        # When each was first seen with nobody left to end it.
+        self._alone_since: dict[psutil.Process, float] = {}
+        self._way = ASKED
 
     def end(self, on_wait: Callable[[], None]) -> str:
-        """Asks, waits, and forces last. Returns ASKED or FORCED."""
-        begun, first = time.monotonic(), self._family()
-        asked = {process for process in first if self._ask(process)}
-        rest = [process for process in first if process not in asked]
-        rest_due, is_announced = begun if not asked else math.inf, False
-        while (family := self._family()) and not self._stops.forced.wait(_POLL_S):
-            now = time.monotonic()
-            if now - begun > PATIENCE_S:
+        """Asks, waits, and forces last. Returns ASKED, UNHANDLED or FORCED."""
+        begun, is_announced = time.monotonic(), False
+        if self._stops.has_had_ctrl_c:
+            self._asked = set(filter(_has_got_the_terminals_signal, self._family()))
+        self._ask_those_due(self._family(), is_first=True)
+        while (members := self._family()) and not self._stops.forced.wait(_POLL_S):
+            waited_s = time.monotonic() - begun
+            if waited_s > PATIENCE_S:
                 return self._insist()
-            if now - begun > _NOTICEABLE_S and not is_announced:
+            if waited_s > _NOTICEABLE_S and not is_announced:
                 is_announced = True
                 on_wait()
-            if asked.isdisjoint(family):
-                rest_due = min(rest_due, now + _ORPHAN_S)
-            while rest and now >= rest_due:
-                _send([rest[-1]], _gentle_signal(rest.pop()) or signal.SIGTERM)
-        return self._kill() if self._family() else ASKED
+            self._ask_those_due(members)
+            if waited_s > PATIENCE_S / 2:
+                self._untangle(members)
+        return self._kill() if self._family() else self._way
 
-    def _ask(self, process: psutil.Process) -> bool:
-        """Returns False for one that is left to end with the others, such as a shielded worker."""
-        ignores_ctrl_c = signal.SIGINT in _signals(process, "SigIgn")
-        if self._stops.has_had_ctrl_c and _is_in_our_group(process) and not ignores_ctrl_c:
-            return True
-        number = None if _is_launcher(process) else _gentle_signal(process, self._stops.signal)
-        if number:
-            _send([process], number)
-        return bool(number)
+    def _untangle(self, members: list[psutil.Process]) -> None:
+        """Tries what may help a program that has taken long.
+
+        It may wait on a pipe from its launcher, or for workers that expect a signal of their own.
+        """
+        family = roles.Family(members)
+        for process in filter(roles.has_openvino, members):
+            self._ask(process, family)
+        _send([each for each in self._paused if not roles.is_shell(each)], signal.SIGCONT)
+
+    def _ask_those_due(self, members: list[psutil.Process], is_first: bool = False) -> None:
+        family, now = roles.Family(members), time.monotonic()
+        for process in list(self._below_launchers(family.roots, family)):
+            is_program = roles.has_openvino(process) or process in self._paused
+            if (
+                is_first
+                or is_program
+                or now - self._alone_since.setdefault(process, now) > _HELPER_S
+            ):
+                self._ask(process, family)
+
+    def _below_launchers(
+        self, processes: list[psutil.Process], family: roles.Family
+    ) -> Iterator[psutil.Process]:
+        """Yields those whose turn it is, and pauses the launchers above them.
+
+        A running launcher could start the program again, kill it, or pass on a second signal
+        that breaks off its clean-up.
+        """
+        for process in family.those_that_infer(processes) or processes:
+            is_launcher = process in self._paused or family.is_launcher(process)
+            if not (is_launcher and family.children(process)):
+                yield process
+                continue
+            if process not in self._paused:
+                self._paused.add(process)
+                self._asked.discard(process)
+                with suppress(psutil.Error):
+                    process.suspend()
+            yield from self._below_launchers(family.children(process), family)
+
+    def _ask(self, process: psutil.Process, family: roles.Family) -> None:
+        """Signals it once. Ctrl+C's signal also goes to its workers, as in a terminal."""
+        if process in self._asked:
+            return
+        number, others = self._gentle_signal(process), []
+        if number == signal.SIGINT:
+            others = [
+                each
+                for each in family.descendants(process)
+                if _group(each) == _group(process)
+                and not roles.ignores(each, signal.SIGINT)
+                and (roles.is_python(each) or roles.has_openvino(each))
+            ]
+        if roles.has_openvino(process) and not roles.handles(process, number):
+            self._way = UNHANDLED
+        _send({process, *others} - self._asked, number)
+        self._asked |= {process, *others}
+
+    def _gentle_signal(self, process: psutil.Process) -> int:
+        """Returns the signal that asks it to end.
+
+        Plain Python handles only Ctrl+C's. In any other program, a handler for SIGTERM is its own
+        way to end. A shell may go on to its next command after Ctrl+C's.
+        """
+        if roles.is_shell(process) or roles.ignores(process, signal.SIGINT):
+            return signal.SIGTERM
+        is_passed_on = self._stops.signal == signal.SIGINT and roles.handles(process, signal.SIGINT)
+        if roles.handles(process, signal.SIGTERM) and not is_passed_on:
+            return signal.SIGTERM
+        return signal.SIGINT
 
     def _insist(self) -> str:
         """Sends both signals, since a library may have taken the one that was tried."""
+        _send(self._paused, signal.SIGTERM)
         _send(self._family(), signal.SIGINT)
         if not self._has_ended_within(_LAST_S):
             _send(self._family(), signal.SIGTERM)
@@ -149,10 +175,14 @@ class Ending:
         return not self._family()
 
 
-def _is_in_our_group(process: psutil.Process) -> bool:
+def _has_got_the_terminals_signal(process: psutil.Process) -> bool:
+    return _group(process) == os.getpgrp() and not roles.ignores(process, signal.SIGINT)
+
+
+def _group(process: psutil.Process) -> int | None:
     with suppress(OSError):
-        return os.getpgid(process.pid) == os.getpgrp()
-    return False
+        return os.getpgid(process.pid)
+    return None
 
 
 def _send(processes: Iterable[psutil.Process], number: int) -> None:
