@@ -10,7 +10,7 @@ from ovdiag.diagnosis.evidence import RunRef, Trial, figures_of, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.referee import exact
 from ovdiag.measuring.trials import REFERENCE_FRAMES
-from ovdiag.records.agreement import Agreement, keeps_answers
+from ovdiag.records.agreement import Agreement, shows_no_fault
 from ovdiag.records.finding import (
     FAILED,
     OK,
@@ -82,7 +82,7 @@ def measure(lab: Lab) -> Outputs:
         with lab.optional("What it finds in your frames"):
             agreement = lab.trials.agreement(exact(lab.settings), lab.settings)
             found = replace(found, agreement=agreement)
-    is_off = difference and not keeps_answers(found.agreement, difference)
+    is_off = difference and not shows_no_fault(found.agreement, difference)
     if is_off and lab.start.effective.precision != "f32":
         with lab.optional("The result at f32"):
             widened = lab.engines.load_alone(replace(lab.settings, precision="f32"))
@@ -118,13 +118,15 @@ def judge(found: Outputs, case: Case) -> Finding:
     if needed(found.self_difference, "the CPU's outputs") > SAME_DIFFERENCE:
         evidence = "The model gives other outputs each time, even for the same input."
         return case.skipped(UNCLEAR, evidence, _CHECK_YOURSELF)
-    evidence = f"On {frames} they differ from the CPU's f32 outputs by {percent(difference)}."
+    evidence = f"On {frames} the outputs differ from the CPU's at f32 by {percent(difference)}."
     if (agreement := found.agreement) and agreement.of:
         evidence = (
             f"Set against the CPU at f32 on {count(agreement.frames, 'frame')} of yours, it "
             f"{answers_phrase(agreement, difference)}."
         )
-    if keeps_answers(agreement, difference):
+    elif agreement:
+        evidence += " The model finds nothing in your frames, so its answers were not checked."
+    if shows_no_fault(agreement, difference):
         return finding(OK, "The outputs match the CPU's at f32.", evidence)
     if found.non_finite:
         evidence = f"On {frames}, {count(found.non_finite, 'value')} came out that way."
@@ -141,8 +143,9 @@ def _fault(found: Outputs, case: Case, evidence: str, is_own: bool) -> Finding:
     # Random inputs can exaggerate rounding, so short of NaN this needs real answers to be sure.
     is_sure = bool(found.non_finite)
     if agreement and agreement.falls_short:
-        title = f"{where} gives wrong answers: it {agreement_phrase(agreement)}."
-        is_sure = is_wrong = (agreement.share or 0) < _WRONG_SHARE
+        is_sure = is_wrong = agreement.is_surely_below(_WRONG_SHARE)
+        effect = "gives wrong answers" if is_wrong else "changes some answers"
+        title = f"{where} {effect}: it {agreement_phrase(agreement)}."
     if found.non_finite:
         title, is_sure, is_wrong = f"{where} gives NaN or infinity.", True, True
     widened = case.gains([found.f32])

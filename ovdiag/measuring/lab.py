@@ -22,7 +22,7 @@ from ovdiag.system.load import OtherLoad
 
 T = TypeVar("T")
 # Two in three of these judge the answers.
-_FRAMES, _JUDGING_S = 180, 1.5
+_FRAMES, _JUDGING_S = 180, 3.0
 
 
 class NotApplicableError(Exception):

@@ -37,6 +37,7 @@ class Referee:
         self.stop, self.folder = stop, folder
         self._settings, self._seconds = settings, seconds
         self._link: Link | None = None
+        self._judged_frames = 0
 
     def gather(self, video: str | None, count: int) -> Data:
         """Takes the source as a file, or None for the settings' inputs."""
@@ -58,9 +59,10 @@ class Referee:
         return Contender(alone, path or self.data.path, variant or Variant())
 
     def compare(self, original: Contender, changed: Contender, stops_when_same: bool) -> Judgement:
-        return self.call(
-            Judge(self.data, original, changed, self._seconds, stops_when_same, memory.free_bytes())
-        )
+        limits = (stops_when_same, memory.free_bytes(), self._judged_frames)
+        judged = self.call(Judge(self.data, original, changed, self._seconds, *limits))
+        self._judged_frames = judged.agreement.frames if judged.agreement else self._judged_frames
+        return judged
 
     def call(self, command: Command[R]) -> R:
         self._link = self._link or child.open_link(self._settings, self.stop)

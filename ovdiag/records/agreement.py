@@ -42,12 +42,24 @@ class Agreement:
         is_many = misses >= _LEAST_MISSES and misses > (1 - LEAST_SHARE) * self.of + 1e-9
         return is_many or self.lost_class is not None
 
+    def is_surely_below(self, share: float) -> bool:
+        """Says whether there are more misses than the luck of these frames explains."""
+        if self.lost_class is not None:
+            return True
+        missed = min(1.0, max(self.of - self.same, self.added) / max(1, self.of))
+        return self.falls_short and _lower_bound(missed, self._draws) > 1 - share
+
+    @property
+    def _draws(self) -> int:
+        """The pixels of one mask are not independent, so there the frames count."""
+        return self.frames if self.kind == MASK else self.of
+
     @property
     def is_proven(self) -> bool:
         if self.falls_short or self.telling_frames < LEAST_TELLING_FRAMES:
             return False
-        share, count = self.share or 0, self.frames if self.kind == MASK else self.of
-        return share >= LEAST_SHARE and _lower_bound(share, count) >= _LEAST_LOWER_BOUND
+        share = self.share or 0
+        return share >= LEAST_SHARE and _lower_bound(share, self._draws) >= _LEAST_LOWER_BOUND
 
 
 def _lower_bound(share: float, count: int) -> float:
@@ -68,6 +80,14 @@ def proves_same_answers(agreement: Agreement | None, difference: float | None) -
 def keeps_answers(agreement: Agreement | None, difference: float | None) -> bool:
     """Says the same of a change that should only round differently."""
     is_refuted = agreement is not None and agreement.falls_short
+    return proves_same_answers(agreement, difference) or (
+        is_within_rounding(difference) and not is_refuted
+    )
+
+
+def shows_no_fault(agreement: Agreement | None, difference: float | None) -> bool:
+    """Says whether the user's own settings pass. Rounding may flip a few near ties."""
+    is_refuted = agreement is not None and agreement.is_surely_below(LEAST_SHARE)
     return proves_same_answers(agreement, difference) or (
         is_within_rounding(difference) and not is_refuted
     )

@@ -306,6 +306,8 @@ class Judge(Command[Judgement]):
     # Outputs that are the same on the first frames need no more.
     stops_when_same: bool
     free_bytes: int
+    # As many as were judged before, so that the figures of one report can be compared.
+    least_frames: int = 0
 
 
 @dataclass(frozen=True)

@@ -55,13 +55,20 @@ PRESETS = {
 
 
 def states_values(settings: Settings) -> bool:
-    return bool(settings.pixels or settings.rgb or settings.mean or settings.scale)
+    """Says whether the range of the values is stated.
+
+    An order alone leaves it open. So do a mean of 0 and a scale of 1, which model cards give for
+    pixels from 0 to 1 and others for pixels from 0 to 255.
+    """
+    given = Pixels(_numbers(settings.mean), _numbers(settings.scale))
+    return bool(settings.pixels) or given.is_scaled
 
 
 def pixels_in_use(settings: Settings, stated: Pixels) -> Pixels:
     """Returns what the settings say, and for the rest what the model has `stated`."""
     if not states_values(settings):
-        return replace(stated, resize=settings.resize or stated.resize)
+        resize, is_rgb = settings.resize or stated.resize, settings.rgb or stated.is_rgb
+        return replace(stated, resize=resize, is_rgb=is_rgb)
     preset = PRESETS[settings.pixels or RAW]
     mean, scale = _from_0_to_255(_numbers(settings.mean), _numbers(settings.scale), preset)
     resize = settings.resize or preset.resize or stated.resize

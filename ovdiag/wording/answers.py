@@ -11,7 +11,9 @@ from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.settings.pixels import BY_MODEL, CROP, LETTERBOX, PAD, STRETCH, Pixels
 from ovdiag.wording.figures import count, percent
 
-SAY_PIXELS = "Say so with --pixels raw, yolo or imagenet, or with --rgb, --mean and --scale."
+SAY_PIXELS = "Say so with --pixels raw, yolo or imagenet, or with --mean and --scale."
+# Wrong pixels make a detector find hundreds of boxes. Few real scenes hold this many.
+_CROWD_BOXES = 80
 RESIZED = {STRETCH: "stretched", LETTERBOX: "letterboxed", CROP: "cropped", PAD: "padded"}
 
 
@@ -41,6 +43,15 @@ def pixels_alert(model: ModelInfo | None) -> str:
     return (
         f"You gave the pixels as {pixels_caption(model.pixels)}, but the model states "
         f"{pixels_caption(model.stated_pixels)}. Yours were used."
+    )
+
+
+def crowd_alert(found: Agreement | None) -> str:
+    if not (found and found.kind == BOXES and found.of > _CROWD_BOXES * found.frames):
+        return ""
+    return (
+        f"Your model finds {found.of // found.frames} boxes a frame. Unless the scene is that "
+        "crowded, its pixels are stated wrongly."
     )
 
 

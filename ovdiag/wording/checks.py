@@ -10,11 +10,12 @@ from ovdiag.records.finding import (
     NOT_APPLICABLE,
     NOTE,
     OK,
+    OUTPUTS,
     SKIPPED,
     UNCLEAR,
     Finding,
 )
-from ovdiag.wording.figures import count, listed, printable
+from ovdiag.wording.figures import count, listed, printable, sentences
 
 # Any other is called by its id, with spaces.
 _NAMES = {
@@ -98,12 +99,22 @@ def folded(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
         ([f for f in moot if f not in of_gpu], "does not apply", "do not apply"),
     )
     lines = [
-        (f"{_number_of(group, 'check', one, many)}: {check_names(group)}.", group)
+        (
+            sentences(
+                f"{_number_of(group, 'check', one, many)}: {check_names(group)}.", _basis(group)
+            ),
+            group,
+        )
         for group, one, many in groups
         if group
     ]
     gpu_line = _number_of(of_gpu, "GPU check", "does not apply", "do not apply")
     return lines + [(f"{gpu_line}: this box has no Intel GPU.", of_gpu)] * bool(of_gpu)
+
+
+def _basis(group: Sequence[Finding]) -> str:
+    """Says what outputs that passed were set against, since that limits what the pass means."""
+    return next((f.evidence for f in group if (f.id, f.status) == (OUTPUTS, OK)), "")
 
 
 def _number_of(findings: Sequence[Finding], noun: str, one: str, many: str) -> str:

@@ -8,6 +8,7 @@ from ovdiag.records.finding import NO_TIME
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings, has_own_data
 from ovdiag.wording.answers import (
     SAY_PIXELS,
@@ -88,6 +89,13 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
         return f"{_falls_short(report, target)} Your settings give {fps(plan.fps)}."
     if not any(option.speedup for option in report.options):
         return f"No change could be tried. Your settings give {fps(plan.fps)}."
+    promising = (o for o in report.options if o.is_faster and o.is_harmless)
+    best = max(promising, key=lambda option: option.speedup or 0, default=None)
+    if best and report.optimization and (best.speedup or 0) >= WORTHWHILE_SPEEDUP:
+        return (
+            f"No gain held in a second test. At first it was {speed_change(best.speedup or 1)} to "
+            f"{step(best, report.optimization.settings)}. Close other programs, and run it again."
+        )
     if left_out(report):
         return (
             "No change is both faster and proven to keep the answers. "

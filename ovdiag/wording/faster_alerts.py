@@ -1,7 +1,7 @@
 """What a reader must know before using the plan of `optimize`."""
 
 from ovdiag.records import optimization as ids
-from ovdiag.records.agreement import keeps_answers
+from ovdiag.records.agreement import shows_no_fault
 from ovdiag.records.finding import FAILED, NO_TIME
 from ovdiag.records.optimization import Optimization, Plan
 from ovdiag.records.report import Report
@@ -11,6 +11,7 @@ from ovdiag.wording.answers import (
     SAY_PIXELS,
     agreement_phrase,
     answers_phrase,
+    crowd_alert,
     pixels_alert,
     why_unproven,
 )
@@ -26,6 +27,7 @@ def alerts(report: Report) -> list[str]:
     found = [
         _own_outputs(asked),
         pixels_alert(model),
+        next(filter(None, (crowd_alert(option.agreement) for option in report.options)), ""),
         _named_harm(report),
         _why_blind(report),
         guess_alert(model),
@@ -37,7 +39,7 @@ def alerts(report: Report) -> list[str]:
 
 def _own_outputs(asked: Optimization) -> str:
     agreement, difference = asked.own_agreement, asked.own_difference
-    if (agreement is None and difference is None) or keeps_answers(agreement, difference):
+    if (agreement is None and difference is None) or shows_no_fault(agreement, difference):
         return ""
     return (
         f"Your own settings may give wrong answers. Set against the CPU at f32, "

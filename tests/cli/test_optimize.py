@@ -6,6 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -17,11 +20,14 @@ import pytest
 
 import ovdiag as api
 from ovdiag.engine.transforms import variants
-from ovdiag.jobs.optimize import saving
+from ovdiag.jobs.optimize import races, saving
+from ovdiag.jobs.optimize.job import OptimizeJob
 from ovdiag.jobs.optimize.workshop import Workshop
-from ovdiag.records.optimization import Optimization, Plan
+from ovdiag.records.comparison import Comparison, Estimate
+from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
+from ovdiag.wording import faster
 from ovdiag.wording.faster import why_not_saved
 from tests import models, videos
 from tests.optimizing import try_only
@@ -38,8 +44,10 @@ def said_by(done):
 def outputs_of_example(saved, picture):
     """Runs the saved example on a picture. Returns what its model answered."""
     cv2.imwrite(saved.with_name("new.png"), picture)
-    program = f"exec(open({saved.stem + '.example.py'!r}).read()); np.save('out.npy', outputs[0])"
-    subprocess.run([sys.executable, "-c", program, "new.png"], cwd=saved.parent, check=True)
+    outputs = f"runpy.run_path({str(saved.with_suffix('.example.py'))!r})['outputs'][0]"
+    program = f"import numpy, runpy; numpy.save({str(saved.with_name('out.npy'))!r}, {outputs})"
+    # From another folder, since the example must find its model.
+    subprocess.run([sys.executable, "-c", program, saved.with_name("new.png")], cwd="/", check=True)
     return np.load(saved.with_name("out.npy"))
 
 
@@ -81,6 +89,34 @@ def test_a_smaller_input_with_proven_classes_enters_the_plan(tmp_path, all_faste
         (64, 64, True)
     ] * 3
     assert report.plan.options == ("input-size",)
+
+
+def test_a_choice_is_judged_on_as_many_frames_as_its_parts(tmp_path, all_faster):
+    video = videos.write_frames(tmp_path / "a.mkv", [videos.tinted(step) for step in range(96)])
+    model = str(models.names_the_colour(tmp_path))
+    settings = Settings(model, "CPU", source=str(video), pixels="yolo", precision="f32")
+    with closing(OptimizeJob(Optimization(settings, only=("input-size",)))) as first:
+        first.run(threading.Event())
+        # As if the box had become very slow.
+        first._shop.referee._seconds = 0
+        (second := first.choosing([1])).run(threading.Event())
+    assert second.report().plan.agreement.frames == first.report().options[1].agreement.frames == 64
+
+
+def test_a_gain_that_does_not_hold_is_said_not_to(all_faster, monkeypatch):
+    timed = races.confirm
+
+    def no_faster(engines, built):
+        result = timed(engines, built)
+        same = Estimate(1, 0.9, 1.1, "inconclusive", 10, 10)
+        return replace(
+            result, comparison=Comparison(0, 1, "throughput", 1, 0.9, 1.1, same.verdict, same, same)
+        )
+
+    monkeypatch.setattr(races, "confirm", no_faster)
+    monkeypatch.setattr(Option, "is_harmless", True)
+    report = api.optimize("builtin:tiny", only=["requests"])
+    assert faster.verdict(report).startswith("No gain held in a second test. At first it was 2")
 
 
 def copies_of_one_scene(folder):

@@ -7,8 +7,8 @@ import pytest
 
 from ovdiag.engine.answers.matching import agreement
 from ovdiag.engine.answers.reading import reader_for
-from ovdiag.records.agreement import Agreement, keeps_answers, proves_same_answers
-from ovdiag.wording.answers import agreement_phrase, why_unproven
+from ovdiag.records.agreement import Agreement, keeps_answers, proves_same_answers, shows_no_fault
+from ovdiag.wording.answers import agreement_phrase, crowd_alert, why_unproven
 
 SIZE, CLASSES, PLACES = (320, 320), 3, 300
 NOTHING_STATED = SimpleNamespace(labels=[], least_score=None, is_classifier=False)
@@ -156,3 +156,17 @@ def test_a_small_difference_neither_proves_a_trade_nor_excuses_lost_boxes():
     assert not proves_same_answers(None, 0.022)
     assert keeps_answers(None, 0.022)
     assert not keeps_answers(Agreement(0, 40, "boxes", 0, 40, 40), 0.022)
+
+
+@pytest.mark.parametrize(
+    ("same", "of", "passes"), [(56, 60, True), (50, 60, False), (560, 600, False)]
+)
+def test_a_few_flips_among_few_pictures_are_no_fault_of_the_users_settings(same, of, passes):
+    found = Agreement(same, of, frames=of, telling_frames=of)
+    assert shows_no_fault(found, 0.02) == passes
+    assert not found.is_surely_below(0.8)
+
+
+def test_hundreds_of_boxes_a_frame_cast_doubt_on_the_pixels():
+    assert "183 boxes a frame" in crowd_alert(Agreement(29_880, 30_100, "boxes", frames=164))
+    assert not crowd_alert(Agreement(380, 384, "boxes", frames=164))

@@ -77,3 +77,11 @@ def test_each_way_to_resize_a_wide_frame():
     assert fit((640, 360), (320, 320), "letterbox").pads == (0, 70, 0, 70)
     assert fit((640, 360), (320, 320), "pad").pads == (0, 0, 0, 140)
     assert fit((640, 360), (320, 320), "crop").box == (140, 0, 500, 360)
+
+
+@pytest.mark.parametrize("flags", [{"rgb": True}, {"rgb": True, "mean": "0,0,0", "scale": "1,1,1"}])
+def test_flags_that_leave_the_range_open_state_nothing(flags):
+    assert not pixels_in_use(Settings(**flags), Pixels()).is_known
+    assert pixels_in_use(Settings(**flags), STATED) == STATED
+    raw = pixels_in_use(Settings(**flags, pixels="raw"), STATED)
+    assert (raw.is_rgb, raw.is_scaled, raw.stated_by) == (True, False, "user")

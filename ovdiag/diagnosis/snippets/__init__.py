@@ -34,6 +34,6 @@ def plan_fix(asked: Optimization, after: Settings, shown_by: Run, summary: str) 
 
 def example_for(asked: Optimization, shown_by: Run, summary: str) -> str:
     """Returns the code that goes with a saved model. It prepares frames only in a stated way."""
-    recipe = Recipe.of(shown_by.settings, shown_by, summary)
+    recipe = replace(Recipe.of(shown_by.settings, shown_by, summary), is_beside_model=True)
     is_stated = asked.reads_pictures and asked.pixels.is_known
     return video_program(recipe) if is_stated else python_program(recipe)

@@ -9,6 +9,7 @@ _UNKNOWN_VALUES = (
 _UNKNOWN_RESIZE = (
     "# It was not stated how frames are resized. If you letterbox or crop, do that here."
 )
+_OWN_CROP = "# This keeps the whole middle. If your program crops closer, keep your crop."
 _TYPES = {
     "f32": "float32",
     "f16": "float16",
@@ -45,6 +46,7 @@ def _resizing(size: Size, pixels: Pixels) -> list[str]:
     width, height = size
     if pixels.resize == CROP:
         return [
+            _OWN_CROP,
             "height, width = frame.shape[:2]",
             f"ratio = min(width / {width}, height / {height})",
             f"across, down = round({width} * ratio), round({height} * ratio)",

@@ -6,6 +6,7 @@ from ovdiag.diagnosis.snippets.recipe import WHY_RESET, Recipe
 def python_program(recipe: Recipe) -> str:
     lines = [
         f"# {recipe.heading}",
+        *(["from pathlib import Path", ""] if recipe.is_beside_model else []),
         "import numpy as np",
         "import openvino as ov",
         "",
@@ -25,7 +26,7 @@ def compile_lines(recipe: Recipe) -> list[str]:
     if recipe.is_blob:
         blob = f"open({recipe.file!r}, 'rb').read()"
         return [f"compiled = core.import_model({blob}, {recipe.device!r})  # once, at start"]
-    lines = [f"model = core.read_model({recipe.file!r})"]
+    lines = [f"model = core.read_model({recipe.python_path})"]
     if recipe.reshapes:
         lines.append(f"model.reshape({dict(enumerate(port.shape for port in recipe.inputs))!r})")
     if recipe.settings.input_type:

@@ -34,6 +34,14 @@ class Recipe:
     batch: int
     pixels: Pixels
     footage: Footage | None
+    # The code is saved in the model's folder, so it can find the model from anywhere.
+    is_beside_model: bool = False
+
+    @property
+    def python_path(self) -> str:
+        return (
+            f"Path(__file__).with_name({self.file!r})" if self.is_beside_model else repr(self.file)
+        )
 
     @property
     def extension(self) -> str | None:

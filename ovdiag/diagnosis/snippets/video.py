@@ -62,6 +62,7 @@ def video_program(recipe: Recipe) -> str:
     lines = [
         f"# {recipe.heading} Give it {'the video' if takes_nv12 else 'a video or pictures'}.",
         "import queue\nimport sys\nimport threading" if is_threaded else "import sys",
+        *(["from pathlib import Path"] if recipe.is_beside_model else []),
         f"\nimport {'av' if takes_nv12 else 'cv2'}\nimport numpy as np\nimport openvino as ov\n",
         recipe.python_core,
         *(_compiled_for_nv12(recipe, port) if takes_nv12 else compile_lines(recipe)),
@@ -84,7 +85,7 @@ def _compiled_for_nv12(recipe: Recipe, port: ModelInput) -> list[str]:
         *preparing.scaling_steps(recipe.pixels, channels),
     ]
     return [
-        f"model = core.read_model({recipe.file!r})",
+        f"model = core.read_model({recipe.python_path})",
         *(
             [f"model.reshape({{{port.name!r}: {shape}}})"]
             if recipe.reshapes or port.dynamic

@@ -47,7 +47,7 @@ class Answering:
         own = data.info.picture
         self._size: Size = contender.variant.input_size or (own.size if own else ())
 
-    def as_original(self, stated: Metadata, seconds: float) -> Answers:
+    def as_original(self, stated: Metadata, seconds: float, least_frames: int = 0) -> Answers:
         """Answers as many judging frames as fit in the time. The first shows the model's kind."""
         answers, begun, data = Answers(), now(), self._data
         for count, (number, outputs) in enumerate(self._outputs(data.judging, answers), 1):
@@ -59,7 +59,8 @@ class Answering:
             if answers.reader:
                 answers.by_frame[number] = answers.reader.read(outputs, self._size)
             allowed_s = seconds if count >= _LEAST_FRAMES else _MOST_OVERRUN * seconds
-            if count >= _DIGESTED_FRAMES and (now() - begun > allowed_s or not answers.reader):
+            is_late = now() - begun > allowed_s and count >= least_frames
+            if count >= _DIGESTED_FRAMES and (is_late or not answers.reader):
                 break
         return answers
 
@@ -105,7 +106,9 @@ class Judging:
         data = asked.data
         if not self._kept or self._kept[:2] != (data, asked.original):
             original = Answering(self._core, data, asked.original, asked.free_bytes)
-            answers = original.as_original(metadata_of(self._core, data), asked.seconds)
+            answers = original.as_original(
+                metadata_of(self._core, data), asked.seconds, asked.least_frames
+            )
             self._kept = (data, asked.original, answers)
             del original
         expected = self._kept[2]

@@ -98,7 +98,7 @@ class PixelsDialog(QDialog):
         self.setMinimumWidth(_SHOWN * (_SIDE_PX + 8) + 48)
 
     def _begin_with(self, settings: Settings) -> None:
-        if settings.rgb or settings.mean or settings.scale:
+        if states_values(settings) and (settings.rgb or settings.mean or settings.scale):
             in_use, self._values = pixels_in_use(settings, self._stated), _OTHER
             self._resize = in_use.resize
             self.rgb.setChecked(in_use.is_rgb)

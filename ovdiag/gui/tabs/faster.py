@@ -54,6 +54,8 @@ class FasterTab(Scroller):
             self.saved, self._links, self.control_button, self.choice_button, self.save_button
         )
         saving.setStretch(0, 1)
+        # A tick makes a button appear here, which must not move the rows under the mouse.
+        self.saved.setMinimumHeight(self.choice_button.sizeHint().height())
         texts = (self.verdict, self.detail, self.alerts, self.left_out)
         banner = column(*texts, saving, self.progress, self._controls, gap=6)
         super().__init__(column(panel("card", banner, (16, 12)), self.tables, self.data, None))

@@ -43,10 +43,10 @@ from ovdiag.wording.figures import count, listed
 
 DEFAULT_BUDGET_S = 240.0
 # Two in three of these judge. With 300, two samples of one scene agree within a few points.
-_FRAMES, _JUDGING_S = 450, 5.0
+_FRAMES, _JUDGING_S = 450, 10.0
 # NNCF runs each frame twice, and more slowly than a plain call.
 _CALIBRATION_S, _LEAST_CALIBRATING = 4.0, 24
-_STARTING_RUN_S = 1.0
+_STARTING_RUN_S, _CONTROLLED_RACE_S = 1.0, 5.0
 _MOST_ATTEMPTS = 4
 _NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
 _NOTHING_TO_GO_BY = Gap(NOT_APPLICABLE, "It needs your frames, and how their pixels are prepared.")
@@ -274,7 +274,7 @@ class OptimizeJob(Job):
             self._options[known:] = [
                 replace(o, gap=_NOTHING_TO_GO_BY) for o in self._options[known:]
             ]
-        self._try_group(range(known, len(self._options)), _JUDGING_S)
+        self._try_group(range(known, len(self._options)), _CONTROLLED_RACE_S)
         self._begun = time.monotonic()
 
     def _try_group(self, group: Sequence[int], seconds: float) -> None:
