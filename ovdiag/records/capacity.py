@@ -126,6 +126,8 @@ class Capacity:
     race_other_cores: float | None = None
     # What they used in a first count, which was thrown away for that.
     first_other_cores: float | None = None
+    # The busiest of those that disturbed it to its end, as "a, b".
+    other_programs: str = ""
 
     @property
     def disturbing_cores(self) -> float | None:

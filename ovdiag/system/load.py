@@ -16,6 +16,7 @@ from ovdiag.system.facts import read_text
 _BUSY_STATES = ("user", "nice", "system")
 # The kernel counts CPU time in hundredths of a second, so a shorter reading is coarse.
 _COMPETITION_S = 1.0
+_LOOK_S, _BUSY_CORES = 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,13 @@ class LoadMeter:
             if share := meter.read(on_ours, time.monotonic_ns()):
                 users.append((name, share))
         return sorted(users, key=lambda user: -user[1])
+
+
+def busy_programs() -> list[str]:
+    """Watches the box for a moment, and names the other programs that are busiest."""
+    meter = LoadMeter(os.getpid())
+    time.sleep(_LOOK_S)
+    return list(dict.fromkeys(name for name, cores in meter.read().busiest if cores >= _BUSY_CORES))
 
 
 class Competition(NamedTuple):

@@ -63,7 +63,10 @@ def verdict(report: Report) -> str:
     if not found.finished:
         return _so_far(found, report.failure)
     cores = found.disturbing_cores
-    disturbed = f"Other programs used {cores:.1f} cores, so it may take more." if cores else ""
+    names = printable(f" ({found.other_programs})") if found.other_programs else ""
+    disturbed = (
+        f"Other programs{names} used {cores:.1f} cores, so it may take more." if cores else ""
+    )
     is_guessed = any(port.guessed for run in report.runs if run.model for port in run.model.inputs)
     return sentences(
         _answer(found), "That is at a guessed input size." if is_guessed else "", disturbed
@@ -162,6 +165,8 @@ def _cores(step: Step, found: Capacity) -> str:
 
 def what_helps(found: Capacity) -> str:
     most, advice = found.most_cameras or 0, _WHAT_HELPS.get(found.limit or "", "")
+    if found.disturbing_cores:
+        return "Close other programs and count again, unless they belong on this box."
     if found.limit is None and found.first_failure:
         return "Something may have disturbed the box, so count again."
     held_fps = found.answer_step.fps if most and found.answer_step else 0
@@ -283,9 +288,7 @@ def alerts(report: Report) -> list[str]:
     if found.first_other_cores:
         cores = found.first_other_cores
         texts.append(f"Other programs used {cores:.1f} cores at first, so it counted again.")
-    if found.disturbing_cores:
-        texts.append("Close other programs and count again, unless they belong on this box.")
-    elif step and step.is_disturbed:
+    if step and step.is_disturbed and not found.disturbing_cores:
         texts.append(f"Other programs used {step.other_cores:.1f} cores meanwhile.")
     texts += [f"One way of serving failed. {way.gap.text}" for way in found.ways if way.gap]
     for place, run in enumerate(report.runs):

@@ -35,6 +35,10 @@ def model_name(settings: Settings) -> str:
     return figures.printable(re.split(r"[\\/]", settings.model.rstrip("\\/"))[-1])
 
 
+def example_name(saved_model: str) -> str:
+    return f"{model_name(Settings(saved_model)).removesuffix('.xml')}.example.py"
+
+
 def python_name(path: str) -> str:
     """Its environment's folder says more than `python` does."""
     parts = re.split(r"[\\/]", path.rstrip("\\/"))
@@ -47,7 +51,7 @@ def short_version(openvino: str | None) -> str:
 
 
 def model_caption(info: ModelInfo) -> str:
-    kind = f"{info.weight_type} weights" if info.has_narrow_weights else "weights"
+    kind = f"{info.weight_type} weights" if info.weight_type not in (None, "f32") else "weights"
     weights = "already compiled" if info.is_blob else f"{figures.large_count(info.weights)} {kind}"
     if not info.inputs:
         return f"No inputs · {weights}"

@@ -8,7 +8,7 @@ from ovdiag.records.finding import NO_TIME
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings, has_own_data
 from ovdiag.wording.answers import (
     SAY_PIXELS,
@@ -18,7 +18,7 @@ from ovdiag.wording.answers import (
     why_unproven,
 )
 from ovdiag.wording.blocks import Block, Code, Text
-from ovdiag.wording.captions import model_name
+from ovdiag.wording.captions import example_name, model_name
 from ovdiag.wording.commands import flags, model_word
 from ovdiag.wording.comparisons import arrow, both_readings, speed_change, times
 from ovdiag.wording.faster_alerts import alerts
@@ -57,8 +57,17 @@ def verdict(report: Report) -> str:
     if plan.reaches_target is False:
         return f"{_falls_short(report, target)} The fastest is {gain}."
     return sentences(
-        sentence(f"{plan_steps(report)}: {gain}"), f"That reaches {target}." * bool(target)
+        sentence(f"{plan_steps(report)}: {gain}"),
+        f"That reaches {target}." if target else "",
+        _latency_cost(plan),
     )
+
+
+def _latency_cost(plan: Plan) -> str:
+    before_ms, after_ms = plan.latency_before_ms, plan.latency_ms
+    if not (before_ms and after_ms and after_ms >= NOTABLE_LATENCY_RISE * before_ms):
+        return ""
+    return f"Latency rises ({arrow(*both_readings(before_ms, after_ms, duration))})."
 
 
 def _falls_short(report: Report, target: str) -> str:
@@ -116,11 +125,12 @@ def plan_detail(report: Report) -> str:
     if not (asked and plan and plan.options):
         return ""
     lead = sentence(f"it would {plan_steps(report)}") if plan.reaches_target is False else ""
+    latency = f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}."
     return sentences(
         lead,
         answers_sentence(plan),
         f"Confirmed in new processes: {times(plan.low)} to {times(plan.high)}.",
-        f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}.",
+        "" if _latency_cost(plan) and plan.reaches_target is not False else latency,
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
         "The fps includes decoding and resizing the video." * bool(asked.settings.source),
         "The latency is the model's call, which now includes the resizing."
@@ -172,7 +182,7 @@ def saving_sentence(report: Report) -> str:
         name = model_name(Settings(asked.saved_model))
         return (
             f"Saved {name}, with its weights, and the code to use it in "
-            f"{name.removesuffix('.xml')}.example.py."
+            f"{example_name(asked.saved_model)}."
         )
     if asked and asked.wants_saving:
         return "" if report.failure else why_not_saved(report) or "No model was saved."

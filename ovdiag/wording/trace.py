@@ -41,11 +41,12 @@ def name_of(model: TracedModel) -> str:
 
 def at(where: str) -> str:
     """Returns such as " at app.py:31 main", or nothing if the place is not known."""
-    return (
-        printable(f" {'in' if ' in ' in where else 'at'} {where.replace(' in ', ' of ', 1)}")
-        if where
-        else ""
-    )
+    return f" {'in' if ' in ' in where else 'at'} {in_sentence(where)}" if where else ""
+
+
+def in_sentence(where: str) -> str:
+    """Turns "detect() in app" into "detect() of app", which can follow an "in"."""
+    return printable(where.replace(" in ", " of ", 1))
 
 
 def compiled_line(model: TracedModel) -> str:

@@ -28,7 +28,7 @@ from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
 from ovdiag.system import memory
 from ovdiag.system.load import Competition, CompetitionMeter
-from ovdiag.wording.cameras import alerts, verdict
+from ovdiag.wording.cameras import alerts, verdict, what_helps
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
@@ -213,6 +213,20 @@ def run_job(asked):
 
 HELD, DROPPED = Step(0, False, 0.0, 10.0), Step(0, False, 0.3, 90.0, calls_in_flight=9)
 TENSORS = Capacity(Settings("builtin:tiny"), 5, keeps_mode=True)
+
+
+def test_a_program_that_disturbs_to_the_end_is_named_and_comes_first_in_the_advice(monkeypatch):
+    scripted(
+        monkeypatch,
+        lambda cameras, fps: replace(HELD if cameras <= 2 else DROPPED, other_cores=1.0),
+    )
+    monkeypatch.setattr("ovdiag.jobs.capacity.job.busy_programs", lambda: ["zqbackup"])
+    report = run_job(TENSORS)
+    assert verdict(report).endswith(
+        "Other programs (zqbackup) used 1.0 cores, so it may take more."
+    )
+    assert what_helps(report.capacity).startswith("Close other programs")
+    assert "zq" not in verdict(safe_to_post(report, hide_names=True))
 
 
 def test_it_counts_again_once_other_programs_have_stopped(monkeypatch):

@@ -35,7 +35,7 @@ def test_built_in_models_have_their_architectures_size_and_sane_outputs(name, we
     [
         ("i8", " i8 weights", "Weights stored as i8"),
         ("u4", " u4 weights", "Weights stored as u4"),
-        ("f16", "7 weights", "No"),
+        ("f16", "7 f16 weights", "No"),
     ],
 )
 def test_narrow_weights_are_named_apart_from_quantized_arithmetic(

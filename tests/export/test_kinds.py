@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from ovdiag import errors
 from ovdiag.checks import RULES
 from ovdiag.diagnosis.box.doctor import examined
+from ovdiag.diagnosis.program.traced import Traced
 from ovdiag.diagnosis.verdict import conclude
 from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.json_format import to_json
+from ovdiag.export.json_format import from_json, to_json
 from ovdiag.export.privacy import Redactor, safe_to_post
 from ovdiag.export.privacy.kinds import KINDS
 from ovdiag.records.box import DENIED, Box, Card, Icd
@@ -96,6 +97,39 @@ def planted(name, folder=f"/srv/{MARK}"):
         matrix=(Cell(f"{name}.onnx", "CPU", error=error), Cell(f"{name}/x.xml", "CPU")),
     )
     return conclude(report, RULES)
+
+
+def planted_in_stored(kind):
+    """A stored trace, plan or count, in which every name and place holds the mark."""
+    text = reports.stored_bytes(kind.removeprefix("native ")).decode()
+    if kind == "native trace":
+        text = text.replace("app.py:3", f"{MARK}load() in {MARK}bin")
+        text = text.replace("app.py:7", f"{MARK}find() in {MARK}bin")
+    for name in ("site", "door", "yard", "normalise"):
+        text = re.sub(rf"\b{name}\b", f"{MARK}{name}", text)
+    text = re.sub(r"\b(app\.py|fast\.xml|fast\.example)", rf"{MARK}\1", text)
+    return from_json(text.encode())
+
+
+STORED_KINDS = ["trace", "native trace", "optimize", "capacity"]
+
+
+@pytest.mark.parametrize("kind", STORED_KINDS)
+def test_no_name_is_left_in_a_trace_a_plan_or_a_count_that_another_release_worded(kind):
+    report = planted_in_stored(kind)
+    findings = tuple(replace(f, evidence=f"Once: {f.evidence}") for f in report.findings)
+    for each in (report, replace(report, findings=findings)):
+        assert MARK in to_json(safe_to_post(each))
+        for write in TEXT_FORMATS.values():
+            hidden = write(safe_to_post(each, hide_names=True))
+            assert re.findall(f".{{0,50}}{MARK}.{{0,20}}", hidden) == []
+
+
+@pytest.mark.parametrize(("kind", "example"), [("trace", "Python"), ("native trace", "C++")])
+def test_hiding_names_leaves_the_language_of_the_advice(kind, example):
+    hidden = safe_to_post(planted_in_stored(kind), hide_names=True)
+    case = Traced(hidden.trace, hidden.watched.program, hidden.machine)
+    assert case.example("Python", "C++") == example
 
 
 def of_first_release(report):

@@ -11,7 +11,7 @@ from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.widgets.program_chooser import ATTACH
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import Program
-from tests.export.test_kinds import MARK, of_first_release, planted
+from tests.export.test_kinds import MARK, STORED_KINDS, of_first_release, planted, planted_in_stored
 
 pytestmark = pytest.mark.engine
 NAME = f'{MARK}\'s [{MARK}] "{MARK}"'
@@ -53,6 +53,16 @@ def test_no_tab_of_a_saved_report_shows_a_hidden_name(open_window, monkeypatch, 
     viewer = ReportWindow([(Path("r.json"), report)], open_window().window)
     viewer.show()
     assert any(MARK in text for text in texts(viewer))
+    assert [text for text in in_screenshots(viewer, monkeypatch) if MARK in text] == []
+
+
+@pytest.mark.parametrize("kind", STORED_KINDS)
+def test_no_tab_of_a_trace_a_plan_or_a_count_shows_a_hidden_name(open_window, monkeypatch, kind):
+    viewer = ReportWindow([(Path("r.json"), planted_in_stored(kind))], open_window().window)
+    viewer.show()
+    assert any(MARK in text for text in texts(viewer))
+    # Also what lies behind a button, such as a program's models.
+    monkeypatch.setattr(QLabel, "isVisibleTo", lambda *_: True)
     assert [text for text in in_screenshots(viewer, monkeypatch) if MARK in text] == []
 
 

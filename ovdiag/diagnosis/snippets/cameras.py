@@ -45,8 +45,10 @@ def camera(number):
     rooms = [threading.Semaphore(ROOM) for _ in models]
     scalers = [new_scaler() for _ in models]
     wanted = start = begin + number / CAMERAS / FPS
+    first = None
     for due, frame in frames_of(number, start):
-        if due >= begin + SECONDS:
+        first = first or time.monotonic()
+        if due >= first + WARM_UP + SECONDS:
             break
         # Every frame is decoded, and FPS of them are inferred.
         if due < wanted - 0.25 / FPS:
@@ -59,8 +61,8 @@ def camera(number):
                 model.frames.put((model.prepare(frame, scaler), room))
             else:
                 is_dropped = True
-        # The first second is warm-up.
-        if due >= begin + 1:
+        # A stream that has just been opened brings a backlog, which does not count.
+        if due >= first + WARM_UP:
             drops[number].append(is_dropped)
     for room in rooms * ROOM:
         room.acquire()
@@ -159,7 +161,7 @@ for thread in threads:
 for thread in threads:
     thread.join()
 worst = max(sum(each) / len(each) if each else 1 for each in drops)
-slowest = min(each.count(False) for each in drops) / (SECONDS - 1)
+slowest = min(each.count(False) for each in drops) / SECONDS
 print(f"The worst camera dropped {worst:.1%} of its frames. The slowest got {slowest:.1f} fps.")
 """
 
@@ -185,6 +187,7 @@ def cameras_program(capacity: Capacity, runs: Sequence[Run]) -> str:
         *(f"import {name}" for name in modules),
         f"\n{packages}\nimport openvino as ov\n",
         *constants,
+        "WARM_UP = 2  # seconds from a camera's first frame",
         f"ROOM = {room}  # frames that a camera may have under way",
         f"{recipes[0].python_core}\n\n",
         _frames(capacity) if has_video else _TENSORS,

@@ -57,8 +57,9 @@ class Redactor:
             Kind.INPUT: partial(names.name, "input"),
             Kind.LAYER: partial(names.name, "layer"),
             Kind.PROGRAM: partial(names.name, "program"),
-            Kind.PLACE: partial(names.name, "place"),
-            Kind.HABIT: lambda text: self._reworded.get(text) or self._message(text),
+            Kind.PLACE: names.place,
+            Kind.SAVED_MODEL: names.saved_model,
+            Kind.HABIT: self._habit,
             Kind.ALSO: names.also,
             Kind.ENTRY: names.entry,
             Kind.VALUES: names.values,
@@ -192,6 +193,12 @@ class Redactor:
             rest = replace_exactly(text, dict.fromkeys(names.quoted, ""))
             new = LEFT_OUT if re.search(SUFFIX, rest) else new
         return names.remember(text, new)
+
+    def _habit(self, text: str) -> str:
+        """A sentence that another release worded has each of the program's names replaced."""
+        return self._reworded.get(text) or self._message(
+            replace_exactly(text, self._names.of_program)
+        )
 
     def _foreign(self, text: str) -> str:
         return self._names.remember(text, HIDDEN if self._names.hides else self.log(text))

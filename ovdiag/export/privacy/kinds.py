@@ -16,6 +16,8 @@ Kind = Enum("Kind", [
     # Blanked as a log is, but no sentence takes that over. A group may be named after a user.
     "UNQUOTED",
     "MODEL", "SOURCE", "PYTHON", "EXTENSION", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
+    # A model that was saved, with an example that is named after it.
+    "SAVED_MODEL",
     # A place in the user's code.
     "PLACE",
     # A sentence of a program's finding. It is worded again, or else treated as a message.
@@ -64,7 +66,8 @@ FIELDS = {
         TracedModel:device,asked_device
     """,
     Kind.UNQUOTED: "Run:log Box:group_names",
-    Kind.MODEL: "Settings:model TracedModel:name Optimization:saved_model",
+    Kind.MODEL: "Settings:model TracedModel:name",
+    Kind.SAVED_MODEL: "Optimization:saved_model",
     Kind.SOURCE: "Settings:source Capacity:sources",
     Kind.PYTHON: "Settings:python",
     Kind.EXTENSION: "Settings:extension",
@@ -79,7 +82,7 @@ FIELDS = {
     Kind.VALUES: "ModelInput:values",
     Kind.SHAPES: "Settings:shape,data_shape",
     Kind.BY_INPUT: "Settings:layout,input_type",
-    Kind.PROGRAMS: "facts:busiest,gpu_users",
+    Kind.PROGRAMS: "facts:busiest,gpu_users Capacity:other_programs",
     Kind.BY_RECORD: """
         Report:failure Run:label,error ModelInfo:file Evidence:skipped Gap:text Cell:model,error
     """,

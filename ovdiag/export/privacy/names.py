@@ -17,8 +17,9 @@ from ovdiag.export.privacy.identity import (
 from ovdiag.settings import BUILTIN_PREFIX
 from ovdiag.settings.inputs import LENGTH_OF, is_rule, split_entry
 from ovdiag.settings.sources import CLIP, is_camera, is_stream, split_also
-from ovdiag.wording.captions import python_name
+from ovdiag.wording.captions import example_name, python_name
 from ovdiag.wording.figures import printable
+from ovdiag.wording.trace import in_sentence
 
 HIDDEN = "…"
 _SECRET_KEY = re.compile(r"(?i)pass|token|secret|serial|uuid|luid")
@@ -51,6 +52,8 @@ class Names:
         self.quoted: dict[str, str] = {}
         # What became of bare names. They are apart because they may also be ordinary words.
         self.bare: dict[str, str] = {}
+        # The part of those that a traced program's findings may hold.
+        self.of_program: dict[str, str] = {}
         # What becomes of a text only where it stands alone.
         self.whole: dict[str, str] = {}
         self._numbers = defaultdict[str, dict[str, int]](dict)
@@ -78,10 +81,10 @@ class Names:
         numbers = self._numbers[what]
         return numbers.setdefault(name, len(numbers))
 
-    def name(self, what: str, name: str) -> str:
+    def name(self, what: str, name: str, ending: str = "") -> str:
         new = name
         if self.hides and name:
-            new = self.stand_in(what, name)
+            new = self.stand_in(what, name) + ending
         elif what == "program":
             # A thread is often named after its camera.
             new = without_addresses(self.identity.in_sentence(name))
@@ -91,6 +94,21 @@ class Names:
             # A layer called 512 or x tells nothing, and a sentence may hold that by chance.
             if what == "program" or not re.fullmatch(r"[\d.]+|[A-Za-z]{1,2}", name):
                 self.bare[name] = self.bare[printable(name)] = new
+            if what in ("program", "place"):
+                self.of_program[name] = self.of_program[printable(name)] = new
+        return new
+
+    def place(self, where: str) -> str:
+        """Redacts a place in the user's code. A Python line stays one, for the advice's sake."""
+        new = self.name("place", where, "".join(re.findall(r"\.py:\d+", where)[:1]))
+        if new != where:
+            self.bare[in_sentence(where)] = self.of_program[in_sentence(where)] = new
+        return new
+
+    def saved_model(self, path: str) -> str:
+        """Redacts its path, and learns the name of the example that is saved with it."""
+        new = self.model(path)
+        self.remember(example_name(path), example_name(new))
         return new
 
     def path(self, what: str, path: str) -> str:

@@ -23,6 +23,7 @@ from ovdiag.settings import further_settings
 from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.system import memory
 from ovdiag.system.box.survey import usable_cores
+from ovdiag.system.load import busy_programs
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.wording.figures import count
 
@@ -90,6 +91,8 @@ class CapacityJob(Job):
                 # The box has become quiet, so it may take more than it showed.
                 self._found = replace(unmeasured, first_other_cores=cores)
                 self._count()
+            if self._found.disturbing_cores:
+                self._found = replace(self._found, other_programs=", ".join(busy_programs()))
             self._conclude(finished=True)
 
     def _count(self) -> None:
