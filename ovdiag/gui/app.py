@@ -22,7 +22,7 @@ from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.state import preferences
 from ovdiag.gui.window import MainWindow
 from ovdiag.settings import BUILTIN_PREFIX, Settings
-from ovdiag.settings.options import apply_options, for_model
+from ovdiag.settings.options import apply_options, for_other_model
 from ovdiag.settings.parsing import parse_model
 from ovdiag.system.folders import resource
 from ovdiag.wording.captions import machine_facts
@@ -69,11 +69,11 @@ def starting_preferences(options: list[tuple[str, str]]) -> preferences.Preferen
     remembered = preferences.load()
     settings = remembered.settings
     if given := dict(options).get("model"):
-        settings = for_model(settings, parse_model(given))
+        settings = for_other_model(settings, parse_model(given), keeps_video=False)
         if not settings.is_builtin and Path(settings.model).exists():
             remembered = remembered.having_opened(settings.model)
     elif not settings.model.startswith(BUILTIN_PREFIX) and not Path(settings.model).exists():
-        settings = for_model(settings, Settings().model)
+        settings = for_other_model(settings, Settings().model, keeps_video=False)
     # These add up, so the given ones must not be added to the remembered ones.
     given_keys = {key.lstrip("-") for key, _ in options}
     settings = replace(

@@ -14,6 +14,8 @@ from ovdiag.settings import (
     OPTIMAL,
     OPTIMAL_REQUESTS,
     PRECISIONS,
+    TUNING,
+    VIDEO,
     ZERO_COPY,
     Settings,
     without,
@@ -169,3 +171,11 @@ def revalidate(settings: Settings) -> Settings:
 def for_model(settings: Settings, model: str) -> Settings:
     """What is said of the inputs belongs to the model that it was set for."""
     return settings if model == settings.model else replace(without(settings, INPUT), model=model)
+
+
+def for_other_model(settings: Settings, model: str, keeps_video: bool) -> Settings:
+    """Returns the settings for a model that the user opens. Tuning was found for the last one."""
+    if model == settings.model:
+        return settings
+    dropped = (INPUT, TUNING) if keeps_video else (INPUT, TUNING, VIDEO)
+    return replace(without(settings, *dropped), model=model)

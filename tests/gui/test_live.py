@@ -3,6 +3,7 @@ import random
 import signal
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
@@ -16,7 +17,7 @@ from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.state import DIAGNOSING
 from ovdiag.records.finding import Evidence
-from tests import models, reports
+from tests import models, reports, videos
 from tests.support import engines, posix_only
 
 pytestmark = pytest.mark.engine
@@ -218,3 +219,17 @@ def test_a_new_theme_reaches_the_tabs_that_were_hidden(open_window):
     user.wait(window.matrix.isVisible)
     assert window.matrix.heading.palette().windowText().color().name() == theme.LIGHT.text
     assert window.grab().toImage().pixelColor(800, 500).name() == theme.LIGHT.page
+
+
+def test_tuning_stays_with_its_model_and_a_video_follows_only_to_one_that_takes_it(
+    open_window, tmp_path
+):
+    user = open_window(source=str(videos.write_clip(tmp_path / "a.mp4")), threads="1")
+    monitor = user.window.monitor
+    user.drop(pictures := models.convolution(tmp_path))
+    user.wait(lambda: monitor.settings.model == str(pictures))
+    assert (monitor.settings.threads, Path(monitor.settings.source).name) == (None, "a.mp4")
+    user.drop(numbers := models.onnx_relu(tmp_path))
+    user.wait(lambda: monitor.settings.model == str(numbers))
+    assert monitor.settings.source is None
+    user.start()

@@ -19,7 +19,7 @@ from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
 from ovdiag.settings import INPUT, Settings, differences, fields_of
-from ovdiag.settings.options import apply_options, for_model
+from ovdiag.settings.options import apply_options, for_other_model
 from ovdiag.system import programs
 from ovdiag.system.facts import host_facts
 
@@ -109,12 +109,14 @@ class Monitor(QObject):
         """A file that does not open changes nothing, so the run in hand goes on."""
 
         def adopt(info: ModelInfo) -> None:
-            self.change(for_model(self.settings, model))
+            self.change(for_other_model(self.settings, model, keeps_video=bool(info.picture)))
             self.model = info
             self.model_opened.emit(model)
             self.changed.emit()
 
-        self._inspect(self._opener, for_model(self.full_settings, model), adopt)
+        self._inspect(
+            self._opener, for_other_model(self.full_settings, model, keeps_video=False), adopt
+        )
 
     def start(self) -> None:
         self.running = True
