@@ -14,7 +14,7 @@ from ovdiag.export.targets import Target, is_someone_elses
 from ovdiag.export.timeline_format import timeline_file
 from ovdiag.jobs.capacity.job import CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
-from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
+from ovdiag.jobs.diagnose import DiagnoseJob
 from ovdiag.jobs.job import Job
 from ovdiag.jobs.optimize import job as optimizing
 from ovdiag.jobs.optimize.candidates import choose_options
@@ -73,14 +73,15 @@ def diagnose(
     model: Model,
     *,
     only: str | Iterable[str] | None = None,
-    budget: float = DEFAULT_BUDGET_S,
+    budget: float | None = None,
     goal: str | None = None,
     **settings: Any,
 ) -> Report:
-    """Runs the checks, or those in `only`, within `budget` seconds."""
+    """Runs the checks, or those in `only`. It stops after `budget` seconds, if given."""
     checks = only.split(",") if isinstance(only, str) else only
     asked = _settings({"model": model, **settings})
-    return _report_of(DiagnoseJob(asked, checks, parse_seconds(str(budget)), _goal(goal)))
+    budget_s = None if budget is None else parse_seconds(str(budget))
+    return _report_of(DiagnoseJob(asked, checks, budget_s, _goal(goal)))
 
 
 def optimize(

@@ -19,7 +19,8 @@ if os.name == "posix" and not os.environ.get("DISPLAY"):
     # Lets Qt start, so that tests that need a display can skip.
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
-from ovdiag.jobs import plan
+from ovdiag.jobs import diagnose
+from ovdiag.measuring import trials
 from ovdiag.runner import catalog, child
 from tests.optimizing import script_the_clock
 from tests.support import require
@@ -95,7 +96,8 @@ def list_devices_once(monkeypatch):
 @pytest.fixture
 def no_spare_time(monkeypatch):
     """A near tie would take all of a generous budget, where a test asks for no verdict on it."""
-    monkeypatch.setattr(plan, "_SPARE_SHARE", 0)
+    monkeypatch.setattr(diagnose, "_SPARE_SHARE", 0)
+    monkeypatch.setattr(trials, "_PATIENCE_S", 0)
 
 
 @pytest.fixture(scope="session")

@@ -58,6 +58,8 @@ class FakeBox:
     # The model's one output value, which is 1 where it is right.
     output: Callable = lambda settings: 1.0
     noise: float = 0.005
+    # In async mode, slices have this many times the fps and twice the latency.
+    async_speedup: float | None = None
     dynamic: bool = False
     compile_s: float = 0.2
     fault: str | None = None
@@ -148,6 +150,8 @@ class FakeLink(WatchedLink):
             case protocol.TimeSlice(least_s, rounds):
                 ms = yield from self._time(settings, STEADY, least_s, rounds)
                 answer = protocol.Slice(1000 * (settings.batch or 1) / ms, ms)
+                if self._box.async_speedup and settings.mode == "async":
+                    answer = protocol.Slice(answer.fps * self._box.async_speedup, 2 * ms)
             case _:
                 self._box.now_s += getattr(command, "seconds", 0)
                 answer = self._answer(command, settings)
@@ -188,9 +192,8 @@ class FakeLink(WatchedLink):
         self._box.now_s += compile_s
         requests = 1 if settings.mode == "sync" else settings.requests or 2
         precision = settings.precision or ("f32" if on_cpu else "f16")
-        effective = Effective(
-            (settings.device,), precision, settings.feed, hit, batch=settings.batch or 1
-        )
+        feed = {"zero-copy": "shared" if on_cpu else "host"}.get(settings.feed, settings.feed)
+        effective = Effective((settings.device,), precision, feed, hit, batch=settings.batch or 1)
         yield protocol.TookEffect(replace(effective, requests=requests))
         return protocol.LoadTimes(10.0, 1000 * compile_s)
 

@@ -24,6 +24,7 @@ from ovdiag.checks import (
     per_call,
     pipeline,
     precision,
+    threads,
     throttling,
     warm_up,
     zero_copy,
@@ -32,7 +33,7 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Rule
 from ovdiag.errors import BadInputError
 
-# First the outputs, then what can be read from the starting run, then the likeliest causes.
+# First the outputs, then what the starting run shows, then the changes that can gain most.
 _IN_ORDER: tuple[Check[Any], ...] = (
     *box.EACH,
     outputs.CHECK,
@@ -40,19 +41,20 @@ _IN_ORDER: tuple[Check[Any], ...] = (
     warm_up.CHECK,
     fallback.CHECK,
     contention.CHECK,
+    device.CHECK,
     pipeline.CHECK,
     dynamic_shape.CHECK,
-    device.CHECK,
     zero_copy.CHECK,
+    precision.CHECK,
     concurrency.CHECK,
+    headroom.CHECK,
     load_time.CHECK,
     cache.CHECK,
     memory.CHECK,
     per_call.CHECK,
-    precision.CHECK,
     layers.CHECK,
-    headroom.CHECK,
     busy_wait.CHECK,
+    threads.CHECK,
     throttling.CHECK,
     idle_gaps.CHECK,
     batch.CHECK,

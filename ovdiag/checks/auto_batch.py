@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from ovdiag.checks.check import Check
+from ovdiag.checks.pace import camera_rate
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, Trial, needed
 from ovdiag.diagnosis.gain import Gain
-from ovdiag.measuring.alternation import SLICE_S
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import (
@@ -20,10 +20,9 @@ from ovdiag.records.finding import (
     WARNING,
     Finding,
 )
-from ovdiag.records.thresholds import CAMERA_FPS, WORTH_A_PRICE
-from ovdiag.settings import Settings, differences, further_settings, unbatched
+from ovdiag.records.thresholds import WORTH_A_PRICE
+from ovdiag.settings import differences, further_settings, unbatched
 from ovdiag.settings.devices import device_kind, traits
-from ovdiag.settings.sources import is_live
 from ovdiag.wording.batching import FILE_NAME_NOTE, cure, is_automatic, never_fills, wait_sentence
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.figures import duration, percent, sentences, size
@@ -40,20 +39,9 @@ class Batching:
     further: RunRef | None = None
 
 
-def _rate(settings: Settings) -> float | None:
-    return settings.rate or (CAMERA_FPS if is_live(settings.source) else None)
-
-
 def _further_may_batch(lab: Lab) -> bool:
     on_others = (device_kind(each.device) != "CPU" for each in further_settings(lab.asked))
     return lab.asked.mode == "async" and any(on_others)
-
-
-def seconds(lab: Lab) -> float:
-    if not lab.start.effective.auto_batch:
-        return (1 + len(lab.asked.also)) * lab.pace.engine_s if _further_may_batch(lab) else 0.0
-    # Such a difference is plain after three turns. At a camera's pace each takes three batches.
-    return lab.pace.engine_s + 3 * (3.0 if _rate(lab.asked) else lab.pace.slice_s() + SLICE_S)
 
 
 def measure(lab: Lab) -> Batching:
@@ -62,16 +50,14 @@ def measure(lab: Lab) -> Batching:
         return Batching(further=lab.engines.ref(session))
     if not any(traits(name).own_memory for name in lab.start.effective.devices):
         raise NotApplicableError("OpenVINO gathers no batches for the CPU.")
-    found, rate = Batching(), _rate(lab.asked)
+    found, rate = Batching(), camera_rate(lab.asked)
     if not lab.start.effective.auto_batch:
         return found
     if wait_sentence(lab.start, rate):
         lab.show_early(found)
-    if never_fills(lab.start):
-        lab.hidden_by = "The wait for the automatic batch hides what this check would measure."
     with lab.optional("The run without the batch"):
         base, own = lab.engines.base, lab.settings
-        if rate and not lab.hidden_by:
+        if rate and not never_fills(lab.start):
             own = replace(own, rate=rate)
             base = lab.engines.session(own, host=base)
         sides = {"unbatched": lab.engines.session(unbatched(own))}
@@ -88,14 +74,14 @@ def judge(found: Batching, case: Case) -> Finding:
     )
     if not batch and max(further, default=1) > 1:
         title = f"One of the other models runs in automatic batches of {max(further)}."
-        status = WARNING if _rate(case.settings) else NOTE
+        status = WARNING if camera_rate(case.settings) else NOTE
         evidence = "Each of its results waits up to a second for the batch to fill."
         return case.finding(status, title, evidence, "For a camera, set ALLOW_AUTO_BATCHING to NO.")
     if not batch:
         return case.finding(
             OK, "No frame waits for an automatic batch.", "Each request runs at once."
         )
-    wait = wait_sentence(case.start, _rate(case.settings))
+    wait = wait_sentence(case.start, camera_rate(case.settings))
     finding = _judge_wait(found, case, wait) if wait else _judge_full_batches(found, case, batch)
     figures = {"auto_batch": batch, "gpu_bytes": case.start.summary.gpu_bytes}
     note = FILE_NAME_NOTE if is_automatic(case.settings) else ""
@@ -164,4 +150,4 @@ def _judge_full_batches(found: Batching, case: Case, batch: int) -> Finding:
     )
 
 
-CHECK = Check("auto-batch", Batching, seconds, measure, judge, compares=True)
+CHECK = Check("auto-batch", Batching, measure, judge, compares=True)

@@ -26,6 +26,7 @@ _ALWAYS_UP_TO = 8
 _CALLS = COMPLETIONS_PER_REQUEST + 2
 # The smallest batch that comes this near to the best one is the one to advise.
 _NEAR_BEST = 0.95
+_MOST_TRIAL_S = 30.0
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,7 @@ class Batches:
 
 
 def _step_s(lab: Lab, call_s: float) -> float:
-    return lab.pace.compile_s + max(SLICE_S, _CALLS * call_s) + lab.pace.slice_s()
-
-
-def seconds(lab: Lab) -> float:
-    frame_s = lab.pace.call_s / (lab.start.effective.batch or 1)
-    steps_s = sum(_step_s(lab, size * frame_s) for size in _BATCHES if size <= _ALWAYS_UP_TO)
-    return lab.pace.engine_s + steps_s
+    return lab.pace.compile_s + max(SLICE_S, _CALLS * call_s) + lab.pace.slice_s
 
 
 def measure(lab: Lab) -> Batches:
@@ -60,7 +55,7 @@ def measure(lab: Lab) -> Batches:
     found = Batches(tuple(times_ms), tuple(times_ms.values()), stopped)
     # A slice with the user's own requests in flight, six times over, must still fit.
     calls = LEAST_PAIRS * _CALLS * (lab.start.effective.requests or 1)
-    longest_ms = max(times_ms[2], 1000 * lab.budget.until_cut_off_s / 2 / calls)
+    longest_ms = max(times_ms[2], 1000 * min(_MOST_TRIAL_S, lab.budget.until_cut_off_s / 2) / calls)
     rates = {size: size / ms for size, ms in times_ms.items() if ms <= longest_ms or size == 1}
     best = min(size for size, rate in rates.items() if rate >= _NEAR_BEST * max(rates.values()))
     nearest = min(rates, key=lambda size: abs(math.log(size / own)))
@@ -81,7 +76,7 @@ def _sweep(lab: Lab, host: Session) -> tuple[dict[int, float], str | None]:
     reserve_s = lab.budget.left_s / 3
     for batch in _BATCHES:
         if batch > _ALWAYS_UP_TO and lab.budget.left_s - reserve_s < _step_s(lab, last_ms / 500):
-            stopped = "Larger batches did not fit in the time."
+            stopped = "For larger ones, run this check alone."
             break
         if 3 * (used_bytes - idle_bytes) > free_memory_bytes():
             stopped = "Larger batches did not fit in memory."
@@ -126,7 +121,7 @@ def judge(found: Batches, case: Case) -> Finding:
             finding = case.finding_with_fix(status, title, evidence, action, gain, TRADE, parts)
         else:
             fine = case.finding(OK, finding.title, evidence, gain=gain, detail=parts)
-            finding = case.open_question(what, gain, WORTH_A_PRICE) or fine
+            finding = case.open_question(what, gain) or fine
     figures = {"fixed_ms": curve.fixed, "per_frame_ms": curve.per_frame, "knee": curve.knee,
                "full_batch": curve.full}  # fmt: skip
     tried = zip(found.batches, found.times_ms, strict=True)
@@ -140,4 +135,4 @@ def judge(found: Batches, case: Case) -> Finding:
     )
 
 
-CHECK = Check("batch", Batches, seconds, measure, judge)
+CHECK = Check("batch", Batches, measure, judge)

@@ -16,14 +16,7 @@ def _check(check: str) -> Check[Examined]:
     def measure(lab: Lab) -> Examined:
         return Examined(tuple(finding for finding in lab.box_findings if finding.id == check))
 
-    return Check(
-        check,
-        Examined,
-        lambda lab: 0.0,
-        measure,
-        lambda found, _: [*found.findings],
-        needs_run=False,
-    )
+    return Check(check, Examined, measure, lambda found, _: [*found.findings], needs_run=False)
 
 
 EACH = [_check(check) for check in BOX_CHECKS]

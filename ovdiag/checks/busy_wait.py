@@ -29,11 +29,6 @@ def _is_throttled(settings: Settings) -> bool:
     return settings.properties.get(THROTTLE, "").upper() == "LOW"
 
 
-def seconds(lab: Lab) -> float:
-    has_trial = traits(lab.settings.device).queue and not _is_throttled(lab.settings)
-    return lab.pace.trial_s() if has_trial else 0.0
-
-
 def measure(lab: Lab) -> Throttled:
     if not traits(lab.settings.device).queue:
         raise NotApplicableError("It applies only when the device is a GPU.")
@@ -67,4 +62,4 @@ def judge(found: Throttled, case: Case) -> Finding:
     return finding(OK, "Waiting for the GPU leaves the CPU free.", evidence)
 
 
-CHECK = Check("busy-wait", Throttled, seconds, measure, judge, compares=True)
+CHECK = Check("busy-wait", Throttled, measure, judge)

@@ -29,10 +29,6 @@ class Cache:
     their_difference: float | None = None
 
 
-def seconds(lab: Lab) -> float:
-    return starts.round_trip_seconds(lab) + (lab.pace.start_s if lab.asked.cache else 0.0)
-
-
 def measure(lab: Lab) -> Cache:
     ours = starts.round_trip(lab)
     theirs = starts.try_their_cache(lab, ours) if lab.asked.cache else starts.TheirCache()
@@ -147,4 +143,4 @@ def _round_trip(found: Cache, case: Case) -> Finding:
     return case.finding(OK, title, evidence, detail=detail)
 
 
-CHECK = Check("cache", Cache, seconds, measure, judge)
+CHECK = Check("cache", Cache, measure, judge)

@@ -17,15 +17,12 @@ class Check(Generic[E]):
     id: str
     # A frozen dataclass; see `diagnosis.evidence`.
     evidence: type[E]
-    # The least time in which it can be done properly.
-    seconds: Callable[[Lab], float]
     measure: Callable[[Lab], E]
     # Pure, so that a stored report can be judged again.
     judge: Callable[[E, Case], Finding | list[Finding]]
     # False for one that has something to say even when the model does not run.
     needs_run: bool = True
-    # It sets changes against the user's settings. So it may find a fix that must be confirmed,
-    # and it gains from more time only while its answer is open.
+    # It sets changes against the user's settings, so it may find a fix that must be confirmed.
     compares: bool = False
 
     def rule(self, case: Case, evidence: Evidence) -> list[Finding]:

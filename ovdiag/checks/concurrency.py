@@ -10,7 +10,6 @@ from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings, unbatched
 from ovdiag.settings.devices import traits
 from ovdiag.wording.captions import changes
@@ -53,11 +52,6 @@ def ways_to_overlap(start: Run, goal: str, has_camera: bool) -> dict[str, Settin
         if goal == THROUGHPUT and requests <= 2 * _FEW_REQUESTS:
             candidates["more"] = replace(own, requests=2 * requests)
     return candidates
-
-
-def seconds(lab: Lab) -> float:
-    candidates = _candidates(lab).values()
-    return lab.pace.trial_s(len(candidates), max(each.requests or 2 for each in candidates))
 
 
 def measure(lab: Lab) -> Overlap:
@@ -103,9 +97,8 @@ def _from_sync(found: Overlap, case: Case) -> Finding:
         gain = tried[0]
     evidence = _with_requests(gain)
     if not gain.is_advisable:
-        worthwhile = WORTH_A_PRICE if case.goal == LATENCY else WORTHWHILE_SPEEDUP
-        doubts = (case.open_question("Async", each, worthwhile) for each in tried)
-        fine = case.finding(OK, "Async requests will not help.", evidence, gain=gain)
+        doubts = (case.open_question("Async", each) for each in tried)
+        fine = case.finding(OK, "Async requests bring no clear gain.", evidence, gain=gain)
         return next(filter(None, doubts), fine)
     if case.goal == LATENCY:
         title = "Async requests would give more frames a second."
@@ -131,10 +124,8 @@ def _from_async(found: Overlap, case: Case) -> Finding:
     if not sync.is_advisable:
         title = f"The {case.start.effective.requests} async requests are a good choice."
         return (
-            case.open_question(
-                "Sync", sync, WORTHWHILE_SPEEDUP if case.goal == LATENCY else WORTH_A_PRICE
-            )
-            or (more and case.open_question("Adding requests", more, WORTH_A_PRICE))
+            case.open_question("Sync", sync)
+            or (more and case.open_question("Adding requests", more))
             or case.finding(
                 OK, title, f"{evidence} {_with_requests(more) if more else ''}".strip(), gain=sync
             )
@@ -149,4 +140,4 @@ def _from_async(found: Overlap, case: Case) -> Finding:
     return case.finding_with_fix(sync.status_at_a_price, title, evidence, action, sync, TRADE)
 
 
-CHECK = Check("async", Overlap, seconds, measure, judge, compares=True)
+CHECK = Check("async", Overlap, measure, judge, compares=True)

@@ -34,10 +34,6 @@ class Neighbours:
     gpu_users: str | None = None
 
 
-def seconds(lab: Lab) -> float:
-    return 0.0
-
-
 def measure(lab: Lab) -> Neighbours:
     seen = needed(lab.other_load, "the load beside the starting run")
     busiest = (
@@ -102,4 +98,4 @@ def judge(found: Neighbours, case: Case) -> Finding:
     return finding(OK, "Nothing else is using the CPU.", evidence)
 
 
-CHECK = Check("contention", Neighbours, seconds, measure, judge)
+CHECK = Check("contention", Neighbours, measure, judge)

@@ -39,11 +39,6 @@ def fitted_to(device: str, start: Run) -> Settings:
     return at_largest_shape(moved, start) if traits(device).fixed_f16 else moved
 
 
-def seconds(lab: Lab) -> float:
-    others = 0 if lab.has_measured(_SHARED) else len(other_devices(lab.start, lab.machine))
-    return others * lab.pace.trial_s()
-
-
 def measure(lab: Lab) -> OtherDevices:
     def try_each() -> OtherDevices:
         trials: TrialsByName = {}
@@ -129,4 +124,4 @@ def _cpu_ms(run: Run) -> float | None:
     return 1000 * summary.cpu_cores / summary.fps if summary.cpu_cores and summary.fps else None
 
 
-CHECK = Check("device", OtherDevices, seconds, measure, judge, compares=True)
+CHECK = Check("device", OtherDevices, measure, judge, compares=True)

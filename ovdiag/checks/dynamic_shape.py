@@ -13,7 +13,7 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOT_APPLICABLE, NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.protocol import FindShapes, InferEachShape, TimeShapes
 from ovdiag.records.run import ModelInput, Run
-from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.inputs import is_rule, split_entry
@@ -64,13 +64,6 @@ def _changes_shape(run: Run) -> bool:
 
 def _shape_count(lab: Lab) -> int:
     return max(_LEAST_SHAPES, min(_MOST_SHAPES, int(_NEW_SHAPES_S / lab.pace.call_s)))
-
-
-def seconds(lab: Lab) -> float:
-    if not _dynamic_inputs(lab.start):
-        return 0.0
-    calls = 65 + 2 * _shape_count(lab)
-    return lab.pace.trial_s() + 3 * lab.pace.engine_s + calls * lab.pace.call_s
 
 
 def measure(lab: Lab) -> Shapes:
@@ -177,9 +170,7 @@ def _judge_speed(found: Shapes, case: Case) -> Finding:
     evidence = f"With the input fixed at {which} size, it is {gain.effect}."
     # Only a user who feeds one shape, and has said which, gives nothing up.
     free = not changing and not any(port.guessed for port in _dynamic_inputs(case.start))
-    doubt = case.open_question(
-        "A fixed input size", gain, WORTHWHILE_SPEEDUP if free else WORTH_A_PRICE
-    )
+    doubt = case.open_question("A fixed input size", gain)
     stalls = switch_loss >= PROBLEM_LOSS or stutter >= _STUTTER_RATIO
     if gain.is_advisable:
         finding = case.finding_with_fix(
@@ -226,4 +217,4 @@ def _cost_of_changes(found: Shapes) -> tuple[float, float, str]:
     return max(0.0, 1 - held_ms / switched_ms), first_ms / statistics.fmean(found.held_ms[1:]), text
 
 
-CHECK = Check("dynamic-shape", Shapes, seconds, measure, judge, compares=True)
+CHECK = Check("dynamic-shape", Shapes, measure, judge, compares=True)

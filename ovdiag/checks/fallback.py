@@ -18,10 +18,6 @@ def _left_on_cpu(start: Run) -> bool:
     return on_cpu and device_kind(start.settings.device) != "CPU"
 
 
-def seconds(lab: Lab) -> float:
-    return device.seconds(lab) if _left_on_cpu(lab.start) else 0.0
-
-
 def measure(lab: Lab) -> OtherDevices:
     return device.measure(lab) if _left_on_cpu(lab.start) else OtherDevices()
 
@@ -68,4 +64,4 @@ def _judge_cpu(found: OtherDevices, case: Case, asked: str, evidence: str) -> Fi
     )
 
 
-CHECK = Check("fallback", OtherDevices, seconds, measure, judge, compares=True)
+CHECK = Check("fallback", OtherDevices, measure, judge, compares=True)

@@ -22,10 +22,6 @@ class KernelLog:
     last: str | None = None
 
 
-def seconds(lab: Lab) -> float:
-    return 0.0
-
-
 def measure(lab: Lab) -> KernelLog:
     if not lab.machine.gpus:
         raise NotApplicableError("OpenVINO sees no GPU.")
@@ -61,4 +57,4 @@ def judge(found: KernelLog, case: Case) -> Finding:
     return case.finding(OK, "The GPU did not hang.", evidence)
 
 
-CHECK = Check("gpu-hang", KernelLog, seconds, measure, judge, needs_run=False)
+CHECK = Check("gpu-hang", KernelLog, measure, judge, needs_run=False)

@@ -7,23 +7,15 @@ from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.headroom import HEADROOM, Rates, headroom_from
 from ovdiag.measuring.lab import Lab, NotApplicableError
-from ovdiag.measuring.peak import ROUNDS, race_the_peak, why_no_peak
+from ovdiag.measuring.peak import race_the_peak, why_no_peak
 from ovdiag.records.finding import NOTE, Finding
 from ovdiag.records.headroom import COMPUTE, MEMORY, OVERHEAD
-from ovdiag.settings.devices import traits
 from ovdiag.wording.comparisons import factor
 from ovdiag.wording.figures import listed, number, percent, sentences, size
 
 # To start an engine, and to time the tests. A driver takes longer to compile them.
 _TESTS_S, _DRIVER_S = 2.0, 3.0
 _OPTIMIZE = "The Faster tab, or ovdiag optimize, measures what INT8 or a smaller input would give."
-
-
-def seconds(lab: Lab) -> float:
-    if why_no_peak(lab.start):
-        return 0.0
-    has_driver = traits(lab.start.effective.devices[0]).driver_cache
-    return _TESTS_S + _DRIVER_S * has_driver + (ROUNDS + 1) * lab.pace.slice_s()
 
 
 def measure(lab: Lab) -> Rates:
@@ -90,4 +82,4 @@ def judge(found: Rates, case: Case) -> Finding:
     return finding(f"{uses}. What limits it is not known.", evidence, "See the Layers tab.")
 
 
-CHECK = Check(HEADROOM, Rates, seconds, measure, judge)
+CHECK = Check(HEADROOM, Rates, measure, judge)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from ovdiag.checks.check import Check
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import Trial, needed
-from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, UNCLEAR, WARNING, Finding
@@ -28,11 +27,6 @@ def _rate(lab: Lab) -> float:
     batch, call_s = lab.start.effective.batch or 1, lab.pace.call_s
     period_s = min(batch / (lab.asked.rate or CAMERA_FPS), call_s + _LONGEST_GAP_S)
     return float(f"{batch / max(period_s, 1.5 * call_s):.3g}")
-
-
-def seconds(lab: Lab) -> float:
-    period_s = (lab.start.effective.batch or 1) / _rate(lab)
-    return lab.pace.engine_s + 5 * period_s + USUAL_PAIRS * (lab.pace.slice_s() + 5 * period_s)
 
 
 def measure(lab: Lab) -> Paced:
@@ -74,4 +68,4 @@ def judge(found: Paced, case: Case) -> Finding:
     )
 
 
-CHECK = Check("idle-gaps", Paced, seconds, measure, judge)
+CHECK = Check("idle-gaps", Paced, measure, judge)

@@ -29,10 +29,6 @@ class Profiled:
     layers: tuple[Layer, ...]
 
 
-def seconds(lab: Lab) -> float:
-    return lab.pace.engine_s + max(_PROFILE_S, 5 * lab.pace.call_s)
-
-
 def profiling(settings: Settings) -> Settings:
     return replace(settings, properties=settings.properties | {"PERF_COUNT": "YES"})
 
@@ -95,4 +91,4 @@ def judge(found: Profiled, case: Case) -> Finding:
     return finding(OK, "No layer is held back by a slow kernel.", evidence)
 
 
-CHECK = Check("layers", Profiled, seconds, measure, judge)
+CHECK = Check("layers", Profiled, measure, judge)

@@ -30,10 +30,6 @@ class Starts:
     everyday: RunRef | None = field(default=None, metadata=stored_as("driver cache"))
 
 
-def seconds(lab: Lab) -> float:
-    return starts.uncached_seconds(lab) + starts.round_trip_seconds(lab)
-
-
 def measure(lab: Lab) -> Starts:
     lab.need_fresh_processes()
     (cold, everyday), trip = starts.uncached(lab), starts.round_trip(lab)
@@ -84,4 +80,4 @@ def judge(found: Starts, case: Case) -> Finding:
     return finding(status, title, evidence, action, fix=case.fix(REPAIR, cached, cache=True))
 
 
-CHECK = Check("load-time", Starts, seconds, measure, judge)
+CHECK = Check("load-time", Starts, measure, judge)

@@ -13,7 +13,6 @@ from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, REPAIR, Chart, Fin
 from ovdiag.records.protocol import Release, TrimHeap
 from ovdiag.records.run import FIRST, READ, START, STEADY, Run
 from ovdiag.records.thresholds import is_within_rounding
-from ovdiag.settings import unbatched
 from ovdiag.settings.devices import device_kind, traits
 from ovdiag.wording.figures import MIB, size
 
@@ -61,13 +60,6 @@ def _run_s(lab: Lab) -> float:
     return max(_LEAST_RUN_S, 8 * lab.pace.round_s)
 
 
-def seconds(lab: Lab) -> float:
-    cycles_s = _least_cycles(lab) * (lab.pace.compile_s + 2 * lab.pace.drain_s)
-    has_driver = traits(lab.settings.device).driver_cache
-    starts_s = starts.uncached_seconds(lab) + starts.round_trip_seconds(lab) if has_driver else 0.0
-    return lab.pace.engine_s + _run_s(lab) + cycles_s + starts_s
-
-
 def measure(lab: Lab) -> Cycles:
     lab.need_fresh_processes()
     if not traits(lab.settings.device).driver_cache:
@@ -83,7 +75,7 @@ def measure(lab: Lab) -> Cycles:
 
 
 def _cycle(lab: Lab) -> Cycles:
-    settings = unbatched(lab.settings) if lab.hidden_by else lab.settings
+    settings = lab.settings
     if device_kind(settings.device) == "AUTO":
         # Its background compile would still be running at each release.
         settings = replace(settings, device=lab.start.effective.devices[0].strip("()"))
@@ -223,4 +215,4 @@ def _chart(found: Cycles) -> Chart:
     return Chart("Memory over loads and releases", "lines", "MiB", points, "cycle")
 
 
-CHECK = Check("memory", Cycles, seconds, measure, judge)
+CHECK = Check("memory", Cycles, measure, judge)

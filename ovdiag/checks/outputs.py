@@ -58,11 +58,6 @@ class Outputs:
     agreement: Agreement | None = None
 
 
-def seconds(lab: Lab) -> float:
-    """It claims no time, and so is never left out or cut off."""
-    return 0.0
-
-
 def measure(lab: Lab) -> Outputs:
     reference, base = lab.trials.reference, lab.engines.base
     # Without a feed, the model sees only the first frame.
@@ -175,4 +170,4 @@ def _advice(case: Case, is_own: bool, is_wrong: bool) -> str:
     return _CHECK_YOURSELF
 
 
-CHECK = Check(OUTPUTS, Outputs, seconds, measure, judge)
+CHECK = Check(OUTPUTS, Outputs, measure, judge)

@@ -23,11 +23,6 @@ class Habits:
     new_compile_ms: tuple[float, ...]
 
 
-def seconds(lab: Lab) -> float:
-    engine_s = lab.pace.engine_s if lab.settings != lab.engines.sync_settings else 0.0
-    return engine_s + max(_PROBE_S, 17 * lab.pace.call_s + 2 * lab.pace.compile_s)
-
-
 def measure(lab: Lab) -> Habits:
     return Habits(**vars(lab.engines.sync_session().call(TimeHabits(_PROBE_S))))
 
@@ -61,4 +56,4 @@ def judge(found: Habits, case: Case) -> Finding:
     )
 
 
-CHECK = Check("per-call", Habits, seconds, measure, judge)
+CHECK = Check("per-call", Habits, measure, judge)

@@ -8,25 +8,20 @@ from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import RunRef, TrialsByName, needed
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.measuring.lab import Lab, NotApplicableError
-from ovdiag.measuring.statistics import LEAST_PAIRS
 from ovdiag.measuring.trials import can_share
 from ovdiag.records.comparison import FASTER, THROUGHPUT
 from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, Point
 from ovdiag.records.video import Pipeline
 from ovdiag.runner.session import Session
-from ovdiag.settings import ZERO_COPY, Settings
-from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, VIDEO_SLICE_S, is_live
+from ovdiag.settings import ZERO_COPY, Settings, differences
+from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, is_live
 from ovdiag.wording.advice import steps
 from ovdiag.wording.captions import changes
-from ovdiag.wording.figures import capital, fps, percent, sentence
+from ovdiag.wording.figures import capital, fps, listed, percent, sentence
 from ovdiag.wording.pipeline import STAGE_NAMES, STAGE_NOUNS, stages_line
 
 VIDEO_FEEDS = "video feeds"
 _RUN_S = 2.0
-# Timing each stage alone, and a longer warm-up.
-_EXTRA_START_S = 1.5
-# The base and three guests, then the base and one engine.
-_SLICES_IN_A_ROUND = 6
 _VARIANTS = ("decode", "prepare", "both", "zero-copy", "copy")
 # Stages are timed alone for a fraction of a second, so a smaller lead may be noise.
 _CLEAR_LEAD = 1.25
@@ -36,7 +31,7 @@ _WHAT_HELPS = {
     "decode_ms": "Ask the camera for a smaller picture or a lower bit rate, or decode on the GPU.",
     "prepare_ms": "Ask the camera for a smaller picture, so that there is less to convert.",
     "feed_ms": "Send smaller or 8-bit frames.",
-    "infer_ms": "Try a smaller model, a smaller input or a faster device.",
+    "infer_ms": "Try INT8 or a smaller input with ovdiag optimize, or a faster device.",
     "readout_ms": "Make the model's outputs smaller.",
     "also_ms": "Move the other models to another device, or run them on fewer frames.",
 }
@@ -49,15 +44,6 @@ class Video:
     surfaces: RunRef | None = None
     # By the names in `_VARIANTS`, and "bound" for frames that need no transfer.
     trials: TrialsByName = field(default_factory=dict)
-
-
-def seconds(lab: Lab) -> float:
-    if not lab.asked.has_pipeline:
-        return 0.0
-    start_s = (1 + len(lab.asked.also)) * lab.pace.engine_s + _EXTRA_START_S
-    slices_s = LEAST_PAIRS * _SLICES_IN_A_ROUND * (lab.pace.slice_s() + VIDEO_SLICE_S)
-    engines = 2 if lab.start.model and lab.start.model.dynamic else 1
-    return start_s + _RUN_S + (engines * start_s + slices_s if lab.asked.source else 0.0)
 
 
 def measure(lab: Lab) -> Video:
@@ -77,12 +63,11 @@ def measure(lab: Lab) -> Video:
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
     elif own.zero_copy:
         guests["copy"] = replace(own, feed="copy")
-    # The other way of preparing needs an engine, and perhaps a further comparison.
-    with lab.optional("The other way to decode"), lab.budget.allowing(lab.budget.left_s / 3):
+    with lab.optional("The other way to decode"):
         found.trials.update(
             lab.shared_measurement(VIDEO_FEEDS, lambda: _compare(lab, base, guests, base))
         )
-    with lab.optional("The other way to resize"), lab.budget.allowing(lab.budget.left_s / 2):
+    with lab.optional("The other way to resize"):
         found = _try_other_preparing(lab, found, base, guests["decode"].decode)
     return found
 
@@ -168,7 +153,9 @@ def _conclude(
         was_dynamic = best.before.model and best.before.model.dynamic
         if was_dynamic and best.after.settings.prepare != best.before.settings.prepare == HOST:
             evidence += " That includes fixing the input size, which this way of resizing needs."
-        more = "" if keeps_up else f"For more speed: {_WHAT_HELPS[slowest]}"
+        more = ""
+        if not keeps_up:
+            more, title = f"{title} For more speed: {_WHAT_HELPS[slowest]}", _cause(best)
         kind = SPEED if case.goal == THROUGHPUT else TRADE
         return case.finding_with_fix(status, title, evidence, action, best, kind, more)
     if keeps_up:
@@ -183,6 +170,21 @@ def _conclude(
                 doubt, title=title, evidence=evidence, action=f"{finding.action} {doubt.action}"
             )
     return finding
+
+
+def _cause(fix: Gain) -> str:
+    """Names the waste that this fix removes, which need not be the slowest stage."""
+    after = fix.after.settings
+    changed = differences(fix.before.settings, after)
+    removed = {
+        "decode": ["read"] if after.decode == OVERLAPPED else [],
+        "prepare": ["converted", "resized"] if after.prepare == DEVICE else [],
+        "feed": ["copied"] if after.zero_copy else [],
+    }
+    if waits := [wait for name, each in removed.items() if name in changed for wait in each]:
+        return f"Inference waits while each frame is {listed(waits)}."
+    own = listed(changes(after, fix.before.settings))
+    return f"Your setting ({own}) slows the video down."
 
 
 def _share(pipeline: Pipeline, stage: str) -> float:
@@ -257,4 +259,4 @@ def _charts(gains: dict[str, Gain], pipeline: Pipeline, own_fps: float) -> tuple
     return tuple(charts)
 
 
-CHECK = Check("pipeline", Video, seconds, measure, judge, compares=True)
+CHECK = Check("pipeline", Video, measure, judge, compares=True)

@@ -10,7 +10,7 @@ from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import SAME_DIFFERENCE, WORTH_A_PRICE
+from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.wording.comparisons import speed_change
 from ovdiag.wording.figures import percent
 
@@ -30,10 +30,6 @@ def other_precisions(start: Run, machine: Machine) -> list[str]:
     return [name for name in offered if name and name != start.effective.precision]
 
 
-def seconds(lab: Lab) -> float:
-    return lab.pace.trial_s(len(other_precisions(lab.start, lab.machine)))
-
-
 def measure(lab: Lab) -> Precisions:
     others = {
         name: replace(lab.settings, precision=name)
@@ -43,6 +39,23 @@ def measure(lab: Lab) -> Precisions:
 
 
 def judge(found: Precisions, case: Case) -> Finding:
+    finding, model, own = (
+        _judge_speeds(found, case),
+        case.start.model,
+        case.start.effective.precision,
+    )
+    is_widened = model and model.weight_type == "f16" and not model.quantized and own != "f16"
+    if not (is_widened and own and case.device == "CPU" and finding.status == OK):
+        return finding
+    return replace(
+        finding,
+        status=NOTE,
+        title=f"The f16 weights only halve the file: this CPU computes in {own}.",
+        action="For more speed, try INT8 with ovdiag optimize, or use a GPU.",
+    )
+
+
+def _judge_speeds(found: Precisions, case: Case) -> Finding:
     if needed(case.start.model, "the model").dynamically_quantized:
         return case.finding(
             WARNING,
@@ -74,9 +87,7 @@ def judge(found: Precisions, case: Case) -> Finding:
         name = gain.after.settings.precision
         # Rounding explains other outputs here, so they settle the question.
         is_too_coarse = gain.is_faster and gain.comparison.output_difference is not None
-        if not is_too_coarse and (
-            doubt := case.open_question(f"Computing in {name}", gain, WORTH_A_PRICE)
-        ):
+        if not is_too_coarse and (doubt := case.open_question(f"Computing in {name}", gain)):
             return doubt
     evidence = " ".join(f"At {g.after.settings.precision} it is {g.effect}." for g in real)
     if real[0].is_faster:
@@ -102,4 +113,4 @@ def _advice(case: Case, best: Gain, own: str) -> Finding:
     return case.finding_with_fix(best.status_at_a_price, title, evidence, action, best, TRADE)
 
 
-CHECK = Check("precision", Precisions, seconds, measure, judge, compares=True)
+CHECK = Check("precision", Precisions, measure, judge, compares=True)

@@ -14,15 +14,12 @@ from ovdiag.records.finding import NOTE, OK, WARNING, Chart, Finding, Point
 from ovdiag.records.run import STEADY, Sample
 from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.timeline import coarsen
-from ovdiag.settings import unbatched
 from ovdiag.wording.counters import load_sentence, throttle_causes
 from ovdiag.wording.figures import elapsed, fps, percent
 
 # Burst power lasts some seconds; heat takes minutes, which `--only throttling` allows.
 _LEAST_S = 3.0
 _LEAST_ROUNDS = 12
-# Above 0, so that it is offered time when it is asked for by name.
-_NO_RUN_S = 0.5
 # A flag flickers on a healthy GPU; set in a quarter of the samples, it holds the clock down.
 _THROTTLED_SHARE = 0.25
 _CHART_POINTS = 20
@@ -39,14 +36,9 @@ def _run_s(lab: Lab) -> float:
     return max(_LEAST_S, _LEAST_ROUNDS * lab.pace.round_s)
 
 
-def seconds(lab: Lab) -> float:
-    return _NO_RUN_S if lab.has_measured(LONG_RUN) else _run_s(lab) + lab.pace.engine_s
-
-
 def measure(lab: Lab) -> Sustained:
     def run_long() -> RunRef:
-        settings = unbatched(lab.settings) if lab.hidden_by else lab.settings
-        session = lab.engines.load_alone(settings, "a long run")
+        session = lab.engines.load_alone(lab.settings, "a long run")
         session.warm_up()
         session.run(max(_run_s(lab), lab.budget.left_s))
         return lab.engines.ref(session)
@@ -100,4 +92,4 @@ def _fps(samples: list[Sample]) -> float:
     return statistics.median(sample.fps or 0 for sample in samples)
 
 
-CHECK = Check("throttling", Sustained, seconds, measure, judge)
+CHECK = Check("throttling", Sustained, measure, judge)

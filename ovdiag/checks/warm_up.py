@@ -22,10 +22,6 @@ class FromTheStart:
     pass
 
 
-def seconds(lab: Lab) -> float:
-    return 0.0
-
-
 def measure(lab: Lab) -> FromTheStart:
     return FromTheStart()
 
@@ -54,4 +50,4 @@ def judge(found: FromTheStart, case: Case) -> Finding:
     return case.finding(OK, "The first inference is as fast as the rest.", evidence, **more)
 
 
-CHECK = Check("warm-up", FromTheStart, seconds, measure, judge)
+CHECK = Check("warm-up", FromTheStart, measure, judge)

@@ -60,11 +60,6 @@ def _other_feeds(lab: Lab) -> list[str]:
     return [feed for feed in feeds if feed != lab.start.effective.feed]
 
 
-def seconds(lab: Lab) -> float:
-    feeds = 0 if lab.has_measured(VIDEO_FEEDS) else len(_other_feeds(lab))
-    return lab.pace.trial_s(feeds) - feeds * lab.pace.compile_s
-
-
 def measure(lab: Lab) -> Feeds:
     if lab.has_measured(VIDEO_FEEDS):
         raise NotApplicableError("The video check has measured it, on your video.")
@@ -162,4 +157,4 @@ def _where_time_goes(found: Feeds, case: Case, share: float) -> Chart:
     return Chart("Time for each step of a call", "bars", "ms", tuple(points))
 
 
-CHECK = Check("zero-copy", Feeds, seconds, measure, judge, compares=True)
+CHECK = Check("zero-copy", Feeds, measure, judge, compares=True)

@@ -16,9 +16,7 @@ from ovdiag.cli.arguments import (
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.diagnosis.summary import stopped_by
 from ovdiag.jobs.diagnose import (
-    DEFAULT_BUDGET_S,
     DiagnoseJob,
-    budget_for_rest,
     can_go_on,
     open_checks,
 )
@@ -44,14 +42,13 @@ def add_scope(parser: argparse.ArgumentParser) -> None:
         type=checked(lambda text: choose(text.replace(",", " ").split())),
         action="extend",
         metavar="ID,ID",
-        help=f"give these checks the whole budget: {', '.join(CHECKS)}",
+        help=f"run only these checks, and for longer: {', '.join(CHECKS)}",
     )
     parser.add_argument(
         "--budget",
         type=checked(parse_seconds),
-        default=DEFAULT_BUDGET_S,
         metavar="S",
-        help=f"time to plan within (default {DEFAULT_BUDGET_S:g})",
+        help="stop after this time (default: when every check is answered)",
     )
 
 
@@ -65,9 +62,9 @@ def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
 
 
 def _offer_to_go_on(report: Report) -> None:
-    rest_s, checks = budget_for_rest(report), open_checks(report)
+    checks = open_checks(report)
     if any(finding.id == CONFIRMATION for finding in report.open_findings):
         # A new process must find the fix again before it can confirm it.
         found = (f.id for f in report.findings if f.comparison is not None and f.cost)
-        checks, rest_s = choose([*checks, *found]), 2 * rest_s
-    terminal.show_remark(f"To go on, run it again with --only {','.join(checks)} --budget {rest_s}")
+        checks = choose([*checks, *found])
+    terminal.show_remark(f"To go on, run it again with --only {','.join(checks)}")

@@ -12,7 +12,6 @@ from ovdiag.cli.diagnose import add_scope
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError
 from ovdiag.export.timeline_format import MOST_EVENTS, timeline_file
-from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S
 from ovdiag.jobs.trace import TraceJob
 from ovdiag.jobs.traced_model import Scope
 from ovdiag.records.report import Report
@@ -48,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
     words = arguments.command[arguments.command[:1] == ["--"] :]
     check(Command(words))
-    if not arguments.diagnose and (arguments.only or arguments.budget != DEFAULT_BUDGET_S):
+    if not arguments.diagnose and (arguments.only or arguments.budget):
         raise BadInputError("--only and --budget are for the diagnosis. Add --diagnose.")
     named_files = [word for word in words if os.path.isfile(word)]  # noqa: PTH113
     outputs = Outputs(arguments, other_inputs=named_files, is_beside_program=True)

@@ -14,6 +14,7 @@ from ovdiag.records.finding import (
     SPEED,
     UNCLEAR,
     WARNING,
+    Diagnosis,
     Evidence,
     Finding,
     Fix,
@@ -66,6 +67,16 @@ def combinations(report: Report) -> dict[str, Settings]:
         together = replace(together, cache=True)
     alone = {"best": fixes[0].settings} if together != fixes[0].settings else {}
     return {"combined": together, **alone}
+
+
+def is_advised(diagnosis: Diagnosis, finding: Finding) -> bool:
+    """Says whether the advice includes this finding's fix. After a stop, it may lack a late one."""
+    if not (diagnosis.advice and finding.fix and finding.fix.kind == SPEED):
+        return False
+    own, advised = (
+        differences(diagnosis.settings, fix.settings) for fix in (finding.fix, diagnosis.advice)
+    )
+    return bool(own.keys() & advised.keys())
 
 
 def holds(report: Report, gain: Gain) -> bool:

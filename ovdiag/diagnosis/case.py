@@ -21,7 +21,7 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import SAME_DIFFERENCE, WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import NEAR_TIE_SPEEDUP, SAME_DIFFERENCE
 from ovdiag.settings import differences, has_own_data
 from ovdiag.wording.checks import skipped_title
 from ovdiag.wording.comparisons import speed_change
@@ -33,8 +33,10 @@ RUN_AGAIN = "Run this check again."
 class Case:
     def __init__(self, report: Report, evidence: Evidence) -> None:
         assert report.diagnosis
-        self.report, self.start, self._evidence = report, report.runs[0], evidence
-        self.settings, self.goal = report.diagnosis.settings, report.diagnosis.goal
+        self.report, self.start, self._evidence = report, report.runs[evidence.start], evidence
+        self._own, self.goal = report.diagnosis.settings, report.diagnosis.goal
+        mended = differences(report.runs[0].settings, self.start.settings)
+        self.settings = replace(self._own, **mended)
         self.device = " + ".join(name.strip("()") for name in self.start.effective.devices)
         self._explained: set[int] = set()
 
@@ -75,7 +77,7 @@ class Case:
         return [*self._evidence.gaps, *failed]
 
     def fix(self, kind: str, shown_by: Run, **changes: Any) -> Fix:
-        return make_fix(kind, self.settings, replace(self.settings, **changes), shown_by)
+        return make_fix(kind, self._own, replace(self.settings, **changes), shown_by)
 
     def finding(
         self,
@@ -121,10 +123,8 @@ class Case:
         action = action or (NO_ACTION if reason == NOT_APPLICABLE else RUN_AGAIN)
         return self.finding(SKIPPED, title, evidence, action, reason=reason)
 
-    def open_question(
-        self, what: str, gain: Gain, worthwhile: float = WORTHWHILE_SPEEDUP
-    ) -> Finding | None:
-        """For a change that is not advised. Returns None only if its gain is ruled out."""
+    def open_question(self, what: str, gain: Gain) -> Finding | None:
+        """For a change that is not advised. Returns None if its gain is ruled out, or is small."""
         if gain.is_faster:
             difference, how = gain.comparison.output_difference, "could not be compared"
             if difference is not None:
@@ -133,7 +133,7 @@ class Case:
             action = "Check the outputs in your own program before you switch."
             if not has_own_data(self.settings):
                 action = "Diagnose with your video or inputs before you switch."
-        elif gain.rules_out(worthwhile):
+        elif gain.rules_out(NEAR_TIE_SPEEDUP):
             return None
         else:
             low, high = gain.estimate.low, gain.estimate.high
@@ -145,7 +145,7 @@ class Case:
                 evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
             if low and low > 1:
                 title = f"{what} is a little faster, perhaps enough to matter."
-            action = "Close other programs, choose a longer time limit, and diagnose again."
+            action = "Close other programs, and run this check again."
         return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ovdiag.diagnosis.evidence import needed
 from ovdiag.records import thresholds
 from ovdiag.records.agreement import keeps_answers
-from ovdiag.records.comparison import FASTER, LATENCY, Comparison, Estimate
+from ovdiag.records.comparison import FASTER, LATENCY, SAME, Comparison, Estimate
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.report import Report
@@ -77,7 +77,11 @@ class Gain:
 
     @property
     def effect(self) -> str:
-        """Such as "20% faster (66 → 79 fps)"."""
+        """Such as "20% faster (66 → 79 fps)". It states no change that the interval leaves open."""
+        low, high = self.estimate.low, self.estimate.high
+        if low and high and low <= 1 <= high:
+            how = "about as fast" if self.estimate.verdict == SAME else "not clearly faster"
+            return f"{how} ({speed_change(low)} to {speed_change(high)})"
         return f"{speed_change(self.speedup)} ({self._before_and_after(self.metric)})"
 
     @property
@@ -92,11 +96,19 @@ class Gain:
         return figures.sentences(self.costs, self.outputs)
 
     @property
-    def costs(self) -> str:
-        parts = []
+    def latency_cost(self) -> str:
         slowdown = 1 / (self.comparison.latency.speedup or 1)
-        if self.metric != LATENCY and slowdown >= thresholds.NOTABLE_LATENCY_RISE:
-            parts.append(f"Latency rises ({self._before_and_after(LATENCY)}).")
+        if self.metric == LATENCY or slowdown < thresholds.NOTABLE_LATENCY_RISE:
+            return ""
+        return f"Latency rises ({self._before_and_after(LATENCY)})."
+
+    @property
+    def costs(self) -> str:
+        return figures.sentences(self.latency_cost, self.other_costs)
+
+    @property
+    def other_costs(self) -> str:
+        parts = []
         before, after = self.before.summary, self.after.summary
         sizes = (before.rss_bytes, after.rss_bytes)
         if traits(self.after.settings.device).driver_cache:
@@ -138,7 +150,9 @@ def gain_of(report: Report, index: int, metric: str) -> Gain:
     """Returns the gain that one of a diagnosis's comparisons measured."""
     comparison, runs = report.comparisons[index], report.runs
     before, after = runs[comparison.a], runs[comparison.b]
-    baseline = (report.pipeline_run or before) if before.settings.has_pipeline else runs[0]
+    evidence = report.diagnosis.evidence if report.diagnosis else ()
+    start = next((each.start for each in evidence if index in each.comparisons.values()), 0)
+    baseline = (report.pipeline_run or before) if before.settings.has_pipeline else runs[start]
     # A paced run's latency is not the starting run's.
     baseline = before if before.settings.rate else baseline
     return Gain(index, comparison, before, after, metric, baseline)

@@ -1,5 +1,6 @@
 """A diagnosis in a headline and a line of detail."""
 
+from ovdiag.diagnosis.advice import is_advised
 from ovdiag.diagnosis.gain import Gain
 from ovdiag.errors import CRASHED, FILE_CHANGED, HUNG
 from ovdiag.records.comparison import LATENCY
@@ -22,7 +23,7 @@ from ovdiag.records.report import Report
 from ovdiag.wording.advice import steps
 from ovdiag.wording.checks import check_name, check_names, no_time_phrase
 from ovdiag.wording.comparisons import AIMS, speed_change
-from ovdiag.wording.figures import count, duration, elapsed, fps, listed, sentence
+from ovdiag.wording.figures import count, duration, elapsed, fps, listed, sentence, sentences
 
 # More names than this would bury the headline.
 _MOST_NAMED = 3
@@ -97,11 +98,12 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
     top = report.findings[0]
     if not (gain and diagnosis.advice and top.fix and top.fix.kind == SPEED):
         return top.title
-    cure = steps(diagnosis.settings, diagnosis.advice.settings)
-    return (
-        f"{(_video_finding(report) or top).title} "
-        f"{sentence(f'{cure}: {speed_change(gain.speedup)}')}"
-    )
+    cure = f"{steps(diagnosis.settings, diagnosis.advice.settings)}: {speed_change(gain.speedup)}"
+    if not is_advised(diagnosis, top):
+        cure = f"its fix is not confirmed yet. What is confirmed is to {cure}"
+    elif sum(is_advised(diagnosis, finding) for finding in report.findings) > 1:
+        cure += ", with these fixes together"
+    return sentences(top.title, sentence(cure), gain.latency_cost)
 
 
 def _speed(report: Report, diagnosis: Diagnosis) -> str:
@@ -115,7 +117,8 @@ def _speed(report: Report, diagnosis: Diagnosis) -> str:
 def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     parts = []
     if gain and diagnosis.advice:
-        parts.append(f"The fix was confirmed in a second test: {gain.effect}. {gain.price}")
+        parts.append(f"The fix was confirmed in a second test: {gain.effect}.")
+        parts.append(sentences(gain.other_costs, gain.outputs))
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
         parts.append("The gain is not yet confirmed in a second test.")
     hidden = (each.check for each in diagnosis.evidence if each.hidden)

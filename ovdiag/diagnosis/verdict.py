@@ -37,7 +37,9 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.video import Pipeline
-from ovdiag.wording.figures import percent
+from ovdiag.wording.figures import percent, sentences
+
+_MENDED = "This was measured without the automatic batch."
 
 
 def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
@@ -53,6 +55,9 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
     if (video := report.pipeline_run) and video.pipeline:
         findings = [_within_pipeline(finding, video.pipeline) for finding in findings]
     report, gain, fix = _confirmed(replace(report, findings=_ranked(findings)), diagnosis)
+    if gain:
+        findings = [_as_confirmed(report, finding, gain, rules) for finding in report.findings]
+        report = replace(report, findings=_ranked(findings))
     fix = fix or advice.broken_output_fix(report)
     fix = fix or next((f.fix for f in advice.winners(report)), None) or advice.cache_fix(report)
     diagnosis = replace(
@@ -74,14 +79,16 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
     case = Case(report, evidence)
     if evidence.skipped is not None:
         if evidence.hidden:
-            return [case.skipped(UNCLEAR, evidence.skipped, "Fix that first, then diagnose again.")]
-        if evidence.needs_s is not None:
+            return [case.skipped(UNCLEAR, evidence.skipped)]
+        if evidence.lacked_time or evidence.needs_s is not None:
             return [case.skipped(NO_TIME, evidence.skipped, "Continue the diagnosis.")]
         return [case.skipped(FAILED if evidence.failed else NOT_APPLICABLE, evidence.skipped)]
     try:
         findings = rule(case, evidence)
         if evidence.check not in (OUTPUTS, CONFIRMATION):
             findings = with_differences(case, findings)
+        if evidence.start:
+            findings = [replace(f, evidence=sentences(f.evidence, _MENDED)) for f in findings]
         return _with_gaps(case, findings) if case.gaps() else findings
     except MissingEvidenceError as error:
         # A gap says why the figure is missing.
@@ -121,6 +128,29 @@ def _confirmed(report: Report, diagnosis: Diagnosis) -> tuple[Report, Gain | Non
         findings = [advice.withdrawn(finding, doubts[0]) for finding in findings]
     report = replace(report, findings=_ranked([*findings, *doubts]))
     return report, gain, advice.confirmed_fix(case, gain) if gain else None
+
+
+def _as_confirmed(
+    report: Report, finding: Finding, gain: Gain, rules: Mapping[str, Rule]
+) -> Finding:
+    """Words a finding from the confirmation, if that tested its change alone.
+
+    Its loss and the headline's gain are then two views of one test.
+    """
+    assert report.diagnosis
+    if finding.comparison is None or not finding.fix:
+        return finding
+    first = report.comparisons[finding.comparison]
+    sides = [report.runs[first.a].settings, report.runs[first.b].settings]
+    if sides != [gain.before.settings, gain.after.settings]:
+        return finding
+    evidence = next(each for each in report.diagnosis.evidence if each.check == finding.id)
+    comparisons = {
+        name: gain.index if index == finding.comparison else index
+        for name, index in evidence.comparisons.items()
+    }
+    again = _judge(report, replace(evidence, comparisons=comparisons), rules[finding.id])
+    return next((each for each in again if each.comparison == gain.index and each.fix), finding)
 
 
 def _outcome(report: Report, diagnosis: Diagnosis) -> str:

@@ -8,7 +8,6 @@ from ovdiag.diagnosis.advice import Confirmation
 from ovdiag.diagnosis.case import Case
 from ovdiag.diagnosis.evidence import TrialsByName
 from ovdiag.measuring.alternation import SLICE_S
-from ovdiag.measuring.budget import USUAL_PAIRS
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.starts import start_once, with_temporary_cache
 from ovdiag.records.finding import CONFIRMATION, Evidence
@@ -18,24 +17,16 @@ from ovdiag.settings import Settings
 
 # Short slices hide heat, and the power limit that a CPU shares with its integrated GPU.
 _TURN_S = 4 * SLICE_S
-_PIPELINE_S = 4.0
-
-
-def seconds(lab: Lab) -> float:
-    engines = 4 if lab.asked.cache else 2
-    turn_s = max(lab.pace.slice_s(), _TURN_S + lab.pace.slice_s() - max(SLICE_S, lab.pace.round_s))
-    # A pipeline's engine also opens its source, and its decoder's threads must drain.
-    pipeline_s = (_PIPELINE_S if lab.asked.has_pipeline else 0.0) * (1 + len(lab.asked.also))
-    return pipeline_s + engines * lab.pace.engine_s + 2 * USUAL_PAIRS * turn_s
 
 
 def measure(lab: Lab, unconfirmed: Report) -> Confirmation:
     """Tries every winner together, and if that does not hold, the best alone."""
+    assert unconfirmed.diagnosis
     trials: TrialsByName = {}
     for name, advised in advice.combinations(unconfirmed).items():
         with lab.optional("The best change alone") if trials else nullcontext():
             lab.engines.base.close()
-            before, after = _fresh(lab, lab.asked), _fresh(lab, advised)
+            before, after = _fresh(lab, unconfirmed.diagnosis.settings), _fresh(lab, advised)
             trials |= lab.trials.alternate(before, {name: after}, lab.goal, _TURN_S)
             lab.engines.tidy()
         so_far = replace(

@@ -1,4 +1,4 @@
-"""Runs the checks within a budget."""
+"""Runs the checks in order, and confirms the fix that they find."""
 
 import copy
 import math
@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from ovdiag.checks import CHECKS, RULES, choose
+from ovdiag.checks import CHECKS, RULES, auto_batch, choose
 from ovdiag.diagnosis import advice
 from ovdiag.diagnosis.evidence import store
 from ovdiag.diagnosis.summary import stopped_by
@@ -17,25 +17,27 @@ from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, Ovdi
 from ovdiag.jobs import confirmation
 from ovdiag.jobs.doctor import examine_here
 from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.plan import next_turn
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.finding import CONFIRMATION, FAILED, NO_TIME, Diagnosis, Evidence, Gap
+from ovdiag.records.finding import CONFIRMATION, FAILED, OUTPUTS, PROBLEM, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
-from ovdiag.records.run import STEADY
 from ovdiag.runner.catalog import replayable_source
 from ovdiag.settings import Settings, has_own_data
+from ovdiag.wording.batching import never_fills
 from ovdiag.wording.captions import PHASE_NAMES
 from ovdiag.wording.checks import CANCELLED, check_name
 
-DEFAULT_BUDGET_S = 75.0
 _STARTING_RUN_S = 1.2
-# Kept back for starting ovdiag and writing the result.
+# Kept back from a time limit, for starting ovdiag and writing the result.
 _MARGIN_S = 2.0
-# For a check that failed or was unclear, and so left no estimate.
-_RETRY_S = 7.0
-_REST_MARGIN = 1.05
+# The share of a time limit that is kept for a fix that is not yet confirmed.
+_CONFIRMING_SHARE = 0.2
+# Checks that were named may run longer than they must. They share this part of the time limit,
+# or of a minute if there is none.
+_SPARE_SHARE, _UNLIMITED_SPARE_S = 0.6, 60.0
+# A confirmation that is still open may take this long.
+_CONFIRMING_S = 20.0
 _DID_NOT_FIT = "It did not fit in the time."
 
 
@@ -44,9 +46,8 @@ def usual_goal(settings: Settings) -> str:
 
 
 def open_checks(report: Report) -> list[str]:
-    """Returns those that going on could settle. One that another fault hides is not among them."""
-    evidence = report.diagnosis.evidence if report.diagnosis else ()
-    wanted = {f.id for f in report.open_findings} - {each.check for each in evidence if each.hidden}
+    """Returns those that going on could settle."""
+    wanted = {finding.id for finding in report.open_findings}
     return [check for check in CHECKS if check in wanted]
 
 
@@ -54,28 +55,16 @@ def can_go_on(report: Report) -> bool:
     return bool(open_checks(report)) or any(f.id == CONFIRMATION for f in report.open_findings)
 
 
-def budget_for_rest(report: Report) -> int:
-    """Returns the seconds that starting again and settling what is open will take."""
-    assert report.diagnosis
-    diagnosis, samples = report.diagnosis, report.runs[0].samples if report.runs else ()
-    estimated = {
-        each.check for each in diagnosis.evidence if each.hidden or each.needs_s is not None
-    }
-    retries = {finding.id for finding in report.open_findings} - estimated
-    restart_s = diagnosis.restart_s or sum(s.span_s for s in samples if s.phase != STEADY)
-    needs_s = restart_s + diagnosis.pending_s + _RETRY_S * len(retries)
-    return math.ceil(_REST_MARGIN * needs_s + _MARGIN_S)
-
-
 class DiagnoseJob(Job):
     def __init__(
         self,
         settings: Settings,
         only: Iterable[str] | None = None,
-        budget_s: float = DEFAULT_BUDGET_S,
+        budget_s: float | None = None,
         goal: str | None = None,
         machine: Machine | None = None,
     ) -> None:
+        """Without `budget_s`, it goes on until every check is answered."""
         super().__init__(machine)
         goal = goal or usual_goal(settings)
         self._earlier = Diagnosis(settings, goal, complete=only is None)
@@ -85,8 +74,9 @@ class DiagnoseJob(Job):
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
         self._confirmed: dict[str, Settings] = {}
+        self._has_held = False
 
-    def continued(self, checks: Sequence[str], budget_s: float) -> "DiagnoseJob":
+    def continued(self, checks: Sequence[str], budget_s: float | None = None) -> "DiagnoseJob":
         """Returns a job that adds these checks to this one's report."""
         job = copy.copy(self)
         job._earlier = self._report.diagnosis or self._earlier
@@ -112,8 +102,8 @@ class DiagnoseJob(Job):
         return self._report
 
     def _prepare(self) -> None:
-        self._begun = time.monotonic()
-        self._end = self._begun + self._budget_s - min(_MARGIN_S, self._budget_s / 10)
+        self._begun, budget_s = time.monotonic(), self._budget_s or math.inf
+        self._end = self._begun + budget_s - min(_MARGIN_S, budget_s / 10)
         self._earlier = replace(self._earlier, settings=self._accepted(self._earlier.settings))
         if self._empty.machine.listing_error:
             # Every other check would miss the GPU without a word.
@@ -123,17 +113,13 @@ class DiagnoseJob(Job):
     def _measure(self) -> None:
         """Raises if the user's settings cannot run, if the model changes, or on cancel."""
         self._lab = lab = Lab(self._report, self._cancel, self._guard)
-        asked = set(self._checks)
+        self._done, self._stage_count = 0, 1
         try:
             with closing(lab):
                 self._run_baseline()
                 self._run_checks()
-                # What the confirmation has not used goes to the checks that did not fit.
-                unfit = (e.check for e in self._evidence.values() if e.skipped == _DID_NOT_FIT)
-                self._checks = [check for check in unfit if check in asked]
-                self._run_checks(is_first_pass=False)
         except CancelledError:
-            self._give_up(lambda check: self._postponed(check, CANCELLED))
+            self._give_up(lambda check: Evidence(check, skipped=CANCELLED, lacked_time=True))
             raise
         except Exception as error:
             self._give_up(partial(_failed, error=error))
@@ -142,7 +128,7 @@ class DiagnoseJob(Job):
             self._publish(finished=True)
 
     def _run_baseline(self) -> None:
-        """Runs the user's settings. There is no deadline, since every check needs this."""
+        """Runs the user's settings. No time limit cuts it short, since every check needs it."""
         lab = self._lab
         asked = replace(lab.settings, device=self._named_device)
         examined = examine_here(asked, self._cancel, lab.machine)
@@ -166,83 +152,101 @@ class DiagnoseJob(Job):
                 self._checks.remove(check)
             raise
 
-    def _run_checks(self, is_first_pass: bool = True) -> None:
-        while self._checks:
-            self._publish()
-            self._run_next_check()
-            self._checks.pop(0)
-            self._guard.check()
+    def _run_checks(self) -> None:
+        compares = any(CHECKS[check].compares for check in self._checks)
+        if compares and never_fills(self._lab.start) and auto_batch.CHECK.id not in self._evidence:
+            self._checks = choose([*self._checks, auto_batch.CHECK.id])
+        self._stage_count = sum(CHECKS[check].needs_run for check in self._checks) or 1
+        was_open = any(finding.id == CONFIRMATION for finding in self._report.findings)
         self._publish()
-        if self._needs_confirming(retry=is_first_pass):
-            self._confirm()
+        while self._checks:
+            self._run_next_check()
+            latest = self._checks.pop(0)
+            self._done += CHECKS[latest].needs_run
             self._guard.check()
+            self._publish()
+            if self._is_time_to_confirm(latest):
+                self._confirm()
+                was_open = False
+        if self._has_unconfirmed_fix or (was_open and advice.combinations(self._unconfirmed)):
+            self._confirm()
 
     def _run_next_check(self) -> None:
-        check, lab = CHECKS[self._checks[0]], self._lab
-        needs_s = [self._seconds(each) for each in self._checks]
-        if lab.hidden_by and check.compares and needs_s[0]:
-            self._evidence[check.id] = Evidence(check.id, skipped=lab.hidden_by, hidden=True)
-            return
-        left_s = self._end - time.monotonic()
-        must_keep = self._needs_confirming() or (check.compares and not self._by_name)
-        # A check that was named must not starve for a fix that it may never find.
-        kept_s = confirmation.seconds(lab) if must_keep or check.compares else 0.0
-        left_s, kept_s = (left_s - kept_s, 0.0) if must_keep else (left_s, kept_s)
-        if turn := next_turn(needs_s, left_s, kept_s, self._by_name, check.compares):
-            self._attempt(check.id, check.measure, turn.planned_s, turn.limit_s)
-        else:
-            self._evidence[check.id] = self._postponed(check.id, _DID_NOT_FIT)
+        """Even after the time limit each is begun, since some need no time."""
+        check, left_s = CHECKS[self._checks[0]], self._end - time.monotonic()
+        if self._budget_s and self._has_unconfirmed_fix:
+            left_s -= _CONFIRMING_SHARE * self._budget_s
+        spare_s = _SPARE_SHARE * (left_s if self._budget_s else _UNLIMITED_SPARE_S)
+        spare_s = spare_s / len(self._checks) if self._by_name else 0.0
 
-    def _needs_confirming(self, retry: bool = False) -> bool:
-        """A confirmation that held stands until new findings change what there is to confirm."""
+        def measure(lab: Lab) -> object:
+            is_before_the_mend = not check.needs_run or check.id in (OUTPUTS, auto_batch.CHECK.id)
+            is_named = auto_batch.CHECK.id in self._evidence
+            if never_fills(lab.start) and is_named and not is_before_the_mend:
+                lab.go_on_without_batch(_STARTING_RUN_S)
+            return check.measure(lab)
+
+        self._attempt(check.id, measure, spare_s, math.inf if check.id == OUTPUTS else left_s)
+
+    @property
+    def _has_unconfirmed_fix(self) -> bool:
         wanted = advice.combinations(self._unconfirmed)
-        is_open = any(finding.id == CONFIRMATION for finding in self._report.findings)
-        return bool(wanted) and (wanted != self._confirmed or (is_open and retry))
+        return bool(wanted) and wanted != self._confirmed
+
+    def _is_time_to_confirm(self, latest: str) -> bool:
+        """A clear winner is confirmed as soon as it leads, so that a stop leaves it proven.
+
+        The rest wait until no check is left that could add to them.
+        """
+        if not self._has_unconfirmed_fix:
+            return False
+        best = advice.winners(self._unconfirmed)[0]
+        is_last = not any(CHECKS[check].compares for check in self._checks)
+        return is_last or (best.id == latest and best.status == PROBLEM)
 
     def _confirm(self) -> None:
-        left_s = self._end - time.monotonic()
-        planned_s = min(left_s / 2, 2 * confirmation.seconds(self._lab))
+        earlier = self._evidence.get(CONFIRMATION)
         measure = partial(confirmation.measure, unconfirmed=self._unconfirmed)
-        # A fix is of little use unconfirmed, so this may run into the margin and a little beyond.
-        self._attempt(CONFIRMATION, measure, planned_s, left_s + self._budget_s / 20)
+        # A fix is of little use unconfirmed, so this may run a little past a time limit.
+        limit_s = self._end - time.monotonic() + (self._budget_s or 0) / 10
+        self._attempt(CONFIRMATION, measure, _CONFIRMING_S, limit_s)
+        if earlier and self._has_held and self._evidence[CONFIRMATION].lacked_time:
+            self._evidence[CONFIRMATION] = earlier
         self._confirmed = advice.combinations(self._unconfirmed)
         self._publish()
+        self._has_held = all(finding.id != CONFIRMATION for finding in self._report.findings)
+        self._guard.check()
 
     def _show_early(self, check: str, found: object) -> None:
         self._evidence[check] = store(check, found)
         self._publish()
 
     def _attempt(
-        self, check: str, measure: Callable[[Lab], object], planned_s: float, limit_s: float
+        self, check: str, measure: Callable[[Lab], object], spare_s: float, limit_s: float
     ) -> None:
         """Whatever goes wrong costs only this check."""
-        lab, begun = self._lab, time.monotonic()
-        done = min(1.0, (begun - self._begun) / max(self._end - self._begun, 1e-9))
+        lab, done = self._lab, self._done / self._stage_count
         stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
-        self._tell(Progress(stage, f"({done:.0%} of the time)", done))
+        self._tell(Progress(stage, f"({self._done} of {self._stage_count} checks done)", done))
         lab.gaps, known_failures = [], lab.engines.failures()
         lab.show_early = partial(self._show_early, check)
         try:
-            with lab.budget.allowing(planned_s, limit_s):
+            with lab.budget.allowing(spare_s, limit_s):
                 evidence = store(check, measure(lab))
             lab.engines.tidy()
-            evidence = replace(evidence, gaps=(*lab.gaps, *self._untold(evidence, known_failures)))
+            gaps = (*lab.gaps, *self._untold(evidence, known_failures))
+            is_mended = check in CHECKS and CHECKS[check].needs_run
+            evidence = replace(evidence, gaps=gaps, start=lab.start_ref if is_mended else 0)
         except CancelledError:
             if self._cancel.is_set():
                 raise
-            evidence = Evidence(check, skipped="It ran out of time.", needs_s=_RETRY_S)
+            evidence = Evidence(check, skipped=_DID_NOT_FIT, lacked_time=True)
         except NotApplicableError as error:
             evidence = Evidence(check, skipped=str(error))
         except Exception as error:
             evidence = _failed(check, error)
         lab.engines.tidy()
         lab.update_pace()
-        if evidence.needs_s or any(gap.reason == NO_TIME for gap in evidence.gaps):
-            # Its estimate was wrong, and a fix would have to be confirmed as well.
-            needs_s = max(self._seconds(check), 1.5 * (time.monotonic() - begun))
-            if check in CHECKS and CHECKS[check].compares:
-                needs_s += confirmation.seconds(lab)
-            evidence = replace(evidence, needs_s=needs_s)
         self._evidence[check] = evidence
 
     def _untold(self, evidence: Evidence, known: Mapping[int, OvdiagError]) -> list[Gap]:
@@ -257,22 +261,12 @@ class DiagnoseJob(Job):
             and error.failure in (CRASHED, HUNG, RAISED, GPU_FAULT)
         ]
 
-    def _seconds(self, check: str) -> float:
-        """An estimate needs the baseline. A check that cannot make one will say why when run."""
-        try:
-            return (CHECKS[check].seconds if check in CHECKS else confirmation.seconds)(self._lab)
-        except Exception:
-            return _RETRY_S
-
-    def _postponed(self, check: str, reason: str) -> Evidence:
-        return Evidence(check, skipped=reason, needs_s=self._seconds(check))
-
     def _give_up(self, evidence_for: Callable[[str], Evidence]) -> None:
         self._evidence |= {check: evidence_for(check) for check in self._checks}
         self._publish()
-        wanted = advice.combinations(self._unconfirmed)
-        if wanted and wanted != self._confirmed:
-            self._evidence[CONFIRMATION], self._confirmed = evidence_for(CONFIRMATION), wanted
+        if self._has_unconfirmed_fix and not self._has_held:
+            self._evidence[CONFIRMATION] = evidence_for(CONFIRMATION)
+            self._confirmed = advice.combinations(self._unconfirmed)
 
     def _publish(self, finished: bool = False) -> None:
         def concluded(evidence: Iterable[Evidence]) -> Report:
@@ -281,7 +275,6 @@ class DiagnoseJob(Job):
                 finished=finished,
                 evidence=tuple(evidence),
                 seconds=self._earlier.seconds + time.monotonic() - self._begun,
-                restart_s=self._lab.pace.engine_s + _STARTING_RUN_S + 2 * self._lab.pace.drain_s,
             )
             return conclude(replace(measured, diagnosis=diagnosis), RULES)
 
@@ -289,10 +282,9 @@ class DiagnoseJob(Job):
         measured = replace(self._report, runs=self._lab.engines.runs(), comparisons=comparisons)
         checks = [each for each in self._evidence.values() if each.check in CHECKS]
         self._report = self._unconfirmed = concluded(checks)
-        # A confirmation of other changes says nothing about the present ones.
-        if CONFIRMATION in self._evidence and self._confirmed == advice.combinations(
-            self._unconfirmed
-        ):
+        # A fix that held stands until a better one has been tested. A failed test of other changes
+        # says nothing about the present ones.
+        if CONFIRMATION in self._evidence and (self._has_held or not self._has_unconfirmed_fix):
             self._report = concluded(self._evidence.values())
         self._tell(Progress("", is_result=True))
 

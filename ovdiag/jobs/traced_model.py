@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ovdiag.diagnosis.program.reach import reach_chart
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
-from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob
+from ovdiag.jobs.diagnose import DiagnoseJob
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.report import Report, joined
@@ -77,10 +77,10 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
 
 
 class Scope(NamedTuple):
-    """The checks of a diagnosis, where None is all of them, and its time."""
+    """The checks of a diagnosis, where None is all of them, and its time limit."""
 
     only: Sequence[str] | None = None
-    budget_s: float = DEFAULT_BUDGET_S
+    budget_s: float | None = None
 
 
 class TracedDiagnoseJob(Job):

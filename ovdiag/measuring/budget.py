@@ -10,18 +10,12 @@ from dataclasses import dataclass
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.records.protocol import LONG_ROUND_S, rounds_in_slice
 
-# To start Python and import OpenVINO.
-_PROCESS_S = 0.5
-# Most comparisons are clear before the six pairs that a doubtful one needs.
-USUAL_PAIRS = 4
-
 
 @dataclass(frozen=True)
 class Pace:
-    """How long things take with the user's settings, for planning."""
+    """How long things take with the user's settings. Checks size their runs by it."""
 
-    # From a new process to a warm model, and the part of that spent reading and compiling.
-    engine_s: float = 0.0
+    # Reading and compiling.
     compile_s: float = 0.0
     call_s: float = 0.0
     # The time for one round of completions, and for everything in flight to finish.
@@ -29,20 +23,12 @@ class Pace:
     drain_s: float = 0.0
 
     @property
-    def start_s(self) -> float:
-        """From a new process to its first result."""
-        return min(self.engine_s, _PROCESS_S + self.compile_s + 2 * self.drain_s)
-
-    def slice_s(self, requests: int = 1) -> float:
-        round_s, drain_s = (max(s, self.call_s * requests) for s in (self.round_s, self.drain_s))
+    def slice_s(self) -> float:
+        round_s, drain_s = (max(s, self.call_s) for s in (self.round_s, self.drain_s))
         timed_s = max(SLICE_S, rounds_in_slice(COMPLETIONS_PER_REQUEST, round_s) * round_s)
         if drain_s > self.call_s:
             return timed_s + 2 * drain_s
         return timed_s + (round_s if round_s < LONG_ROUND_S else 0.0)
-
-    def trial_s(self, challengers: int = 1, requests: int = 1) -> float:
-        each_s = self.engine_s + USUAL_PAIRS * self.slice_s(requests)
-        return challengers * each_s + USUAL_PAIRS * self.slice_s() if challengers else 0.0
 
 
 class Budget(threading.Event):
@@ -58,7 +44,7 @@ class Budget(threading.Event):
 
     @property
     def left_s(self) -> float:
-        """Until the check should be done. It may go on for the pairs that it needs."""
+        """The time that the check may still spend beyond the least that it needs."""
         return self._due - time.monotonic()
 
     @property

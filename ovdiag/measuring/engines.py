@@ -31,7 +31,14 @@ class Engines:
         self._earlier, self._stop, self._guard = earlier, stop, guard
         self._sessions: list[Session] = []
         self._scratch = ExitStack()
+        self._own = settings
         self.base = self._sync = self._add(settings, "your settings")
+
+    def rebase(self, settings: Settings) -> None:
+        """Makes these the settings that trials are set against."""
+        self._sync.close()
+        self.base.close()
+        self.base = self._sync = self._add(settings, ", ".join(changes(self._own, settings)))
 
     def session(
         self,
@@ -41,7 +48,7 @@ class Engines:
         environment: Mapping[str, str] | None = None,
     ) -> Session:
         """Returns a session that lasts until the check ends. Its label is what it changes."""
-        label = ", ".join(changes(self.base.settings, settings)) or name
+        label = ", ".join(changes(self._own, settings)) or name
         session = self._add(settings, label, host, environment)
         session.warm_up_patience_s = _WARM_UP_PATIENCE_S
         return session

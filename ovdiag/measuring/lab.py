@@ -1,12 +1,12 @@
 """What a check works with: the settings, engines, time and trials."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ovdiag.diagnosis.evidence import RunRef
 from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.measuring.budget import Budget, Pace
 from ovdiag.measuring.engines import Engines
@@ -17,7 +17,7 @@ from ovdiag.records.finding import FAILED, NO_TIME, Finding, Gap
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
-from ovdiag.settings import VIDEO, without
+from ovdiag.settings import VIDEO, unbatched, without
 from ovdiag.system.load import OtherLoad
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ class Lab:
         self.trials = Trials(self.engines, self.budget, earlier.comparisons)
         self.start, self.pace = Run(self.settings), Pace()
         self.other_load: OtherLoad | None = None
-        # Set once a fault is known to make every further comparison meaningless.
-        self.hidden_by: str | None = None
+        # The run that checks start from. It is the report's first, until a fault has been mended.
+        self.start_ref = RunRef(0)
         # Takes a check's evidence so far, for a cause that should not wait for its fix.
         self.show_early: Callable[[object], None] = lambda found: None
         # Why the user's frames could not be read.
@@ -74,17 +74,24 @@ class Lab:
 
     def run_baseline(self, seconds: float, on_phase: Callable[[str], None]) -> None:
         """Runs the user's settings, and learns from that how long things take."""
-        base, begun = self.engines.base, time.monotonic()
+        base = self.engines.base
         base.on_change = lambda: on_phase(base.phase)
         base.make_ready()
-        engine_s, base.on_change = time.monotonic() - begun, lambda: None
+        base.on_change = lambda: None
         self.other_load = load_beside(base, seconds)
         self.start = base.snapshot()
         summary, effective = self.start.summary, self.start.effective
         call_s = (summary.seconds or 0) / summary.iterations
         in_flight = effective.requests or 1
         round_s = call_s * min(in_flight, effective.auto_batch or in_flight)
-        self.pace = Pace(engine_s, _compile_s(self.start), call_s, round_s, call_s * in_flight)
+        self.pace = Pace(_compile_s(self.start), call_s, round_s, call_s * in_flight)
+
+    def go_on_without_batch(self, seconds: float) -> None:
+        """Starts again without the automatic batch, whose wait would hide every other fault."""
+        self.asked, self.settings = unbatched(self.asked), unbatched(self.settings)
+        self.engines.rebase(self.settings)
+        self.run_baseline(seconds, lambda phase: None)
+        self.start_ref = self.engines.ref(self.engines.base)
 
     def update_pace(self) -> None:
         """The first compile may have been cold. Later ones show what the next will take."""
@@ -92,12 +99,7 @@ class Lab:
         seen_s = [
             _compile_s(run) for run in alike if run.summary.compile_ms and not run.settings.cache
         ]
-        saved_s = self.pace.compile_s - min([*seen_s, self.pace.compile_s])
-        self.pace = replace(
-            self.pace,
-            engine_s=self.pace.engine_s - saved_s,
-            compile_s=self.pace.compile_s - saved_s,
-        )
+        self.pace = replace(self.pace, compile_s=min([*seen_s, self.pace.compile_s]))
 
     def shared_measurement(self, name: str, measure: Callable[[], T]) -> T:
         """Measures once for all the checks that ask."""

@@ -20,8 +20,6 @@ from ovdiag.wording.figures import size
 
 _SHARED, _UNCACHED = "model cache", "uncached starts"
 _COLD_RATIO = 2.5
-# On Intel's driver, a cold compile takes five times as long as a cached one, and about 5 s.
-_COLD_FACTOR, _USUAL_COLD_S = 5, 5.0
 # A cache entry holds the weights, perhaps widened to f32, and the kernels.
 _ENTRY_BYTES_PER_WEIGHT, _KERNEL_BYTES = 4, 2**20
 
@@ -99,21 +97,6 @@ def with_temporary_cache(lab: Lab, settings: Settings) -> Settings:
             f"and {size(free_bytes)} are free. Set TMPDIR to a folder with room."
         )
     return replace(settings, cache=True, cache_dir=str(folder))
-
-
-def round_trip_seconds(lab: Lab) -> float:
-    return 0.0 if lab.has_measured(_SHARED) else 2 * lab.pace.start_s - lab.pace.compile_s
-
-
-def uncached_seconds(lab: Lab) -> float:
-    if lab.has_measured(_UNCACHED):
-        return 0.0
-    pace = lab.pace
-    if not traits(lab.settings.device).driver_cache or _was_cold(lab):
-        return pace.start_s
-    # Where the driver keeps no cache, the compile that was seen is already a cold one.
-    cold_compile_s = max(pace.compile_s, min(_COLD_FACTOR * pace.compile_s, _USUAL_COLD_S))
-    return 2 * pace.start_s - pace.compile_s + cold_compile_s
 
 
 def _was_cold(lab: Lab) -> bool:

@@ -22,6 +22,8 @@ from ovdiag.settings import Settings, differences
 
 # More pairs would narrow the interval below what two processes differ by anyway.
 _ROUNDS_A_START = 12
+# A comparison that is still open may take this long, even where its check has no time to spare.
+_PATIENCE_S = 9.0
 REFERENCE_FRAMES = 3
 
 
@@ -109,22 +111,22 @@ class Trials:
         return next(judged.agreement for known, judged in self._judged if known == sides)
 
     def _settle(self, alternation: Alternation) -> None:
-        """Goes on while a comparison is open and time allows, in new processes if those count."""
+        """Goes on while a comparison is open, within reason, in new processes if those count."""
         begun = time.monotonic()
         alternation.prepare()
         start_s = time.monotonic() - begun
-        alternation.run(self._budget.left_s, _ROUNDS_A_START)
+        end = time.monotonic() + max(self._budget.left_s, _PATIENCE_S)
+        alternation.run(end - time.monotonic(), _ROUNDS_A_START)
         for _ in range(MOST_STARTS - 1):
             for pairs in alternation.open_pairs:
                 pairs.is_settled = is_conclusive(alternation.estimate(pairs, alternation.metric))
             has_guests = any(pairs.session.is_guest for pairs in alternation.pairs)
-            if not alternation.open_pairs or self._budget.left_s <= (
-                0 if has_guests else 3 * start_s
-            ):
+            left_s = min(end - time.monotonic(), self._budget.until_cut_off_s / 2)
+            if not alternation.open_pairs or left_s <= (0 if has_guests else 2 * start_s):
                 return
             if not has_guests:
                 alternation.restart()
-            alternation.run(self._budget.left_s, _ROUNDS_A_START, least_rounds=2)
+            alternation.run(left_s, _ROUNDS_A_START, least_rounds=2)
 
     def _with_answers(self, comparison: Comparison, base: Session, pairs: Pairs) -> Comparison:
         """Says what a difference in outputs means. It may be the user's side that is wrong."""

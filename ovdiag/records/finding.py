@@ -146,12 +146,16 @@ class Evidence:
     skipped: str | None = None
     # It should have run, and broke.
     failed: bool = False
-    # Set when only time was lacking.
+    # Only stored reports have this. It says that time was lacking, and how much.
     needs_s: float | None = None
     gaps: tuple[Gap, ...] = ()
-    # It was skipped because another fault would hide its answer.
+    # Only stored reports have this. It was skipped because another fault hid its answer.
     hidden: bool = False
     agreement: Agreement | None = None
+    # It was skipped because of a stop or a time limit.
+    lacked_time: bool = False
+    # The run that it starts from. A later one has a fault mended that would hide its answer.
+    start: int = 0
 
 
 @dataclass(frozen=True)
@@ -171,17 +175,8 @@ class Diagnosis:
     finished: bool = False
     # None in a report of the first release.
     outcome: str | None = None
-    # What going on would spend before its first check.
+    # Only stored reports have this: what going on would spend before its first check.
     restart_s: float | None = None
-
-    @property
-    def pending(self) -> tuple[Evidence, ...]:
-        """The checks that only lacked time."""
-        return tuple(each for each in self.evidence if each.needs_s is not None)
-
-    @property
-    def pending_s(self) -> float:
-        return sum(each.needs_s or 0.0 for each in self.pending)
 
     @property
     def layers(self) -> tuple[Layer, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ovdiag.settings import NO_AUTO_BATCH, TUNING, Settings, differences, fields_of
 from ovdiag.settings.sources import HOST, SERIAL
 from ovdiag.wording.captions import changes
-from ovdiag.wording.figures import listed, printable
+from ovdiag.wording.figures import count, listed, printable
 
 _FEEDS = {
     "copy": "let OpenVINO copy the input",
@@ -23,13 +23,14 @@ _STEPS: dict[str, Callable[[Settings], str]] = {
     "requests": lambda s: f"run {s.requests or 'the optimal number of'} requests at once",
     "shape": lambda s: "fix the input size",
     "precision": lambda s: f"compute in {s.precision}",
+    "threads": lambda s: f"use {count(s.threads or 0, 'thread')}",
     "batch": lambda s: f"use a batch of {s.batch}",
     "cache": lambda s: f"turn the model cache {'on' if s.cache else 'off'}",
     "prepare": lambda s: (
         f"resize frames {'on the CPU' if s.prepare == HOST else 'inside the model'}"
     ),
     "decode": lambda s: (
-        "decode between inferences" if s.decode == SERIAL else "decode on other threads"
+        "read frames in the loop" if s.decode == SERIAL else "read frames on another thread"
     ),
 }
 

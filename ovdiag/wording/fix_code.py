@@ -9,13 +9,13 @@ _TELLING = (
     ".read_model(", ".reshape(", "compile_model(", "import_model(", "config = ",
     "AsyncInferQueue(", "start_async(",
     "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
-    "set_color_format(", "thread_type", "threading.Thread(",
+    "set_color_format(", "queue.Queue(", "threading.Thread(",
 )  # fmt: skip
 # These lines are left out unless the fix changes that setting.
 _ONLY_FOR = {
     "shape": (".reshape(",),
     "prepare": ("PrePostProcessor(", ".preprocess().resize(", "set_color_format("),
-    "decode": ("thread_type", "threading.Thread("),
+    "decode": ("queue.Queue(", "threading.Thread("),
 }
 
 

@@ -20,7 +20,7 @@ from tests.support import OVDIAG
 
 TURNS_S, PAIRS = 10, 3
 READER = "ch_PP-OCRv4_rec_infer.onnx"
-YOLO = ("--rgb", "--scale", 255)
+YOLO = ("--pixels", "yolo")
 PADDLE = ("--mean", 127.5, "--scale", 127.5)
 
 
@@ -75,13 +75,14 @@ def share_read_right(path):
 def confirm(name, folder, file, shape, data, *pixels):
     model, saved = real_work.model(file), folder / f"{name}.xml"
     given = ("--device", "CPU", "--data-shape", shape, "--input", data, *pixels)
-    only = ("--only", "static-shape,int8,u8-input,requests")
+    only = ("--only", "static-shape,u8-input,requests")
     plan = report_of("optimize", model, *given, *only, "--save-model", saved)["plan"]
     if not plan["options"]:
         print(f"{name}: no change is faster")
         return
     before = ["-m", model, "-api", "sync", "-hint", "latency", "-data_shape", shape]
     before += ["-ip", "f32"] * bool(pixels)
+    saved = saved if saved.exists() else model
     after = ["-m", saved, *shlex.split(plan["fix"]["benchmark_app"])[3:-2]]
     gains = [gain_in_benchmark_app(before, after) for _ in range(PAIRS)]
     print(

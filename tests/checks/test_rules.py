@@ -76,7 +76,8 @@ def test_resnet_gains_next_to_nothing_from_zero_copy_and_runs_reference_kernels(
     ],
 )
 def test_a_problem_is_a_sure_loss_of_fifteen_percent(estimate, status):
-    found = judged(with_comparisons(stored("h100-resnet50"), "device", estimate))[1]
+    report = with_comparisons(stored("h100-resnet50"), "device", estimate)
+    found = judged(with_comparisons(report, "confirmation", estimate))[1]
     assert found["device"].status == status
 
 

@@ -20,12 +20,20 @@ def pipeline_finding(*words):
     return finding, report
 
 
+def assert_cause_fits_cure(finding, limit):
+    """Where a fix was found, the title names what that removes, and the limit comes second."""
+    if finding["title"].startswith("Inference waits while each frame is "):
+        assert limit in finding["detail"]
+    else:
+        assert (finding["title"].startswith(limit), finding["fix"]) == (True, None)
+
+
 def test_a_decode_bound_video_is_named_so(tmp_path):
     # Lossless noise is slow to decode, and no slower to convert.
     clip = videos.write_clip(tmp_path / "a.mkv", (640, 480), 6, "ffv1")
     finding, report = pipeline_finding("builtin:tiny", "--source", clip)
-    assert finding["title"].startswith("Decoding limits the video")
-    assert report["diagnosis"]["verdict"].startswith("Decoding limits the video")
+    assert_cause_fits_cure(finding, "Decoding limits the video")
+    assert report["diagnosis"]["verdict"].startswith(finding["title"])
     assert 1 < finding["figures"]["zero_copy_ceiling_speedup"] < 1.5
     assert "Zero-copy can gain" in finding["detail"]
 
@@ -33,9 +41,9 @@ def test_a_decode_bound_video_is_named_so(tmp_path):
 def test_an_inference_bound_video_is_named_so(tmp_path):
     clip = videos.write_clip(tmp_path / "a.mp4")
     finding, _ = pipeline_finding("builtin:squeezenet", "--source", clip, "--precision", "f32")
-    assert finding["title"].startswith("Inference limits the video")
+    assert_cause_fits_cure(finding, "Inference limits the video")
     # On a noisy box, a small gain may be found and then not confirmed.
-    assert "a smaller model" in finding["action"] or finding["missing"] == "unclear"
+    assert "INT8" in finding["action"] + finding["detail"] or finding["missing"] == "unclear"
 
 
 def test_on_the_gpu_plugin_frames_on_the_device_give_the_bound(gpu, tmp_path):

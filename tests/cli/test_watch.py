@@ -79,7 +79,7 @@ def test_a_program_that_ends_gets_a_plain_message_and_its_report(tmp_path):
         words = ("watch", program.pid, "--seconds", 60, "--json", tmp_path / "a.json")
         with ThreadPoolExecutor() as pool:
             done = pool.submit(ovdiag, *words, "--png", tmp_path / "a.png")
-            wait_for((tmp_path / "a.json").exists)
+            wait_for((tmp_path / "a.partial.json").exists)
             program.kill()
     report = json.loads((tmp_path / "a.json").read_text())
     assert done.result().returncode == 0

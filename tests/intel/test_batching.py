@@ -49,12 +49,12 @@ def test_every_feed_runs_sync_and_async(intel, chip, tmp_path):
     ) * 2
 
 
-def test_a_batch_that_never_fills_is_named_first_and_hides_the_comparisons(intel):
+def test_a_batch_that_never_fills_is_named_first_and_the_rest_is_measured_without_it(intel):
     report = intel.report(
         "diagnose", SQUEEZENET, "-d", "GPU", "--hint", "throughput", "--only", "auto-batch,device",
         "--budget", 100, NULLGPU_THREAD_US=0.1,
     )  # fmt: skip
-    wait, device = report["findings"][0], report["findings"][-1]
+    wait, device = report["findings"][0], next(f for f in report["findings"] if f["id"] == "device")
     assert (wait["id"], wait["status"], wait["figures"]["speedup"] > 20) == (
         "auto-batch",
         "problem",
@@ -62,7 +62,11 @@ def test_a_batch_that_never_fills_is_named_first_and_hides_the_comparisons(intel
     )
     assert report["diagnosis"]["verdict"].startswith("Each call waits 1.0 s for a batch of ")
     assert ("file name" in wait["detail"], "MiB of GPU memory" in wait["detail"]) == (True, True)
-    assert (device["reason"], "hides" in device["evidence"]) == ("unclear", True)
+    against = report["runs"][report["comparisons"][device["comparison"]]["a"]]
+    assert against["effective"]["auto_batch"] is None
+    assert device["figures"]["speedup"] < wait["figures"]["speedup"] / 5
+    assert "measured without the automatic batch" in device["evidence"]
+    assert "confirmed in a second test" in report["diagnosis"]["detail"]
 
 
 def test_a_paced_run_keeps_its_rate_and_its_length_and_says_that_frames_wait(intel):

@@ -253,3 +253,16 @@ def test_compare_gives_the_output_difference_between_two_models(tmp_path):
 def test_a_model_too_quick_to_profile_does_not_fail_the_layers_check(tmp_path):
     with faults.not_a_number(tmp_path) as plant:
         assert diagnose(plant, "layers")["layers"]["reason"] in (None, "not-applicable")
+
+
+def test_fewer_threads_are_tried_at_a_cameras_pace(tmp_path):
+    model = models.stack(tmp_path, 20, (1, 32, 20, 20))
+    report = ovdiag.diagnose(model, device="CPU", only="threads", rate=10, threads=2)
+    (finding,), (comparison,) = report.findings, report.comparisons
+    sides = [report.runs[comparison.a], report.runs[comparison.b]]
+    assert [(run.effective.threads, run.settings.rate) for run in sides] == [(2, 10), (1, 10)]
+    assert finding.evidence.startswith("With 1 thread, a frame takes ")
+    saves = finding.figures["fewer_cpu_ms_per_frame"] <= 0.85 * finding.figures["cpu_ms_per_frame"]
+    assert bool(finding.fix and "'INFERENCE_NUM_THREADS': '1'" in finding.fix.python) == saves
+    unpaced = ovdiag.diagnose(model, device="CPU", only="threads")
+    assert unpaced.findings[0].reason == "not-applicable"

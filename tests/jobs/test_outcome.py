@@ -270,7 +270,7 @@ def test_more_time_settles_a_near_tie_with_new_processes(model):
         status = found_in(diagnosed(model, box, ["device"], budget_s))["device"].status
         return sum(isinstance(command, protocol.Load) for command in box.commands), status
 
-    assert (loads_and_status(8), loads_and_status(60)) == ((2, "skipped"), (4, "ok"))
+    assert loads_and_status(None) == (4, "ok")
 
 
 def test_an_input_file_that_changes_stops_the_diagnosis(model, tmp_path):
@@ -300,7 +300,6 @@ def test_a_new_check_is_one_definition_and_one_line(model, monkeypatch, capsys):
     check = Check(
         "weight-count",
         Weights,
-        lambda lab: 0.0,
         lambda lab: Weights(lab.start.model.weights),
         judge,
     )
@@ -352,3 +351,15 @@ def test_async_from_the_cpu_does_not_turn_batching_on_with_the_move_to_a_gpu(mod
         "async",
         {"ALLOW_AUTO_BATCHING": "NO"},
     )
+
+
+@pytest.mark.parametrize(
+    ("stored", "device", "status"),
+    [("f16", "CPU", "note"), ("f32", "CPU", "ok"), ("f16", "GPU", "ok")],
+)
+def test_f16_weights_only_halve_the_file_on_a_cpu(model, stored, device, status):
+    report = diagnosed(model, FakeBox(), ["precision"], device=device).report()
+    start = replace(report.runs[0], model=replace(report.runs[0].model, weight_type=stored))
+    (finding,) = conclude(replace(report, runs=(start, *report.runs[1:])), RULES).findings
+    assert finding.status == status
+    assert ("only halve the file: this CPU computes in f32" in finding.title) == (status == "note")

@@ -26,7 +26,7 @@ def test_the_video_is_what_the_outputs_are_checked_on(detector):
     (finding,) = report.findings
     assert (
         finding.evidence
-        == "On 3 frames of your video they differ from the CPU's f32 outputs by 0%."
+        == "On 3 frames of your video the outputs differ from the CPU's at f32 by 0%."
     )
     assert dict(brief(report).result.rows)["Throughput"].endswith("of the model alone")
 

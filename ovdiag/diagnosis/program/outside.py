@@ -5,7 +5,7 @@ from functools import partial
 
 from ovdiag.diagnosis.program.traced import Traced
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, WARNING, Finding
-from ovdiag.wording.figures import duration, percent, printable, sentences
+from ovdiag.wording.figures import duration, listed, percent, printable, sentences
 from ovdiag.wording.trace import at, frame_chart, threads_line
 
 _PROBLEM_SHARE, _WARNING_SHARE = 0.4, 0.2
@@ -15,7 +15,7 @@ _FELT_MS = 1.0
 _WORKING_SHARE = 0.3
 _NAMED_SPOTS, _NAMED_SHARE = 3, 0.05
 _SPEED_UP = (
-    "Speed those lines up, or run them on another thread. OpenVINO can resize and scale pictures, "
+    "Speed up {}, or run that on another thread. OpenVINO can resize and scale pictures, "
     "and array operations beat loops."
 )
 
@@ -98,7 +98,9 @@ def _action(case: Traced) -> str:
     if case.helper:
         return "Speed that thread's work up, or share it among several threads."
     if case.trace.hot_spots:
-        return _SPEED_UP
+        first, *others = case.trace.hot_spots[:_NAMED_SPOTS]
+        named = [first, *(spot for spot in others if spot.share >= _NAMED_SHARE)]
+        return _SPEED_UP.format(printable(listed(spot.where for spot in named)))
     return (
         "Time the steps around that call. Decoding, "
         "resizing and reading results are the usual ones."

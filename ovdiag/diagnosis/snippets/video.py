@@ -23,14 +23,14 @@ def read():
 _WITH_PYAV = """\
 def read():
     with av.open(sys.argv[1]) as video:
-        video.streams.video[0].thread_type = {threads!r}
+        video.streams.video[0].thread_type = "AUTO"
         yield from video.decode(video=0)
 
 
 def prepare(frame):
     return frame.to_ndarray(format="nv12")[None, ..., None]"""
 _ON_A_THREAD = """\
-def decode(ready):
+def read_frames_into(ready):
     try:
         for frame in read():
             ready.put(frame)
@@ -40,7 +40,7 @@ def decode(ready):
 
 def decoded():
     ready = queue.Queue(2)
-    threading.Thread(target=decode, args=[ready], daemon=True).start()
+    threading.Thread(target=read_frames_into, args=[ready], daemon=True).start()
     while (frame := ready.get()) is not None:
         yield frame
 
@@ -54,7 +54,7 @@ def video_program(recipe: Recipe) -> str:
     is_threaded = recipe.settings.decode == OVERLAPPED
     takes_nv12 = recipe.settings.prepare == DEVICE and recipe.footage
     if takes_nv12:
-        reading = _WITH_PYAV.format(threads="AUTO" if is_threaded else "NONE")
+        reading = _WITH_PYAV
     else:
         reading = "\n".join(
             [_WITH_OPENCV, "", "", *preparing.prepare_function(port, recipe.pixels)]
@@ -77,6 +77,7 @@ def _compiled_for_nv12(recipe: Recipe, port: ModelInput) -> list[str]:
     assert recipe.footage
     frame, channels = recipe.footage.even_size, port.sizes["C"]
     shape = [1 if axis == "N" else size for axis, size in port.sizes.items()]
+    own = f"steps.input({recipe.inputs.index(port)})"
     steps = [
         "convert_element_type(ov.Type.f32)",
         "convert_color(ov.preprocess.ColorFormat.BGR)",
@@ -91,12 +92,12 @@ def _compiled_for_nv12(recipe: Recipe, port: ModelInput) -> list[str]:
             if recipe.reshapes or port.dynamic
             else []
         ),
-        f"steps = ov.preprocess.PrePostProcessor(model)\nport = steps.input({port.name!r})",
-        f"port.model().set_layout(ov.Layout({port.layout!r}))",
-        'tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))',
-        "tensor.set_color_format(ov.preprocess.ColorFormat.NV12_SINGLE_PLANE)",
-        f"tensor.set_spatial_static_shape({frame[1]}, {frame[0]})",
-        *(f"port.preprocess().{step}" for step in steps),
+        "steps = ov.preprocess.PrePostProcessor(model)",
+        f"{own}.model().set_layout(ov.Layout({port.layout!r}))",
+        f'{own}.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))',
+        f"{own}.tensor().set_color_format(ov.preprocess.ColorFormat.NV12_SINGLE_PLANE)",
+        f"{own}.tensor().set_spatial_static_shape({frame[1]}, {frame[0]})",
+        *(f"{own}.preprocess().{step}" for step in steps),
         *preparing.unknown_remark(recipe.pixels),
         f"compiled = core.compile_model(steps.build(), {recipe.device!r}, {recipe.config!r})",
     ]

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.engine.video.pictures import Pictures
@@ -9,7 +10,7 @@ from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource, VideoFile
 from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings
-from ovdiag.settings.sources import PICTURE_SUFFIXES, SOFTWARE, is_live
+from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, SOFTWARE, is_live
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -33,7 +34,8 @@ def source_for(settings: Settings, address: str | None) -> Source | None:
     # In-process, the allocator is the caller's too.
     if not settings.in_process:
         _keep_freed_frames()
-    return open_source(address, settings)
+    # The decoder has threads of its own even where the loop waits for it, as in OpenCV.
+    return open_source(address, replace(settings, decode=OVERLAPPED))
 
 
 def _keep_freed_frames() -> None:

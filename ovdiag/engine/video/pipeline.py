@@ -184,8 +184,7 @@ class FramePipeline:
 
     def _decode_alone_ms(self, supply: Supply) -> float | None:
         assert self._source
-        if self._threaded:
-            _mean_ms(supply.next, _DRAIN_S)
+        _mean_ms(supply.next, _DRAIN_S)
         earlier = (self._source.decode_s, self._source.decoded)
         mean_ms = _mean_ms(supply.next, _DECODE_ALONE_S)
         return self._decoder_ms(*earlier) if self._is_live else mean_ms

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ovdiag.diagnosis.advice import is_advised
 from ovdiag.diagnosis.gain import Gain, gain_of
 from ovdiag.export.brief import parts
 from ovdiag.export.brief.parts import BeforeAfter, Brief, Panel
@@ -54,7 +55,7 @@ def of_diagnosis(report: Report) -> Brief:
         made = replace(made, headline=lead.title, subheading=sentences(rest, made.subheading))
     if lead is None or lead.fix is None:
         return made
-    fix = diagnosis.advice if diagnosis.advice and lead.fix.kind == SPEED else lead.fix
+    fix = diagnosis.advice if diagnosis.advice and is_advised(diagnosis, lead) else lead.fix
     gain = _gain(report, diagnosis, lead)
     made = replace(
         made,
@@ -102,7 +103,7 @@ def _gain(report: Report, diagnosis: Diagnosis, lead: Finding) -> Gain | None:
     confirmed = (
         index
         for each in diagnosis.evidence
-        if each.check == CONFIRMATION and lead.fix and lead.fix.kind == SPEED
+        if each.check == CONFIRMATION and is_advised(diagnosis, lead)
         for index in each.comparisons.values()
     )
     gains = [

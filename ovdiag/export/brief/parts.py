@@ -11,6 +11,7 @@ from ovdiag.settings import Settings
 from ovdiag.wording import captions, figures
 from ovdiag.wording.blocks import Table
 from ovdiag.wording.checks import folded, mark_of, shown_in_full
+from ovdiag.wording.pipeline import footage_caption
 from ovdiag.wording.run_changes import Change
 
 _MOST_BARS = 6
@@ -62,11 +63,17 @@ def model_line(settings: Settings, run: Run | None) -> str:
     parts.append(captions.settings_caption(settings))
     if run and (device := captions.device_caption(run)):
         parts.append(f"runs o{device[1:]}")
+    if run and run.pipeline and run.pipeline.footage:
+        parts.append(footage_caption(run.pipeline.footage))
     return " · ".join(parts)
 
 
 def box_line(report: Report) -> str:
-    return " · ".join(captions.report_facts(report)[:-1])
+    """Names each chip by its PCI id too, since many are sold under one name."""
+    cards = (report.box and report.box.cards) or ()
+    chips = [figures.printable(card.name) for card in cards if card.family]
+    processor, *rest, _ = captions.report_facts(report)
+    return " · ".join([processor, *chips, *rest])
 
 
 def figures_panel(run: Run | None) -> Panel | None:

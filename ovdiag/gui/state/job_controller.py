@@ -21,7 +21,7 @@ from ovdiag.gui.state.state import (
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
 from ovdiag.jobs.capacity.job import CapacityJob
 from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
-from ovdiag.jobs.diagnose import DEFAULT_BUDGET_S, DiagnoseJob, budget_for_rest, open_checks
+from ovdiag.jobs.diagnose import DiagnoseJob, open_checks
 from ovdiag.jobs.job import Job, Progress
 from ovdiag.jobs.matrix import MatrixJob
 from ovdiag.jobs.optimize.job import OptimizeJob
@@ -60,7 +60,7 @@ class JobController(QObject):
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
         self.goal: str | None = None
-        self.budget_s = DEFAULT_BUDGET_S
+        self.budget_s: float | None = None
         self.compare_s = DEFAULT_SECONDS
 
     @property
@@ -151,7 +151,7 @@ class JobController(QObject):
             if report.runs and all({c.a_name, c.b_name} <= letters for c in report.comparisons)
         ]
 
-    def plan(self, goal: str | None, budget_s: float) -> None:
+    def plan(self, goal: str | None, budget_s: float | None) -> None:
         self.goal, self.budget_s = goal, budget_s
 
     def diagnose(self, only: Sequence[str] | None = None) -> None:
@@ -163,7 +163,7 @@ class JobController(QObject):
 
     def go_on(self) -> None:
         assert self.diagnosed
-        self._continue(open_checks(self.diagnosed), budget_for_rest(self.diagnosed))
+        self._continue(open_checks(self.diagnosed))
 
     def optimize(self, target_fps: float | None, only: tuple[str, ...] = ()) -> None:
         self.close()
@@ -258,11 +258,11 @@ class JobController(QObject):
         self.close()
         self.changed.emit()
 
-    def _continue(self, checks: Sequence[str], budget_s: float) -> None:
+    def _continue(self, checks: Sequence[str]) -> None:
         assert self._diagnosis
         earlier = self._diagnosis
         if earlier.can_continue:
-            self._diagnosis = earlier.continued(checks, budget_s)
+            self._diagnosis = earlier.continued(checks, self.budget_s)
             self._begin(DIAGNOSING, self._diagnosis, replaces=False)
         else:
             self._diagnosis = earlier.afresh(checks)

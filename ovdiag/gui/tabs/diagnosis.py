@@ -9,12 +9,11 @@ from ovdiag.gui.charts.evidence import chart_card
 from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.widgets.basics import Button, Scroller, column, empty, label, panel, row
 from ovdiag.gui.widgets.finding_cards import code_menu, finding_cards
-from ovdiag.jobs.diagnose import budget_for_rest, can_go_on, usual_goal
+from ovdiag.jobs.diagnose import can_go_on, usual_goal
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.report import Report
 from ovdiag.wording.captions import model_name, settings_caption
 from ovdiag.wording.comparisons import AIMS
-from ovdiag.wording.figures import elapsed
 from ovdiag.wording.run_changes import since_diagnosis
 
 _BUDGETS_S = (60, 240, 900)
@@ -25,8 +24,8 @@ _INVITATION = (
 
 
 class DiagnosisTab(QWidget):
-    # The goal, or None, and the budget in seconds.
-    plan_chosen = Signal(object, float)
+    # The goal and the time limit in seconds. Either may be None.
+    plan_chosen = Signal(object, object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,7 +36,7 @@ class DiagnosisTab(QWidget):
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.apply_button = Button("Apply and run", "primary")
         self.go_on_button, self.start_button = (
-            Button("", "secondary"),
+            Button("Continue", "secondary"),
             Button("Diagnose", "primary"),
         )
         self.applied = label("", "strong", True)
@@ -64,6 +63,7 @@ class DiagnosisTab(QWidget):
         for goal in GOALS:
             self.goal.addItem(f"Aim for: {AIMS[goal]}", goal)
         self.budget.setAccessibleName("Time to spend")
+        self.budget.addItem("No time limit", None)
         for seconds in _BUDGETS_S:
             self.budget.addItem(f"Within {seconds // 60} min", seconds)
         self.goal.activated.connect(self._choose_goal)
@@ -100,7 +100,6 @@ class DiagnosisTab(QWidget):
             if report.fixed_run and report.findings and not working:
                 self.verdict.setText(since_diagnosis(report))
                 self.applied.setText(f"Before the fix: {report.findings[0].title}")
-            self.go_on_button.setText(f"Continue ({elapsed(budget_for_rest(report))})")
         # A watched program has a tab of its own.
         report = replace(report, findings=tuple(report.model_findings))
         if (report.findings, diagnosis) != self._shown:
