@@ -42,6 +42,13 @@ def test_the_lines_of_a_videos_fix_define_what_they_use(change):
     assert {name.id for name in names} - defined - KNOWN - set(dir(builtins)) == set()
 
 
+def test_any_fix_for_a_video_is_an_opencv_loop():
+    run = reports.stored("optimize").runs[0]
+    fix = make_fix("speed", run.settings, replace(run.settings, mode="async"), run)
+    assert "cv2.VideoCapture" in fix.python
+    assert "AsyncInferQueue" in fix.python
+
+
 def test_the_advice_for_a_program_names_its_lines():
     report = reports.stored("trace")
     findings = judge_program(report.watched, report.trace, report.machine)

@@ -11,6 +11,7 @@ from ovdiag.records.finding import SPEED, Fix
 from ovdiag.records.optimization import Optimization
 from ovdiag.records.run import Run
 from ovdiag.settings import Settings, differences
+from ovdiag.settings.sources import HOST
 from ovdiag.wording.advice import steps
 
 
@@ -21,8 +22,15 @@ def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run, summar
     if after.source and differences(before, after).keys() & {"prepare", "decode"}:
         # C++ has no usual decoder, and benchmark_app decodes nothing.
         return Fix(kind, after, summary, video_program(recipe))
-    programs = (python_program(recipe), cpp_program(recipe), benchmark_app_command(recipe))
-    return Fix(kind, after, summary, *programs)
+    python = video_program(recipe) if _suits_opencv(recipe) else python_program(recipe)
+    return Fix(kind, after, summary, python, cpp_program(recipe), benchmark_app_command(recipe))
+
+
+def _suits_opencv(recipe: Recipe) -> bool:
+    """Says whether a loop over a video's frames shows the whole fix."""
+    is_one_picture = [port.is_picture for port in recipe.inputs] == [True] and recipe.batch == 1
+    is_from_arrays = recipe.feed != "host" and recipe.settings.prepare == HOST
+    return bool(recipe.settings.source) and is_one_picture and is_from_arrays
 
 
 def plan_fix(asked: Optimization, after: Settings, shown_by: Run, summary: str) -> Fix:
