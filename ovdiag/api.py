@@ -9,18 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.export.reading import load_report
-from ovdiag.export.targets import Target, is_someone_elses
-from ovdiag.export.timeline_format import timeline_file
-from ovdiag.jobs.capacity.job import CapacityJob
-from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
-from ovdiag.jobs.diagnose import DiagnoseJob
-from ovdiag.jobs.job import Job
-from ovdiag.jobs.optimize import job as optimizing
-from ovdiag.jobs.optimize.candidates import choose_options
-from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
-from ovdiag.jobs.trace import TraceJob
-from ovdiag.jobs.traced_model import Scope
+from ovdiag.features.capacity.job import CapacityJob
+from ovdiag.features.compare.job import DEFAULT_SECONDS, CompareJob
+from ovdiag.features.diagnose.job import DiagnoseJob
+from ovdiag.features.optimize import job as optimizing
+from ovdiag.features.optimize.candidates import choose_options
+from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.traced_model import Scope
+from ovdiag.features.run.job import DEFAULT_RUN_S, RunJob
+from ovdiag.measuring.job import Job
 from ovdiag.records.capacity import DEFAULT_CONFIRM_S, Capacity
 from ovdiag.records.comparison import GOALS
 from ovdiag.records.optimization import Optimization
@@ -38,6 +35,9 @@ from ovdiag.settings.parsing import (
     parse_seconds,
     parse_source,
 )
+from ovdiag.storage.reading import load_report
+from ovdiag.storage.targets import Target, is_someone_elses
+from ovdiag.storage.timeline_format import timeline_file
 
 __all__ = ["Report", "capacity", "compare", "diagnose", "load_report", "optimize", "run", "trace"]
 # None takes the model from `like`, a benchmark_app command.

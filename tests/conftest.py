@@ -19,7 +19,7 @@ if os.name == "posix" and not os.environ.get("DISPLAY"):
     # Lets Qt start, so that tests that need a display can skip.
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
-from ovdiag.jobs import diagnose
+from ovdiag.features.diagnose import job as diagnose
 from ovdiag.measuring import trials
 from ovdiag.runner import catalog, child
 from tests.optimizing import script_the_clock

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from ovdiag.errors import CRASHED, MeasureError
-from ovdiag.jobs import doctor
+from ovdiag.features.doctor import job as doctor
 from ovdiag.measuring import alternation, surroundings
 from ovdiag.records import protocol
 from ovdiag.records.box import Box

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from ovdiag.jobs.optimize import job, races
-from ovdiag.jobs.optimize.candidates import candidates
+from ovdiag.features.optimize import job, races
+from ovdiag.features.optimize.candidates import candidates
 from ovdiag.records.comparison import Comparison, Estimate
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from ovdiag.export.json_format import from_json
 from ovdiag.records.finding import STATUSES
 from ovdiag.records.report import Report
 from ovdiag.records.run import Latency, Run, Sample, Summary
 from ovdiag.settings import Settings
+from ovdiag.storage.json_format import from_json
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

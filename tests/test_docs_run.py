@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import pytest
 
 from ovdiag.errors import CancelledError
-from ovdiag.jobs.job import Job
+from ovdiag.measuring.job import Job
 from tests import models, videos
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only
 

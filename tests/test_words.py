@@ -2,9 +2,9 @@
 
 import re
 
-from ovdiag.jobs.doctor import examine_here
+from ovdiag.features.doctor.job import examine_here
 from ovdiag.settings import Settings
-from ovdiag.wording.checks import folded
+from ovdiag.views.checks import folded
 from tests.sentences import GAP, texts_by_file
 
 SHOWN = texts_by_file("checks", "diagnosis", "wording", "gui", "export", "jobs", "runner")

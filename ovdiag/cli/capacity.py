@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.capacity.job import CapacityJob
+from ovdiag.features.capacity.job import CapacityJob
 from ovdiag.records.capacity import DEFAULT_CONFIRM_S, Capacity
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import (

@@ -5,7 +5,7 @@ import threading
 
 from ovdiag.cli.arguments import add_goal, add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
+from ovdiag.features.compare.job import DEFAULT_SECONDS, CompareJob
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options

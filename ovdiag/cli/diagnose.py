@@ -3,7 +3,6 @@
 import argparse
 import threading
 
-from ovdiag.checks import CHECKS, choose
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import (
     add_fail_on,
@@ -14,12 +13,9 @@ from ovdiag.cli.arguments import (
     settings_from,
 )
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.diagnosis.summary import stopped_by
-from ovdiag.jobs.diagnose import (
-    DiagnoseJob,
-    can_go_on,
-    open_checks,
-)
+from ovdiag.features.diagnose.checks import CHECKS, choose
+from ovdiag.features.diagnose.job import DiagnoseJob, can_go_on, open_checks
+from ovdiag.features.diagnose.rules.summary import stopped_by
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_seconds

@@ -7,7 +7,7 @@ from pathlib import Path
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs, check_writable
-from ovdiag.jobs.doctor import DoctorJob
+from ovdiag.features.doctor.job import DoctorJob
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_path

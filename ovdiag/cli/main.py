@@ -31,7 +31,7 @@ from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagErr
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, STATUSES
 from ovdiag.records.report import Report
 from ovdiag.version import __version__
-from ovdiag.wording.checks import check_names
+from ovdiag.views.checks import check_names
 
 _COMMANDS = {
     "run": run,

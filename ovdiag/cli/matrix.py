@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ovdiag.cli.arguments import add_settings, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.matrix import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, MatrixJob
+from ovdiag.features.matrix.job import DEFAULT_ITERATIONS, DEFAULT_ROUNDS, MatrixJob
 from ovdiag.records.report import Report
 from ovdiag.runner.model_files import expand_folders
 from ovdiag.settings import Settings

@@ -6,9 +6,9 @@ from contextlib import closing
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.optimize.candidates import choose_options
-from ovdiag.jobs.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
-from ovdiag.jobs.optimize.saving import checked_target, files_of_saved
+from ovdiag.features.optimize.candidates import choose_options
+from ovdiag.features.optimize.job import DEFAULT_BUDGET_S, OptimizeJob
+from ovdiag.features.optimize.saving import checked_target, files_of_saved
 from ovdiag.records.optimization import OPTION_IDS, Optimization
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_rate, parse_seconds

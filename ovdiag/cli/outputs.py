@@ -10,21 +10,21 @@ from pathlib import Path
 
 from ovdiag.cli import terminal
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.export.csv_format import CallWriter
-from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.history import Autosave
-from ovdiag.export.privacy import Redactor, safe_to_post
-from ovdiag.export.targets import STANDARD_OUTPUT, Target, is_someone_elses
-from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.run import RowsFor
+from ovdiag.features.run.job import RowsFor
+from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.report import Report
 from ovdiag.runner.input_files import input_files, same_file
 from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_path
+from ovdiag.storage.csv_format import CallWriter
+from ovdiag.storage.formats import TEXT_FORMATS
+from ovdiag.storage.history import Autosave
+from ovdiag.storage.privacy import Redactor, safe_to_post
+from ovdiag.storage.targets import STANDARD_OUTPUT, Target, is_someone_elses
 from ovdiag.system.folders import why_unwritable
 from ovdiag.system.qt_libraries import explain_missing
-from ovdiag.wording.captions import model_name
+from ovdiag.views.captions import model_name
 
 _HELP = {
     "json": "write the report",

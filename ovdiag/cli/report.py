@@ -6,9 +6,9 @@ import threading
 from pathlib import Path
 
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.export.reading import load_report
 from ovdiag.records.report import Report, side_by_side
 from ovdiag.settings.parsing import parse_path
+from ovdiag.storage.reading import load_report
 
 HELP = "show a saved report or picture, convert it, or set several side by side"
 

@@ -5,7 +5,7 @@ import threading
 
 from ovdiag.cli.arguments import add_model, add_settings, checked, settings_from
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.jobs.run import DEFAULT_RUN_S, RunJob
+from ovdiag.features.run.job import DEFAULT_RUN_S, RunJob
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_count, parse_seconds
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ovdiag.jobs.job import Progress
+from ovdiag.measuring.job import Progress
 from ovdiag.records.finding import (
     FAILED,
     NO_ACTION,
@@ -23,12 +23,12 @@ from ovdiag.records.finding import (
     Finding,
 )
 from ovdiag.records.report import Report
-from ovdiag.wording import blocks
-from ovdiag.wording.captions import report_facts
-from ovdiag.wording.checks import folded, needs_attention, shown_in_full
-from ovdiag.wording.figures import printable
-from ovdiag.wording.inventory import device_properties
-from ovdiag.wording.sections import sections
+from ovdiag.views import blocks
+from ovdiag.views.captions import report_facts
+from ovdiag.views.checks import folded, needs_attention, shown_in_full
+from ovdiag.views.figures import printable
+from ovdiag.views.inventory import device_properties
+from ovdiag.views.sections import sections
 
 _PIPED_WIDTH = 100
 _LINE_EVERY_S = 5.0

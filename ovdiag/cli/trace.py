@@ -11,13 +11,13 @@ from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.diagnose import add_scope
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError
-from ovdiag.export.timeline_format import MOST_EVENTS, timeline_file
-from ovdiag.jobs.trace import TraceJob
-from ovdiag.jobs.traced_model import Scope
+from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.traced_model import Scope
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.launch import Command, check
 from ovdiag.runner.trace.terminal import is_in_foreground
 from ovdiag.settings.parsing import parse_seconds
+from ovdiag.storage.timeline_format import MOST_EVENTS, timeline_file
 
 HELP = "start a program and see inside it: where does its time go, and why?"
 

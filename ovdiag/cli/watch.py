@@ -6,11 +6,11 @@ import threading
 from ovdiag.cli.arguments import add_fail_on, checked
 from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError
-from ovdiag.jobs.watch import DEFAULT_WATCH_S, WatchJob
+from ovdiag.features.program.process_words import listing_caption, program_name, runtime_caption
+from ovdiag.features.program.watch_job import DEFAULT_WATCH_S, WatchJob
 from ovdiag.records.report import Report
 from ovdiag.settings.parsing import parse_count, parse_seconds
 from ovdiag.system import programs
-from ovdiag.wording.program import listing_caption, program_name, runtime_caption
 
 HELP = "watch a running program: does it leak, and does it use the GPU?"
 

@@ -9,11 +9,11 @@ from typing import NoReturn
 from ovdiag.cli import terminal
 from ovdiag.cli.arguments import add_settings
 from ovdiag.errors import MeasureError
-from ovdiag.export.reading import REPORT_SUFFIXES
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_path
 from ovdiag.settings.sources import VIDEO_SUFFIXES
+from ovdiag.storage.reading import REPORT_SUFFIXES
 from ovdiag.system import launcher
 from ovdiag.system.alarm import has_display, raise_alarm
 from ovdiag.system.qt_libraries import explain_missing

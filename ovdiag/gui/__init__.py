@@ -1,1 +1,1 @@
-"""The window. The only package that imports Qt or pyqtgraph."""
+"""The window around the features' tabs: its sidebar, its state, and saving."""

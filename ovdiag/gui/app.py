@@ -16,16 +16,16 @@ from PySide6.QtCore import QObject, QSize, Qt, QTimer, QtMsgType, Signal, qInsta
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from ovdiag.export.privacy import Redactor
-from ovdiag.gui import theme
-from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.state import preferences
 from ovdiag.gui.window import MainWindow
+from ovdiag.qt import theme
+from ovdiag.qt.widgets.text_dialog import TextDialog
 from ovdiag.settings import BUILTIN_PREFIX, Settings
 from ovdiag.settings.options import apply_options, for_other_model
 from ovdiag.settings.parsing import parse_model
+from ovdiag.storage.privacy import Redactor
 from ovdiag.system.folders import resource
-from ovdiag.wording.captions import machine_facts
+from ovdiag.views.captions import machine_facts
 
 _PREFERRED_SIZE = QSize(1366, 740)
 _COLLECT_MS, _FULL_COLLECTION_EVERY = 1000, 15

@@ -8,9 +8,9 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ovdiag.errors import OvdiagError
+from ovdiag.features.optimize.preview import has_own_pictures, preview_answers
 from ovdiag.gui.dialogs.pixels import PixelsDialog
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.jobs.preview import has_own_pictures, preview_answers
 from ovdiag.settings import Settings
 
 

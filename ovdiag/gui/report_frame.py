@@ -25,25 +25,25 @@ from PySide6.QtWidgets import (
 )
 
 from ovdiag.errors import BadInputError
-from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.privacy import LEFT_OUT, Redactor, safe_to_post
-from ovdiag.gui import theme
 from ovdiag.gui.dialogs.guide import GuideDialog
 from ovdiag.gui.dialogs.preview import PreviewDialog
+from ovdiag.gui.notice import Notice
 from ovdiag.gui.saving import files
 from ovdiag.gui.saving.card import Form
-from ovdiag.gui.saving.censor import censoring
 from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
-from ovdiag.gui.state.state import DIAGNOSING, State
 from ovdiag.gui.state.subjects import APART, MODEL, Subject, together
-from ovdiag.gui.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
-from ovdiag.gui.widgets.notice import Notice
+from ovdiag.qt import theme
+from ovdiag.qt.private import censoring
+from ovdiag.qt.state import DIAGNOSING, State
+from ovdiag.qt.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.records.report import Report
 from ovdiag.records.video import Picture
 from ovdiag.runner.input_files import input_files, same_file
+from ovdiag.storage.formats import TEXT_FORMATS
+from ovdiag.storage.privacy import LEFT_OUT, Redactor, safe_to_post
 from ovdiag.system.folders import unused
-from ovdiag.wording import captions
+from ovdiag.views import captions
 
 _FILE_TYPES = {
     ".png": "Picture that holds the report (*.png)",

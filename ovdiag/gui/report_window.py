@@ -8,28 +8,28 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ovdiag.errors import OvdiagError
-from ovdiag.export.brief import brief
-from ovdiag.export.brief.parts import BeforeAfter
-from ovdiag.gui.charts.before_after import before_after_card
+from ovdiag.features.capacity.tab import CamerasTab
+from ovdiag.features.diagnose.tab.causes import DiagnosisTab
+from ovdiag.features.diagnose.tab.layers import LayersTab
+from ovdiag.features.doctor.tab import BoxTab
+from ovdiag.features.matrix.tab import MatrixTab
+from ovdiag.features.optimize.tab import FasterTab
+from ovdiag.features.program.tab.live import ProgramTab
+from ovdiag.features.run.tab.live import LiveTab
 from ovdiag.gui.report_frame import ReportFrame
-from ovdiag.gui.state.state import State
-from ovdiag.gui.tabs.box import BoxTab
-from ovdiag.gui.tabs.cameras import CamerasTab
-from ovdiag.gui.tabs.diagnosis import DiagnosisTab
-from ovdiag.gui.tabs.faster import FasterTab
-from ovdiag.gui.tabs.layers import LayersTab
-from ovdiag.gui.tabs.live import LiveTab
-from ovdiag.gui.tabs.matrix import MatrixTab
-from ovdiag.gui.tabs.program import ProgramTab
-from ovdiag.gui.widgets.basics import Button, Scroller, column, label, panel
-from ovdiag.gui.widgets.section_view import section_view
-from ovdiag.gui.widgets.sidebar import WIDTH_PX
+from ovdiag.gui.sidebar import WIDTH_PX
+from ovdiag.qt.charts.before_after import before_after_card
+from ovdiag.qt.state import State
+from ovdiag.qt.widgets.basics import Button, Scroller, column, label, panel
+from ovdiag.qt.widgets.section_view import section_view
 from ovdiag.records.report import Report, side_by_side
-from ovdiag.wording import captions
-from ovdiag.wording.blocks import Section
-from ovdiag.wording.captions import date
-from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import (
+from ovdiag.storage.brief import brief
+from ovdiag.storage.brief.parts import BeforeAfter
+from ovdiag.views import captions
+from ovdiag.views.blocks import Section
+from ovdiag.views.captions import date
+from ovdiag.views.run_summary import run_lines
+from ovdiag.views.sections import (
     BOX,
     CAMERAS,
     DIAGNOSIS,

@@ -9,27 +9,26 @@ from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
 from ovdiag.errors import OvdiagError
-from ovdiag.export.reading import REPORT_SUFFIXES
-from ovdiag.gui import theme
+from ovdiag.features.capacity.tab import CamerasTab
+from ovdiag.features.diagnose.tab.causes import DiagnosisTab
+from ovdiag.features.diagnose.tab.layers import LayersTab
+from ovdiag.features.doctor.tab import BoxTab
+from ovdiag.features.matrix.tab import MatrixTab
+from ovdiag.features.optimize.tab import FasterTab
+from ovdiag.features.program.tab.live import ProgramTab
+from ovdiag.features.run.tab.live import LiveTab
 from ovdiag.gui.dialogs.more_settings import untoggled_settings
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.pixels_question import PixelsQuestion
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
+from ovdiag.gui.sidebar import Sidebar
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import COUNTING, OPTIMIZING, TABULATING, WATCHING, State
 from ovdiag.gui.state.subjects import MODEL, Subject
-from ovdiag.gui.tabs.box import BoxTab
-from ovdiag.gui.tabs.cameras import CamerasTab
-from ovdiag.gui.tabs.diagnosis import DiagnosisTab
-from ovdiag.gui.tabs.faster import FasterTab
-from ovdiag.gui.tabs.layers import LayersTab
-from ovdiag.gui.tabs.live import LiveTab
-from ovdiag.gui.tabs.matrix import MatrixTab
-from ovdiag.gui.tabs.program import ProgramTab
-from ovdiag.gui.widgets.sidebar import Sidebar
+from ovdiag.qt import theme
+from ovdiag.qt.state import COUNTING, OPTIMIZING, TABULATING, WATCHING, State
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
@@ -40,6 +39,7 @@ from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_count
 from ovdiag.settings.sources import VIDEO_SUFFIXES
+from ovdiag.storage.reading import REPORT_SUFFIXES
 
 # Drawing takes CPU from the model.
 _REDRAW_MS = 600

@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from ovdiag.diagnosis.evidence import RunRef
 from ovdiag.errors import OvdiagError
 from ovdiag.measuring.alternation import has_room_beside
+from ovdiag.measuring.evidence import RunRef
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 from ovdiag.system.scratch import scratch_folder
-from ovdiag.wording.captions import changes
+from ovdiag.views.captions import changes
 
 # Taking turns cancels what drift is left after this.
 _WARM_UP_PATIENCE_S = 1.0

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ovdiag.diagnosis.evidence import RunRef
 from ovdiag.errors import CancelledError, OvdiagError
 from ovdiag.measuring.budget import Budget, Pace
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.evidence import RunRef
 from ovdiag.measuring.referee import Referee
 from ovdiag.measuring.surroundings import load_beside
 from ovdiag.measuring.trials import Trials

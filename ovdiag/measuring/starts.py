@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ovdiag.diagnosis.evidence import RunRef
 from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
+from ovdiag.measuring.evidence import RunRef
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.records.thresholds import ROUNDING_DIFFERENCE
@@ -16,7 +16,7 @@ from ovdiag.runner import model_cache
 from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind, traits
 from ovdiag.system.folders import why_unwritable
-from ovdiag.wording.figures import size
+from ovdiag.views.figures import size
 
 _SHARED, _UNCACHED = "model cache", "uncached starts"
 _COLD_RATIO = 2.5

@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ovdiag.diagnosis.evidence import RunRef, Trial, TrialsByName
 from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation, Pairs
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.evidence import RunRef, Trial, TrialsByName
 from ovdiag.measuring.referee import Referee, exact
 from ovdiag.measuring.statistics import is_conclusive
 from ovdiag.records.agreement import Agreement

@@ -3,7 +3,7 @@
 import os
 import time
 
-from ovdiag.gui.charts.series import FPS
+from ovdiag.qt.charts.series import FPS
 from tests.benchmarks.common import own_home, spread
 from tests.benchmarks.driver import main_window, wait, wait_until
 from tests.bundles.check import built, run, seconds_to_window

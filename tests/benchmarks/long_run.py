@@ -4,12 +4,12 @@ import itertools
 import random
 from dataclasses import replace
 
-from ovdiag.export.json_format import from_json, to_json
-from ovdiag.gui.charts import series
+from ovdiag.qt.charts import series
 from ovdiag.records.report import Report
 from ovdiag.records.run import Counters
 from ovdiag.runner.recorder import Recorder
 from ovdiag.settings import Settings
+from ovdiag.storage.json_format import from_json, to_json
 from tests.runner.test_recorder import bucket
 
 DAY_S, BUCKET_S, SPIKES = 86_400, 0.25, 200

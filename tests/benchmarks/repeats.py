@@ -5,9 +5,9 @@ import threading
 import time
 from collections import Counter
 
-from ovdiag.jobs.diagnose import DiagnoseJob
+from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.settings import Settings
-from ovdiag.wording.checks import needs_attention
+from ovdiag.views.checks import needs_attention
 from tests.benchmarks import real_work
 from tests.benchmarks.common import own_home, spread
 

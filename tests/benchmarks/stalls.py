@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialog
 from ovdiag.gui.dialogs.guide import GuideDialog
 from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.state.state import DIAGNOSING
+from ovdiag.qt.state import DIAGNOSING
 from tests.benchmarks.common import spread
 from tests.benchmarks.driver import main_window, wait, wait_until
 from tests.benchmarks.long_run import DAY_S, simulated

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.checks import RULES
-from ovdiag.diagnosis.evidence import store
-from ovdiag.diagnosis.headroom import Rates
-from ovdiag.diagnosis.verdict import conclude
+from ovdiag.features.diagnose.checks import RULES
+from ovdiag.features.diagnose.rules.headroom import Rates
+from ovdiag.features.diagnose.rules.verdict import conclude
+from ovdiag.measuring.evidence import store
 from ovdiag.records.finding import Evidence, Layer
-from ovdiag.wording.layers import layer_rows
+from ovdiag.views.layers import layer_rows
 from tests.reports import stored
 
 RATES = Rates(1.0, 1e6, 55, 100, 1e9, "f16")

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.checks import RULES
-from ovdiag.diagnosis.case import Case
-from ovdiag.diagnosis.verdict import conclude
 from ovdiag.engine.failures import failing_as
 from ovdiag.errors import HUNG, MeasureError
+from ovdiag.features.diagnose.checks import RULES
+from ovdiag.features.diagnose.rules.case import Case
+from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.records.comparison import Estimate
 from ovdiag.records.finding import Evidence, Layer
 from ovdiag.records.run import Counters, Effective, Run, Sample, Summary

@@ -13,22 +13,22 @@ from dataclasses import replace
 import pytest
 
 import ovdiag as api
-from ovdiag.diagnosis.snippets.cameras import cameras_program
 from ovdiag.engine.cameras.camera import VideoCamera
 from ovdiag.engine.loops import now
 from ovdiag.errors import MeasureError
-from ovdiag.export.brief import brief
-from ovdiag.export.json_format import to_json
-from ovdiag.export.privacy import safe_to_post
-from ovdiag.jobs.capacity import job
-from ovdiag.jobs.capacity.ways import Server
+from ovdiag.features.capacity import job
+from ovdiag.features.capacity.snippet import cameras_program
+from ovdiag.features.capacity.ways import Server
+from ovdiag.features.capacity.words import alerts, verdict, what_helps
 from ovdiag.records.capacity import CameraFigures, Capacity, Step
 from ovdiag.records.protocol import RunCameras
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
+from ovdiag.storage.brief import brief
+from ovdiag.storage.json_format import to_json
+from ovdiag.storage.privacy import safe_to_post
 from ovdiag.system import memory
 from ovdiag.system.load import Competition, CompetitionMeter
-from ovdiag.wording.cameras import alerts, verdict, what_helps
 from tests import models, videos
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
@@ -220,7 +220,7 @@ def test_a_program_that_disturbs_to_the_end_is_named_and_comes_first_in_the_advi
         monkeypatch,
         lambda cameras, fps: replace(HELD if cameras <= 2 else DROPPED, other_cores=1.0),
     )
-    monkeypatch.setattr("ovdiag.jobs.capacity.job.busy_programs", lambda: ["zqbackup"])
+    monkeypatch.setattr("ovdiag.features.capacity.job.busy_programs", lambda: ["zqbackup"])
     report = run_job(TENSORS)
     assert verdict(report).endswith(
         "Other programs (zqbackup) used 1.0 cores, so it may take more."

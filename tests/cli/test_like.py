@@ -13,8 +13,8 @@ import openvino.opset13 as ops
 import pytest
 
 import ovdiag as api
-from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.settings.like import parse_benchmark_app
+from ovdiag.snippets import make_fix
 from tests import models
 from tests.support import measured
 

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 import ovdiag as package
+from ovdiag.features.matrix.view import best_of
 from ovdiag.records.matrix import Cell
-from ovdiag.wording.matrix import best_of
 from tests import models
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only, wait_for
 

@@ -20,15 +20,15 @@ import pytest
 
 import ovdiag as api
 from ovdiag.engine.transforms import variants
-from ovdiag.jobs.optimize import races, saving
-from ovdiag.jobs.optimize.job import OptimizeJob
-from ovdiag.jobs.optimize.workshop import Workshop
+from ovdiag.features.optimize import races, saving
+from ovdiag.features.optimize import words as faster
+from ovdiag.features.optimize.job import OptimizeJob
+from ovdiag.features.optimize.words import why_not_saved
+from ovdiag.features.optimize.workshop import Workshop
 from ovdiag.records.comparison import Comparison, Estimate
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
-from ovdiag.wording import faster
-from ovdiag.wording.faster import why_not_saved
 from tests import models, videos
 from tests.optimizing import try_only
 from tests.support import OVDIAG, ovdiag, posix_only, report_of

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.settings.sources import HARDWARE_DECODERS
+from ovdiag.snippets import make_fix
 from tests import models, videos
 from tests.support import measured, ovdiag, report_of
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ovdiag.errors import MeasureError
-from ovdiag.jobs.watch import watch_report
+from ovdiag.features.program.watch_job import watch_report
 from ovdiag.records.machine import Device, Machine
 from ovdiag.runner.catalog import model_path
 from ovdiag.runner.watcher import Watcher

@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ovdiag.diagnosis import cameras
-from ovdiag.export.csv_format import to_csv
-from ovdiag.jobs.capacity.job import CapacityJob
-from ovdiag.jobs.capacity.sources import Sources
+from ovdiag.features.capacity import rules as cameras
+from ovdiag.features.capacity import words
+from ovdiag.features.capacity.job import CapacityJob
+from ovdiag.features.capacity.sources import Sources
+from ovdiag.features.capacity.tables import cameras_table, steps_table
 from ovdiag.records.capacity import CameraFigures, Capacity, Step, Way
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.sources import MOST_CAMERAS
-from ovdiag.wording import cameras as words
-from ovdiag.wording.camera_tables import cameras_table, steps_table
+from ovdiag.storage.csv_format import to_csv
 
 GOOD = Step(4, True, 0.0, 30.0)
 DROPPING = Step(5, False, 0.2, 90.0)

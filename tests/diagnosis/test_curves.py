@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ovdiag.diagnosis.curves import fit_batch_curve, lasting_growth, saving_per_call
+from ovdiag.measuring.curves import fit_batch_curve, lasting_growth, saving_per_call
 
 # ResNet on a Tesla K40m, as published in PaddlePaddle's pull request 9043.
 BATCHES = [1, 2, 4, 8, 16, 32, 64, 128, 256]

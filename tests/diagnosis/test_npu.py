@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.checks.device import fitted_to
-from ovdiag.diagnosis.box.doctor import examined
+from ovdiag.features.diagnose.checks.device import fitted_to
+from ovdiag.features.doctor.rules.doctor import examined
 from ovdiag.measuring.starts import past_driver_cache
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.diagnosis.planning import Attempt, Planner
+from ovdiag.features.optimize.rules import Attempt, Planner
 from ovdiag.records.agreement import Agreement
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.optimization import Optimization, Option, Plan

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.diagnosis.program.device import judge_device
-from ovdiag.diagnosis.program.memory import judge_memory
+from ovdiag.features.program.rules.device import judge_device
+from ovdiag.features.program.rules.memory import judge_memory
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
 from ovdiag.records.run import Counters, Run, Sample, Summary, Usage

@@ -14,9 +14,9 @@ import openvino
 import openvino.opset13 as ops
 import pytest
 
-from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.records.optimization import Pixels
 from ovdiag.settings import Settings
+from ovdiag.snippets import make_fix
 from tests import models, videos
 from tests.support import loaded, require
 

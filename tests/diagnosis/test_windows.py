@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from ovdiag.diagnosis.box.doctor import examined
-from ovdiag.diagnosis.box.relevance import weighed_for
+from ovdiag.features.doctor.rules.doctor import examined
+from ovdiag.features.doctor.rules.relevance import weighed_for
 from ovdiag.records.box import Box, Card, Icd, Power
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.system import memory
 from ovdiag.system.box.survey import device_table
-from ovdiag.wording.inventory import box_verdict, inventory
+from ovdiag.views.inventory import box_verdict, inventory
 
 ICD = Icd("OpenCLDriverName", "C:\\Windows\\igdrcl64.dll", True)
 CARD = Card(

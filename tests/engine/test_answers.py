@@ -8,7 +8,7 @@ import pytest
 from ovdiag.engine.answers.matching import agreement
 from ovdiag.engine.answers.reading import reader_for
 from ovdiag.records.agreement import Agreement, keeps_answers, proves_same_answers, shows_no_fault
-from ovdiag.wording.answers import agreement_phrase, crowd_alert, why_unproven
+from ovdiag.views.answers import agreement_phrase, crowd_alert, why_unproven
 
 SIZE, CLASSES, PLACES = (320, 320), 3, 300
 NOTHING_STATED = SimpleNamespace(labels=[], least_score=None, is_classifier=False)

@@ -5,8 +5,8 @@ import pytest
 
 from ovdiag.engine.timing import has_settled
 from ovdiag.errors import BadInputError
-from ovdiag.wording.captions import model_caption, quantization
-from ovdiag.wording.figures import DASH
+from ovdiag.views.captions import model_caption, quantization
+from ovdiag.views.figures import DASH
 from tests import models
 from tests.support import loaded, measured
 

@@ -15,11 +15,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import ovdiag as api
-from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.engine.video.pictures import Pictures
 from ovdiag.runner.model_files import expand_folders, locate_model
 from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.snippets import make_fix
 from tests import models, videos
 from tests.support import measured, ovdiag
 

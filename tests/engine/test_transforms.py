@@ -9,17 +9,17 @@ import openvino as ov
 import pytest
 
 import ovdiag as api
-from ovdiag.diagnosis.snippets.recipe import Recipe
-from ovdiag.diagnosis.snippets.video import video_program
 from ovdiag.engine.inputs.metadata import Metadata
 from ovdiag.engine.transforms.gathering import gather
 from ovdiag.engine.transforms.samples import frame_of, stored_picture
 from ovdiag.engine.transforms.variants import write_variant
-from ovdiag.jobs.preview import preview_answers
+from ovdiag.features.optimize.preview import preview_answers
 from ovdiag.records.optimization import Variant
 from ovdiag.records.protocol import GatherFrames, WriteVariant
 from ovdiag.settings import Settings
 from ovdiag.settings.pixels import PRESETS
+from ovdiag.snippets.recipe import Recipe
+from ovdiag.snippets.video import video_program
 from tests import models, videos
 
 pytestmark = pytest.mark.engine

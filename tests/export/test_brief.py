@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.export.brief import brief
+from ovdiag.features.run.card_words import card_text
 from ovdiag.records.report import Report, side_by_side
 from ovdiag.records.run import Effective, ModelInfo
-from ovdiag.wording.captions import device_caption
-from ovdiag.wording.run_cards import card_text
+from ovdiag.storage.brief import brief
+from ovdiag.views.captions import device_caption
 from tests.reports import live_run, stored
 
 

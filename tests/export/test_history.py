@@ -10,10 +10,10 @@ import pytest
 
 import ovdiag
 from ovdiag import load_report
-from ovdiag.export import history
-from ovdiag.export.json_format import GrowingJson, to_json
-from ovdiag.export.privacy import Redactor, safe_to_post
-from ovdiag.export.targets import Target
+from ovdiag.storage import history
+from ovdiag.storage.json_format import GrowingJson, to_json
+from ovdiag.storage.privacy import Redactor, safe_to_post
+from ovdiag.storage.targets import Target
 from ovdiag.system.folders import write_atomically
 from tests import reports
 from tests.support import OVDIAG, ROOT, posix_only, wait_for

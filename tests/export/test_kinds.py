@@ -12,14 +12,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ovdiag import errors
-from ovdiag.checks import RULES
-from ovdiag.diagnosis.box.doctor import examined
-from ovdiag.diagnosis.program.traced import Traced
-from ovdiag.diagnosis.verdict import conclude
-from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.json_format import from_json, to_json
-from ovdiag.export.privacy import Redactor, safe_to_post
-from ovdiag.export.privacy.kinds import KINDS
+from ovdiag.features.diagnose.checks import RULES
+from ovdiag.features.diagnose.rules.verdict import conclude
+from ovdiag.features.doctor.rules.doctor import examined
+from ovdiag.features.program.rules.traced import Traced
 from ovdiag.records.box import DENIED, Box, Card, Icd
 from ovdiag.records.finding import FAILED, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Device, Machine
@@ -31,8 +27,12 @@ from ovdiag.settings import Settings
 from ovdiag.settings.inputs import spell_by_input
 from ovdiag.settings.options import revalidate
 from ovdiag.settings.shapes import spell_shapes
+from ovdiag.storage.formats import TEXT_FORMATS
+from ovdiag.storage.json_format import from_json, to_json
+from ovdiag.storage.privacy import Redactor, safe_to_post
+from ovdiag.storage.privacy.kinds import KINDS
 from ovdiag.system.box.survey import device_table
-from ovdiag.wording.captions import changes
+from ovdiag.views.captions import changes
 from tests import reports
 
 MARK = "zq"

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.diagnosis.program.verdict import judge_program
-from ovdiag.diagnosis.snippets import make_fix
-from ovdiag.export.brief import brief, parts
+from ovdiag.features.program.rules.verdict import judge_program
 from ovdiag.records.box import Box, Card
-from ovdiag.wording.fix_code import key_lines
+from ovdiag.snippets import make_fix
+from ovdiag.storage.brief import brief, parts
+from ovdiag.views.fix_code import key_lines
 from tests import reports
 
 # Any program that uses OpenVINO has these.

@@ -10,12 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import ovdiag
-from ovdiag.diagnosis.program.verdict import judge_program
-from ovdiag.export import history
-from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.history import Autosave
-from ovdiag.export.privacy import Redactor, safe_to_post
-from ovdiag.export.targets import Target
+from ovdiag.features.program.rules.verdict import judge_program
 from ovdiag.records.capacity import Capacity
 from ovdiag.records.finding import Finding, Fix
 from ovdiag.records.optimization import Optimization
@@ -25,6 +20,11 @@ from ovdiag.records.run import Run, Sample
 from ovdiag.records.trace import Trace, TracedModel
 from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.storage import history
+from ovdiag.storage.formats import TEXT_FORMATS
+from ovdiag.storage.history import Autosave
+from ovdiag.storage.privacy import Redactor, safe_to_post
+from ovdiag.storage.targets import Target
 from tests import models, reports
 
 

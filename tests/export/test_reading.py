@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 import ovdiag
 from ovdiag.cli import terminal
 from ovdiag.errors import BadInputError
-from ovdiag.export import png_format
-from ovdiag.export.formats import TEXT_FORMATS
-from ovdiag.export.json_format import MOST_BYTES, from_json, to_json
-from ovdiag.export.privacy import safe_to_post
-from ovdiag.export.reading import load_report
 from ovdiag.records.report import side_by_side
+from ovdiag.storage import png_format
+from ovdiag.storage.formats import TEXT_FORMATS
+from ovdiag.storage.json_format import MOST_BYTES, from_json, to_json
+from ovdiag.storage.privacy import safe_to_post
+from ovdiag.storage.reading import load_report
 from tests import reports
 from tests.support import ROOT
 

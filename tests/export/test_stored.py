@@ -10,11 +10,11 @@ import shutil
 import pytest
 
 import ovdiag
-from ovdiag.export import history, png_format
-from ovdiag.export.brief import brief
-from ovdiag.export.json_format import MOST_BYTES
 from ovdiag.gui.state import preferences
 from ovdiag.records.codec import encode
+from ovdiag.storage import history, png_format
+from ovdiag.storage.brief import brief
+from ovdiag.storage.json_format import MOST_BYTES
 from ovdiag.system.folders import config_folder, history_folder
 from tests import support
 from tests.reports import FIXTURES, stored, stored_bytes

@@ -9,10 +9,10 @@ from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog
 
-from ovdiag.gui import theme
 from ovdiag.gui.app import collect_on_this_thread, starting_preferences
 from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.window import MainWindow
+from ovdiag.qt import theme
 from tests.support import require
 
 

@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from ovdiag.gui.widgets.basics import Button
-from ovdiag.gui.widgets.finding_cards import FindingCard
+from ovdiag.qt.widgets.basics import Button
+from ovdiag.qt.widgets.finding_cards import FindingCard
 from ovdiag.records.run import Counters
 from ovdiag.system.counters.linux import LinuxMeter
 from tests.support import posix_only

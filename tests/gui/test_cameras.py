@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from ovdiag import load_report
+from ovdiag.features.capacity import tab as cameras
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.tabs import cameras
 from ovdiag.records.capacity import Capacity
 
 pytestmark = pytest.mark.engine

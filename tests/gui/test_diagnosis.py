@@ -1,13 +1,13 @@
 import pytest
 
-from ovdiag.export.brief import brief
-from ovdiag.export.reading import load_report
-from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.widgets.basics import Button
-from ovdiag.gui.widgets.finding_cards import FindingCard
-from ovdiag.wording.checks import folded
-from ovdiag.wording.sections import headline
+from ovdiag.qt.widgets.basics import Button
+from ovdiag.qt.widgets.finding_cards import FindingCard
+from ovdiag.qt.widgets.text_dialog import TextDialog
+from ovdiag.storage.brief import brief
+from ovdiag.storage.reading import load_report
+from ovdiag.views.checks import folded
+from ovdiag.views.sections import headline
 from tests import faults
 from tests.support import engines
 

@@ -10,12 +10,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from ovdiag.gui import theme
 from ovdiag.gui.app import BugReporter
 from ovdiag.gui.dialogs.more_settings import MoreSettings
-from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.state import preferences
-from ovdiag.gui.state.state import DIAGNOSING
+from ovdiag.qt import theme
+from ovdiag.qt.state import DIAGNOSING
+from ovdiag.qt.widgets.text_dialog import TextDialog
 from ovdiag.records.finding import Evidence
 from tests import models, reports, videos
 from tests.support import engines, posix_only

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QLabel, QLineEdit
 
 import ovdiag
 from ovdiag.errors import BadInputError
-from ovdiag.export.json_format import to_json
+from ovdiag.features.program.tab.chooser import ATTACH
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.widgets.program_chooser import ATTACH
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import Program
+from ovdiag.storage.json_format import to_json
 from tests.export.test_kinds import MARK, STORED_KINDS, of_first_release, planted, planted_in_stored
 
 pytestmark = pytest.mark.engine

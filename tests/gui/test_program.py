@@ -6,10 +6,10 @@ import pytest
 from PySide6.QtCore import Qt
 
 from ovdiag.engine import builtin_models
-from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.gui.saving.censor import censoring
+from ovdiag.qt.private import censoring
+from ovdiag.storage.reading import load_report
 from tests import models
 from tests.support import is_gone, running
 from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole

@@ -7,15 +7,15 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 import ovdiag
-from ovdiag.export import history
-from ovdiag.export.json_format import to_json
-from ovdiag.gui import theme
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.saving.card import Drawing, Form, card_png
 from ovdiag.gui.saving.short_form import WIDTH_PX
+from ovdiag.qt import theme
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings import Settings
+from ovdiag.storage import history
+from ovdiag.storage.json_format import to_json
 from tests import models, reports
 from tests.support import OVDIAG, ROOT, wait_for
 

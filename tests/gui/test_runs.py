@@ -7,11 +7,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
 
-from ovdiag.export import history
-from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.guide import GuideDialog
-from ovdiag.gui.widgets.basics import Segmented
-from ovdiag.gui.widgets.tiles import Tile
+from ovdiag.qt.widgets.basics import Segmented
+from ovdiag.qt.widgets.tiles import Tile
+from ovdiag.storage import history
+from ovdiag.storage.reading import load_report
 from tests import models
 from tests.reports import live_run
 

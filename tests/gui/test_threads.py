@@ -9,13 +9,13 @@ import pytest
 from PySide6.QtCore import QObject
 
 from ovdiag.engine.workload import Workload
-from ovdiag.export import history
 from ovdiag.gui.app import BugReporter
-from ovdiag.gui.dialogs.text import TextDialog
 from ovdiag.gui.saving import files
 from ovdiag.gui.state import preferences
+from ovdiag.qt.widgets.text_dialog import TextDialog
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
+from ovdiag.storage import history
 
 pytestmark = pytest.mark.engine
 

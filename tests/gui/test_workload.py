@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from PySide6.QtGui import QImage
 
-from ovdiag.export.reading import load_report
 from ovdiag.gui.dialogs.more_settings import MoreSettings
+from ovdiag.storage.reading import load_report
 from tests import videos
 from tests.support import oldest_openvino, posix_only
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 import ovdiag
-from ovdiag.diagnosis.snippets import make_fix
 from ovdiag.records.outputs import output_difference
+from ovdiag.snippets import make_fix
 from tests import models, videos
 from tests.support import OVDIAG, loaded
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from ovdiag.errors import CancelledError
-from ovdiag.export.brief import brief
-from ovdiag.jobs.diagnose import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.settings import Settings
+from ovdiag.storage.brief import brief
 from tests.fake_engine import FakeBox, copy_bound_ms, healthy_ms
 
 TINY = Settings("builtin:tiny")

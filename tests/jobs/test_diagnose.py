@@ -11,8 +11,8 @@ import openvino.opset13 as ops
 import pytest
 
 import ovdiag
-from ovdiag.checks import CHECKS
-from ovdiag.jobs.diagnose import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.checks import CHECKS
+from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.settings import Settings
 from ovdiag.system import memory
 from tests import faults, models, support

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ovdiag
-from ovdiag.jobs.doctor import examine_here
+from ovdiag.features.doctor.job import examine_here
 from ovdiag.runner import catalog
 from ovdiag.settings import Settings
 from ovdiag.system.box.tree import Tree
@@ -77,7 +77,7 @@ def test_a_crashing_driver_is_named_and_the_cpu_still_diagnosed(tmp_path):
 
 def test_a_diagnosis_sets_aside_the_npu_that_the_doctor_raises(tmp_path, monkeypatch, cancel):
     npu = boxes.uevent("sys/bus/pci/devices/0000:00:0b.0", "8086:7D1D", None, "120000")
-    monkeypatch.setattr("ovdiag.jobs.doctor.Tree", lambda: Tree(boxes.write(tmp_path, npu)))
+    monkeypatch.setattr("ovdiag.features.doctor.job.Tree", lambda: Tree(boxes.write(tmp_path, npu)))
     diagnosed = ovdiag.diagnose("builtin:tiny", only="gpu-driver")
     assert [finding.status for finding in diagnosed.findings] == ["note"]
     assert examine_here(Settings(), cancel).findings[0].status == "problem"

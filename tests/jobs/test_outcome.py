@@ -13,16 +13,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import ovdiag
-from ovdiag.checks import CHECKS, RULES
-from ovdiag.checks.check import Check
 from ovdiag.cli import main as cli
-from ovdiag.diagnosis.verdict import conclude
 from ovdiag.errors import OvdiagError
-from ovdiag.export.json_format import from_json, to_json
-from ovdiag.export.markdown_format import to_markdown
-from ovdiag.jobs.diagnose import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.checks import CHECKS, RULES
+from ovdiag.features.diagnose.checks.check import Check
+from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.records import protocol
 from ovdiag.settings import Settings
+from ovdiag.storage.json_format import from_json, to_json
+from ovdiag.views.markdown import to_markdown
 from tests.fake_engine import FAULTS, FakeBox, copy_bound_ms, healthy_ms
 
 BOXES = {

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 import ovdiag
-from ovdiag.export.brief import brief
 from ovdiag.measuring import trials
-from ovdiag.wording.run_summary import run_lines
+from ovdiag.storage.brief import brief
+from ovdiag.views.run_summary import run_lines
 from tests import models, videos
 
 pytestmark = pytest.mark.engine

@@ -11,7 +11,7 @@ from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings
 from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
-from ovdiag.wording.quoting import shell_line
+from ovdiag.views.quoting import shell_line
 from tests.support import posix_only
 
 FLAGS = {"-d": "GPU.1", "-hint": "latency", "-shape": "a[1,3],b[1, 4]", "-nireq": "4", "-t": "5"}

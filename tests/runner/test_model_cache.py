@@ -2,7 +2,7 @@ import pytest
 
 from ovdiag.runner import model_cache
 from ovdiag.settings import Settings
-from ovdiag.wording.captions import cache_caption
+from ovdiag.views.captions import cache_caption
 from tests.support import loaded
 
 

@@ -18,7 +18,7 @@ from ovdiag.system.counters.linux import LinuxMeter
 from ovdiag.system.facts import cameras
 from ovdiag.system.kernel_log import hang_lines
 from ovdiag.system.load import LoadMeter
-from ovdiag.wording.counters import load_sentence
+from ovdiag.views.counters import load_sentence
 from tests import boxes
 from tests.support import ROOT, posix_only, running
 

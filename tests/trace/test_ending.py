@@ -17,11 +17,11 @@ import psutil
 import pytest
 
 import ovdiag
-from ovdiag.diagnosis.program import verdict
-from ovdiag.export.privacy import safe_to_post
-from ovdiag.jobs.trace import TraceJob
+from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.rules import verdict
 from ovdiag.runner.trace import ending
 from ovdiag.runner.trace.launch import Command
+from ovdiag.storage.privacy import safe_to_post
 from tests.support import OVDIAG, ROOT, wait_for
 from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole, recorder
 

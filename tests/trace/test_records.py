@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ovdiag.diagnosis.program.verdict import judge_program
-from ovdiag.export.formats import TEXT_FORMATS
+from ovdiag.features.program.rules.verdict import judge_program
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.report import Report
@@ -19,6 +18,7 @@ from ovdiag.records.run import Run
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.ledger import Ledger
 from ovdiag.settings import Settings
+from ovdiag.storage.formats import TEXT_FORMATS
 
 _KEYS = ("file", "device", "is.NUM_STREAMS", "is.AUTO_BATCH_TIMEOUT", "input.0.type", "python")
 _KEYS += ("input.0.shape", "input.0.fed", "is.EXECUTION_DEVICES", "asked.X", "12", "9" * 30)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QTextCursor, QTextLength, QTextTable
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
-from ovdiag.gui.widgets.basics import Button, column, dress, row
+from ovdiag.qt.widgets.basics import Button, column, dress, row
 from ovdiag.system.folders import resource
 
 

@@ -6,13 +6,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QLineEdit, QWidget
 
 from ovdiag.errors import BadInputError
-from ovdiag.gui.widgets.basics import Button, Scroller, column, dress, label, restyle, row
+from ovdiag.qt.widgets.basics import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.settings import Settings
 from ovdiag.settings.inputs import parse_by_input, spell_by_input, split_entry
 from ovdiag.settings.options import apply_options, for_model
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
-from ovdiag.wording.figures import printable
+from ovdiag.views.figures import printable
 
 _COLUMNS = ("Shape", "Layout", "Type", "Values")
 _HELP = (

@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
 )
 
 from ovdiag.errors import BadInputError
-from ovdiag.gui.widgets.basics import Button, Scroller, column, dress, label, restyle, row
+from ovdiag.qt.widgets.basics import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.runner import interpreter, model_cache
 from ovdiag.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
 from ovdiag.settings.options import apply_options, as_options
 from ovdiag.settings.sources import DECODERS
-from ovdiag.wording import captions, figures
+from ovdiag.views import captions, figures
 
 # The option's key, its label, and its choices or what an empty field means.
 _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (

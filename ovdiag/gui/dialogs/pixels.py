@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QWidget
 
 from ovdiag.errors import BadInputError, OvdiagError
-from ovdiag.gui.widgets.basics import (
+from ovdiag.qt.widgets.basics import (
     Button,
     ElidedLabel,
     Segmented,
@@ -17,15 +17,15 @@ from ovdiag.gui.widgets.basics import (
     restyle,
     row,
 )
-from ovdiag.gui.widgets.fields import field, labelled, value_of
-from ovdiag.gui.widgets.frame_view import FrameView
+from ovdiag.qt.widgets.fields import field, labelled, value_of
+from ovdiag.qt.widgets.frame_view import FrameView
 from ovdiag.records.protocol import Preview
 from ovdiag.records.run import ModelInfo
 from ovdiag.settings import Settings, without_pixels
 from ovdiag.settings import pixels as kinds
 from ovdiag.settings.parsing import parse_channel_values, parse_scale
 from ovdiag.settings.pixels import pixels_in_use, states_values
-from ovdiag.wording.answers import pixels_caption, preview_sentence
+from ovdiag.views.answers import pixels_caption, preview_sentence
 
 _STATED, _OTHER, _NOT_SURE = "From the model", "Other", "Not sure"
 _PRESETS = {"YOLO": kinds.YOLO, "ImageNet": kinds.IMAGENET, "Raw": kinds.RAW}

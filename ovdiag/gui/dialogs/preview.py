@@ -11,7 +11,7 @@ from ovdiag.gui.saving.card import Form
 from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.subjects import Subject
-from ovdiag.gui.widgets.basics import (
+from ovdiag.qt.widgets.basics import (
     Button,
     Scroller,
     Segmented,

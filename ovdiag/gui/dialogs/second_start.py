@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
-from ovdiag.gui.widgets.basics import Button, column, dress, label, row
+from ovdiag.qt.widgets.basics import Button, column, dress, label, row
 
 _WHY = (
     "ovdiag needs a copy of the model as your program compiles it. To get one, it must start the "

@@ -11,19 +11,19 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.export import history
-from ovdiag.export.reading import load_report
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.report_window import REPORT_FILES, ReportWindow
-from ovdiag.gui.state.state import DIAGNOSING
 from ovdiag.gui.state.subjects import Subject
 from ovdiag.gui.state.worker import Worker
+from ovdiag.qt.state import DIAGNOSING
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_model
 from ovdiag.settings.repeating import safe_to_repeat
-from ovdiag.wording.captions import model_name
-from ovdiag.wording.figures import printable
+from ovdiag.storage import history
+from ovdiag.storage.reading import load_report
+from ovdiag.views.captions import model_name
+from ovdiag.views.figures import printable
 
 _READER_MS = 2000
 

@@ -9,10 +9,10 @@ from PySide6.QtGui import QFontDatabase, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ovdiag.errors import MeasureError
-from ovdiag.gui import theme
 from ovdiag.gui.saving import long_form, short_form
 from ovdiag.gui.saving.files import png_with_report
-from ovdiag.gui.widgets.basics import column, panel
+from ovdiag.qt import theme
+from ovdiag.qt.widgets.basics import column, panel
 from ovdiag.records.report import Report
 
 # It is laid out at the width at which it is read, and drawn larger.

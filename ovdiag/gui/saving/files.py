@@ -7,9 +7,9 @@ from PySide6.QtCore import QBuffer, QStandardPaths
 from PySide6.QtGui import QImage
 
 from ovdiag.errors import MeasureError
-from ovdiag.export import png_format
-from ovdiag.export.json_format import to_json
 from ovdiag.records.report import Report
+from ovdiag.storage import png_format
+from ovdiag.storage.json_format import to_json
 from ovdiag.system.folders import unused, write_atomically
 
 

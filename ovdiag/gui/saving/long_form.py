@@ -6,32 +6,33 @@ from functools import partial
 
 from PySide6.QtWidgets import QLayout, QWidget
 
-from ovdiag.export.brief.parts import model_line
-from ovdiag.gui import theme
-from ovdiag.gui.charts.evidence import chart_card
-from ovdiag.gui.charts.run_charts import LiveCharts, ProgramCharts
-from ovdiag.gui.tabs.box import chain_view
-from ovdiag.gui.tabs.matrix import matrix_view
-from ovdiag.gui.widgets.basics import column, label, panel, row
-from ovdiag.gui.widgets.finding_cards import command_line, marked
-from ovdiag.gui.widgets.pipeline_panel import PipelinePanel
-from ovdiag.gui.widgets.section_view import section_view
-from ovdiag.gui.widgets.tables import text_grid
-from ovdiag.gui.widgets.tiles import ProgramTiles, Tiles
+from ovdiag.features.doctor.tab import chain_view
+from ovdiag.features.matrix.tab import matrix_view
+from ovdiag.features.program.process_words import program_name
+from ovdiag.features.program.words import frame_chart, model_lines
+from ovdiag.features.run.tab.pipeline_panel import PipelinePanel
+from ovdiag.qt import theme
+from ovdiag.qt.charts.evidence import chart_card
+from ovdiag.qt.charts.run_charts import LiveCharts, ProgramCharts
+from ovdiag.qt.widgets.basics import column, label, panel, row
+from ovdiag.qt.widgets.finding_cards import command_line, marked
+from ovdiag.qt.widgets.section_view import section_view
+from ovdiag.qt.widgets.tables import text_grid
+from ovdiag.qt.widgets.tiles import ProgramTiles, Tiles
 from ovdiag.records.finding import Finding
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
-from ovdiag.wording import captions, figures
-from ovdiag.wording.blocks import Section
-from ovdiag.wording.captions import date
-from ovdiag.wording.checks import folded, mark_of, shown_in_full
-from ovdiag.wording.comparisons import conclusion, particulars
-from ovdiag.wording.inventory import inventory
-from ovdiag.wording.layers import type_rows
-from ovdiag.wording.program import program_name
-from ovdiag.wording.run_changes import since_diagnosis
-from ovdiag.wording.run_summary import run_lines
-from ovdiag.wording.sections import (
+from ovdiag.storage.brief.parts import model_line
+from ovdiag.views import captions, figures
+from ovdiag.views.blocks import Section
+from ovdiag.views.captions import date
+from ovdiag.views.checks import folded, mark_of, shown_in_full
+from ovdiag.views.comparisons import conclusion, particulars
+from ovdiag.views.inventory import inventory
+from ovdiag.views.layers import type_rows
+from ovdiag.views.run_changes import since_diagnosis
+from ovdiag.views.run_summary import run_lines
+from ovdiag.views.sections import (
     BOX,
     DIAGNOSIS,
     MATRIX,
@@ -42,7 +43,6 @@ from ovdiag.wording.sections import (
     sections,
     untold_failure,
 )
-from ovdiag.wording.trace import frame_chart, model_lines
 
 WIDTH_PX = 1000
 _TEXT_PX = 13

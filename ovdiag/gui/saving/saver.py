@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
 from ovdiag.errors import OvdiagError
-from ovdiag.export import history
 from ovdiag.gui.saving import card, files
 from ovdiag.records.report import Report
+from ovdiag.storage import history
 
 _BREATH_S = 0.03
 

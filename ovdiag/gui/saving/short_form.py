@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
-from ovdiag.export.brief import brief
-from ovdiag.export.brief.parts import BeforeAfter, Brief, Line, Panel
-from ovdiag.gui import theme
-from ovdiag.gui.charts import run_charts
-from ovdiag.gui.charts.before_after import before_after_card
-from ovdiag.gui.charts.evidence import chart_card
-from ovdiag.gui.widgets.basics import column, label, panel, restyle, row
-from ovdiag.gui.widgets.finding_cards import marked
-from ovdiag.gui.widgets.frame_view import FrameView
-from ovdiag.gui.widgets.tables import text_grid
+from ovdiag.qt import theme
+from ovdiag.qt.charts import run_charts
+from ovdiag.qt.charts.before_after import before_after_card
+from ovdiag.qt.charts.evidence import chart_card
+from ovdiag.qt.widgets.basics import column, label, panel, restyle, row
+from ovdiag.qt.widgets.finding_cards import marked
+from ovdiag.qt.widgets.frame_view import FrameView
+from ovdiag.qt.widgets.tables import text_grid
 from ovdiag.records.finding import NOTE, Chart
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.wording.blocks import Table
-from ovdiag.wording.captions import date
-from ovdiag.wording.figures import printable
+from ovdiag.storage.brief import brief
+from ovdiag.storage.brief.parts import BeforeAfter, Brief, Line, Panel
+from ovdiag.views.blocks import Table
+from ovdiag.views.captions import date
+from ovdiag.views.figures import printable
 
 # A GitHub comment is about 800 pixels wide, where this text is still 12 high.
 WIDTH_PX = 900

@@ -7,8 +7,18 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ovdiag.features.capacity.job import CapacityJob
+from ovdiag.features.compare.job import DEFAULT_SECONDS, CompareJob
+from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.profiling import ProfileJob
+from ovdiag.features.matrix.job import MatrixJob
+from ovdiag.features.optimize.job import OptimizeJob
+from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.watch_job import WatchJob
 from ovdiag.gui.state.monitor import Monitor
-from ovdiag.gui.state.state import (
+from ovdiag.gui.state.subjects import APART, MODEL, Subject
+from ovdiag.measuring.job import Job, Progress
+from ovdiag.qt.state import (
     COMPARING,
     COUNTING,
     DIAGNOSING,
@@ -18,16 +28,6 @@ from ovdiag.gui.state.state import (
     WATCHING,
     State,
 )
-from ovdiag.gui.state.subjects import APART, MODEL, Subject
-from ovdiag.jobs.capacity.job import CapacityJob
-from ovdiag.jobs.compare import DEFAULT_SECONDS, CompareJob
-from ovdiag.jobs.diagnose import DiagnoseJob, open_checks
-from ovdiag.jobs.job import Job, Progress
-from ovdiag.jobs.matrix import MatrixJob
-from ovdiag.jobs.optimize.job import OptimizeJob
-from ovdiag.jobs.profile import ProfileJob
-from ovdiag.jobs.trace import TraceJob
-from ovdiag.jobs.watch import WatchJob
 from ovdiag.records.box import Box
 from ovdiag.records.capacity import Capacity
 from ovdiag.records.optimization import Optimization

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ovdiag.errors import OvdiagError
-from ovdiag.jobs.run import RunJob
+from ovdiag.features.run.job import RunJob
 from ovdiag.records.run import Run
 from ovdiag.records.video import Picture
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ovdiag.records.report import now_utc, run_letter
 from ovdiag.records.run import Run
 from ovdiag.records.timeline import thinned, unbroken
-from ovdiag.wording import captions
-from ovdiag.wording.captions import AS_DIAGNOSED
+from ovdiag.views import captions
+from ovdiag.views.captions import AS_DIAGNOSED
 
 # Of all finished runs: two or three for each pixel of a chart.
 _MOST_SAMPLES = 3000

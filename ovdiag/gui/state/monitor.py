@@ -8,11 +8,11 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ovdiag.errors import OvdiagError
+from ovdiag.features.doctor.job import examine_here
+from ovdiag.features.run.job import RunJob
 from ovdiag.gui.state.live_run import LiveState, run_live
 from ovdiag.gui.state.live_runs import LiveRuns
 from ovdiag.gui.state.worker import Worker
-from ovdiag.jobs.doctor import examine_here
-from ovdiag.jobs.run import RunJob
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ovdiag.gui.state.state import COUNTING, OPTIMIZING, TABULATING, WATCHING
+from ovdiag.qt.state import COUNTING, OPTIMIZING, TABULATING, WATCHING
 from ovdiag.records.report import Report, joined, program_alone
 from ovdiag.settings import Settings
-from ovdiag.wording.captions import model_name
+from ovdiag.views.captions import model_name
 
 MODEL = "model"
 # The reports of these jobs are never joined with another.

@@ -1,1 +1,0 @@
-"""Pure rules: measurements in, findings out. No I/O, clock, Qt or OpenVINO."""

@@ -1,1 +1,0 @@
-"""A Report to and from files."""

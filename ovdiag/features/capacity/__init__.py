@@ -1,0 +1,1 @@
+"""Finds how many cameras a box can take: `ovdiag capacity`, and the Cameras tab."""

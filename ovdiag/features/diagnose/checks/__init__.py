@@ -1,0 +1,73 @@
+"""One module for each check. A new check is a module and a line in the list below."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ovdiag.errors import BadInputError
+from ovdiag.features.diagnose.checks import (
+    auto_batch,
+    batch,
+    box,
+    busy_wait,
+    cache,
+    concurrency,
+    contention,
+    device,
+    dynamic_shape,
+    fallback,
+    gpu_hang,
+    headroom,
+    idle_gaps,
+    layers,
+    load_time,
+    memory,
+    outputs,
+    per_call,
+    pipeline,
+    precision,
+    threads,
+    throttling,
+    warm_up,
+    zero_copy,
+)
+from ovdiag.features.diagnose.checks.check import Check
+from ovdiag.features.diagnose.rules.case import Rule
+
+# First the outputs, then what the starting run shows, then the changes that can gain most.
+_IN_ORDER: tuple[Check[Any], ...] = (
+    *box.EACH,
+    outputs.CHECK,
+    auto_batch.CHECK,
+    warm_up.CHECK,
+    fallback.CHECK,
+    contention.CHECK,
+    device.CHECK,
+    pipeline.CHECK,
+    dynamic_shape.CHECK,
+    zero_copy.CHECK,
+    precision.CHECK,
+    concurrency.CHECK,
+    headroom.CHECK,
+    load_time.CHECK,
+    cache.CHECK,
+    memory.CHECK,
+    per_call.CHECK,
+    layers.CHECK,
+    busy_wait.CHECK,
+    threads.CHECK,
+    throttling.CHECK,
+    idle_gaps.CHECK,
+    batch.CHECK,
+    gpu_hang.CHECK,
+)
+CHECKS = {check.id: check for check in _IN_ORDER}
+RULES: dict[str, Rule] = {check.id: check.rule for check in _IN_ORDER}
+
+
+def choose(words: Iterable[str]) -> list[str]:
+    wanted = {word.strip().lower().replace("_", "-") for word in words} - {""}
+    unknown = sorted(wanted - CHECKS.keys())
+    if unknown or not wanted:
+        what = f"There is no check '{unknown[0]}'." if unknown else "No check was named."
+        raise BadInputError(f"{what} Choose from {', '.join(CHECKS)}.")
+    return [check for check in CHECKS if check in wanted]

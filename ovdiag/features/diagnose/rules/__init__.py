@@ -1,0 +1,1 @@
+"""Turns a diagnosis's evidence into findings and advice. These rules are pure."""

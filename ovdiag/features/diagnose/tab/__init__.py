@@ -1,0 +1,1 @@
+"""The causes and the layers, in the Diagnose tab."""

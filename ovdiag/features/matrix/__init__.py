@@ -1,0 +1,1 @@
+"""Times many models on many devices: `ovdiag matrix`."""

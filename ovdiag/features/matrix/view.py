@@ -1,0 +1,75 @@
+"""A matrix's cells in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ovdiag.records.matrix import Cell
+from ovdiag.views.figures import DASH, count, duration, number, printable, size, table_duration
+
+COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
+# Cells are timed one after another, so a lead under this much may be the box's drift.
+_LEAD = 1.03
+
+
+def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    rows: dict[str, list[Cell]] = {}
+    for cell in cells:
+        rows.setdefault(cell.model, []).append(cell)
+    return rows
+
+
+def best_of(row: Sequence[Cell]) -> Cell | None:
+    """None without a rival, where their rounds overlap, or until each has had its turn."""
+    timed = sorted((c for c in row if c.median_ms and not c.error), key=lambda c: c.median_ms or 0)
+    if len(timed) < 2 or any(not cell.rounds and not cell.error for cell in row):
+        return None
+    best, *rivals = timed
+    leads = (rivals[0].median_ms or 0) >= _LEAD * (best.median_ms or 0)
+    return best if leads and all((best.high_ms or 0) <= (r.low_ms or 0) for r in rivals) else None
+
+
+def spread(cell: Cell) -> str:
+    return f"{number(cell.low_ms)}–{table_duration(cell.high_ms)}" if cell.rounds > 1 else DASH
+
+
+def feeding(cell: Cell) -> str:
+    """A negative cost is noise around a small one."""
+    cost_ms = cell.feed_cost_ms
+    return "unclear" if cost_ms is not None and cost_ms <= 0 else table_duration(cost_ms)
+
+
+def rows(cells: Sequence[Cell]) -> list[list[str]]:
+    return [
+        [
+            printable(cell.model),
+            printable(cell.device) + " (best)" * (cell is best_of(row)),
+            "failed" if cell.error and not cell.rounds else table_duration(cell.median_ms),
+            spread(cell),
+            table_duration(cell.first_inference_ms),
+            table_duration(cell.compile_ms),
+            size(cell.rss_peak_bytes),
+            feeding(cell),
+        ]
+        for row in by_model(cells).values()
+        for cell in row
+    ]
+
+
+def failures(cells: Sequence[Cell]) -> list[str]:
+    return [printable(f"{c.model} on {c.device}: {c.error}") for c in cells if c.error]
+
+
+def matrix_verdict(cells: Sequence[Cell]) -> str:
+    models = by_model(cells)
+    wins = Counter(best.device for row in models.values() if (best := best_of(row)))
+    parts = [f"{device} is fastest on {number}" for device, number in wins.most_common()]
+    timed = [cell for cell in cells if cell.median_ms and not cell.error]
+    if not parts and len(timed) > 1:
+        quickest, slowest = (pick(cell.median_ms or 0 for cell in timed) for pick in (min, max))
+        parts.append(f"a call takes {duration(quickest)} to {duration(slowest)}")
+    if failed := sum(bool(cell.error) for cell in cells):
+        parts.append(f"{count(failed, 'run')} failed")
+    devices = count(len({cell.device for cell in cells}), "device")
+    return printable(
+        f"{count(len(models), 'model')} on {devices}{': ' * bool(parts)}{', '.join(parts)}."
+    )

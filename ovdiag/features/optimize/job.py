@@ -1,0 +1,403 @@
+"""Measures each change within a budget, confirms a plan, and saves its model."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ovdiag.errors import (
+    FILE_CHANGED,
+    BadInputError,
+    CancelledError,
+    MeasureError,
+    OvdiagError,
+)
+from ovdiag.features.optimize import races, results, saving
+from ovdiag.features.optimize import words as faster
+from ovdiag.features.optimize.candidates import candidates
+from ovdiag.features.optimize.races import memory_of
+from ovdiag.features.optimize.rules import Attempt, Combination, Planner
+from ovdiag.features.optimize.workshop import Built, Workshop
+from ovdiag.measuring.alternation import has_room_beside
+from ovdiag.measuring.budget import Budget
+from ovdiag.measuring.engines import Engines
+from ovdiag.measuring.evidence import needed
+from ovdiag.measuring.job import Job, Progress
+from ovdiag.measuring.referee import Referee, exact
+from ovdiag.records import optimization as ids
+from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, Gap
+from ovdiag.records.machine import Machine
+from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Plan
+from ovdiag.records.protocol import Judgement
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.runner.catalog import replayable_source
+from ovdiag.snippets import example_for, plan_fix
+from ovdiag.system.scratch import scratch_folder
+from ovdiag.views.changes import step
+from ovdiag.views.figures import count, listed
+
+DEFAULT_BUDGET_S = 240.0
+# Two in three of these judge. With 300, two samples of one scene agree within a few points.
+_FRAMES, _JUDGING_S = 450, 10.0
+# NNCF runs each frame twice, and more slowly than a plain call.
+_CALIBRATION_S, _LEAST_CALIBRATING = 4.0, 24
+_STARTING_RUN_S, _CONTROLLED_RACE_S = 1.0, 5.0
+_MOST_ATTEMPTS = 4
+_NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
+_NOTHING_TO_GO_BY = Gap(NOT_APPLICABLE, "It needs your frames, and how their pixels are prepared.")
+_DID_NOT_FIT = Gap(NO_TIME, "It did not fit in the time. Allow more with --budget.")
+
+
+class OptimizeJob(Job):
+    def __init__(
+        self,
+        asked: Optimization,
+        budget_s: float = DEFAULT_BUDGET_S,
+        save_as: str | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        super().__init__(machine)
+        # The most that it can do is asked for, so nothing paces it.
+        settings = replace(asked.settings, rate=None, cache=False, cache_dir=None)
+        self._asked = replace(asked, settings=settings, wants_saving=save_as is not None)
+        self._budget_s, self._save_as = budget_s, save_as
+        self._start = Run(settings, trial=True)
+        self._options: list[Option] = []
+        self._plan: Plan | None = None
+        self._workshop: Workshop | None = None
+        self._planned: tuple[Combination, Built, Run] | None = None
+        # It holds the quantized model, which may be saved later.
+        self._scratch = ExitStack()
+        # What is left to do. A job that goes on from an earlier one has less.
+        self._stages: list[Callable[[OptimizeJob], None]] = [
+            OptimizeJob._run_baseline, OptimizeJob._try_options, OptimizeJob._make_plan,
+        ]  # fmt: skip
+
+    def _known(self) -> Report:
+        runs = (self._start, *([self._planned[2]] if self._planned else []))
+        return replace(
+            self._empty,
+            runs=runs,
+            optimization=self._asked,
+            options=tuple(self._options),
+            plan=self._plan,
+        )
+
+    def saving(self, save_as: str) -> "OptimizeJob":
+        """Returns a job that only saves the plan's model."""
+        job = self._going_on()
+        job._save_as, job._asked = save_as, replace(self._asked, wants_saving=True)
+        return job
+
+    def choosing(self, places: Sequence[int]) -> "OptimizeJob":
+        """Returns a job that confirms the options that the user has ticked, whatever their harm."""
+        return self._going_on(partial(OptimizeJob._confirm_choice, places=places))
+
+    def controlling_accuracy(self) -> "OptimizeJob":
+        """Returns a job that adds INT8 with accuracy control, and plans again."""
+        job = self._going_on(OptimizeJob._try_accuracy_control, OptimizeJob._make_plan)
+        job._asked = replace(job._asked, controls_accuracy=True, only=())
+        return job
+
+    def _going_on(self, *stages: Callable[["OptimizeJob"], None]) -> "OptimizeJob":
+        job = copy.copy(self)
+        job._stages, job._options, job._save_as = list(stages), list(self._options), None
+        job._asked = replace(self._asked, wants_saving=False, saved_model=None)
+        return job
+
+    def close(self) -> None:
+        self._scratch.close()
+
+    def _prepare(self) -> None:
+        self._begun = time.monotonic()
+        settings = self._accepted(self._asked.settings)
+        if settings.model.lower().endswith(".blob"):
+            raise BadInputError("A blob is already compiled. Give the model that it was made from.")
+        self._asked = replace(self._asked, settings=settings)
+        self._target = (
+            None if self._save_as is None else saving.checked_target(self._save_as, settings)
+        )
+
+    def _measure(self) -> None:
+        self._budget = Budget(self._cancel)
+        self._engines = Engines(self._asked.settings, (), self._budget, self._guard)
+        if self._workshop:
+            self._engines.base.recording = self._workshop.referee.data.video
+            self._workshop.referee.stop = self._budget
+        try:
+            for stage in self._stages:
+                stage(self)
+            self._asked = replace(self._asked, finished=True)
+            self._engines.close()
+            gaps = [option.gap for option in self._options]
+            if all(gaps) and any(gap and gap.reason == FAILED for gap in gaps):
+                raise MeasureError("No change could be measured.")
+            if self._target:
+                self._save(self._target)
+        finally:
+            self._engines.close()
+            if self._workshop:
+                self._workshop.referee.close()
+
+    @property
+    def _left_s(self) -> float:
+        return self._begun + self._budget_s - time.monotonic()
+
+    def _say(self, stage: str, detail: str = "") -> None:
+        self._tell(Progress(stage, detail, min(1.0, 1 - self._left_s / self._budget_s)))
+
+    def _run_baseline(self) -> None:
+        settings, base = self._asked.settings, self._engines.base
+        folder = self._scratch.enter_context(scratch_folder())
+        self._say("Timing your settings")
+        try:
+            if settings.source:
+                base.recording = replayable_source(settings, folder, self._cancel)
+            base.fill_driver_cache()
+            begun = time.monotonic()
+            base.make_ready()
+            self._engine_s = time.monotonic() - begun
+            base.run(_STARTING_RUN_S)
+        finally:
+            self._start = start = replace(base.snapshot(), trial=True)
+        self._call_s = (start.summary.seconds or 0) / start.summary.iterations
+        self._add_options(self._asked.only)
+        self._read_frames(base.recording, folder)
+        self._check_own_outputs()
+
+    def _add_options(self, names: tuple[str, ...]) -> None:
+        found = candidates(self._start, self._empty.machine, names)
+        self._options += [
+            option if option.gap else replace(option, gap=_NOT_YET) for option in found
+        ]
+
+    def _read_frames(self, video: str | None, folder: Path) -> None:
+        self._say("Reading frames")
+        start = self._start
+        referee = Referee(self._asked.settings, folder, self._budget, _JUDGING_S)
+        model_s = start.pipeline.alone.model_ms / 1000 if start.pipeline else self._call_s
+        most = max(_LEAST_CALIBRATING, int(_CALIBRATION_S / max(model_s, 1e-6)))
+        try:
+            data = referee.gather(video, _FRAMES)
+        finally:
+            # Decoding leaves it large.
+            referee.close()
+        self._workshop = Workshop(referee, start.pipeline.footage if start.pipeline else None, most)
+        has_enough = data.is_real and len(data.judging) + len(data.calibrating) >= LEAST_FRAMES
+        self._asked = replace(
+            self._asked,
+            memory_bytes=memory_of(start),
+            pixels=data.info.pixels,
+            reads_pictures=data.pictures is not None,
+            near_copies=data.near_copies if data.is_real else 0,
+            calibration_frames=min(most, len(data.calibrating)) if has_enough else 0,
+            judging_frames=len(data.judging) if has_enough else 0,
+        )
+
+    def _check_own_outputs(self) -> None:
+        """Sets the user's settings against the CPU, since every change is set against them."""
+        effective, referee = self._start.effective, self._shop.referee
+        if (effective.devices, effective.precision) == (("CPU",), "f32"):
+            return
+        self._say("Checking the outputs of your settings")
+        own = self._asked.settings
+        try:
+            judged = referee.compare(referee.contender(exact(own)), referee.contender(own), True)
+        except OvdiagError as error:
+            self._guard.check()
+            gap = Gap(FAILED, f"Your settings' outputs could not be set against the CPU's. {error}")
+            self._asked = replace(self._asked, gap=gap)
+        else:
+            self._asked = replace(
+                self._asked, own_difference=judged.difference, own_agreement=judged.agreement
+            )
+
+    @property
+    def _shop(self) -> Workshop:
+        workshop = needed(self._workshop, "the frames")
+        workshop.on_calibrated = lambda frames: self._say(
+            "Quantizing to INT8", f"({frames} frames read)"
+        )
+        return workshop
+
+    @property
+    def _turn_s(self) -> float:
+        requests = self._start.effective.requests or 1
+        return max(
+            0.3 if self._asked.settings.source else 0.12,
+            min(0.6, 5 * self._call_s),
+            3 * requests * self._call_s,
+        )
+
+    @property
+    def _confirming_s(self) -> float:
+        return (2 * races.PLAN_STARTS + 1) * self._engine_s + 16 * max(0.35, self._turn_s)
+
+    def _try_options(self) -> None:
+        while waiting := [i for i, option in enumerate(self._options) if option.gap == _NOT_YET]:
+            # A target may need a second plan, but only once there is a choice.
+            has_choice = self._asked.target_fps and sum(o.is_faster for o in self._options) > 1
+            # On a busy box the estimates run long, so they only size a group.
+            kept_s = min(self._confirming_s * (2 if has_choice else 1), self._budget_s / 4)
+            left_s, each_s = self._left_s - kept_s, 2 * self._engine_s + 9 * self._turn_s
+            has_begun = any(option.speedup for option in self._options)
+            # The first is always tried: an answer that is late beats none.
+            fitting = max(int(left_s / each_s), left_s > 0 or not has_begun)
+            group = waiting[: min(fitting, races.room_for(self._engines))]
+            try:
+                with self._budget.allowing(
+                    0, max(0, left_s) + self._budget_s / 4 if has_begun else math.inf
+                ):
+                    self._try_group(group, left_s * len(group) / len(waiting) / 3)
+            except CancelledError:
+                if self._cancel.is_set():
+                    raise
+                self._engines.tidy()
+            for index in group or waiting:
+                if self._options[index].gap == _NOT_YET:
+                    self._options[index] = replace(self._options[index], gap=_DID_NOT_FIT)
+            self._tell(Progress("", is_result=True))
+        if self._asked.controls_accuracy:
+            self._try_accuracy_control()
+
+    def _try_accuracy_control(self) -> None:
+        """It takes minutes and was asked for, so it stands outside the budget."""
+        known = len(self._options)
+        if all(option.id != ids.CONTROLLED_INT8 for option in self._options):
+            self._add_options((ids.CONTROLLED_INT8,))
+        if not (self._asked.has_real_data and self._shop.referee.data.can_judge):
+            self._options[known:] = [
+                replace(o, gap=_NOTHING_TO_GO_BY) for o in self._options[known:]
+            ]
+        self._try_group(range(known, len(self._options)), _CONTROLLED_RACE_S)
+        self._begun = time.monotonic()
+
+    def _try_group(self, group: Sequence[int], seconds: float) -> None:
+        built: dict[int, Built] = {}
+        for index in group:
+            option = self._options[index]
+            if option.gap != _NOT_YET:
+                continue
+            self._say(f"Preparing to {step(option, self._asked.settings)}")
+            try:
+                built[index] = self._shop.build((option,))
+                judged = self._judged((option,), built[index])
+                self._options[index] = replace(
+                    option, output_difference=judged.difference, agreement=judged.agreement
+                )
+            except OvdiagError as error:
+                self._guard.check()
+                built.pop(index, None)
+                self._options[index] = replace(option, gap=results.gap_of(option, error))
+        if built:
+            self._say(f"Timing {count(len(built), 'change')}")
+            self._make_room(len(built))
+            raced = races.race(self._engines, list(built.values()), seconds)
+            self._guard.check()
+            for index, result in zip(built, raced, strict=True):
+                self._options[index] = results.as_measured(self._options[index], result)
+                self._shop.discard(built[index])
+
+    def _make_room(self, engines: int) -> None:
+        if not has_room_beside(self._engines.base, engines + 1):
+            self._shop.referee.close()
+
+    def _judged(self, combination: Combination, built: Built) -> Judgement:
+        """Returns no figures where they would mislead, or where the timed loop gives them."""
+        asked, names = self._asked, {option.id for option in combination}
+        is_blind = names & {*ids.NEED_REAL_FRAMES} and (
+            asked.lacks_pixels or not asked.has_real_data
+        )
+        if (
+            is_blind
+            or names <= results.SAME_MODEL
+            or (ids.U8_INPUT in names and not asked.pixels.is_known)
+        ):
+            return Judgement()
+        return self._shop.judge(built, any(option.trades_accuracy for option in combination))
+
+    def _make_plan(self) -> None:
+        # Over the whole run, which has seen more of the box's moods than its first second.
+        fps = self._engines.base.snapshot().summary.fps or needed(
+            self._start.summary.fps, "the speed"
+        )
+        planner, found = Planner(self._asked, self._options, self._empty.machine, fps), {}
+        while (combination := planner.next_combination()) is not None:
+            if planner.attempts and (len(planner.attempts) >= _MOST_ATTEMPTS or self._left_s < 0):
+                self._asked = replace(
+                    self._asked, gap=Gap(NO_TIME, "Time ran out before every plan was tried.")
+                )
+                break
+            try:
+                plan, built, run = self._confirm(combination)
+                found[len(planner.attempts)] = (combination, built, run)
+            except OvdiagError as error:
+                if error.failure == FILE_CHANGED:
+                    raise
+                plan = Plan(fps=fps)
+                self._asked = replace(
+                    self._asked, gap=Gap(FAILED, f"A plan failed its test. {error}")
+                )
+            planner.attempts.append(Attempt(combination, plan))
+        target_fps = self._asked.target_fps
+        self._plan = Plan((), fps, None if target_fps is None else fps >= target_fps, fps)
+        self._planned, self._options = None, [replace(o, in_plan=False) for o in self._options]
+        if best := planner.best():
+            self._adopt(best.plan, *found[planner.attempts.index(best)])
+
+    def _confirm_choice(self, places: Sequence[int]) -> None:
+        combination = tuple(self._options[place] for place in places)
+        plan, built, run = self._confirm(combination)
+        self._asked = replace(self._asked, only=plan.options)
+        self._adopt(plan, combination, built, run)
+
+    def _adopt(self, plan: Plan, combination: Combination, built: Built, run: Run) -> None:
+        self._plan, self._planned = plan, (combination, built, run)
+        chosen = [replace(option, in_plan=False) for option in combination]
+        plain = (replace(option, in_plan=False) for option in self._options)
+        self._options = [replace(option, in_plan=option in chosen) for option in plain]
+        name = saving.suggested_name(self._asked.settings)
+        self._name_plans_model((self._target or Path(name)) if plan.changes_model else None)
+
+    def _confirm(self, combination: Combination) -> tuple[Plan, Built, Run]:
+        steps = (step(option, self._asked.settings) for option in combination)
+        self._say(f"Confirming the plan: {listed(steps)}")
+        built = self._shop.build(combination)
+        judged = self._judged(combination, built)
+        self._make_room(1)
+        result = races.confirm(self._engines, built)
+        self._shop.discard(built)
+        plan = results.as_plan(combination, result, judged, self._asked.target_fps)
+        return plan, built, replace(result.run, trial=True, label="the plan")
+
+    def _name_plans_model(self, path: Path | None) -> None:
+        """Its run and its code then name the file that the user gets, and not a temporary one."""
+        assert self._planned
+        assert self._plan
+        combination, built, run = self._planned
+        if path:
+            settings = replace(run.settings, model=str(path))
+            run = replace(
+                run, settings=settings, model=run.model and replace(run.model, file=path.name)
+            )
+        summary = faster.code_heading(self._asked, combination, run)
+        fix = plan_fix(self._asked, run.settings, run, summary)
+        self._planned, self._plan = (combination, built, run), replace(self._plan, fix=fix)
+
+    def _save(self, path: Path) -> None:
+        # A script must not go on to use a file that is missing or old.
+        if reason := faster.why_not_saved(self.report()):
+            raise MeasureError(reason)
+        self._name_plans_model(path)
+        assert self._planned
+        self._tell(Progress("Saving the model", done=1.0))
+        combination, built, run = self._planned
+        example = example_for(self._asked, run, faster.code_heading(self._asked, combination, run))
+        answers = f"# {faster.answers_sentence(needed(self._plan, 'the plan'))}\n"
+        saving.save(path, partial(self._shop.write, built.variant), answers + example)
+        self._asked = replace(self._asked, saved_model=str(path))

@@ -1,0 +1,74 @@
+"""Turns the result of a race into the option or the plan that the report holds."""
+
+from dataclasses import replace
+
+from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MeasureError, OvdiagError
+from ovdiag.features.optimize.races import Result, memory_of
+from ovdiag.features.optimize.rules import Combination
+from ovdiag.records import optimization as ids
+from ovdiag.records.finding import FAILED, NOT_APPLICABLE, Gap
+from ovdiag.records.optimization import Option, Plan
+from ovdiag.records.protocol import Judgement
+
+_FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
+# These change only how frames get to the model, so the timed loop itself shows their outputs.
+SAME_MODEL = {ids.REQUESTS, ids.ZERO_COPY, ids.DECODING}
+
+
+def gap_of(option: Option, error: OvdiagError) -> Gap:
+    if error.failure == BAD_INPUT and option.id == ids.INPUT_SIZE:
+        return Gap(NOT_APPLICABLE, _FIXED_INSIDE)
+    if error.failure == NOT_COMPILED:
+        return Gap(NOT_APPLICABLE, f"{option.settings.device} cannot compile the model that way.")
+    return Gap(FAILED, str(error))
+
+
+def as_measured(option: Option, result: Result) -> Option:
+    comparison, effective = result.comparison, result.run.effective
+    if comparison is None:
+        return replace(
+            option, gap=gap_of(option, result.failure or MeasureError("Nothing was compared."))
+        )
+    if option.id == ids.PRECISION and effective.precision != option.settings.precision:
+        return replace(
+            option, gap=Gap(NOT_APPLICABLE, f"The device used {effective.precision} instead.")
+        )
+    return replace(
+        option,
+        speedup=comparison.speedup,
+        low=comparison.low,
+        high=comparison.high,
+        verdict=comparison.verdict,
+        latency_speedup=comparison.latency.speedup,
+        output_difference=comparison.output_difference
+        if option.id in SAME_MODEL
+        else option.output_difference,
+        memory_bytes=memory_of(result.run),
+        gap=None,
+    )
+
+
+def as_plan(
+    combination: Combination, result: Result, judged: Judgement, target_fps: float | None
+) -> Plan:
+    if result.comparison is None:
+        raise result.failure or MeasureError("Nothing was compared.")
+    names = tuple(option.id for option in combination)
+    speed, latency = result.comparison.throughput, result.comparison.latency
+    difference = (
+        result.comparison.output_difference if set(names) <= SAME_MODEL else judged.difference
+    )
+    return Plan(
+        options=names,
+        fps=speed.b_value,
+        reaches_target=None if target_fps is None else (speed.b_value or 0) >= target_fps,
+        fps_before=speed.a_value,
+        speedup=speed.speedup,
+        low=speed.low,
+        high=speed.high,
+        latency_ms=latency.b_value,
+        latency_before_ms=latency.a_value,
+        memory_bytes=memory_of(result.run),
+        output_difference=difference,
+        agreement=judged.agreement,
+    )

@@ -1,0 +1,1 @@
+"""Looks inside the user's own program: `ovdiag trace` and `ovdiag watch`."""

@@ -1,0 +1,106 @@
+"""The views of a program: where its time goes, its charts, its models and what it printed."""
+
+from PySide6.QtWidgets import QLabel, QPlainTextEdit, QStackedWidget, QWidget
+
+from ovdiag.features.program.process_words import program_lines
+from ovdiag.features.program.tab.call_timeline import CallTimeline
+from ovdiag.features.program.words import frame_chart, model_figures, model_lines
+from ovdiag.qt import theme
+from ovdiag.qt.charts.evidence import ChangingBars
+from ovdiag.qt.charts.explorer import Explorer
+from ovdiag.qt.charts.run_charts import ProgramCharts
+from ovdiag.qt.private import keep_private
+from ovdiag.qt.widgets.basics import Scroller, Segmented, column, empty, label, panel
+from ovdiag.records.report import Report
+from ovdiag.records.trace import Trace
+
+FRAME, OVER_TIME, MODELS, OUTPUT = "One frame", "Over time", "Models", "Output"
+_MOST_MODELS = 12
+
+
+class ProgramViews(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame, self.timeline, self.charts = ChangingBars(), CallTimeline(), ProgramCharts()
+        self.explorer, self.output = Explorer(self.charts), QPlainTextEdit(readOnly=True)
+        self.output.setPlaceholderText("It has printed nothing yet.")
+        self.output.setAccessibleName("What the program printed")
+        keep_private(self.output)
+        self._models, self._threads = column(), label("", "muted", True)
+        self._model_texts: list[tuple[QLabel, QLabel, QLabel]] = []
+        frame = column(self.frame, self.timeline)
+        frame.setStretch(1, 1)
+        self._views = {
+            FRAME: panel("plain", frame),
+            OVER_TIME: self.explorer,
+            MODELS: Scroller(column(self._models, self._threads, None)),
+            OUTPUT: self.output,
+        }
+        self.switch, self._pages = Segmented("View", list(self._views)), QStackedWidget()
+        for view in self._views.values():
+            self._pages.addWidget(view)
+        self.switch.chosen.connect(self._choose)
+        self.setLayout(column(self.switch, self._pages, gap=6))
+        self._chosen: str | None = None
+        self._shown: tuple[Report, str | None, bool] = (Report(), None, False)
+
+    def show_report(self, report: Report, output: str | None, is_growing: bool) -> None:
+        """A saved report has no output."""
+        self._shown, run, trace = (report, output, is_growing), report.watched, report.trace
+        offered = [name for name in self._views if name != OUTPUT or output is not None]
+        self.switch.offer(offered)
+        self.switch.setVisible(trace is not None)
+        view = self._chosen if trace and self._chosen else self._first_view()
+        self.switch.select(view)
+        self._pages.setCurrentWidget(self._views[view])
+        if view == OVER_TIME:
+            self.charts.trace = trace
+            self.charts.show_runs([run] if run else [], theme.current(), growing=is_growing)
+            self.explorer.refresh()
+        elif view == OUTPUT:
+            self._show_output(output or "")
+        elif trace and view == FRAME:
+            self.frame.show_chart(frame_chart(trace))
+            self.timeline.show_trace(trace)
+        elif trace and run:
+            self._show_models(trace)
+            threads = dict(program_lines(run)).get("Busy threads")
+            self._threads.setText(f"Busy threads: {threads}" if threads else "")
+
+    def _first_view(self) -> str:
+        """A program that ended without inferring has most likely printed why."""
+        report, output, _ = self._shown
+        if report.trace and report.trace.main_model:
+            return FRAME
+        return OUTPUT if report.trace and output else OVER_TIME
+
+    def _choose(self, view: str) -> None:
+        self._chosen = view
+        self.show_report(*self._shown)
+
+    def begin_afresh(self) -> None:
+        self._chosen = None
+        self.timeline.follow()
+
+    def _show_output(self, text: str) -> None:
+        bar = self.output.verticalScrollBar()
+        # Someone who has scrolled up, or selected text, is reading.
+        is_reading = bar.value() < bar.maximum() or self.output.textCursor().hasSelection()
+        if text != self.output.toPlainText() and not (is_reading and self._shown[2] and text):
+            self.output.setPlainText(text)
+            bar.setValue(bar.maximum())
+
+    def _show_models(self, trace: Trace) -> None:
+        models = trace.models[:_MOST_MODELS]
+        if len(models) != len(self._model_texts):
+            empty(self._models)
+            self._model_texts = [
+                (label("", "strong", True), label(wrap=True), label("", "muted", True))
+                for _ in models
+            ]
+            for texts in self._model_texts:
+                self._models.addWidget(panel("card", column(*texts, gap=3), (14, 10)))
+        lines = model_lines(trace)
+        for texts, model, (name, compiled) in zip(self._model_texts, models, lines, strict=False):
+            for line, text in zip(texts, (name, model_figures(model), compiled), strict=True):
+                line.setText(text)

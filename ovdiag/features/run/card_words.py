@@ -1,0 +1,83 @@
+"""What a live run's card says."""
+
+from dataclasses import dataclass
+
+from ovdiag.records.comparison import FASTER, SAME, SLOWER
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.views import figures, tips
+from ovdiag.views.alerts import steadiness_alerts
+from ovdiag.views.captions import AS_DIAGNOSED, model_name
+from ovdiag.views.comparisons import speed_change
+from ovdiag.views.run_changes import THROUGHPUT, change_lines, telling_changes
+from ovdiag.views.run_summary import effective_line
+
+
+@dataclass(frozen=True)
+class CardText:
+    title: str
+    # Of the settings, from the run before.
+    change: str
+    lines: tuple[str, ...]
+    # It was disturbed, or its speed swung.
+    is_shaky: bool
+    tip: str
+
+
+def card_text(report: Report, letter: str, open_model: str | None = None) -> CardText:
+    runs = report.lettered_runs
+    run, earlier = runs[letter], list(runs)[: list(runs).index(letter)]
+    alike = (name for name in reversed(earlier) if runs[name].settings.model == run.settings.model)
+    before = next((name for name in alike if runs[name].summary.fps), None)
+    # A diagnosis's start was not reached by a change from the run before.
+    before = None if run.label == AS_DIAGNOSED else before
+    figure = figures.table_fps(run.summary.fps)
+    if not run.summary.fps:
+        figure = "failed" if run.error else "no figures"
+    change, name = run.label, model_name(run.settings)
+    models = {open_model or run.settings.model, *(each.settings.model for each in runs.values())}
+    if len(models) > 1 and name not in change:
+        change = f"{name}: {change}"
+    lines = change_lines(runs[before], run, before) if before and run.summary.fps else []
+    if before and lines and (confirmed := _confirmed(report, before, letter)):
+        lines = [confirmed, *lines[1:]]
+    elif before and lines and (_is_shaky(run) or _is_shaky(runs[before])):
+        lines[0] = f"Unsure: {lines[0]}"
+    return CardText(
+        f"{letter}  {figure}",
+        "Baseline: " * (run is report.baseline_of(run.settings.model)) + change,
+        tuple(lines or _own_lines(run)),
+        _is_shaky(run),
+        figures.sentences(run.error or effective_line(run) + ".", tips.UNCONFIRMED * bool(lines)),
+    )
+
+
+def _is_shaky(run: Run) -> bool:
+    return bool(steadiness_alerts(run, is_running=False))
+
+
+def _own_lines(run: Run) -> list[str]:
+    if not run.summary.fps:
+        return [run.error] if run.error else []
+    summary = run.summary
+    return [
+        f"Latency {figures.duration(summary.latency_ms.p50)}",
+        f"Start-up {figures.duration(summary.start_ms)}",
+    ]
+
+
+def _confirmed(report: Report, before: str, letter: str) -> str:
+    """A comparison runs at full speed, so it says nothing of a cache or of a camera's pace."""
+    runs = report.lettered_runs
+    compared = [c for c in report.comparisons if (c.a_name, c.b_name) == (before, letter)]
+    leads = telling_changes(runs[before], runs[letter])[0].measure
+    if not compared or leads is not THROUGHPUT:
+        return ""
+    estimate = compared[-1].throughput
+    if estimate.verdict in (FASTER, SLOWER) and estimate.speedup:
+        return f"Confirmed: {speed_change(estimate.speedup)} than {before}"
+    return (
+        f"Confirmed: the same as {before}"
+        if estimate.verdict == SAME
+        else f"No clear change from {before}"
+    )

@@ -1,1 +1,0 @@
-"""Finds the most cameras that a box can take."""

@@ -1,0 +1,83 @@
+"""What is charted for a model's runs, and for a watched program."""
+
+from collections.abc import Collection
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from ovdiag.qt.charts import series as columns
+from ovdiag.qt.charts.plot import HEADROOM, Curve, Plot
+from ovdiag.qt.charts.series import Series
+from ovdiag.qt.charts.time_charts import TimeCharts
+from ovdiag.records.trace import RELEASE, Trace
+
+# Taller spikes are cut off at the top edge, or they would flatten the median.
+_MOST_WORST_OVER_MEDIAN = 4
+THROUGHPUT = Plot("Throughput, fps", "fps", Curve(columns.FPS))
+LATENCY = Plot(
+    "Latency, ms", "latency", Curve(columns.MEDIAN, "median"), Curve(columns.WORST, "worst")
+)
+MEMORY = Plot("Memory, MiB", "memory", Curve(columns.RSS, "RSS"))
+CPU = Plot("CPU use, cores", "device", Curve(columns.CPU))
+BUSY = Plot("Device busy, %", "device", Curve(columns.BUSY))
+HEAP = Plot(
+    "Memory, MiB",
+    "memory",
+    Curve(columns.ANONYMOUS, "heap"),
+    Curve(columns.FILE_BACKED, "mapped files"),
+)
+THREADS = Plot("Threads", "latency", Curve(columns.THREADS))
+GPU_MEMORY = Plot("On the GPU, MiB", "memory", Curve(columns.GPU_MEMORY))
+
+
+class _Charts(TimeCharts):
+    # A picture has room for only some of the plots.
+    only: Collection[Plot] = ()
+
+    def highest(self, plot: Plot, visible: Series) -> float:
+        if plot is BUSY:
+            return 99 / HEADROOM
+        if plot is LATENCY:
+            median_ms = visible.highest(columns.MEDIAN, steady_only=True)
+            return min(visible.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
+        return super().highest(plot, visible)
+
+    def _wanted(self, plots: list[Plot], series: Series) -> list[Plot]:
+        has_counters = series.throttled_spans() or np.isfinite(series.table[:, columns.BUSY]).any()
+        titles = {plot.title for plot in self.only or plots}
+        return [
+            plot for plot in plots if plot.title in titles and (has_counters or plot is not BUSY)
+        ]
+
+
+class LiveCharts(_Charts):
+    def plots(self, series: Series) -> list[Plot]:
+        on_gpu = Curve(columns.GPU_MEMORY, "GPU") if series.highest(columns.GPU_MEMORY) else None
+        return self._wanted([THROUGHPUT, LATENCY, MEMORY._replace(faint=on_gpu), CPU, BUSY], series)
+
+
+class ProgramCharts(_Charts):
+    trace: Trace | None = None
+
+    def plots(self, series: Series) -> list[Plot]:
+        on_gpu = [GPU_MEMORY] * bool(series.highest(columns.GPU_MEMORY))
+        own = [THROUGHPUT, LATENCY, HEAP, CPU] if self.trace else [HEAP, CPU, THREADS]
+        return self._wanted([*own, BUSY, *on_gpu], series)
+
+    @property
+    def legend(self) -> str:
+        return "▲ compile  ▼ release" * bool(self.trace and self.trace.marks)
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        super().drawForeground(painter, exposed)
+        area = next((box.geometry() for box in self.boxes if box.plot is HEAP), None)
+        if not (self.trace and area):
+            return
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(self.colours.text))
+        for mark in self.trace.marks:
+            if self.view[0] <= mark.t_s <= self.view[1]:
+                x, y = self.x_of(mark.t_s), area.bottom() - 7 * (mark.kind == RELEASE)
+                tip_y = y + (7 if mark.kind == RELEASE else -7)
+                painter.drawPolygon([QPointF(x - 4, y), QPointF(x + 4, y), QPointF(x, tip_y)])

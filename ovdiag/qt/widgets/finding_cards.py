@@ -1,0 +1,147 @@
+"""Findings as cards. A status has a shape as well as a colour."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QMenu, QWidget
+
+from ovdiag.qt import theme
+from ovdiag.qt.widgets.basics import Button, column, dress, label, panel, restyle, row
+from ovdiag.qt.widgets.text_dialog import TextDialog
+from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, WARNING, Finding, Fix
+from ovdiag.views.checks import folded, mark_of, shown_in_full
+
+_SHAPES = {
+    PROBLEM: ((0.5, 0.05), (1, 0.95), (0, 0.95)),
+    WARNING: ((0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)),
+    FAILED: ((0.2, 0), (0.5, 0.3), (0.8, 0), (1, 0.2), (0.7, 0.5), (1, 0.8), (0.8, 1), (0.5, 0.7),
+             (0.2, 1), (0, 0.8), (0.3, 0.5), (0, 0.2)),
+    NOTE: ((0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)),
+}  # fmt: skip
+
+
+class StatusMark(QWidget):
+    def __init__(self, status: str, size_px: int = 14) -> None:
+        super().__init__()
+        self._status = status
+        self.setFixedSize(size_px, size_px + 2)
+        self.setAccessibleName(status)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, side = theme.current(), self.width()
+        hues = {
+            PROBLEM: colours.problem,
+            FAILED: colours.problem,
+            WARNING: colours.warning,
+            NOTE: colours.link,
+            OK: colours.ok,
+        }
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.translate(0, 2)
+        if self._status in hues:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(hues[self._status]))
+        else:
+            painter.setPen(QPen(QColor(colours.muted), 1.6))
+        if self._status in _SHAPES:
+            painter.drawPolygon([QPointF(x * side, y * side) for x, y in _SHAPES[self._status]])
+        else:
+            painter.drawEllipse(QRectF(1.2, 1.2, side - 2.4, side - 2.4))
+
+
+def marked(status: str, body: QBoxLayout, size_px: int = 14) -> QBoxLayout:
+    layout = row(column(StatusMark(status, size_px), None), body, gap=10)
+    layout.setStretch(1, 1)
+    return layout
+
+
+def _code_viewers(fix: Fix, parent: QWidget) -> dict[str, Callable[[], None]]:
+    def show(name: str, text: str) -> None:
+        lead = f"The change: {fix.summary}. Run this in the folder that holds the model."
+        TextDialog(parent.window(), name, lead, text).open()
+
+    texts = {"Python": fix.python, "C++": fix.cpp, "benchmark_app": fix.benchmark_app}
+    return {name: partial(show, name, text) for name, text in texts.items() if text}
+
+
+def code_menu(fix: Fix, parent: QWidget) -> Button:
+    button = Button("Code…", "link")
+    menu = QMenu(button)
+    for name, show in _code_viewers(fix, parent).items():
+        menu.addAction(name).triggered.connect(lambda _=False, show=show: show())
+    button.setMenu(menu)
+    return button
+
+
+def command_line(command: str, copyable: bool = True) -> QFrame:
+    line = row(label(command, "code", True))
+    line.setStretch(0, 1)
+    if copyable:
+        line.addWidget(Button("Copy", "link", lambda: QApplication.clipboard().setText(command)))
+    return panel("well", line, (8, 5))
+
+
+class FindingCard(QFrame):
+    def __init__(self, finding: Finding) -> None:
+        super().__init__()
+        self._texts = [label("", role, True) for role in ("strong", "muted", "", "caption")]
+        self.detail = self._texts[-1]
+        self.detail.hide()
+        self.show_texts(finding)
+        body = column(*self._texts, gap=4)
+        for command in finding.commands:
+            body.addWidget(command_line(command))
+        viewers = _code_viewers(finding.fix, self) if finding.fix else {}
+        links = [Button(name, "link", show) for name, show in viewers.items()]
+        if finding.example:
+            body.addWidget(example := command_line(finding.example))
+            example.hide()
+            links.append(Button("Show code", "link", lambda: _flip(example)))
+        if finding.detail:
+            links.append(Button("How it was measured", "link", lambda: _flip(self.detail)))
+        if links:
+            body.addLayout(row(*links, None))
+        dress(self, "card", marked(mark_of(finding), body), (14, 10))
+        restyle(self, "status", PROBLEM if finding.reason == FAILED else "")
+
+    def show_texts(self, finding: Finding) -> None:
+        self.finding = finding
+        texts = (finding.title, finding.evidence, finding.action, finding.detail)
+        for line, text in zip(self._texts, texts, strict=True):
+            line.setText(text)
+
+
+def _flip(widget: QWidget) -> None:
+    widget.setVisible(widget.isHidden())
+
+
+class FoldedFindings(QFrame):
+    """Checks that passed, or did not run: one line, which opens to their evidence."""
+
+    def __init__(self, heading: str, findings: Sequence[Finding]) -> None:
+        super().__init__()
+        self.details = label("", "muted", True)
+        self.show_texts(findings)
+        self.details.hide()
+        self.toggle = Button("Show", "link", self._fold)
+        top = row(label(heading, wrap=True), self.toggle)
+        top.setStretch(0, 1)
+        dress(self, "card", marked(findings[0].status, column(top, self.details)), (14, 10))
+
+    def show_texts(self, findings: Sequence[Finding]) -> None:
+        lines = (f"{f.title} {f.evidence} {f.detail}".strip() for f in findings)
+        self.details.setText("\n\n".join(lines))
+
+    def _fold(self) -> None:
+        _flip(self.details)
+        self.toggle.setText("Show" if self.details.isHidden() else "Hide")
+
+
+def finding_cards(findings: Sequence[Finding]) -> list[QFrame]:
+    return [
+        *map(FindingCard, shown_in_full(findings)),
+        *(FoldedFindings(*group) for group in folded(findings)),
+    ]

@@ -1,0 +1,147 @@
+"""The headline figures of the selected run, or of a watched program."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from ovdiag.qt.widgets.basics import column, dress, label, restyle, row, set_tip
+from ovdiag.records.run import (
+    COMPILE,
+    STEADY,
+    UNRELIABLE,
+    UPPER_BOUND,
+    WARM_UP,
+    Counters,
+    Run,
+    Summary,
+)
+from ovdiag.records.trace import Trace
+from ovdiag.settings.devices import device_kind
+from ovdiag.views import captions, figures, tips
+from ovdiag.views.alerts import steadiness_alerts
+from ovdiag.views.counters import readings
+from ovdiag.views.figures import number
+
+
+class Tile(QFrame):
+    def __init__(self, name: str, unit: str, hue: str, tip: str) -> None:
+        super().__init__()
+        set_tip(self, tip)
+        self.figure, self.caption = label(figures.DASH, "figure"), label("", "caption", True)
+        restyle(self.figure, "status", hue)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.name = label(name, "muted")
+        unit_label = label(unit, "muted")
+        unit_label.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        unit_label.setContentsMargins(0, 0, 0, 2)
+        reading = row(self.figure, unit_label, None, gap=5)
+        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (10, 5))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def show_figure(self, figure: str, caption: str) -> None:
+        self.figure.setText(figure)
+        self.caption.setText(caption)
+
+
+class Tiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fps = Tile("Throughput", "fps", "fps", tips.THROUGHPUT)
+        self.latency = Tile("Latency, median", "ms", "latency", tips.LATENCY)
+        self.start = Tile("Start-up", "ms", "latency", tips.START_UP)
+        self.memory = Tile("Memory (RSS)", "MiB", "memory", tips.MEMORY)
+        self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
+        self.setLayout(row(self.fps, self.latency, self.start, self.memory, self.busy, gap=6))
+
+    def show_run(self, run: Run | None, phase: str | None) -> None:
+        summary = run.summary if run else Summary()
+        latency = summary.latency_ms
+        self.fps.show_figure(number(summary.fps), _progress(run, phase))
+        tail = f"p99 {number(latency.p99)}" if latency.p99 else f"p90 {number(latency.p90)}"
+        self.latency.show_figure(number(latency.p50), f"{tail} · max {number(latency.max)}")
+        first = f"first call {figures.duration(summary.first_inference_ms)}"
+        self.start.show_figure(number(summary.start_ms), first)
+        rss_bytes = summary.rss_bytes or (
+            run.samples[-1].rss_bytes if run and run.samples else None
+        )
+        caption = f"peak {figures.mebibytes(summary.rss_peak_bytes)}"
+        if summary.gpu_bytes is not None:
+            caption += f" · GPU {figures.size(summary.gpu_bytes)}"
+        if run and run.settings.in_process:
+            caption = "includes the window"
+        self.memory.show_figure(figures.mebibytes(rss_bytes), caption)
+        self._show_counters(run, phase)
+
+    def _show_counters(self, run: Run | None, phase: str | None) -> None:
+        kinds = {device_kind(name) for name in run.effective.devices} - {"CPU"} if run else set()
+        self.busy.setVisible(bool(kinds))
+        if run and kinds:
+            self.busy.name.setText(f"{min(kinds)} busy")
+            latest = run.samples[-1].counters if phase and run.samples else None
+            counters = latest or run.summary.counters or Counters()
+            busy = _busy_figure(counters)
+            reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
+            self.busy.show_figure(
+                busy, " · ".join(filter(None, [*reason, _caveat(counters), *readings(counters)]))
+            )
+
+
+def _progress(run: Run | None, phase: str | None) -> str:
+    if run is None:
+        return "not started"
+    if phase and phase != STEADY:
+        spent_s = sum(sample.span_s for sample in run.samples if sample.phase == phase)
+        name = "Loading" if phase == COMPILE and run.settings.cache else captions.PHASE_NAMES[phase]
+        latest_fps = run.samples[-1].fps if run.samples and phase == WARM_UP else None
+        return f"{name}… {figures.fps(latest_fps) if latest_fps else figures.elapsed(spent_s)}"
+    if not run.summary.seconds:
+        return (
+            "failed" if run.error else "starting to measure" if phase else "stopped while starting"
+        )
+    is_shaky = run.summary.settled is False or steadiness_alerts(run, bool(phase))
+    state = "unsteady," if is_shaky else "steady for" if phase else "over"
+    return f"{state} {figures.elapsed(run.summary.seconds)}"
+
+
+class ProgramTiles(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.anonymous = Tile("Heap", "MiB", "memory", tips.HEAP)
+        self.rss = Tile("Memory (RSS)", "MiB", "memory", tips.PROGRAM_MEMORY)
+        self.cpu = Tile("CPU use", "cores", "device", tips.CPU)
+        self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
+        self.fps = Tile("Throughput", "fps", "fps", tips.TRACED_THROUGHPUT)
+        self.latency = Tile("Inference, median", "ms", "latency", tips.TRACED_LATENCY)
+        self.setLayout(row(self.fps, self.latency, self.rss, self.anonymous, self.cpu, self.busy))
+
+    def show_run(self, run: Run | None, trace: Trace | None) -> None:
+        usage = run.samples[-1].usage if run and run.samples else None
+        self.setVisible(usage is not None)
+        if run is None or usage is None:
+            return
+        summary, mib = run.summary, figures.mebibytes
+        model = next(iter(trace.models), None) if trace else None
+        for tile in (self.fps, self.latency):
+            tile.setVisible(model is not None)
+        self.anonymous.setVisible(model is None)
+        self.busy.setVisible(model is None or summary.counters is not None)
+        if model:
+            self.fps.show_figure(number(model.fps), figures.count(model.calls, "call"))
+            self.latency.show_figure(number(model.latency_ms), f"p90 {number(model.p90_ms)}")
+        self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
+        self.anonymous.show_figure(
+            mib(usage.anonymous_bytes), f"mapped files {mib(usage.file_bytes)}"
+        )
+        self.cpu.show_figure(number(summary.cpu_cores, 2), figures.count(usage.threads, "thread"))
+        counters = summary.counters or Counters()
+        facts = readings(counters) if summary.counters else ["no counters"]
+        self.busy.show_figure(
+            _busy_figure(counters), " · ".join(filter(None, [_caveat(counters), *facts]))
+        )
+
+
+def _busy_figure(counters: Counters) -> str:
+    return figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"
+
+
+def _caveat(counters: Counters) -> str:
+    return {UPPER_BOUND: "at most", UNRELIABLE: "unreliable"}.get(counters.busy_caveat or "", "")

@@ -1,0 +1,1 @@
+"""Reports to files and back, their redaction, and the history."""

@@ -1,0 +1,14 @@
+"""Every text format, by name."""
+
+from collections.abc import Callable
+
+from ovdiag.records.report import Report
+from ovdiag.storage.csv_format import to_csv
+from ovdiag.storage.json_format import to_json
+from ovdiag.views.markdown import to_markdown
+
+TEXT_FORMATS: dict[str, Callable[[Report], str]] = {
+    "json": to_json,
+    "csv": to_csv,
+    "markdown": to_markdown,
+}

@@ -1,0 +1,115 @@
+"""Each change that `optimize` tried, as a phrase, a row and a bar."""
+
+from dataclasses import replace
+
+from ovdiag.records import optimization as ids
+from ovdiag.records.comparison import SAME, SLOWER
+from ovdiag.records.finding import Chart, Point
+from ovdiag.records.optimization import Option, Plan
+from ovdiag.records.report import Report
+from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, SAME_DIFFERENCE
+from ovdiag.settings import Settings
+from ovdiag.views.advice import steps
+from ovdiag.views.answers import answers_phrase
+from ovdiag.views.blocks import Table
+from ovdiag.views.comparisons import factor, times
+from ovdiag.views.figures import DASH, capital, percent, printable, size
+
+_STEPS = {
+    ids.STATIC_SHAPE: "fix the input size",
+    ids.U8_INPUT: "convert u8 pixels inside the model",
+    ids.INT8: "quantize to INT8",
+    ids.CONTROLLED_INT8: "quantize to INT8 with accuracy control",
+    ids.INPUT_SIZE: "shrink the input",
+    ids.SOURCE_SIZE: "shrink the video",
+}
+_UNTRIED = {
+    ids.DEVICE: "use another device",
+    ids.PRECISION: "use another precision",
+    ids.ZERO_COPY: "turn zero-copy on",
+    ids.DECODING: "decode on other threads",
+}
+_NO_GAIN = {SAME: "no gain", SLOWER: "slower"}
+
+
+def step(option: Option, before: Settings) -> str:
+    """Such as "shrink the input to 320×320"."""
+    if option.id in _STEPS:
+        return _STEPS[option.id] + f" to {'×'.join(map(str, option.size))}" * bool(option.size)
+    return steps(before, option.settings) or _UNTRIED.get(option.id) or printable(option.id)
+
+
+def answers_cell(found: Option | Plan) -> str:
+    agreement, difference = found.agreement, found.output_difference
+    if agreement:
+        text = answers_phrase(agreement, difference).removeprefix("gives ").removeprefix("had ")
+        return (
+            text
+            if agreement.is_proven or agreement.falls_short or not agreement.of
+            else f"{text} (too few)"
+        )
+    if difference is None:
+        return "not compared"
+    return (
+        "the same outputs"
+        if difference <= SAME_DIFFERENCE
+        else f"outputs differ by {percent(difference)}"
+    )
+
+
+def _speed_cell(option: Option) -> str:
+    word = "" if option.is_faster else _NO_GAIN.get(option.verdict or "", "unclear")
+    interval = f"{times(option.low).removesuffix('×')} to {times(option.high).removesuffix('×')}"
+    slowdown = 1 / (option.latency_speedup or 1)
+    is_later = option.is_faster and slowdown >= NOTABLE_LATENCY_RISE
+    remark = f"{factor(slowdown)} the latency" if is_later else word
+    return f"{times(option.speedup)} ({interval}){f', {remark}' * bool(remark)}"
+
+
+def measured_options(report: Report, trades_accuracy: bool) -> list[Option]:
+    """Returns the rows of one table, fastest first."""
+    measured = (o for o in report.options if not o.gap and o.trades_accuracy == trades_accuracy)
+    return sorted(measured, key=lambda option: -(option.speedup or 0))
+
+
+def option_table(report: Report, trades_accuracy: bool) -> Table:
+    assert report.optimization
+    rows = [
+        [
+            capital(step(option, report.optimization.settings)),
+            _speed_cell(option),
+            size(option.memory_bytes),
+            answers_cell(option),
+            "yes" if option.in_plan else DASH,
+        ]
+        for option in measured_options(report, trades_accuracy)
+    ]
+    title = "Trades accuracy" if trades_accuracy else "Keeps the results"
+    return Table(rows, (title, "Speed (95% interval)", "Memory", "Answers", "In plan"))
+
+
+def unmeasured_table(report: Report) -> Table:
+    assert report.optimization
+    # Several sizes may be out for one reason.
+    gaps = {(o.id, o.gap.text): o for o in report.options if o.gap}
+    rows = [
+        (capital(step(replace(o, size=()), report.optimization.settings)), printable(text))
+        for (_, text), o in gaps.items()
+    ]
+    return Table(rows, ("Not measured", "Why"))
+
+
+def gains_chart(report: Report) -> Chart | None:
+    assert report.optimization
+    measured = sorted((o for o in report.options if o.speedup), key=lambda o: -(o.speedup or 0))
+    points = tuple(
+        Point(
+            o.speedup or 0,
+            capital(step(o, report.optimization.settings)),
+            low=o.low,
+            high=o.high,
+            tone=o.verdict or "",
+        )
+        for o in measured
+    )
+    return Chart("Speed of each change alone", "bars", "× yours", points) if points else None

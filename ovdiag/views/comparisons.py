@@ -1,0 +1,122 @@
+"""Comparisons in words."""
+
+from collections.abc import Callable
+
+from ovdiag.records.comparison import (
+    FASTER,
+    LATENCY,
+    SAME,
+    SLOWER,
+    THROUGHPUT,
+    Comparison,
+    Estimate,
+)
+from ovdiag.records.metrics import METRICS
+from ovdiag.views.figures import (
+    DASH,
+    SENTENCE_DIGITS,
+    TABLE_DIGITS,
+    count,
+    duration,
+    fps,
+    number,
+    percent,
+    printable,
+    sentences,
+)
+
+AIMS = {THROUGHPUT: "most frames a second", LATENCY: "lowest latency"}
+# Takes a value and its significant digits.
+Show = Callable[[float | None, int], str]
+
+
+def times(speedup: float | None) -> str:
+    if speedup is None:
+        return DASH
+    return f"{speedup:.2f}×" if 0.1 <= speedup < 10 else f"{number(speedup)}×"
+
+
+def _show(metric: str) -> Show:
+    return duration if METRICS.get(metric, METRICS[THROUGHPUT]).unit == "ms" else fps
+
+
+def reading(value: float | None, metric: str) -> str:
+    return _show(metric)(value, SENTENCE_DIGITS)
+
+
+def both_readings(before: float | None, after: float | None, show: Show) -> tuple[str, str]:
+    """Gives a third digit where two would hide the change."""
+    is_alike = show(before, SENTENCE_DIGITS) == show(after, SENTENCE_DIGITS)
+    digits = TABLE_DIGITS if is_alike and before != after else SENTENCE_DIGITS
+    return show(before, digits), show(after, digits)
+
+
+def arrow(first: str, second: str) -> str:
+    """Such as "66 → 79 fps"."""
+    return f"{first.removesuffix(' ' + second.rpartition(' ')[2])} → {second}"
+
+
+def from_to(before: float | None, after: float | None, metric: str) -> str:
+    return arrow(*both_readings(before, after, _show(metric)))
+
+
+def before_and_after(comparison: Comparison, metric: str) -> str:
+    estimate = comparison.on(metric)
+    return from_to(estimate.a_value, estimate.b_value, metric)
+
+
+def factor(ratio: float) -> str:
+    """Two significant figures."""
+    return f"{ratio:.1f}×" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}×"
+
+
+def speed_change(speedup: float) -> str:
+    if speedup >= 2:
+        return f"{factor(speedup)} faster"
+    if 0 < speedup <= 0.5:
+        return f"{factor(1 / speedup)} slower"
+    share = round(100 * (speedup - 1))
+    return f"{abs(share)}% {'faster' if share > 0 else 'slower'}" if share else "no faster"
+
+
+def conclusion(comparison: Comparison) -> str:
+    a_name, b_name = printable(comparison.a_name or "A"), printable(comparison.b_name or "B")
+    if comparison.verdict in (FASTER, SLOWER) and comparison.speedup:
+        how = f"{comparison.verdict} than {a_name}, by {_margin(comparison.speedup)}"
+        return f"{b_name} is {how} ({before_and_after(comparison, comparison.metric)})."
+    if comparison.verdict == SAME:
+        return f"{b_name} and {a_name} are the same, within 5%."
+    return f"No clear difference between {a_name} and {b_name}."
+
+
+def _margin(speedup: float) -> str:
+    return speed_change(speedup).rpartition(" ")[0]
+
+
+def particulars(comparison: Comparison) -> str:
+    return (
+        f"Throughput {before_and_after(comparison, THROUGHPUT)}, "
+        f"latency {before_and_after(comparison, LATENCY)}. {outputs_sentence(comparison)}"
+    )
+
+
+def outputs_sentence(comparison: Comparison) -> str:
+    if comparison.output_difference is None:
+        return "The outputs could not be compared."
+    if not comparison.output_difference:
+        return "The two sides give the same outputs."
+    return f"The two sides' outputs differ by {percent(comparison.output_difference)}."
+
+
+def method(comparison: Comparison, estimate: Estimate | None = None) -> str:
+    """Says how it was measured, and how sure it is."""
+    estimate = estimate or comparison.on(comparison.metric)
+    sure = "There were too few runs for an interval."
+    if estimate.low is not None and estimate.high is not None:
+        sure = f"The 95% interval is {times(estimate.low)} to {times(estimate.high)}."
+    return sentences(
+        f"The two were timed alternately, in {count(comparison.pairs, 'pair')} of short runs.",
+        f"The speed-up is {times(estimate.speedup)}.",
+        sure,
+        "Memory was short, so they were loaded one at a time." * comparison.loaded_in_turn,
+    )

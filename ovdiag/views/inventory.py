@@ -1,0 +1,98 @@
+"""The box as labelled lines, and in one sentence."""
+
+from ovdiag.records.box import Box, Card, Power
+from ovdiag.records.finding import NO_TIME, OK, PROBLEM, WARNING
+from ovdiag.records.machine import Device
+from ovdiag.records.report import Report
+from ovdiag.views.captions import gpu_caption, machine_facts
+from ovdiag.views.checks import check_names
+from ovdiag.views.figures import DASH, listed, printable
+
+
+def box_verdict(report: Report) -> str:
+    raised = [finding for finding in report.box_findings if finding.status in (PROBLEM, WARNING)]
+    if raised:
+        return printable(raised[0].title)
+    box = report.box or Box()
+    if unread := [
+        finding for finding in report.box_findings if finding.open_reason not in (None, NO_TIME)
+    ]:
+        return f"No fault was found, but {check_names(unread)} could not be checked."
+    if gpus := sorted(report.machine.gpus, key=lambda gpu: gpu.is_intel is False):
+        end = (
+            ". It is not an Intel GPU."
+            if gpus[0].is_intel is False
+            else ", and nothing is in its way."
+        )
+        return printable(f"OpenVINO sees {gpu_caption(gpus[0])}{end}")
+    if not box.live:
+        return "The copied system files show no fault."
+    if not (box.linux or box.is_windows):
+        return "OpenVINO sees no GPU. If there is one, install its graphics driver."
+    if box.intel_gpus or box.has_dxg:
+        return "OpenVINO sees no GPU, and no fault was found."
+    if box.virtual_machine:
+        return "This box has no Intel GPU. It is a virtual machine, so its host may have one."
+    return "This box has no Intel GPU, and nothing is wrong with it."
+
+
+def inventory(report: Report) -> list[tuple[str, str]]:
+    machine, box = report.machine, report.box or Box()
+    inside = [f"a {box.container} container"] * bool(box.container)
+    inside += [f"a virtual machine ({box.virtual_machine})"] * bool(box.virtual_machine)
+    of_linux = [
+        ("Instructions", " ".join(box.instruction_sets) or DASH),
+        ("Runs in", ", ".join(inside) or "no container or virtual machine that we can see"),
+        ("Governor", box.governor or DASH),
+        ("Packages", ", ".join(f"{n} {v}" for n, v in (box.packages or {}).items()) or DASH),
+    ]
+    lines = [
+        ("CPU", machine_facts(machine)[0]),
+        ("System", f"{machine.os or DASH}, kernel {machine.kernel or DASH}"),
+        *([("Power", _power(box.power))] if box.power else of_linux),
+        *((card.kind, _card(card)) for card in box.cards or ()),
+        ("OpenVINO", machine.openvino or DASH),
+        *((f"Device {device.name}", _device(device)) for device in machine.devices),
+    ]
+    return [(printable(label), printable(text)) for label, text in lines]
+
+
+def device_properties(report: Report) -> list[str]:
+    return [
+        printable(f"{device.name}  {name} = {value}")
+        for device in report.machine.devices
+        for name, value in device.properties.items()
+    ]
+
+
+def _power(power: Power) -> str:
+    return f"plan {power.plan or DASH}, mode {power.mode or DASH}" + ", on battery" * bool(
+        power.on_battery
+    )
+
+
+def _card(card: Card) -> str:
+    clock = f", up to {card.most_mhz} MHz" if card.most_mhz else ""
+    use = ", for a virtual machine" if card.is_for_a_guest else ""
+    name = card.name.removeprefix(f"{card.kind} ")
+    driver = " ".join(filter(None, (card.driver or "none", card.driver_version)))
+    return f"{name} at {card.address or DASH}, driver {driver}{clock}{use}"
+
+
+def _device(device: Device) -> str:
+    driver = f", driver {device.driver}" if device.driver else ""
+    lacks = f"; lacks {listed(device.lacks)}" if device.lacks else ""
+    return f"{device.full_name}{driver}{lacks}"
+
+
+def chain_rows(report: Report) -> list[tuple[str, str]]:
+    """Returns each link from the hardware to OpenVINO, with its state."""
+    marks = {OK: "ok", PROBLEM: "BROKEN", WARNING: "warning"}
+    broken = next((link for link in report.chain if link.status == PROBLEM), None)
+    return [
+        (
+            f"{marks.get(link.status, '-'):8}{link.name}",
+            f"{link.text}   ← fix this first" if link is broken else link.text,
+        )
+        for link in report.chain
+    ]

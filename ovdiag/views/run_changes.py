@@ -1,0 +1,181 @@
+"""What changed from one run to another, in the measures that the change affects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ovdiag.records.report import Report
+from ovdiag.records.run import Run
+from ovdiag.settings import differences
+from ovdiag.views import captions, figures
+from ovdiag.views.comparisons import Show, arrow, both_readings, speed_change
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    of: Callable[[Run], float | None]
+    show: Show
+    # One of the theme's.
+    hue: str
+    more_is_better: bool = False
+
+
+THROUGHPUT = Measure("Throughput", lambda run: run.summary.fps, figures.fps, "fps", True)
+LATENCY = Measure("Latency", lambda run: run.summary.latency_ms.p50, figures.duration, "latency")
+START_UP = Measure("Start-up", lambda run: run.summary.start_ms, figures.duration, "latency")
+DROPPED = Measure(
+    "Dropped frames",
+    lambda run: run.dropped_share,
+    lambda share, _: figures.DASH if share is None else figures.percent(share),
+    "device",
+)
+MEMORY = Measure(
+    "Memory", lambda run: run.summary.rss_bytes, lambda size, _: figures.size(size), "memory"
+)
+CPU = Measure(
+    "CPU use",
+    lambda run: run.summary.cpu_cores,
+    lambda cores, _: figures.DASH if cores is None else f"{cores:.1f} cores",
+    "device",
+)
+GPU_MEMORY = Measure("GPU memory", lambda run: run.summary.gpu_bytes, MEMORY.show, "memory")
+
+
+@dataclass(frozen=True)
+class Change:
+    measure: Measure
+    before: float | None
+    after: float | None
+
+    @classmethod
+    def between(cls, measure: Measure, before: Run, after: Run) -> "Change":
+        return cls(measure, measure.of(before), measure.of(after))
+
+    @property
+    def is_measured(self) -> bool:
+        return self.before is not None and self.after is not None
+
+    @property
+    def speedup(self) -> float | None:
+        if not self.before or not self.after or min(self.before, self.after) < 0:
+            return None
+        ratio = self.after / self.before
+        return ratio if self.measure.more_is_better else 1 / ratio
+
+    @property
+    def readings(self) -> tuple[str, str]:
+        return both_readings(self.before, self.after, self.measure.show)
+
+    @property
+    def text(self) -> str:
+        """Such as "Start-up 1.2 s → 210 ms"."""
+        return f"{self.measure.name} {arrow(*self.readings)}"
+
+
+def telling_changes(before: Run, after: Run) -> list[Change]:
+    """The first one leads. Fps says nothing of a cache, or of a run that waits for its camera."""
+    changed = differences(before.settings, after.settings).keys()
+    if changed <= {"cache", "cache_dir"} and (changed or after.settings.cache):
+        measures = [START_UP]
+    elif before.dropped_share is not None and after.dropped_share is not None:
+        measures = [LATENCY, DROPPED]
+    elif before.dropped_share is not None or after.dropped_share is not None:
+        measures = [LATENCY]
+    else:
+        measures = [THROUGHPUT, LATENCY]
+    changes = (Change.between(measure, before, after) for measure in measures)
+    return [change for change in changes if change.is_measured]
+
+
+def change_lines(before: Run, after: Run, before_name: str) -> list[str]:
+    """For a run's card. There are none until both have been measured."""
+    changes = telling_changes(before, after)
+    lines = [change.text for change in changes]
+    if changes and changes[0].measure is THROUGHPUT and changes[0].speedup:
+        lines[0] = figures.capital(f"{speed_change(changes[0].speedup)} than {before_name}")
+    elif changes and changes[0].measure is START_UP and cache_hint(after):
+        lines = [f"Start-up {changes[0].readings[1]}, not yet cached", cache_hint(after)]
+    return lines
+
+
+def cache_hint(run: Run) -> str:
+    effective = run.effective
+    has_filled = run.settings.cache and effective.loaded_from_cache is False
+    return "Start again to use the cache." * (has_filled and not effective.cache_fault)
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Run
+    after: Run
+    before_name: str
+    after_name: str
+    # The measure to put first, if it is among them.
+    aim: Measure | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        found = telling_changes(self.before, self.after)
+        return sorted(found, key=lambda change: change.measure is not self.aim)
+
+    @property
+    def settings_changed(self) -> list[str]:
+        return captions.changes(self.before.settings, self.after.settings)
+
+    @property
+    def sentence(self) -> str:
+        """Empty unless both have been measured."""
+        lead, *rest = self.changes or [Change(THROUGHPUT, None, None)]
+        if not lead.speedup:
+            return ""
+        if lead.measure is START_UP:
+            was, now = lead.readings
+            if cache_hint(self.after):
+                return f"{self.after_name} has filled the cache. {cache_hint(self.after)}"
+            return f"{self.after_name} starts in {now}, and {self.before_name} in {was}."
+        verb = "answers" if lead.measure is LATENCY else "is"
+        how = f"{speed_change(lead.speedup)} than {self.before_name}"
+        drops = (f"{change.text}." for change in rest if change.measure is DROPPED)
+        return figures.sentences(
+            f"{self.after_name} {verb} {how} ({arrow(*lead.readings)}).", *drops
+        )
+
+
+def pairs_with_baseline(report: Report) -> dict[str, Pair]:
+    """Returns each measured live run with the baseline of its model, by the run's letter."""
+    measured = {name: run for name, run in report.lettered_runs.items() if run.summary.fps}
+    letters = {id(run): name for name, run in reversed(measured.items())}
+    baselines, pairs = report.baselines, {}
+    for name, run in measured.items():
+        base = letters.get(id(baselines[run.settings.model]))
+        if base is not None and base != name:
+            names = (figures.printable(f"run {base}"), figures.printable(f"Run {name}"))
+            pairs[name] = Pair(measured[base], run, *names)
+    return pairs
+
+
+def against_baseline(report: Report, letter: str | None = None) -> Pair | None:
+    """Returns this live run, or else the latest, with the baseline of its model."""
+    pairs = pairs_with_baseline(report)
+    if letter is not None:
+        return pairs.get(letter)
+    models = [run.settings.model for run in report.stretches if run.summary.fps]
+    return next((p for p in reversed(pairs.values()) if p.after.settings.model == models[-1]), None)
+
+
+def after_diagnosis(report: Report) -> Pair | None:
+    """Returns the diagnosis's start, and the run with its fix or else the latest since."""
+    later = report.runs_since_diagnosis
+    if not later or not report.main_run:
+        return None
+    name = "With the fix it" if report.fixed_run else "The latest run"
+    aim = LATENCY if report.diagnosis and report.diagnosis.goal == "latency" else None
+    return Pair(report.main_run, report.fixed_run or later[-1], "before", name, aim)
+
+
+def since_diagnosis(report: Report) -> str:
+    pair = after_diagnosis(report)
+    if pair is None or not pair.sentence:
+        return ""
+    changed = "" if report.fixed_run else ", ".join(pair.settings_changed)
+    return figures.sentences(pair.sentence, changed and f"The change: {changed}.")

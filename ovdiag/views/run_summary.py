@@ -1,0 +1,114 @@
+"""A run as labelled lines, for the terminal and for Markdown."""
+
+from ovdiag.features.program.process_words import program_lines
+from ovdiag.records.run import Run
+from ovdiag.settings.inputs import RANDOM
+from ovdiag.settings.shapes import spell_shapes
+from ovdiag.views import captions
+from ovdiag.views.alerts import alerts
+from ovdiag.views.batching import batching_notes
+from ovdiag.views.counters import counters_line
+from ovdiag.views.figures import count, number, printable, size, table_duration, table_fps
+from ovdiag.views.pipeline import pipeline_lines
+
+_MOST_INPUTS = 6
+
+
+def run_lines(run: Run) -> list[tuple[str, str]]:
+    if run.program:
+        return program_lines(run)
+    lines = [
+        ("Model", _model(run)),
+        ("Inputs", _inputs(run)),
+        ("Settings", captions.settings_caption(run.settings)),
+        ("Took effect", effective_line(run)),
+        *_figures(run),
+        *pipeline_lines(run),
+        *(("Warning", alert) for alert in alerts(run)),
+        *(("Note", note) for note in run_notes(run)),
+        ("Failed", run.error or ""),
+    ]
+    return [(label, printable(text)) for label, text in lines if text]
+
+
+def effective_line(run: Run) -> str:
+    parts = (captions.device_caption, captions.cache_caption, captions.feed_caption,
+             captions.requests_caption)  # fmt: skip
+    version = (
+        run.effective.openvino and f"OpenVINO {captions.short_version(run.effective.openvino)}"
+    )
+    return " · ".join(filter(None, [*(part(run) for part in parts), version]))
+
+
+def run_notes(run: Run) -> list[str]:
+    notes = [*batching_notes(run), *run.effective.notes]
+    if run.summary.settled is False:
+        notes.append("The speed did not settle during warm-up.")
+    if run.settings.in_process:
+        notes.append("The memory figures include ovdiag itself.")
+    return notes
+
+
+def _model(run: Run) -> str:
+    parts = [captions.model_name(run.settings)]
+    if run.model:
+        parts.append(captions.model_caption(run.model))
+    if run.settings.is_builtin:
+        parts.append(captions.TIMING_ONLY)
+    return " · ".join(parts)
+
+
+def _inputs(run: Run) -> str:
+    """Only where there is more to say than the model's line does."""
+    ports = run.model.inputs if run.model else ()
+    own = run.model.picture if run.model and run.model.has_own_frames else None
+    if not own and all(not port.dynamic and port.values == RANDOM for port in ports):
+        return ""
+    texts = [
+        f"{spell_shapes({port.name: port.data_shapes})}{'?' * port.guessed} "
+        + ("your frames" if port is own else f"{port.values}{'?' * port.values_guessed}")
+        for port in ports[:_MOST_INPUTS]
+    ]
+    guessed = any(port.guessed or port.values_guessed for port in ports)
+    return " · ".join(texts + ["…"] * (len(ports) > _MOST_INPUTS)) + "  (? marks a guess)" * guessed
+
+
+def _figures(run: Run) -> list[tuple[str, str]]:
+    summary, latency = run.summary, run.summary.latency_ms
+    if summary.compile_ms is None:
+        return []
+    start = (
+        f"read {table_duration(summary.read_ms)} · compile {table_duration(summary.compile_ms)} · "
+        f"first inference {table_duration(summary.first_inference_ms)}"
+    )
+    gpu = f" · GPU {size(summary.gpu_bytes)}" if summary.gpu_bytes is not None else ""
+    memory = f"RSS {size(summary.rss_bytes)} · peak {size(summary.rss_peak_bytes)}{gpu}"
+    if not summary.iterations:
+        return [("Start-up", start), ("Memory", memory)]
+    return [
+        (
+            "Throughput",
+            f"{table_fps(summary.fps)} · {count(summary.iterations, 'call')} in "
+            f"{table_duration((summary.seconds or 0) * 1000)} · "
+            f"{number(summary.cpu_cores)} CPU cores",
+        ),
+        (
+            "Latency",
+            f"median {table_duration(latency.p50)} · p90 {table_duration(latency.p90)} · "
+            f"p99 {table_duration(latency.p99)} · max {table_duration(latency.max)}",
+        ),
+        (
+            "Each call",
+            f"copy in {table_duration(summary.feed_ms)} · "
+            f"inference {table_duration(summary.infer_ms)} · "
+            f"copy out {table_duration(summary.readout_ms)}",
+        ),
+        ("Start-up", start),
+        ("Memory", memory),
+        (
+            "Counters",
+            counters_line(summary.counters)
+            if summary.counters
+            else summary.no_counters_reason or "",
+        ),
+    ]
