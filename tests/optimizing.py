@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from ovdiag.features.optimize import job, races
-from ovdiag.features.optimize.candidates import candidates
+from ovdiag.features.diagnose.changes import candidates
+from ovdiag.features.optimize import job
 from ovdiag.records.comparison import Comparison, Estimate
 
 
@@ -15,13 +15,12 @@ def try_only(monkeypatch, *names):
 def script_the_clock(monkeypatch):
     """Each change is loaded, and then said to be twice as fast."""
 
-    def timed(engines, built):
-        with closing(engines.session_of_copy(built.settings)) as session:
-            session.recording = built.video
+    def timed(self, built):
+        with closing(self._session(built)) as session:
             session.load()
         twice = Estimate(2, 1.9, 2.1, "faster", 10, 20)
         comparison = Comparison(0, 1, "throughput", 2, 1.9, 2.1, "faster", twice, twice)
-        return races.Result(session.snapshot(), comparison, None)
+        return job.Result(session.snapshot(), comparison, None)
 
-    monkeypatch.setattr(races, "confirm", timed)
-    monkeypatch.setattr(races, "race", lambda engines, all, _: [timed(engines, b) for b in all])
+    monkeypatch.setattr(job.OptimizeJob, "_time_again", timed)
+    monkeypatch.setattr(job.OptimizeJob, "_race", lambda self, all: [timed(self, b) for b in all])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from ovdiag.features import views_of
 from ovdiag.records.finding import STATUSES
 from ovdiag.records.report import Report
 from ovdiag.records.run import Latency, Run, Sample, Summary
@@ -86,3 +87,7 @@ def live_run(fps=100, seconds=10, start_s=1.0, **settings):
     )
     asked = Settings(**{"model": "builtin:tiny", "device": "CPU", **settings})
     return Run(asked, summary=summary, samples=(Sample(1, "compile", span_s=1), *steady))
+
+
+def lead_view(report):
+    return views_of(report)[0]

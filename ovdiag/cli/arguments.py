@@ -1,16 +1,16 @@
-"""Arguments that several commands share."""
+"""Turns a request's flags into arguments, and reads them back."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ovdiag.cli import terminal
 from ovdiag.errors import BadInputError
-from ovdiag.records.comparison import GOALS
+from ovdiag.features.request import Request
 from ovdiag.records.finding import PROBLEM, WARNING
-from ovdiag.settings import BUILTIN_MODELS, Settings
+from ovdiag.settings import BUILTIN_MODELS
 from ovdiag.settings.like import parse_benchmark_app
-from ovdiag.settings.options import OPTIONS, apply_options
+from ovdiag.settings.options import OPTIONS
 
 
 class _AddOption(argparse.Action):
@@ -24,11 +24,11 @@ class _AddOption(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         text = values if isinstance(values, str) else ""
-        namespace.options = [*namespace.options, (self.option_strings[0], text)]
+        namespace.options = [*namespace.options, (self.option_strings[0].lstrip("-"), text)]
 
 
 class _AddPasted(argparse.Action):
-    """Its settings go first, so that flags given beside it win wherever they stand."""
+    """Puts a pasted command's settings first, so that flags beside it always win."""
 
     def __call__(
         self,
@@ -46,11 +46,36 @@ class _AddPasted(argparse.Action):
             terminal.show_remark(namespace.pasted.remark)
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    builtins = ", ".join(f"builtin:{name}" for name in BUILTIN_MODELS)
-    parser.add_argument(
-        "model", nargs="?", metavar="MODEL", help=f"a model's file, or one of {builtins}"
-    )
+def add_request(parser: argparse.ArgumentParser, kind: type[Request]) -> None:
+    if kind.takes_model:
+        builtins = ", ".join(f"builtin:{name}" for name in BUILTIN_MODELS)
+        text = f"a model's file, or one of {builtins}"
+        parser.add_argument("model", nargs="?", metavar="MODEL", help=text)
+    for name, flag in kind.flags().items():
+        how: dict[str, Any] = {"nargs": flag.words, "metavar": flag.metavar}
+        if flag.metavar is None:
+            how = {"action": "store_const", "const": "on"}
+        elif not flag.is_positional:
+            how |= {"action": "extend", "required": flag.is_required}
+        parser.add_argument(name if flag.is_positional else _spelled(name), help=flag.help, **how)
+    if kind.takes_settings:
+        add_settings(parser)
+
+
+def request_from(arguments: argparse.Namespace, kind: type[Request]) -> Request:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    texts = {name: [value] if isinstance(value, str) else value for name, value in given.items()}
+    options = [*given.get("options", ()), *(("model", text) for text in texts.get("model", ()))]
+
+    def spell(name: str) -> str:
+        flag = kind.flags()[name]
+        return str(flag.metavar) if flag.is_positional else _spelled(name)
+
+    return kind.read(texts, spell, options=options, pasted=given.get("pasted"))
+
+
+def _spelled(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -74,32 +99,6 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
             metavar=option.metavar,
             help=option.help,
         )
-
-
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    options = [*arguments.options, *[("model", arguments.model)] * (arguments.model is not None)]
-    if "model" not in dict(options):
-        raise BadInputError("Name a model: a file, or builtin:squeezenet for instance.")
-    return apply_options(Settings(), options)
-
-
-def checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
-        try:
-            return parse(text)
-        except BadInputError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert
-
-
-def add_goal(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--goal",
-        type=str.lower,
-        choices=GOALS,
-        help="what to judge by (default: latency when sync, else throughput)",
-    )
 
 
 def add_fail_on(parser: argparse.ArgumentParser) -> None:

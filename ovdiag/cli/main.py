@@ -10,41 +10,21 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from ovdiag.cli import (
-    capacity,
-    compare,
-    diagnose,
-    doctor,
-    matrix,
-    optimize,
-    report,
-    run,
-    terminal,
-    trace,
-    watch,
-    window,
-)
+from ovdiag.cli import report, terminal, tracing, window
+from ovdiag.cli.arguments import add_fail_on, add_request, request_from
+from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
+from ovdiag.features import FEATURES
+from ovdiag.features.feature import Feature
+from ovdiag.features.program.job import TraceJob
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, STATUSES
 from ovdiag.records.report import Report
 from ovdiag.version import __version__
 from ovdiag.views.checks import check_names
 
-_COMMANDS = {
-    "run": run,
-    "compare": compare,
-    "diagnose": diagnose,
-    "optimize": optimize,
-    "capacity": capacity,
-    "matrix": matrix,
-    "doctor": doctor,
-    "trace": trace,
-    "watch": watch,
-    "report": report,
-}
 MEASURED, COULD_NOT_MEASURE, BAD_INPUT, FOUND, INTERRUPTED = 0, 1, 2, 3, 130
 
 
@@ -58,7 +38,7 @@ def main(argv: list[str] | None = None) -> int:
     _replace_closed_streams()
     _tolerate_any_console_encoding()
     try:
-        if words and words[0] in _COMMANDS:
+        if words and words[0] in _commands():
             return _run_command(words[0], words[1:])
         _refuse_mistyped_command(words)
         return window.execute(_window_parser().parse_args(words))
@@ -80,13 +60,43 @@ def main(argv: list[str] | None = None) -> int:
         return COULD_NOT_MEASURE
 
 
+def _commands() -> dict[str, str]:
+    """Returns the help of each command, by its name."""
+    return {feature.name: feature.help for feature in FEATURES} | {"report": report.HELP}
+
+
 def _run_command(name: str, words: list[str]) -> int:
-    command = _COMMANDS[name]
-    parser = argparse.ArgumentParser(f"ovdiag {name}", description=command.HELP, allow_abbrev=False)
-    command.configure(parser)
+    parser = argparse.ArgumentParser(
+        f"ovdiag {name}", description=_commands()[name], allow_abbrev=False
+    )
+    feature = next((each for each in FEATURES if each.name == name), None)
+    if feature is None:
+        report.configure(parser)
+        report.execute(parser.parse_args(words))
+        return MEASURED
+    add_request(parser, feature.request)
+    if feature.has_findings:
+        add_fail_on(parser)
+    add_outputs(parser)
     arguments = parser.parse_args(words)
-    result = command.execute(arguments, _cancel_on_signals())
-    return _status(result, arguments.fail_on) if "fail_on" in arguments else MEASURED
+    result = _measure(feature, arguments, _cancel_on_signals())
+    return _status(result, arguments.fail_on) if feature.has_findings else MEASURED
+
+
+def _measure(feature: Feature, arguments: argparse.Namespace, cancel: threading.Event) -> Report:
+    request = request_from(arguments, feature.request)
+    with closing(request.job()) as job:
+        outputs = Outputs(
+            arguments, request.files(), feature.streams_calls, feature.is_beside_program
+        )
+        if isinstance(job, TraceJob):
+            result = tracing.record(job, outputs, cancel)
+        else:
+            with outputs.calls() as job.rows_for:
+                result = outputs.record(job, cancel)
+    if remark := request.remark(result):
+        terminal.show_remark(remark)
+    return result
 
 
 def _status(result: Report, fail_on: str | None) -> int:
@@ -107,7 +117,7 @@ def _status(result: Report, fail_on: str | None) -> int:
 
 
 def _window_parser() -> argparse.ArgumentParser:
-    commands = "\n".join(f"  {name:10}{command.HELP}" for name, command in _COMMANDS.items())
+    commands = "\n".join(f"  {name:10}{text}" for name, text in _commands().items())
     parser = argparse.ArgumentParser(
         "ovdiag",
         usage="ovdiag [FILE] [settings] [--start]\n       ovdiag COMMAND …",
@@ -123,8 +133,8 @@ def _window_parser() -> argparse.ArgumentParser:
 
 def _refuse_mistyped_command(words: list[str]) -> None:
     if words and words[0].isalpha() and not Path(words[0]).exists():
-        near = difflib.get_close_matches(words[0].lower(), _COMMANDS, 1)
-        hint = f"Did you mean {near[0]}?" if near else f"The commands are {', '.join(_COMMANDS)}."
+        near = difflib.get_close_matches(words[0].lower(), _commands(), 1)
+        hint = f"Did you mean {near[0]}?" if near else f"The commands are {', '.join(_commands())}."
         raise BadInputError(f"'{words[0]}' is neither a command nor a file. {hint}")
 
 

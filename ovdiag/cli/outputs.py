@@ -4,16 +4,17 @@ import argparse
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ovdiag.cli import terminal
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.features.run.job import RowsFor
-from ovdiag.measuring.job import Job, Progress
+from ovdiag.features import views_of
+from ovdiag.features.request import check_writable
+from ovdiag.measuring.job import Job, Progress, RowsFor
 from ovdiag.records.report import Report
-from ovdiag.runner.input_files import input_files, same_file
+from ovdiag.runner.input_files import same_file
 from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_path
@@ -22,9 +23,9 @@ from ovdiag.storage.formats import TEXT_FORMATS
 from ovdiag.storage.history import Autosave
 from ovdiag.storage.privacy import Redactor, safe_to_post
 from ovdiag.storage.targets import STANDARD_OUTPUT, Target, is_someone_elses
-from ovdiag.system.folders import why_unwritable
 from ovdiag.system.qt_libraries import explain_missing
 from ovdiag.views.captions import model_name
+from ovdiag.views.terminal import draw
 
 _HELP = {
     "json": "write the report",
@@ -50,29 +51,27 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 class Outputs:
-    """Checked before measuring, so that a mistyped folder costs no run."""
+    """The files that a command writes.
+
+    They are checked before measuring, so that a mistyped folder costs no run."""
 
     def __init__(
         self,
         arguments: argparse.Namespace,
-        measured: Sequence[Settings] = (),
-        other_inputs: Iterable[str | Path] = (),
+        inputs: Iterable[str | Path] = (),
         streams_calls: bool = False,
         is_beside_program: bool = False,
     ) -> None:
-        """Nobody knows all the files of a program. Beside one, only ovdiag's own are replaced."""
-        given = {name: vars(arguments).get(name) for name in (*_HELP, "timeline")}
+        """Beside a program, it replaces only ovdiag's own files. Nobody knows the program's."""
+        given = {name: vars(arguments)[name] for name in _HELP}
+        given["timeline"] = (vars(arguments).get("timeline") or [None])[-1]
         self._targets = {
             name: Target(text if text == STANDARD_OUTPUT else parse_path(text), is_beside_program)
             for name, text in given.items()
             if text is not None
         }
         pasted = vars(arguments).get("pasted")
-        inputs = [
-            *input_files(measured),
-            *map(Path, [*other_inputs, *(pasted.files if pasted else ())]),
-        ]
-        taken = dict.fromkeys(inputs, "the input")
+        taken = dict.fromkeys(map(Path, [*inputs, *(pasted.files if pasted else ())]), "the input")
         for name, target in self._targets.items():
             if clash := same_file(target.path, taken):
                 raise BadInputError(f"--{name} {given[name]} would overwrite {taken[clash]}.")
@@ -157,7 +156,8 @@ class Outputs:
                 failures.append(f"{target.path} could not be written: {error.strerror}.")
             except MeasureError as error:
                 failures.append(str(error))
-        terminal.show_report(report, sys.stderr if self.uses_stdout else sys.stdout, self._verbose)
+        stream = sys.stderr if self.uses_stdout else sys.stdout
+        draw(report, views_of(report), stream, self._verbose)
         if failures:
             raise MeasureError(" ".join(failures))
 
@@ -178,13 +178,3 @@ def _card_drawer(is_long: bool) -> Callable[[Report], bytes]:
         ) from error
     card.start_without_display()
     return functools.partial(card.card_png, is_long=is_long)
-
-
-def check_writable(name: str, path: Path) -> None:
-    if path.is_dir():
-        raise BadInputError(f"--{name}: {path} is a folder. Give a file's name.")
-    if not path.parent.is_dir():
-        raise BadInputError(f"--{name}: there is no folder {path.parent}.")
-    is_pipe_or_device = path.exists() and not path.is_file()
-    if not is_pipe_or_device and (reason := why_unwritable(path.parent)):
-        raise BadInputError(f"--{name}: {path.parent} cannot be written: {reason}.")

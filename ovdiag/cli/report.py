@@ -2,11 +2,10 @@
 
 import argparse
 import signal
-import threading
 from pathlib import Path
 
 from ovdiag.cli.outputs import Outputs, add_outputs
-from ovdiag.records.report import Report, side_by_side
+from ovdiag.records.report import side_by_side
 from ovdiag.settings.parsing import parse_path
 from ovdiag.storage.reading import load_report
 
@@ -18,13 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_outputs(parser)
 
 
-def execute(arguments: argparse.Namespace, cancel: threading.Event) -> Report:
-    # It measures nothing, so there is nothing to finish before it ends.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+def execute(arguments: argparse.Namespace) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     paths = [parse_path(file) for file in arguments.files]
-    outputs = Outputs(arguments, other_inputs=paths)
+    outputs = Outputs(arguments, paths)
     reports = [(Path(path).name, load_report(path)) for path in paths]
     report = side_by_side(reports) if len(reports) > 1 else reports[0][1]
     outputs.deliver(report)
-    return report

@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
 from ovdiag.errors import OvdiagError
+from ovdiag.qt.private import holds_names
 from ovdiag.qt.widgets.basics import Button, dress, label, restyle, row
 from ovdiag.qt.widgets.text_dialog import TextDialog
 
@@ -16,6 +17,7 @@ class Notice(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.message = label(wrap=True)
+        holds_names(self.message)
         self.details_button = Button("Details", "link", self._show_details)
         self.offer_button = Button("", "link", self._take_offer)
         self._offer: Callable[[], None] = self.hide

@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QEvent, QMimeData
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDropEvent,
     QKeySequence,
-    QResizeEvent,
     QShortcut,
 )
 from PySide6.QtWidgets import (
@@ -25,23 +24,25 @@ from PySide6.QtWidgets import (
 )
 
 from ovdiag.errors import BadInputError
+from ovdiag.features import views_of
 from ovdiag.gui.dialogs.guide import GuideDialog
 from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.notice import Notice
 from ovdiag.gui.saving import files
 from ovdiag.gui.saving.card import Form
-from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.subjects import APART, MODEL, Subject, together
 from ovdiag.qt import theme
-from ovdiag.qt.private import censoring
-from ovdiag.qt.state import DIAGNOSING, State
+from ovdiag.qt.private import blanking
+from ovdiag.qt.state import DIAGNOSE, State
 from ovdiag.qt.widgets.basics import Button, Overflow, column, label, panel, row, set_tip
 from ovdiag.records.report import Report
+from ovdiag.records.run import Run
 from ovdiag.records.video import Picture
 from ovdiag.runner.input_files import input_files, same_file
+from ovdiag.settings import Settings
 from ovdiag.storage.formats import TEXT_FORMATS
-from ovdiag.storage.privacy import LEFT_OUT, Redactor, safe_to_post
+from ovdiag.storage.privacy import Redactor, safe_to_post
 from ovdiag.system.folders import unused
 from ovdiag.views import captions
 
@@ -51,8 +52,7 @@ _FILE_TYPES = {
     ".md": "Markdown (*.md)",
     ".csv": "CSV (*.csv)",
 }
-# In a narrower window, each of these buttons is left to the menu.
-_MARKDOWN_PX, _SCREENSHOT_PX = 1140, 1020
+_LAYOUT_ROUNDS = 6
 _FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv"}
 
 
@@ -74,12 +74,9 @@ class ReportFrame(QMainWindow):
         self.hide_names.setCheckable(True)
         self.add_frame = self.menu.addAction("Add a frame of the video when saving")
         self.add_frame.setCheckable(True)
-        self.markdown_button = Button("Markdown", "tool", self.copy_markdown)
-        self.menu.addAction("Copy as Markdown\tCtrl+M", self.markdown_button.click)
+        self.markdown_action = self.menu.addAction("Copy as Markdown\tCtrl+M", self.copy_markdown)
         self.save_button = Button("Save…", "tool", self.save_report)
         self.screenshot_button = Button("Screenshot", "tool", self.take_screenshot)
-        self.menu.addAction("Screenshot\tF12", self.take_screenshot)
-        set_tip(self.markdown_button, "Copy the report for OpenVINO's issue form (Ctrl+M)")
         set_tip(self.save_button, "As a picture, JSON, Markdown or CSV (Ctrl+S)")
         set_tip(self.screenshot_button, "Save a picture of the window, and copy it (F12)")
         self.tab_bar.setDrawBase(False)
@@ -87,7 +84,7 @@ class ReportFrame(QMainWindow):
         self.tab_bar.setUsesScrollButtons(False)
         self.setAcceptDrops(True)
         for keys, action in (
-            ("Ctrl+M", self.markdown_button.click),
+            ("Ctrl+M", self.markdown_action.trigger),
             ("Ctrl+S", self.save_button.click),
             ("F1", self.show_guide),
             ("F12", self.take_screenshot),
@@ -102,7 +99,7 @@ class ReportFrame(QMainWindow):
         return {Subject(MODEL): self.state().report}
 
     def subjects_in_view(self) -> list[Subject]:
-        """The first is what a saved report is about."""
+        """Returns what the window shows now. A saved report is about the first."""
         return list(self.subjects())
 
     def open_files(self, paths: list[Path]) -> None:
@@ -111,7 +108,7 @@ class ReportFrame(QMainWindow):
     def lay_out(
         self, sidebar: QWidget, tabs: Mapping[str, QWidget | Callable[[], QWidget]]
     ) -> None:
-        """A tab that is given as a function is made when it is first shown."""
+        """Builds the window. A tab that is given as a function is made when it is first shown."""
         for index, (name, tab) in enumerate(tabs.items()):
             self.tab_bar.addTab(name)
             self.tab_bar.setTabToolTip(index, f"Ctrl+{index + 1}")
@@ -124,7 +121,7 @@ class ReportFrame(QMainWindow):
             else:
                 self._makers[index] = tab
         self.tab_bar.currentChanged.connect(self.refresh)
-        buttons = (self.menu_button, self.markdown_button, self.save_button, self.screenshot_button)
+        buttons = (self.menu_button, self.save_button, self.screenshot_button)
         content = column(row(self.tab_bar, None, *buttons, gap=6), self._pages, self.notice)
         content.setStretch(1, 1)
         whole = column(row(sidebar, panel("page", content, (14, 10)), gap=0), self.strip, gap=0)
@@ -133,16 +130,19 @@ class ReportFrame(QMainWindow):
         self.setCentralWidget(Overflow(self.page))
 
     def refresh(self) -> None:
-        state, tab = self.state(), self.current_tab()
-        if show_state := getattr(tab, "show_state", None):
-            show_state(state)
+        self.show_state(self.state())
+
+    def show_state(self, state: State) -> None:
+        """Draws the window. Nothing that is drawn may come from anywhere else."""
+        tab = self.current_tab()
+        tab.show_state(state)  # type: ignore[attr-defined]
         self._pages.setCurrentWidget(tab)
         self.strip.setText("  ·  ".join(captions.report_facts(state.report)))
         self.strip.setVisible(not state.report.is_side_by_side)
-        is_starting = state.busy == DIAGNOSING and not state.report.diagnosis
-        has_results = state.report.runs or state.report.findings or state.faster or state.cameras
-        for button in (self.save_button, self.markdown_button):
-            button.setEnabled(bool(has_results) and not is_starting)
+        is_starting = state.busy == DIAGNOSE and not state.report.diagnosis
+        has_results = state.report.runs or state.report.findings or state.results
+        for control in (self.save_button, self.markdown_action):
+            control.setEnabled(bool(has_results) and not is_starting)
 
     def current_tab(self) -> QWidget:
         index = self.tab_bar.currentIndex()
@@ -153,16 +153,13 @@ class ReportFrame(QMainWindow):
         return self._made[index]
 
     def restyle(self) -> None:
-        """It is slow, so hidden tabs wait outside the window until they are next shown."""
+        """Applies the theme. That is slow, so hidden tabs get it only when they are next shown."""
         if self._offstage is None:
             self._offstage = QWidget()
         for tab in self._made.values():
             if tab is not self.current_tab():
                 tab.setParent(self._offstage)
         theme.dress_window(self)
-
-    def names_on_screen(self) -> list[Report]:
-        return [self.state().report]
 
     def show_guide(self) -> None:
         (self.findChild(GuideDialog) or GuideDialog(self)).show()
@@ -178,9 +175,17 @@ class ReportFrame(QMainWindow):
     def take_screenshot(self) -> None:
         if not self.notice.is_error:
             self.notice.hide()
-        self.refresh()
-        with censoring(self, self._screen_redactor(), pictures=not self.add_frame.isChecked()):
-            image = self.page.grab().toImage()
+        hides = self.hide_names.isChecked()
+        redactor = Redactor(hides)
+        try:
+            self.show_state(self._redacted_state(redactor))
+            with blanking(self, None if hides else redactor.message):
+                # Each round of this lays out one more level of nested widgets.
+                for _ in range(_LAYOUT_ROUNDS):
+                    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+                image = self.page.grab().toImage()
+        finally:
+            self.refresh()
         report, data = self._safe_report(self.subjects_in_view()), QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
@@ -192,7 +197,7 @@ class ReportFrame(QMainWindow):
         )
 
     def save_report(self) -> None:
-        """The preview keeps to what was known when it opened, though a run goes on."""
+        """Opens the preview. It keeps to what is known now, though a run goes on."""
         known, lead, frame = self.subjects(), self.subjects_in_view()[0], self.state().preview
         others = [s for s, report in known.items() if s != lead and (report.runs or report.matrix)]
         others = [s for s in others if s.kind not in APART and lead.kind not in APART]
@@ -202,7 +207,8 @@ class ReportFrame(QMainWindow):
         def report_with(added: Sequence[Subject]) -> Report:
             return self._made_safe([known[subject] for subject in (lead, *added)], frame)()
 
-        sections = further_sections(together([known[subject] for subject in (lead, *others)]))
+        whole = together([known[subject] for subject in (lead, *others)])
+        sections = [view.title for view in views_of(whole)]
         preview = PreviewDialog(self, self._saver, report_with, sections, others, switches)
         preview.save_asked.connect(partial(self._choose_file, preview))
         preview.open()
@@ -221,8 +227,8 @@ class ReportFrame(QMainWindow):
         self.save_as(path, report, form)
 
     def save_as(self, path: Path, safe: Report | None = None, form: Form | None = None) -> None:
-        measured = (run.settings for each in self.names_on_screen() for run in each.runs)
-        if same_file(path, input_files(measured)):
+        measured = [run.settings for each in self.subjects().values() for run in each.runs]
+        if same_file(path, input_files(filter(None, [*measured, self.state().settings]))):
             message = f"{path.name} is an input of this measurement. Save under another name."
             self.notice.show_error(BadInputError(message))
             return
@@ -232,13 +238,22 @@ class ReportFrame(QMainWindow):
         else:
             self._saver.write_card(path, report(), form or Form())
 
-    def _screen_redactor(self) -> Callable[[str], str]:
-        redactor = Redactor(hides := self.hide_names.isChecked())
-        for report in self.names_on_screen():
-            redactor.report(report)
-        # It may name a file that never opened, and that no report knows.
-        notice = self.notice.message.text() if hides else ""
-        return lambda text: LEFT_OUT if text and text == notice else redactor.text(text)
+    def _redacted_state(self, redactor: Redactor) -> State:
+        """Returns the state for a screenshot. No name can be drawn, since none gets in."""
+        state = self.state()
+        report = redactor.report(state.report)
+        results = {kind: redactor.report(each) for kind, each in state.results.items()}
+        chosen = Run(state.settings or Settings(), model=state.model)
+        (chosen,) = redactor.report(Report(runs=(chosen,))).runs
+        return replace(
+            state,
+            report=report,
+            results=results,
+            settings=state.settings and chosen.settings,
+            model=chosen.model,
+            stage="Measuring" if self.hide_names.isChecked() else redactor.message(state.stage),
+            preview=state.preview if self.add_frame.isChecked() else None,
+        )
 
     def _safe_report(self, subjects: Sequence[Subject] = ()) -> Callable[[], Report]:
         known, wanted = self.subjects(), subjects or self.subjects_in_view()[:1]
@@ -250,10 +265,6 @@ class ReportFrame(QMainWindow):
         has_video = any(run.settings.source for run in whole.runs)
         picture = frame if self.add_frame.isChecked() and has_video else None
         return partial(safe_to_post, replace(whole, picture=picture), self.hide_names.isChecked())
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.markdown_button.setVisible(self.width() >= _MARKDOWN_PX)
-        self.screenshot_button.setVisible(self.width() >= _SCREENSHOT_PX)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._saver.finish()

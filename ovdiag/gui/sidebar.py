@@ -1,17 +1,20 @@
-"""The model, the four toggles with what took effect, and Start."""
+"""The subject, the four toggles with what took effect, Start and Diagnose."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QMenu, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QMenu, QWidget
 
 from ovdiag.features.optimize.preview import has_own_pictures
+from ovdiag.features.program.process_words import program_name, runtime_caption
+from ovdiag.features.program.tab.chooser import ProgramChooser
+from ovdiag.features.program.words import as_toggles
 from ovdiag.gui.dialogs.inputs import InputsDialog
 from ovdiag.gui.dialogs.more_settings import MoreSettings, untoggled_settings
 from ovdiag.gui.source_picker import SourcePicker
-from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
+from ovdiag.qt.state import PROGRAM, State
 from ovdiag.qt.widgets.basics import (
     Button,
     ElidedLabel,
@@ -27,6 +30,7 @@ from ovdiag.qt.widgets.basics import (
     set_tip,
 )
 from ovdiag.records.finding import PROBLEM
+from ovdiag.records.report import Report
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
 from ovdiag.views import captions, tips
@@ -35,6 +39,7 @@ from ovdiag.views.figures import sentences
 from ovdiag.views.run_summary import run_notes
 
 WIDTH_PX = 264
+A_MODEL, A_PROGRAM = "Model", "Program"
 
 
 class Toggle(QWidget):
@@ -53,12 +58,12 @@ class Sidebar(QFrame):
     browse_asked = Signal()
     paste_asked = Signal()
 
-    def __init__(
-        self, monitor: Monitor, jobs: JobController, recent_models: Callable[[], tuple[str, ...]]
-    ) -> None:
+    def __init__(self, monitor: Monitor, recent_models: Callable[[], tuple[str, ...]]) -> None:
         super().__init__()
         self._monitor, self._recent_models = monitor, recent_models
-        self._jobs = jobs
+        self.subject, self.chooser = Segmented("Subject", (A_MODEL, A_PROGRAM)), ProgramChooser()
+        self.subject.select(A_MODEL)
+        self.program_line = label("", "caption", True)
         self.model_name = ElidedLabel("strong", is_name=True)
         self.model_lines = (ElidedLabel("caption"), ElidedLabel("caption"))
         self.open_button = Button("Open…", "link")
@@ -78,7 +83,8 @@ class Sidebar(QFrame):
         self.pixels_button = Button("Pixels…", "link")
         self.guide_button = Button("Guide (F1)", "link")
         self.further = label("", "caption", True)
-        self.start_button = Button("", "primary", self.start_or_stop)
+        self.start_button = Button("", "primary")
+        set_tip(self.start_button, "Start or stop (Space)")
         self.diagnose_button = Button("", "secondary")
         self._lay_out()
         self._connect()
@@ -88,21 +94,23 @@ class Sidebar(QFrame):
         title.setStretch(0, 1)
         video = row(self.source, self.pixels_button, gap=4)
         video.setStretch(0, 1)
-        model_card = panel("well", column(title, *self.model_lines, video, gap=1), (10, 4))
-        links = row(self.more_button, None, self.inputs_button)
+        self._model_card = panel("well", column(title, *self.model_lines, video, gap=1), (10, 4))
+        self._program_card = panel("well", column(self.chooser, self.program_line, gap=4), (8, 8))
+        self._links = panel("plain", row(self.more_button, None, self.inputs_button))
         controls = column(
-            model_card,
+            self._model_card,
+            self._program_card,
             *self._toggles,
-            column(links, self.further, gap=2),
+            column(self._links, self.further, gap=2),
             self.notes,
             self.no_gpu,
             None,
             gap=6,
         )
         self._controls = Scroller(controls)
-        actions = column(self.start_button, self.diagnose_button, gap=6)
+        actions = row(self.start_button, self.diagnose_button, gap=6)
         brand = row(label("ovdiag", "brand"), None, self.guide_button)
-        layout = column(brand, self._controls, actions, gap=8)
+        layout = column(brand, self.subject, self._controls, actions, gap=8)
         dress(self, "sidebar", layout, (14, 12))
         self.setFixedWidth(WIDTH_PX)
 
@@ -118,64 +126,90 @@ class Sidebar(QFrame):
             lambda word: change(feed=ZERO_COPY if word == "On" else "copy")
         )
 
-    def start_or_stop(self) -> None:
-        if self._monitor.running:
-            self._monitor.stop()
-        else:
-            self._monitor.start()
+    @property
+    def is_on_program(self) -> bool:
+        return self.subject.choice == A_PROGRAM
 
-    def refresh(self) -> None:
-        monitor, settings, run = self._monitor, self._monitor.settings, self._run_in_effect()
+    def show_state(self, state: State) -> None:
+        is_program, busy = self.is_on_program, state.busy
+        self._program_card.setVisible(is_program)
+        for widget in (self._model_card, self._links):
+            widget.setHidden(is_program)
+        self._show_devices(state)
+        texts = self._show_program(state) if is_program else self._show_model(state)
+        for line in (self.program_line, self.further, self.notes):
+            line.setText(texts.get(line, ""))
+            line.setVisible(bool(texts.get(line)))
+        self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
+        is_following = is_program and busy == PROGRAM
+        is_running = is_following if is_program else self._monitor.running
+        self.start_button.setText("Stop" if is_running else "Start")
+        self.start_button.setEnabled(is_following or not busy)
+        self.diagnose_button.setText("Cancel" if busy and not is_following else "Diagnose")
+        self.diagnose_button.setEnabled(
+            not state.is_diagnosing_program if is_following else bool(busy or state.can_measure)
+        )
+        set_tip(self.diagnose_button, tips.DIAGNOSE_TRACED if is_program else "")
+
+    def _show_model(self, state: State) -> dict[QLabel, str]:
+        settings, model, run = state.settings, state.model, _run_in_effect(state)
+        assert settings
         self.model_name.show_text(captions.model_name(settings))
-        about = captions.model_caption(monitor.model) if monitor.model else "…"
-        inputs, _, weights = about.partition(" · ")
+        inputs, _, weights = (captions.model_caption(model) if model else "…").partition(" · ")
         self.model_lines[0].show_text(inputs)
-        self.model_lines[1].show_text(weights + ", random" * bool(weights and settings.is_builtin))
-        restyle(self.model_lines[0], "status", "warning" * bool(guess_alert(monitor.model)))
+        self.model_lines[1].show_text(
+            f"{weights}, random" if weights and settings.is_builtin else weights
+        )
+        restyle(self.model_lines[0], "status", "warning" if guess_alert(model) else "")
         self.source.show_source(settings.source)
-        self.pixels_button.setVisible(has_own_pictures(settings, monitor.model))
-        self._refresh_devices()
+        self.pixels_button.setVisible(has_own_pictures(settings, model))
         self.cache.choices.select("On" if settings.cache else "Off")
         self.zero_copy.choices.select("On" if settings.zero_copy else "Off")
         self.mode.choices.select(settings.mode.title())
         for toggle in self._toggles:
             toggle.caption.show_text(toggle.describe(run) if run else "")
-        if monitor.listing:
+            toggle.setEnabled(True)
+            toggle.show()
+        if self._monitor.listing:
             self.device.caption.show_text("Looking for devices…")
-        for widget, text in (
-            (self.further, ", ".join(untoggled_settings(settings))),
-            (self.notes, "\n".join(run_notes(run)) if run else ""),
-        ):
-            widget.setText(text)
-            widget.setVisible(bool(text))
-        self.start_button.setText("Stop  (Space)" if monitor.running else "Start  (Space)")
-        busy = self._jobs.busy
-        self.start_button.setEnabled(not busy)
-        self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
-        self.diagnose_button.setText("Cancel" if busy else "Diagnose")
-        self.diagnose_button.setEnabled(bool(busy or monitor.machine.devices))
+        notes = "\n".join(run_notes(run)) if run else ""
+        return {self.further: ", ".join(untoggled_settings(settings)), self.notes: notes}
 
-    def _run_in_effect(self) -> Run | None:
-        report = self._jobs.diagnosed
-        is_diagnosed = report and report.main_settings == self._monitor.full_settings
-        return self._monitor.current_run or (report.main_run if report and is_diagnosed else None)
+    def _show_program(self, state: State) -> dict[QLabel, str]:
+        """Shows on the toggles what the program does. They cannot change that."""
+        report = state.results.get(PROGRAM, Report())
+        model = next(iter(report.trace.models), None) if report.trace else None
+        for toggle in self._toggles:
+            toggle.setEnabled(False)
+            toggle.setVisible(model is not None)
+        if model:
+            for toggle, (choice, caption) in zip(self._toggles, as_toggles(model), strict=True):
+                toggle.choices.select(choice)
+                toggle.caption.show_text(caption)
+        program = report.watched.program if report.watched else None
+        return {
+            self.program_line: f"{program_name(program)}\n{runtime_caption(program)}"
+            if program
+            else ""
+        }
 
-    def _refresh_devices(self) -> None:
-        monitor, machine = self._monitor, self._monitor.machine
+    def _show_devices(self, state: State) -> None:
+        machine, asked = state.report.machine, state.settings and state.settings.device
         names = [device.name for device in machine.devices] or ["CPU"]
         if not machine.gpus:
             names.insert(1, "GPU")
-        listed = machine.device(monitor.device)
-        selected = listed.name if listed else monitor.device
-        self.device.choices.offer(list(dict.fromkeys([*names, "AUTO", selected])))
-        if monitor.settings.device or not monitor.listing:
-            self.device.choices.select(selected)
+        listed = machine.device(asked) if asked else None
+        selected = listed.name if listed else asked or ""
+        self.device.choices.offer(list(filter(None, dict.fromkeys([*names, "AUTO", selected]))))
+        self.device.choices.select(selected)
         for name, button in self.device.choices.buttons.items():
-            device, missing = machine.device(name), name == "GPU" and not machine.gpus
-            button.setEnabled(not missing)
-            about = f"{device.full_name}." if device else (machine.no_gpu_reason or "") * missing
+            device, is_missing = machine.device(name), name == "GPU" and not machine.gpus
+            button.setEnabled(not is_missing)
+            about = (
+                f"{device.full_name}." if device else machine.no_gpu_reason if is_missing else ""
+            )
             set_tip(button, sentences(about, tips.DEVICE))
-        faults = (f.title for f in monitor.report().findings if f.status == PROBLEM)
+        faults = (f.title for f in state.report.box_findings if f.status == PROBLEM)
         self.no_gpu.setText(f"No GPU. {next(faults, machine.no_gpu_reason)}")
         self.no_gpu.setVisible(bool(machine.no_gpu_reason))
 
@@ -201,3 +235,11 @@ class Sidebar(QFrame):
         dialog = MoreSettings(self._monitor.settings, self)
         dialog.applied.connect(self._monitor.change)
         dialog.open()
+
+
+def _run_in_effect(state: State) -> Run | None:
+    """Returns the last run or the diagnosed one, if it has the settings that the toggles show."""
+    report = state.report
+    if report.stretches and report.stretches[-1].settings == state.settings:
+        return report.stretches[-1]
+    return report.main_run if report.diagnosis and report.main_settings == state.settings else None

@@ -10,34 +10,29 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
 from ovdiag.errors import OvdiagError
 from ovdiag.features.capacity.tab import CamerasTab
-from ovdiag.features.diagnose.tab.causes import DiagnosisTab
-from ovdiag.features.diagnose.tab.layers import LayersTab
 from ovdiag.features.doctor.tab import BoxTab
 from ovdiag.features.matrix.tab import MatrixTab
-from ovdiag.features.optimize.tab import FasterTab
-from ovdiag.features.program.tab.live import ProgramTab
+from ovdiag.features.program.tab.live import ProgramLive
 from ovdiag.features.run.tab.live import LiveTab
 from ovdiag.gui.dialogs.more_settings import untoggled_settings
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.pixels_question import PixelsQuestion
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
-from ovdiag.gui.sidebar import Sidebar
+from ovdiag.gui.sidebar import A_MODEL, A_PROGRAM, Sidebar
 from ovdiag.gui.state import preferences
 from ovdiag.gui.state.job_controller import JobController
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.subjects import MODEL, Subject
+from ovdiag.gui.tabs import ModelDiagnosis, ProgramDiagnosis, Stack
 from ovdiag.qt import theme
-from ovdiag.qt.state import COUNTING, OPTIMIZING, TABULATING, WATCHING, State
+from ovdiag.qt.state import CAPACITY, MATRIX, OPTIMIZE, PROGRAM, State
 from ovdiag.records.report import Report
-from ovdiag.records.run import Run
 from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
-from ovdiag.runner.trace.launch import typed_command
 from ovdiag.settings import BUILTIN_PREFIX, Settings
 from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
-from ovdiag.settings.parsing import parse_count
 from ovdiag.settings.sources import VIDEO_SUFFIXES
 from ovdiag.storage.reading import REPORT_SUFFIXES
 
@@ -52,29 +47,31 @@ class MainWindow(ReportFrame):
         self._preferences = remembered
         self.monitor = Monitor(remembered.settings)
         self.jobs = JobController(self.monitor)
-        self.sidebar = Sidebar(self.monitor, self.jobs, lambda: self._preferences.recent_models)
-        self.live, self.diagnosis, self.layers = LiveTab(), DiagnosisTab(), LayersTab()
-        self.matrix, self.program, self.box = MatrixTab(), ProgramTab(), BoxTab()
-        self.faster, self.cameras = FasterTab(), CamerasTab()
+        self.sidebar = Sidebar(self.monitor, lambda: self._preferences.recent_models)
+        self.live, self.program = LiveTab(), ProgramLive()
+        self.diagnosis, self.program_diagnosis = ModelDiagnosis(), ProgramDiagnosis()
+        self.live_tab = Stack([self.live, self.program])
+        self.diagnose_tab = Stack([self.diagnosis, self.program_diagnosis])
+        self.cameras, self.box, self.matrix = CamerasTab(), BoxTab(), MatrixTab()
         self.archive, self.pixels = Archive(self), PixelsQuestion(self.monitor, self)
         self.closed_cleanly = True
         self._stale = self._is_closing = False
         self.setWindowTitle("ovdiag")
         tabs: dict[str, QWidget] = {
-            "Live": self.live,
-            "Diagnosis": self.diagnosis,
-            "Program": self.program,
-            "Faster": self.faster,
+            "Live": self.live_tab,
+            "Diagnose": self.diagnose_tab,
             "Cameras": self.cameras,
-            "Layers": self.layers,
-            "Matrix": self.matrix,
             "This box": self.box,
+            "Matrix": self.matrix,
         }
         theme.dress_window(self)
         self.lay_out(self.sidebar, tabs)
+        self.tab_bar.setTabVisible(len(tabs) - 1, False)
         self.sidebar.start_button.setFocus()
         self._extend_menu()
-        self._connect()
+        self._connect_state()
+        self._connect_tabs()
+        self._connect_sidebar()
         self.refresh()
         self.archive.offer_interrupted()
 
@@ -83,6 +80,7 @@ class MainWindow(ReportFrame):
         self.hide_names.toggled.connect(
             lambda on: self._remember(replace(self._preferences, hide_names=on))
         )
+        self.menu.addAction("Time many models…", lambda: self.show_tab(self.matrix))
         self.menu.addAction("Start afresh\tCtrl+N", self.clear)
         self.menu.addAction("Guide\tF1", self.show_guide)
         themes, group = self.menu.addMenu("Theme"), QActionGroup(self)
@@ -93,7 +91,7 @@ class MainWindow(ReportFrame):
             action.triggered.connect(lambda _=False, name=name: self.set_theme(name))
             group.addAction(action)
 
-    def _connect(self) -> None:
+    def _connect_state(self) -> None:
         monitor, jobs = self.monitor, self.jobs
         monitor.changed.connect(self._on_changed)
         monitor.sampled.connect(self._mark_stale)
@@ -103,43 +101,50 @@ class MainWindow(ReportFrame):
         jobs.progressed.connect(self.refresh)
         jobs.replacing.connect(self.archive.begin_afresh)
         self.archive.repeat_asked.connect(self._repeat)
-        self.diagnosis.apply_button.clicked.connect(self._apply_advice)
-        self.diagnosis.go_on_button.clicked.connect(jobs.go_on)
-        self.diagnosis.plan_chosen.connect(jobs.plan)
-        self.matrix.run_asked.connect(jobs.tabulate)
-        self.faster.optimize_asked.connect(
-            lambda fps: self.pixels.before(partial(jobs.optimize, fps), even_if_known=True)
+        self.tab_bar.currentChanged.connect(self._follow_tab)
+        self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
+        self._redraw_timer.timeout.connect(self._redraw_if_stale)
+        self._redraw_timer.start()
+
+    def _connect_tabs(self) -> None:
+        monitor, jobs, live = self.monitor, self.jobs, self.live
+        causes, changes = self.diagnosis.causes, self.diagnosis.changes
+        live.pipeline.chosen.connect(monitor.choose)
+        live.runs.compare_asked.connect(jobs.compare)
+        live.runs.baseline_asked.connect(monitor.choose_baseline)
+        live.runs.delete_asked.connect(self._delete_run)
+        live.afresh_button.clicked.connect(self.clear)
+        self.diagnosis.switch.chosen.connect(self.refresh)
+        self.diagnosis.layers.profile_asked.connect(jobs.profile)
+        causes.apply_button.clicked.connect(self._apply_advice)
+        causes.go_on_button.clicked.connect(jobs.go_on)
+        causes.plan_chosen.connect(jobs.plan)
+        changes.asked.connect(
+            lambda request: self.pixels.before(partial(jobs.optimize, request), even_if_known=True)
         )
-        self.faster.choice_made.connect(jobs.confirm_choice)
-        self.faster.control_button.clicked.connect(jobs.control_accuracy)
-        for button in (self.faster.pixels_button, self.sidebar.pixels_button):
-            button.clicked.connect(lambda: self.pixels.ask())
-        self.cameras.count_asked.connect(jobs.count_cameras)
-        self.cameras.refused.connect(self.notice.show_error)
-        for asked in (self.faster.optimize_asked, self.cameras.count_asked):
-            asked.connect(self.notice.hide)
-        self.faster.save_asked.connect(jobs.save_faster_model)
-        self.faster.refused.connect(self.notice.show_error)
-        chooser = self.program.chooser
-        chooser.listing_asked.connect(monitor.list_programs)
-        monitor.programs_listed.connect(chooser.show_programs)
-        chooser.watch_asked.connect(self._watch)
-        chooser.trace_asked.connect(self._trace)
-        self.program.diagnose_button.clicked.connect(self._diagnose_program)
-        self.program.stop_asked.connect(jobs.cancel)
-        self.live.pipeline.chosen.connect(monitor.choose)
-        self.live.runs.compare_asked.connect(jobs.compare)
-        self.live.runs.baseline_asked.connect(monitor.choose_baseline)
-        self.live.runs.delete_asked.connect(self._delete_run)
-        self.live.afresh_button.clicked.connect(self.clear)
-        self.diagnosis.start_button.clicked.connect(self.sidebar.diagnose_button.click)
-        self.sidebar.guide_button.clicked.connect(self.show_guide)
-        self.sidebar.paste_asked.connect(self.paste_command)
+        changes.timing_asked.connect(jobs.confirm_choice)
+        changes.save_asked.connect(jobs.save_model)
+        changes.control_button.clicked.connect(jobs.control_accuracy)
+        changes.pixels_button.clicked.connect(lambda: self.pixels.ask())
+        self.cameras.asked.connect(partial(jobs.measure, CAPACITY))
+        self.matrix.asked.connect(partial(jobs.measure, MATRIX))
+        for pane in (changes, self.cameras, self.matrix):
+            pane.asked.connect(self.notice.hide)
+            pane.refused.connect(self.notice.show_error)
         self.box.again_button.clicked.connect(monitor.examine_box)
-        self.layers.profile_asked.connect(jobs.profile)
-        self.sidebar.browse_asked.connect(self.browse)
-        self.sidebar.start_button.clicked.connect(lambda: self.show_tab(self.live))
-        self.sidebar.diagnose_button.clicked.connect(self._diagnose_or_cancel)
+
+    def _connect_sidebar(self) -> None:
+        sidebar, jobs = self.sidebar, self.jobs
+        sidebar.subject.chosen.connect(self.choose_subject)
+        sidebar.chooser.listing_asked.connect(self.monitor.list_programs)
+        sidebar.chooser.start_asked.connect(sidebar.start_button.click)
+        self.monitor.programs_listed.connect(sidebar.chooser.show_programs)
+        sidebar.pixels_button.clicked.connect(lambda: self.pixels.ask())
+        sidebar.guide_button.clicked.connect(self.show_guide)
+        sidebar.paste_asked.connect(self.paste_command)
+        sidebar.browse_asked.connect(self.browse)
+        sidebar.start_button.clicked.connect(self._start_or_stop)
+        sidebar.diagnose_button.clicked.connect(self._diagnose_or_cancel)
         for keys, action in (
             ("Ctrl+O", self.browse),
             ("Ctrl+D", self.sidebar.diagnose_button.click),
@@ -150,9 +155,6 @@ class MainWindow(ReportFrame):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
         # As a shortcut it comes before whichever button has the focus. A text field keeps it.
         QShortcut(QKeySequence("Space"), self, self.sidebar.start_button.click, autoRepeat=False)
-        self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
-        self._redraw_timer.timeout.connect(self._redraw_if_stale)
-        self._redraw_timer.start()
 
     def state(self) -> State:
         return self.jobs.state()
@@ -161,36 +163,50 @@ class MainWindow(ReportFrame):
         return self.jobs.subjects()
 
     def subjects_in_view(self) -> list[Subject]:
-        known, tab = self.subjects(), self.current_tab()
-        for other_tab, kind in ((self.program, WATCHING), (self.matrix, TABULATING)):
-            if tab is other_tab and Subject(kind) in known:
-                return [Subject(kind)]
-        if tab is self.faster and self.state().faster:
-            return [Subject(OPTIMIZING)]
-        if tab is self.cameras and self.state().cameras:
-            return [Subject(COUNTING)]
+        pane = self.current_tab()
+        while isinstance(pane, Stack):
+            pane = pane.pane
+        kinds: dict[QWidget, str] = {
+            self.program: PROGRAM,
+            self.program_diagnosis: PROGRAM,
+            self.diagnosis.changes: OPTIMIZE,
+            self.cameras: CAPACITY,
+            self.matrix: MATRIX,
+        }
+        if kinds.get(pane) in self.state().results:
+            return [Subject(kinds[pane])]
         models = [self.monitor.settings.model]
-        if tab is self.live:
+        if pane is self.live:
             charted = {run.letter: run.settings.model for run in self.monitor.runs}
             models = [charted.get(self.live.selected, models[0]), *charted.values()]
         return [Subject(MODEL, model) for model in dict.fromkeys(models)]
 
-    def names_on_screen(self) -> list[Report]:
-        chosen = Run(self.monitor.settings, model=self.monitor.model)
-        listed = (Run(Settings(model)) for model in self.matrix.models)
-        programs = (Run(Settings(""), program=each) for each in self.program.chooser.programs)
-        return [*self.subjects().values(), Report(runs=(chosen, *listed, *programs))]
-
-    def refresh(self) -> None:
+    def show_state(self, state: State) -> None:
         self._stale = False
-        self.sidebar.refresh()
-        super().refresh()
+        self.sidebar.show_state(state)
+        super().show_state(state)
 
     def show_tab(self, tab: QWidget) -> None:
         self.notice.hide()
-        self.tab_bar.setCurrentIndex(
-            next(index for index, made in self._made.items() if made is tab)
-        )
+        self.tab_bar.setCurrentIndex(next(i for i, made in self._made.items() if made is tab))
+        self.refresh()
+
+    def choose_subject(self, subject: str) -> None:
+        self.sidebar.subject.select(subject)
+        is_program = self.sidebar.is_on_program
+        self.live_tab.choose(self.program if is_program else self.live)
+        self.diagnose_tab.choose(self.program_diagnosis if is_program else self.diagnosis)
+        if is_program:
+            self.sidebar.chooser.look_if_attaching()
+            if self.current_tab() in (self.cameras, self.matrix):
+                self.show_tab(self.live_tab)
+        self.refresh()
+
+    def _follow_tab(self, index: int) -> None:
+        """Shows the tab's name, and the model in the sidebar if the tab is about models."""
+        self.tab_bar.setTabVisible(index, True)
+        if self._made[index] in (self.cameras, self.matrix):
+            self.choose_subject(A_MODEL)
 
     def open_files(self, paths: list[Path]) -> None:
         # An IR is often dropped as a pair.
@@ -198,12 +214,14 @@ class MainWindow(ReportFrame):
         reports = [path for path in paths if path.suffix.lower() in REPORT_SUFFIXES]
         videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]
         if videos:
+            self.choose_subject(A_MODEL)
             self.monitor.choose("source", str(videos[0]))
             if models:
                 self.monitor.open_model(str(models[0]))
         elif reports and not models:
             self.archive.open(reports)
-        elif self.matrix.isVisible():
+        elif self.matrix.isVisible() or len({path.with_suffix("") for path in models}) > 1:
+            self.show_tab(self.matrix)
             self.matrix.add([str(path) for path in paths if path in models or path.is_dir()])
         else:
             self.monitor.open_model(str((models or paths)[0]))
@@ -251,45 +269,53 @@ class MainWindow(ReportFrame):
         else:
             self.notice.show_lasting(f"Set up as in the command. {pasted.remark}")
 
-    def _watch(self, chosen: str) -> None:
-        try:
-            if not chosen.strip():
-                raise OvdiagError("Choose a program first, or type its PID.")
-            self.jobs.watch(parse_count(chosen.split()[0]))
-            self.notice.hide()
-        except OvdiagError as error:
-            self.notice.show_error(error)
+    def _start_or_stop(self) -> None:
+        if self.jobs.busy:
+            self.jobs.cancel()
+        elif self.sidebar.is_on_program:
+            self._follow_program(self.live_tab)
+        else:
+            (self.monitor.stop if self.monitor.running else self.monitor.start)()
+            self.show_tab(self.live_tab)
 
-    def _trace(self, command: str, folder: str) -> None:
+    def _follow_program(self, tab: QWidget) -> None:
         try:
-            self.program.views.begin_afresh()
-            self.jobs.trace(typed_command(command, folder))
-            self.notice.hide()
+            job = self.sidebar.chooser.job(self.monitor.machine, tab is self.diagnose_tab)
         except OvdiagError as error:
             self.notice.show_error(error)
+            return
+        self.program.views.begin_afresh()
+        self.jobs.follow(job)
+        self.show_tab(tab)
+
+    def _diagnose_or_cancel(self) -> None:
+        if self.sidebar.is_on_program and self.jobs.busy in (None, PROGRAM):
+            self._diagnose_program()
+        elif self.jobs.busy:
+            self.jobs.cancel()
+        else:
+            self.pixels.before(self._diagnose_model)
+
+    def _diagnose_model(self) -> None:
+        self.jobs.diagnose()
+        self.diagnosis.choose(self.diagnosis.causes)
+        self.show_tab(self.diagnose_tab)
 
     def _diagnose_program(self) -> None:
-        if self.jobs.needs_second_start:
-            SecondStartQuestion(
-                self, lambda: self.jobs.diagnose_program(may_start_again=True)
-            ).open()
+        self.show_tab(self.diagnose_tab)
+        if not self.jobs.has_traced_a_model:
+            if not self.jobs.busy and PROGRAM not in self.state().results:
+                self._follow_program(self.diagnose_tab)
+        elif self.jobs.needs_second_start:
+            SecondStartQuestion(self, partial(self.jobs.diagnose_program, True)).open()
         else:
             self.jobs.diagnose_program(may_start_again=False)
 
-    def _diagnose_or_cancel(self) -> None:
-        if self.jobs.busy:
-            self.jobs.cancel()
-        else:
-            self.pixels.before(self._diagnose)
-
-    def _diagnose(self) -> None:
-        self.jobs.diagnose()
-        self.show_tab(self.diagnosis)
-
     def _run(self, settings: Settings) -> None:
+        self.choose_subject(A_MODEL)
         self.monitor.change(settings)
         self.monitor.start()
-        self.show_tab(self.live)
+        self.show_tab(self.live_tab)
 
     def _apply_advice(self) -> None:
         report = self.jobs.diagnosed
@@ -309,8 +335,10 @@ class MainWindow(ReportFrame):
         self.notice.show_offer(f"Run {letter} was deleted.", "Undo", undo)
 
     def _search_layers(self) -> None:
-        self.show_tab(self.layers)
-        self.layers.search.setFocus()
+        self.choose_subject(A_MODEL)
+        self.diagnosis.choose(self.diagnosis.layers)
+        self.show_tab(self.diagnose_tab)
+        self.diagnosis.layers.search.setFocus()
 
     def _repeat(self, settings: Settings, remark: str) -> None:
         if self.jobs.busy:
@@ -340,6 +368,7 @@ class MainWindow(ReportFrame):
             self.close()
 
     def _on_model_opened(self, model: str) -> None:
+        self.choose_subject(A_MODEL)
         self.notice.hide()
         if kept := untoggled_settings(self.monitor.settings):
             self.notice.show_news(f"These settings still apply: {', '.join(kept)}.")
@@ -368,7 +397,8 @@ class MainWindow(ReportFrame):
             # The window stays while the program closes its files. Closing it again forces that.
             event.ignore()
             self._is_closing = True
-            self.show_tab(self.program)
+            self.choose_subject(A_PROGRAM)
+            self.show_tab(self.live_tab)
             self.jobs.cancel()
             return
         self._is_closing = False

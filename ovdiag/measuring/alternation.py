@@ -5,10 +5,11 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from ovdiag.errors import OvdiagError
 from ovdiag.measuring import statistics
-from ovdiag.records.comparison import LATENCY, THROUGHPUT, Comparison, Estimate
+from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT, Comparison, Estimate
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
 from ovdiag.records.protocol import Slice
@@ -39,7 +40,7 @@ class Pairs:
         return statistics.REQUEST_SPREAD if self.session.is_guest else statistics.PROCESS_SPREAD
 
     def values(self, metric: str) -> tuple[list[float], list[float], bool]:
-        of_slice = METRICS[metric].of_slice
+        of_slice = attrgetter(METRICS[metric].slice_field)
         return [*map(of_slice, self.a)], [*map(of_slice, self.b)], METRICS[metric].more_is_better
 
 
@@ -106,7 +107,7 @@ class Alternation:
             self.on_round(len(active[0].a))
 
     def comparison(self, pairs: Pairs, a: int, b: int) -> Comparison:
-        estimates = {metric: self.estimate(pairs, metric) for metric in METRICS}
+        estimates = {metric: self.estimate(pairs, metric) for metric in GOALS}
         main = estimates[self.metric]
         return Comparison(
             a, b, self.metric, main.speedup, main.low, main.high, main.verdict,

@@ -10,8 +10,12 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.file_guard import FileGuard
+from ovdiag.runner.session import OnRows
 from ovdiag.settings import Settings
 from ovdiag.system.facts import host_facts
+
+# Takes the settings, the model's name and the round. Returns what receives each call's times.
+RowsFor = Callable[[Settings, str, int], OnRows]
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Job(ABC):
         # False until what was asked has been accepted. Before that there is nothing to report.
         self.has_begun = False
         self._failure: str | None = None
+        self.rows_for: RowsFor | None = None
 
     def run(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] = lambda _: None
@@ -54,6 +59,9 @@ class Job(ABC):
         """Returns what is known. It is whole at any moment, and tells of a failure."""
         known = self._known()
         return replace(known, failure=self._failure) if self._failure else known
+
+    def close(self) -> None:  # noqa: B027
+        """Removes what it kept for a job that goes on from it."""
 
     @abstractmethod
     def _known(self) -> Report: ...

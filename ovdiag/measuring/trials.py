@@ -25,6 +25,8 @@ _ROUNDS_A_START = 12
 # A comparison that is still open may take this long, even where its check has no time to spare.
 _PATIENCE_S = 9.0
 REFERENCE_FRAMES = 3
+# Short turns hide heat, and the power limit that a CPU shares with its integrated GPU.
+_CONFIRMING_SLICE_S = 4 * SLICE_S
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Trials:
         self.comparisons = list(earlier)
         # It has the user's frames, if there are any.
         self.referee: Referee | None = None
+        # Whether a difference in outputs is followed up. A caller may judge the answers itself.
+        self.explains_outputs = True
         self._judged: list[tuple[tuple[Contender, Contender], Judgement]] = []
 
     def against_base(self, candidates: Mapping[str, Settings], metric: str) -> TrialsByName:
@@ -72,7 +76,7 @@ class Trials:
         metric: str,
         slice_s: float = SLICE_S,
     ) -> TrialsByName:
-        """A challenger that fails gets a trial with no comparison. Its run has the error."""
+        """Times each challenger against the base. One that fails gets no comparison."""
         alternation = Alternation(base, list(challengers.values()), metric)
         alternation.stop_when_clear, alternation.slice_s = True, slice_s
         self._settle(alternation)
@@ -84,6 +88,19 @@ class Trials:
                 self.comparisons.append(self._with_answers(comparison, base, pairs))
                 trials[name] = Trial(trial.run, len(self.comparisons) - 1)
         return trials
+
+    def confirm(self, before: Session, after: Session, metric: str) -> Trial:
+        """Times a fix or a plan a second time. Both sides get new processes, and longer turns."""
+        self._engines.base.close()
+        return self.alternate(before, {"": after}, metric, _CONFIRMING_SLICE_S)[""]
+
+    def known(self, before: Settings, after: Settings) -> Trial | None:
+        """Returns the latest trial that has set these settings against each other."""
+        runs = self._engines.runs()
+        for index, each in reversed(list(enumerate(self.comparisons))):
+            if (runs[each.a].settings, runs[each.b].settings) == (before, after):
+                return Trial(RunRef(each.b), index)
+        return None
 
     def comparison(self, trial: Trial | None) -> Comparison | None:
         index = trial.comparison if trial else None
@@ -131,7 +148,7 @@ class Trials:
     def _with_answers(self, comparison: Comparison, base: Session, pairs: Pairs) -> Comparison:
         """Says what a difference in outputs means. It may be the user's side that is wrong."""
         difference, changed = comparison.output_difference, pairs.session.settings
-        if difference is None or difference <= SAME_DIFFERENCE:
+        if difference is None or difference <= SAME_DIFFERENCE or not self.explains_outputs:
             return comparison
         is_large = difference > ROUNDING_DIFFERENCE
         # The referee's frames are single, and prepared on the CPU.

@@ -1,19 +1,24 @@
-"""What the tabs draw, whether it is being measured or was read from a file."""
+"""What the window draws, whether it is being measured or was read from a file."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ovdiag.records.report import Report
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
 
-DIAGNOSING, COMPARING, TABULATING, WATCHING = "diagnosing", "comparing", "tabulating", "watching"
-PROFILING, OPTIMIZING, COUNTING = "profiling", "optimizing", "counting"
+# The kinds of job, each named after its feature.
+COMPARE, DIAGNOSE, LAYERS, OPTIMIZE = "compare", "diagnose", "layers", "optimize"
+CAPACITY, MATRIX, PROGRAM = "capacity", "matrix", "program"
 
 
 @dataclass(frozen=True)
 class State:
+    # The live runs, the box, and the open model's diagnosis.
     report: Report
+    # The latest report of each other kind of job.
+    results: Mapping[str, Report] = field(default_factory=dict)
     # Of the last run, while it runs.
     phase: str | None = None
     busy: str | None = None
@@ -26,14 +31,9 @@ class State:
     preview: Picture | None = None
     # Of the open model, once it has been read.
     model: ModelInfo | None = None
-    # The traced or watched program, with the diagnosis of its model. `report` has it without.
-    program: Report | None = None
     # The last of what a traced program printed. It is never saved.
     program_output: str | None = None
-    can_diagnose_program: bool = False
-    # What would make the open model faster, and how many cameras it takes. `report` has neither.
-    faster: Report | None = None
-    cameras: Report | None = None
+    is_diagnosing_program: bool = False
 
     @property
     def is_here(self) -> bool:

@@ -33,21 +33,19 @@ class Theme:
     problem: str
     warning: str
     ok: str
-    # Behind the best cell of a row.
-    best: str
 
 
 DARK = Theme(
     page="#121519", card="#1c2028", strip="#0c0e11", line="#303642", text="#e9ecf1",
     muted="#9ba4b4", accent="#2a72d4", link="#56b6ff", fps="#4db5ff", latency="#b79bff",
     memory="#ff9bc6", device="#5ad6c8", problem="#ff6b61", warning="#ffb547", ok="#5ed08a",
-    best="#1b3328", faint="#596273",
+    faint="#596273",
 )  # fmt: skip
 LIGHT = Theme(
     page="#eef0f4", card="#ffffff", strip="#e1e4ea", line="#cfd4dd", text="#171b22",
     muted="#566070", accent="#1f66cc", link="#135fc2", fps="#0b70c4", latency="#6c44d0",
     memory="#c02d74", device="#0b7f74", problem="#cc2f26", warning="#a86400", ok="#1d8445",
-    best="#e1f5e8", faint="#9aa2b0",
+    faint="#9aa2b0",
 )  # fmt: skip
 _current = DARK
 

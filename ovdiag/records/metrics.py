@@ -1,25 +1,37 @@
-"""The figures by which two runs can be compared."""
+"""The one table of the figures by which two runs are compared."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.protocol import Slice
-from ovdiag.records.run import Summary
+from ovdiag.records.run import Run
+
+START_UP, DROPPED, MEMORY, GPU_MEMORY, CPU = "start-up", "dropped", "memory", "gpu-memory", "cpu"
 
 
 @dataclass(frozen=True)
 class Metric:
+    name: str
     unit: str
-    more_is_better: bool
-    of_run: Callable[[Summary], float | None]
-    of_slice: Callable[[Slice], float]
+    of_run: Callable[[Run], float | None]
+    more_is_better: bool = False
+    # Only a goal has this. It is read in each turn, when two runs are timed alternately.
+    slice_field: str = ""
 
     def sped_up(self, value: float, speedup: float) -> float:
         return value * speedup if self.more_is_better else value / speedup
 
 
 METRICS = {
-    THROUGHPUT: Metric("fps", True, lambda run: run.fps, lambda part: part.fps),
-    LATENCY: Metric("ms", False, lambda run: run.latency_ms.p50, lambda part: part.latency_ms),
+    THROUGHPUT: Metric("Throughput", "fps", lambda run: run.summary.fps, True, "fps"),
+    LATENCY: Metric("Latency", "ms", lambda run: run.summary.latency_ms.p50, False, "latency_ms"),
+    "p99": Metric("Latency, p99", "ms", lambda run: run.summary.latency_ms.p99),
+    DROPPED: Metric("Dropped frames", "share", lambda run: run.dropped_share),
+    START_UP: Metric("Start-up", "ms", lambda run: run.summary.start_ms),
+    "compile": Metric("Compile", "ms", lambda run: run.summary.compile_ms),
+    "first-call": Metric("First inference", "ms", lambda run: run.summary.first_inference_ms),
+    CPU: Metric("CPU use", "cores", lambda run: run.summary.cpu_cores),
+    MEMORY: Metric("Memory", "bytes", lambda run: run.summary.rss_bytes),
+    "peak-memory": Metric("Peak RSS", "bytes", lambda run: run.summary.rss_peak_bytes),
+    GPU_MEMORY: Metric("GPU memory", "bytes", lambda run: run.summary.gpu_bytes),
 }

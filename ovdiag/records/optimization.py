@@ -104,6 +104,8 @@ class Plan:
     output_difference: float | None = None
     agreement: Agreement | None = None
     fix: Fix | None = None
+    # False for a choice that was taken as it was ticked, with no second test.
+    is_confirmed: bool = True
 
     @property
     def changes_model(self) -> bool:

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
@@ -274,3 +274,13 @@ def parse_camera_fps(text: str) -> float:
     if not LEAST_FPS <= (fps := parse_rate(text)) <= MOST_FPS:
         raise BadInputError(f"'{text}' is not a rate from {LEAST_FPS:g} to {MOST_FPS:,.0f} fps.")
     return fps
+
+
+def parse_choices(texts: Iterable[str], known: Collection[str], noun: str) -> list[str]:
+    """Returns the known names that the texts list, in their own order."""
+    wanted = set(" ".join(texts).lower().replace("_", "-").replace(",", " ").split())
+    unknown = sorted(wanted.difference(known))
+    if unknown or not wanted:
+        what = f"There is no {noun} '{unknown[0]}'." if unknown else f"No {noun} was named."
+        raise BadInputError(f"{what} Choose from {', '.join(known)}.")
+    return [name for name in known if name in wanted]

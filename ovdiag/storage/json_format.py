@@ -1,9 +1,6 @@
 """The Report to and from JSON. What is read is untrusted."""
 
-import codecs
-import itertools
 import json
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -16,14 +13,12 @@ from ovdiag.records.run import Run
 from ovdiag.records.timeline import coarsen
 
 MOST_BYTES = 32 * 2**20
-MOST_DEPTH = 32
 # Far above anything that ovdiag writes, and low enough to draw.
 MOST_RUNS = 5000
 MOST_FINDINGS = 500
 # Samples are merged until a report has about this many, so that ours stay within MOST_BYTES.
 MOST_SAMPLES = 60_000
-_STRINGS = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
-_NOT_BRACKETS = re.compile(r"[^\[\]{}]+")
+_OPENING_BYTES = 16
 
 
 def to_json(report: Report) -> str:
@@ -59,14 +54,15 @@ def from_json(content: bytes) -> Report:
     if len(content) > MOST_BYTES:
         raise BadInputError(f"it holds more than the {MOST_BYTES // 2**20} MiB that a report may.")
     try:
-        # PowerShell's redirection writes UTF-16, and Notepad adds a BOM.
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-        if not text.lstrip().startswith("{"):
-            raise BadInputError("it is neither an ovdiag report nor one of its pictures.")
-        _check_depth(text)
-        document = json.loads(text)
+        # It takes PowerShell's UTF-16 too, and Notepad's BOM.
+        document = json.loads(content)
+    except RecursionError as error:
+        raise BadInputError("it is nested deeper than a report can be.") from error
     except ValueError as error:
+        if b"{" not in content[:_OPENING_BYTES]:
+            raise BadInputError(
+                "it is neither an ovdiag report nor one of its pictures."
+            ) from error
         raise BadInputError(f"its JSON is damaged or cut short ({error}).") from error
     _check_outline(document)
     report = decode(Report, document)
@@ -87,15 +83,8 @@ def _bounded(report: Report) -> Report:
     return replace(report, runs=tuple(runs))
 
 
-def _check_depth(text: str) -> None:
-    brackets = _NOT_BRACKETS.sub("", _STRINGS.sub("", text))
-    depths = itertools.accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
-    if any(depth > MOST_DEPTH for depth in depths):
-        raise BadInputError(f"it is nested deeper than the {MOST_DEPTH} levels that a report may.")
-
-
-def _check_outline(document: dict[str, Any]) -> None:
-    version = document.get("format")
+def _check_outline(document: Any) -> None:
+    version = document.get("format") if isinstance(document, dict) else None
     if type(version) is int and version > FORMAT:
         raise BadInputError(
             f"it has report format {version}, and this ovdiag reads up to {FORMAT}. "

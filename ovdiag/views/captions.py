@@ -247,7 +247,7 @@ def named_runs(report: Report) -> list[tuple[str, Run]]:
             for i, run in enumerate(report.runs)
             if not run.program and not run.layers
         ]
-    return start + lettered + [("Watched", run) for run in report.runs if run.program]
+    return start + lettered
 
 
 def date(report: Report) -> str:

@@ -1,19 +1,22 @@
-"""Each change that `optimize` tried, as a phrase, a row and a bar."""
+"""Each change that was tried, as a phrase, a row and a bar."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.records import optimization as ids
 from ovdiag.records.comparison import SAME, SLOWER
 from ovdiag.records.finding import Chart, Point
 from ovdiag.records.optimization import Option, Plan
-from ovdiag.records.report import Report
 from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, SAME_DIFFERENCE
 from ovdiag.settings import Settings
 from ovdiag.views.advice import steps
 from ovdiag.views.answers import answers_phrase
-from ovdiag.views.blocks import Table
 from ovdiag.views.comparisons import factor, times
 from ovdiag.views.figures import DASH, capital, percent, printable, size
+from ovdiag.views.view import (
+    Table,
+    Tick,
+)
 
 _STEPS = {
     ids.STATIC_SHAPE: "fix the input size",
@@ -66,46 +69,36 @@ def _speed_cell(option: Option) -> str:
     return f"{times(option.speedup)} ({interval}){f', {remark}' * bool(remark)}"
 
 
-def measured_options(report: Report, trades_accuracy: bool) -> list[Option]:
-    """Returns the rows of one table, fastest first."""
-    measured = (o for o in report.options if not o.gap and o.trades_accuracy == trades_accuracy)
-    return sorted(measured, key=lambda option: -(option.speedup or 0))
-
-
-def option_table(report: Report, trades_accuracy: bool) -> Table:
-    assert report.optimization
-    rows = [
-        [
-            capital(step(option, report.optimization.settings)),
-            _speed_cell(option),
-            size(option.memory_bytes),
-            answers_cell(option),
-            "yes" if option.in_plan else DASH,
+def option_tables(options: Sequence[Option], before: Settings) -> list[Table]:
+    """Returns the changes that keep the results, those that trade accuracy, and the unmeasured."""
+    fastest_first = sorted(enumerate(options), key=lambda pair: -(pair[1].speedup or 0))
+    tables = []
+    for title, trades in (("Keeps the results", False), ("Trades accuracy", True)):
+        own = {i: o for i, o in fastest_first if not o.gap and o.trades_accuracy == trades}
+        rows = [
+            [
+                capital(step(option, before)),
+                _speed_cell(option),
+                size(option.memory_bytes),
+                answers_cell(option),
+                "yes" if option.in_plan else DASH,
+            ]
+            for option in own.values()
         ]
-        for option in measured_options(report, trades_accuracy)
-    ]
-    title = "Trades accuracy" if trades_accuracy else "Keeps the results"
-    return Table(rows, (title, "Speed (95% interval)", "Memory", "Answers", "In plan"))
-
-
-def unmeasured_table(report: Report) -> Table:
-    assert report.optimization
+        head = (title, "Speed (95% interval)", "Memory", "Answers", "In plan")
+        tables.append(Table(rows, head, ticks=[Tick(i, o.in_plan) for i, o in own.items()]))
     # Several sizes may be out for one reason.
-    gaps = {(o.id, o.gap.text): o for o in report.options if o.gap}
-    rows = [
-        (capital(step(replace(o, size=()), report.optimization.settings)), printable(text))
-        for (_, text), o in gaps.items()
-    ]
-    return Table(rows, ("Not measured", "Why"))
+    gaps = {(o.id, o.gap.text): replace(o, size=()) for o in options if o.gap}
+    reasons = [(capital(step(o, before)), printable(text)) for (_, text), o in gaps.items()]
+    return [table for table in (*tables, Table(reasons, ("Not measured", "Why"))) if table.rows]
 
 
-def gains_chart(report: Report) -> Chart | None:
-    assert report.optimization
-    measured = sorted((o for o in report.options if o.speedup), key=lambda o: -(o.speedup or 0))
+def gains_chart(options: Sequence[Option], before: Settings) -> Chart | None:
+    measured = sorted((o for o in options if o.speedup), key=lambda o: -(o.speedup or 0))
     points = tuple(
         Point(
             o.speedup or 0,
-            capital(step(o, report.optimization.settings)),
+            capital(step(o, before)),
             low=o.low,
             high=o.high,
             tone=o.verdict or "",

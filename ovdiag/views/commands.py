@@ -1,5 +1,6 @@
 """Settings as the words of a command that is safe to paste."""
 
+from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.options import as_options
 from ovdiag.settings.repeating import safe_to_repeat
@@ -26,3 +27,12 @@ def compare_words(a: Settings, b: Settings) -> list[str]:
             pairs.append(f"model={model_word(side)}")
         words += [flag, *pairs] if pairs else []
     return words + flags(Settings(source=a.source if a.source != CLIP else None))
+
+
+def run_words(report: Report) -> list[str]:
+    """Returns the command for the report's last comparison, or else for its main run."""
+    if report.own_comparisons:
+        last = report.own_comparisons[-1]
+        return compare_words(report.runs[last.a].settings, report.runs[last.b].settings)
+    settings = report.main_settings
+    return ["run", model_word(settings), *flags(settings)] if settings else []

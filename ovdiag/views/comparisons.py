@@ -23,6 +23,7 @@ from ovdiag.views.figures import (
     percent,
     printable,
     sentences,
+    size,
 )
 
 AIMS = {THROUGHPUT: "most frames a second", LATENCY: "lowest latency"}
@@ -36,12 +37,25 @@ def times(speedup: float | None) -> str:
     return f"{speedup:.2f}×" if 0.1 <= speedup < 10 else f"{number(speedup)}×"
 
 
+_SHOWS: dict[str, Show] = {
+    "fps": fps,
+    "ms": duration,
+    "bytes": lambda value, _: size(value),
+    "share": lambda value, _: DASH if value is None else percent(value),
+    "cores": lambda value, _: DASH if value is None else f"{value:.1f} cores",
+}
+
+
 def _show(metric: str) -> Show:
-    return duration if METRICS.get(metric, METRICS[THROUGHPUT]).unit == "ms" else fps
+    return _SHOWS[METRICS.get(metric, METRICS[THROUGHPUT]).unit]
 
 
-def reading(value: float | None, metric: str) -> str:
-    return _show(metric)(value, SENTENCE_DIGITS)
+def reading(value: float | None, metric: str, digits: int = SENTENCE_DIGITS) -> str:
+    return _show(metric)(value, digits)
+
+
+def readings(before: float | None, after: float | None, metric: str) -> tuple[str, str]:
+    return both_readings(before, after, _show(metric))
 
 
 def both_readings(before: float | None, after: float | None, show: Show) -> tuple[str, str]:
@@ -57,7 +71,7 @@ def arrow(first: str, second: str) -> str:
 
 
 def from_to(before: float | None, after: float | None, metric: str) -> str:
-    return arrow(*both_readings(before, after, _show(metric)))
+    return arrow(*readings(before, after, metric))
 
 
 def before_and_after(comparison: Comparison, metric: str) -> str:

@@ -110,3 +110,7 @@ def listed(words: Iterable[str]) -> str:
     """Such as "a, b and c"."""
     *first, last = list(dict.fromkeys(words)) or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def shortened(text: str, most_chars: int) -> str:
+    return text if len(text) <= most_chars else f"{text[:most_chars]}…"

@@ -1,39 +1,10 @@
-"""The box as labelled lines, and in one sentence."""
+"""The box as labelled lines."""
 
 from ovdiag.records.box import Box, Card, Power
-from ovdiag.records.finding import NO_TIME, OK, PROBLEM, WARNING
 from ovdiag.records.machine import Device
 from ovdiag.records.report import Report
-from ovdiag.views.captions import gpu_caption, machine_facts
-from ovdiag.views.checks import check_names
+from ovdiag.views.captions import machine_facts
 from ovdiag.views.figures import DASH, listed, printable
-
-
-def box_verdict(report: Report) -> str:
-    raised = [finding for finding in report.box_findings if finding.status in (PROBLEM, WARNING)]
-    if raised:
-        return printable(raised[0].title)
-    box = report.box or Box()
-    if unread := [
-        finding for finding in report.box_findings if finding.open_reason not in (None, NO_TIME)
-    ]:
-        return f"No fault was found, but {check_names(unread)} could not be checked."
-    if gpus := sorted(report.machine.gpus, key=lambda gpu: gpu.is_intel is False):
-        end = (
-            ". It is not an Intel GPU."
-            if gpus[0].is_intel is False
-            else ", and nothing is in its way."
-        )
-        return printable(f"OpenVINO sees {gpu_caption(gpus[0])}{end}")
-    if not box.live:
-        return "The copied system files show no fault."
-    if not (box.linux or box.is_windows):
-        return "OpenVINO sees no GPU. If there is one, install its graphics driver."
-    if box.intel_gpus or box.has_dxg:
-        return "OpenVINO sees no GPU, and no fault was found."
-    if box.virtual_machine:
-        return "This box has no Intel GPU. It is a virtual machine, so its host may have one."
-    return "This box has no Intel GPU, and nothing is wrong with it."
 
 
 def inventory(report: Report) -> list[tuple[str, str]]:
@@ -83,16 +54,3 @@ def _device(device: Device) -> str:
     driver = f", driver {device.driver}" if device.driver else ""
     lacks = f"; lacks {listed(device.lacks)}" if device.lacks else ""
     return f"{device.full_name}{driver}{lacks}"
-
-
-def chain_rows(report: Report) -> list[tuple[str, str]]:
-    """Returns each link from the hardware to OpenVINO, with its state."""
-    marks = {OK: "ok", PROBLEM: "BROKEN", WARNING: "warning"}
-    broken = next((link for link in report.chain if link.status == PROBLEM), None)
-    return [
-        (
-            f"{marks.get(link.status, '-'):8}{link.name}",
-            f"{link.text}   ← fix this first" if link is broken else link.text,
-        )
-        for link in report.chain
-    ]

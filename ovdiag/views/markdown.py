@@ -1,4 +1,4 @@
-"""The Report in the fields of OpenVINO's performance issue form."""
+"""The Markdown drawer. It puts views in the fields of OpenVINO's performance issue form."""
 
 import re
 from collections.abc import Sequence
@@ -9,16 +9,15 @@ from ovdiag.records.run import Run
 from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.views import captions
-from ovdiag.views.blocks import Code, Findings, Table, Text
 from ovdiag.views.captions import date
 from ovdiag.views.checks import needs_attention, shown_in_full
 from ovdiag.views.figures import DASH, printable
 from ovdiag.views.inventory import device_properties, inventory
 from ovdiag.views.quoting import shell_line
-from ovdiag.views.sections import headline, sections
+from ovdiag.views.view import Code, Findings, Table, Text, View, written
 
 
-def to_markdown(report: Report) -> str:
+def draw(report: Report, views: Sequence[View]) -> str:
     machine, run = report.machine, report.main_run or Run(Settings())
     model = captions.model_name(run.settings) if report.main_settings else DASH
     if run.model:
@@ -37,8 +36,8 @@ def to_markdown(report: Report) -> str:
         "Model used": _text(model),
         "Model quantization": _text(captions.quantization(run.model)),
         "Target Platform": _platform(report),
-        "Performance issue description": "\n\n".join(_description(report)),
-        "Step-by-step reproduction": "\n\n".join(_reproduction(report)),
+        "Performance issue description": "\n\n".join(_description(report, views)),
+        "Step-by-step reproduction": "\n\n".join(_reproduction(report, views[0].command)),
     }
     return "\n\n".join(f"### {name}\n\n{text}" for name, text in fields.items()) + "\n"
 
@@ -51,7 +50,7 @@ def _versions(report: Report) -> list[str]:
 
 
 def _text(text: str | None) -> str:
-    """Stays text: no markup, HTML, link, list or mention."""
+    """Escapes the text, so that it makes no markup, HTML, link, list or mention."""
     escaped = re.sub(
         r"[\\`*_\[\]<>|#~&$!]|^[-+=]|(?<=^\d)[.)](?= )", r"\\\g<0>", printable(text or DASH).strip()
     )
@@ -91,17 +90,16 @@ def _platform(report: Report) -> str:
     return f"{facts}\n\n{devices}{no_gpu}{properties * bool(listed)}"
 
 
-def _description(report: Report) -> list[str]:
-    parts = [f"**{_text(headline(report))}**", _text(f"Measured {date(report)}.")]
-    for block in (block for section in sections(report) for block in section.blocks):
+def _description(report: Report, views: Sequence[View]) -> list[str]:
+    parts = [f"**{_text(views[0].headline)}**", _text(f"Measured {date(report)}.")]
+    for block in written(views):
         match block:
             case Text(text) if text:
                 parts.append(f"**{_text(text)}**" if block.is_strong else _text(text))
-            case Table(rows, head) if rows and not (
-                report.is_about_box and rows == inventory(report)
-            ):
+            case Table(rows, head) if rows and rows != inventory(report):
                 parts.append(_table(head or ("", ""), rows))
-            case Code(text, language) if text:
+            # The form names Python as its language.
+            case Code(text, language) if text and language != "cpp":
                 parts.append(_code(text.splitlines(), language))
             case Findings(findings):
                 parts += _findings(findings)
@@ -122,8 +120,8 @@ def _findings(findings: Sequence[Finding]) -> list[str]:
     return [*parts, _table(("Check", "Status", "Evidence"), rows)] if rows else parts
 
 
-def _reproduction(report: Report) -> list[str]:
-    words, settings = sections(report)[0].command, report.main_settings
+def _reproduction(report: Report, words: Sequence[str]) -> list[str]:
+    settings = report.main_settings
     if not words:
         return ["Nothing was run."]
     command = _code([shell_line(["ovdiag", *words])], "sh")

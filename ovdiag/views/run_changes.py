@@ -1,55 +1,30 @@
 """What changed from one run to another, in the measures that the change affects."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.metrics import DROPPED, METRICS, START_UP, Metric
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings import differences
 from ovdiag.views import captions, figures
-from ovdiag.views.comparisons import Show, arrow, both_readings, speed_change
-
-
-@dataclass(frozen=True)
-class Measure:
-    name: str
-    of: Callable[[Run], float | None]
-    show: Show
-    # One of the theme's.
-    hue: str
-    more_is_better: bool = False
-
-
-THROUGHPUT = Measure("Throughput", lambda run: run.summary.fps, figures.fps, "fps", True)
-LATENCY = Measure("Latency", lambda run: run.summary.latency_ms.p50, figures.duration, "latency")
-START_UP = Measure("Start-up", lambda run: run.summary.start_ms, figures.duration, "latency")
-DROPPED = Measure(
-    "Dropped frames",
-    lambda run: run.dropped_share,
-    lambda share, _: figures.DASH if share is None else figures.percent(share),
-    "device",
-)
-MEMORY = Measure(
-    "Memory", lambda run: run.summary.rss_bytes, lambda size, _: figures.size(size), "memory"
-)
-CPU = Measure(
-    "CPU use",
-    lambda run: run.summary.cpu_cores,
-    lambda cores, _: figures.DASH if cores is None else f"{cores:.1f} cores",
-    "device",
-)
-GPU_MEMORY = Measure("GPU memory", lambda run: run.summary.gpu_bytes, MEMORY.show, "memory")
+from ovdiag.views.comparisons import arrow, readings, speed_change
 
 
 @dataclass(frozen=True)
 class Change:
-    measure: Measure
+    # A key of the table of metrics.
+    metric: str
     before: float | None
     after: float | None
 
     @classmethod
-    def between(cls, measure: Measure, before: Run, after: Run) -> "Change":
-        return cls(measure, measure.of(before), measure.of(after))
+    def between(cls, metric: str, before: Run, after: Run) -> "Change":
+        return cls(metric, *map(METRICS[metric].of_run, (before, after)))
+
+    @property
+    def measure(self) -> Metric:
+        return METRICS[self.metric]
 
     @property
     def is_measured(self) -> bool:
@@ -64,7 +39,7 @@ class Change:
 
     @property
     def readings(self) -> tuple[str, str]:
-        return both_readings(self.before, self.after, self.measure.show)
+        return readings(self.before, self.after, self.metric)
 
     @property
     def text(self) -> str:
@@ -73,7 +48,9 @@ class Change:
 
 
 def telling_changes(before: Run, after: Run) -> list[Change]:
-    """The first one leads. Fps says nothing of a cache, or of a run that waits for its camera."""
+    """Returns them with the main one first.
+
+    Fps says nothing of a cache, or of a run that waits for its camera."""
     changed = differences(before.settings, after.settings).keys()
     if changed <= {"cache", "cache_dir"} and (changed or after.settings.cache):
         measures = [START_UP]
@@ -91,9 +68,9 @@ def change_lines(before: Run, after: Run, before_name: str) -> list[str]:
     """For a run's card. There are none until both have been measured."""
     changes = telling_changes(before, after)
     lines = [change.text for change in changes]
-    if changes and changes[0].measure is THROUGHPUT and changes[0].speedup:
+    if changes and changes[0].metric == THROUGHPUT and changes[0].speedup:
         lines[0] = figures.capital(f"{speed_change(changes[0].speedup)} than {before_name}")
-    elif changes and changes[0].measure is START_UP and cache_hint(after):
+    elif changes and changes[0].metric == START_UP and cache_hint(after):
         lines = [f"Start-up {changes[0].readings[1]}, not yet cached", cache_hint(after)]
     return lines
 
@@ -110,13 +87,13 @@ class Pair:
     after: Run
     before_name: str
     after_name: str
-    # The measure to put first, if it is among them.
-    aim: Measure | None = None
+    # The metric to put first, if it is among them.
+    aim: str | None = None
 
     @property
     def changes(self) -> list[Change]:
         found = telling_changes(self.before, self.after)
-        return sorted(found, key=lambda change: change.measure is not self.aim)
+        return sorted(found, key=lambda change: change.metric != self.aim)
 
     @property
     def settings_changed(self) -> list[str]:
@@ -128,14 +105,14 @@ class Pair:
         lead, *rest = self.changes or [Change(THROUGHPUT, None, None)]
         if not lead.speedup:
             return ""
-        if lead.measure is START_UP:
+        if lead.metric == START_UP:
             was, now = lead.readings
             if cache_hint(self.after):
                 return f"{self.after_name} has filled the cache. {cache_hint(self.after)}"
             return f"{self.after_name} starts in {now}, and {self.before_name} in {was}."
-        verb = "answers" if lead.measure is LATENCY else "is"
+        verb = "answers" if lead.metric == LATENCY else "is"
         how = f"{speed_change(lead.speedup)} than {self.before_name}"
-        drops = (f"{change.text}." for change in rest if change.measure is DROPPED)
+        drops = (f"{change.text}." for change in rest if change.metric == DROPPED)
         return figures.sentences(
             f"{self.after_name} {verb} {how} ({arrow(*lead.readings)}).", *drops
         )

@@ -1,6 +1,5 @@
 """A run as labelled lines, for the terminal and for Markdown."""
 
-from ovdiag.features.program.process_words import program_lines
 from ovdiag.records.run import Run
 from ovdiag.settings.inputs import RANDOM
 from ovdiag.settings.shapes import spell_shapes
@@ -15,8 +14,6 @@ _MOST_INPUTS = 6
 
 
 def run_lines(run: Run) -> list[tuple[str, str]]:
-    if run.program:
-        return program_lines(run)
     lines = [
         ("Model", _model(run)),
         ("Inputs", _inputs(run)),

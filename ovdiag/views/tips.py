@@ -57,6 +57,6 @@ START_OR_ATTACH = (
     "that already runs, it sees only the memory, the cores and the device."
 )
 DIAGNOSE_TRACED = (
-    "Ends the program, and measures its busiest model alone, with the program's settings. If the "
-    "program must be started again for that, you are asked first."
+    "Ends the program, and diagnoses its busiest model with the program's own settings. "
+    "A program that has not been started is first traced for 20 s."
 )

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialog
 from ovdiag.gui.dialogs.guide import GuideDialog
 from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.qt.state import DIAGNOSING
+from ovdiag.qt.state import DIAGNOSE
 from tests.benchmarks.common import spread
 from tests.benchmarks.driver import main_window, wait, wait_until
 from tests.benchmarks.long_run import DAY_S, simulated
@@ -113,7 +113,7 @@ def main():
     part, stalls, cores = simulated(DAY_S / stretches), {}, []
     with main_window("builtin:squeezenet") as window:
         for _ in range(ROUNDS):
-            window.jobs._keep(DIAGNOSING, diagnosis_of(window.monitor.settings))
+            window.jobs._keep(DIAGNOSE, diagnosis_of(window.monitor.settings))
             for _ in range(stretches):
                 run = replace(
                     part,

@@ -24,12 +24,12 @@ from ovdiag.records.capacity import CameraFigures, Capacity, Step
 from ovdiag.records.protocol import RunCameras
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import Settings
-from ovdiag.storage.brief import brief
 from ovdiag.storage.json_format import to_json
 from ovdiag.storage.privacy import safe_to_post
 from ovdiag.system import memory
 from ovdiag.system.load import Competition, CompetitionMeter
 from tests import models, videos
+from tests.reports import lead_view
 from tests.support import OVDIAG, loaded, ovdiag, posix_only
 
 pytestmark = pytest.mark.engine
@@ -260,7 +260,7 @@ def test_a_wrong_password_is_in_the_report_and_in_python(tmp_path):
     with closing(videos.Camera(tmp_path)) as camera, pytest.warns(RuntimeWarning, match="password"):
         report = api.capacity("builtin:tiny", fps=5, source=camera.address.replace("admin", "eve"))
     assert "cannot be opened" in report.failure
-    assert brief(report).headline == report.failure
+    assert lead_view(report).headline == report.failure
 
 
 def test_memory_that_runs_short_ends_the_run_and_is_the_limit(tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ import pytest
 
 import ovdiag as api
 from ovdiag.engine.transforms import variants
-from ovdiag.features.optimize import races, saving
+from ovdiag.features.optimize import saving
 from ovdiag.features.optimize import words as faster
 from ovdiag.features.optimize.job import OptimizeJob
 from ovdiag.features.optimize.words import why_not_saved
@@ -104,7 +104,7 @@ def test_a_choice_is_judged_on_as_many_frames_as_its_parts(tmp_path, all_faster)
 
 
 def test_a_gain_that_does_not_hold_is_said_not_to(all_faster, monkeypatch):
-    timed = races.confirm
+    timed = OptimizeJob._time_again
 
     def no_faster(engines, built):
         result = timed(engines, built)
@@ -113,7 +113,7 @@ def test_a_gain_that_does_not_hold_is_said_not_to(all_faster, monkeypatch):
             result, comparison=Comparison(0, 1, "throughput", 1, 0.9, 1.1, same.verdict, same, same)
         )
 
-    monkeypatch.setattr(races, "confirm", no_faster)
+    monkeypatch.setattr(OptimizeJob, "_time_again", no_faster)
     monkeypatch.setattr(Option, "is_harmless", True)
     report = api.optimize("builtin:tiny", only=["requests"])
     assert faster.verdict(report).startswith("No gain held in a second test. At first it was 2")

@@ -7,12 +7,13 @@ import pytest
 from ovdiag.features.doctor.job import examine_copy
 from ovdiag.features.doctor.rules import doctor
 from ovdiag.features.doctor.rules.relevance import weighed_for
+from ovdiag.features.doctor.view import box_verdict
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.system.box.survey import device_table, survey
 from ovdiag.system.box.tree import Tree
-from ovdiag.views.inventory import box_verdict, inventory
+from ovdiag.views.inventory import inventory
 from tests import boxes
 from tests.boxes import A380, CARD, INTEGRATED, N5105, OUTER, access, packages, uevent
 from tests.support import ROOT, ovdiag, posix_only, report_of

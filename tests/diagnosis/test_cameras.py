@@ -18,6 +18,7 @@ from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.sources import MOST_CAMERAS
 from ovdiag.storage.csv_format import to_csv
+from tests.reports import lead_view
 
 GOOD = Step(4, True, 0.0, 30.0)
 DROPPING = Step(5, False, 0.2, 90.0)
@@ -214,7 +215,7 @@ def test_the_command_measures_the_same_again():
     named = {"camera_fps": 25, "keeps_mode": True, "confirm_s": 600}
     found = found_with(DROPPING, sources=("a.mp4", "b.mp4"), fps=5, **named)
     found = replace(found, settings=replace(found.settings, source="a.mp4"))
-    assert " ".join(words.command(found)) == (
+    assert " ".join(lead_view(Report(capacity=found)).command) == (
         "capacity ./a.xml --device=CPU --source YOUR_VIDEO --source YOUR_VIDEO --mode=sync "
         "--fps=5 --camera-fps=25 --seconds=600"
     )

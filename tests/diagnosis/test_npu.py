@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ovdiag.features.diagnose.checks.device import fitted_to
+from ovdiag.features.diagnose.changes import fitted_to
 from ovdiag.features.doctor.rules.doctor import examined
 from ovdiag.measuring.starts import past_driver_cache
 from ovdiag.records.machine import Device, Machine

@@ -8,13 +8,14 @@ import pytest
 
 from ovdiag.features.doctor.rules.doctor import examined
 from ovdiag.features.doctor.rules.relevance import weighed_for
+from ovdiag.features.doctor.view import box_verdict
 from ovdiag.records.box import Box, Card, Icd, Power
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.system import memory
 from ovdiag.system.box.survey import device_table
-from ovdiag.views.inventory import box_verdict, inventory
+from ovdiag.views.inventory import inventory
 
 ICD = Icd("OpenCLDriverName", "C:\\Windows\\igdrcl64.dll", True)
 CARD = Card(

@@ -30,6 +30,17 @@ class User:
     def flip(self, toggle, choice):
         self.click(getattr(self.sidebar, toggle).choices.buttons[choice])
 
+    def open_tab(self, name):
+        bar = self.window.tab_bar
+        (index,) = (index for index in range(bar.count()) if bar.tabText(index) == name)
+        self.qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(index).center())
+        assert bar.currentIndex() == index
+
+    def open_pane(self, name):
+        self.open_tab("Diagnose")
+        self.click(self.window.diagnosis.switch.buttons[name])
+        return self.window.diagnosis.pane
+
     def drop(self, *paths, onto=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])

@@ -2,7 +2,6 @@ import os
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from ovdiag.qt.widgets.basics import Button
@@ -19,8 +18,8 @@ def test_a_fault_is_shown_with_a_fix_to_copy_and_is_gone_once_mended(open_window
     icd = Path(os.environ["OCL_ICD_VENDORS"], "gone.icd")
     icd.write_text("/opt/gone.so")
     user = open_window()
-    tab, bar = user.window.box, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(bar.count() - 1).center())
+    tab = user.window.box
+    user.open_tab("This box")
     assert tab.verdict.text() == "An OpenCL driver's library is missing."
     assert tab.verdict.text() in user.sidebar.no_gpu.text()
     user.wait(tab.findChild(FindingCard).isVisible)

@@ -4,11 +4,10 @@ from ovdiag.gui.report_window import ReportWindow
 from ovdiag.qt.widgets.basics import Button
 from ovdiag.qt.widgets.finding_cards import FindingCard
 from ovdiag.qt.widgets.text_dialog import TextDialog
-from ovdiag.storage.brief import brief
 from ovdiag.storage.reading import load_report
 from ovdiag.views.checks import folded
-from ovdiag.views.sections import headline
 from tests import faults
+from tests.reports import lead_view
 from tests.support import engines
 
 pytestmark = pytest.mark.engine
@@ -20,7 +19,7 @@ def cards(user):
 
 def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_window):
     user = open_window("builtin:copy-bound")
-    tab = user.window.diagnosis
+    tab = user.window.diagnosis.causes
     user.click(user.sidebar.diagnose_button)
     user.wait(lambda: cards(user) and cards(user)[0].finding.id == "zero-copy")
     assert tab.progress.isVisible()
@@ -71,8 +70,8 @@ def test_another_model_on_a_missing_device_gets_the_usual_notice(open_window):
 
 def test_a_crash_is_shown_first_and_can_be_run_again(open_window, tmp_path, monkeypatch):
     user = open_window()
-    tab = user.window.diagnosis
-    user.window.show_tab(tab)
+    tab = user.window.diagnosis.causes
+    user.open_tab("Diagnose")
     with faults.crash_when_profiling(tmp_path) as plant, monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", plant.environment["PYTHONPATH"])
         user.window.jobs.diagnose(["warm-up", "layers"])
@@ -91,21 +90,21 @@ def test_the_gain_of_an_applied_fix_shows_in_the_window_and_between_two_pictures
 ):
     user = open_window("builtin:copy-bound")
     window, user.window.jobs.budget_s = user.window, 15
-    window.show_tab(window.diagnosis)
-    assert window.diagnosis.start_button.isVisible()
+    user.open_tab("Diagnose")
+    assert window.diagnosis.causes.subheading.text().startswith("Press Diagnose")
     window.jobs.diagnose(["zero-copy"])
     user.wait(lambda: not window.jobs.busy)
     before = user.save(tmp_path / "before.png")
-    user.click(window.diagnosis.apply_button)
+    user.click(window.diagnosis.causes.apply_button)
     user.wait_until_measuring()
     after = user.save(tmp_path / "after.png")
     start_fps, fixed = window.jobs.diagnosed.runs[0].summary.fps, load_report(after).fixed_run
     assert window.live.conclusion.text().startswith("With the fix it answers ")
     assert window.state().report.baseline_of("builtin:copy-bound").summary.fps == start_fps
-    bars = brief(load_report(after)).result.changes[1]
+    bars = lead_view(load_report(after)).result.changes[1]
     assert (bars.before, bars.after) == (start_fps, fixed.summary.fps)
     user.drop(before, after)
     user.wait(lambda: window.findChild(ReportWindow))
     both = window.findChild(ReportWindow).report
     assert [run.summary.fps for run in both.runs] == [start_fps, fixed.summary.fps]
-    assert headline(both).endswith("What changed: zero-copy (shared array).")
+    assert lead_view(both).subheading.endswith("What changed: zero-copy (shared array).")

@@ -1,6 +1,5 @@
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QInputDialog
+from PySide6.QtWidgets import QInputDialog, QLabel
 
 from ovdiag.gui.dialogs.inputs import InputsDialog
 from tests import models
@@ -35,17 +34,16 @@ def test_a_pasted_command_sets_the_toggles(open_window, monkeypatch):
     assert "Ignored: -lfile" in user.window.notice.message.text()
 
 
-def test_the_matrix_shades_the_best_device(gpu, open_window, qtbot, tmp_path):
+def test_several_dropped_models_open_the_matrix_which_marks_the_best_device(
+    gpu, open_window, tmp_path
+):
     user = open_window()
     tab, bar = user.window.matrix, user.window.tab_bar
-    qtbot.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(6).center())
-    user.drop(models.convolution(tmp_path).parent)
+    shown = [bar.tabText(index) for index in range(bar.count()) if bar.isTabVisible(index)]
+    assert shown == ["Live", "Diagnose", "Cameras", "This box"]
+    user.drop(models.convolution(tmp_path, "a"), models.convolution(tmp_path, "b"))
     tab.rounds.setValue(1)
     user.click(tab.run_button)
-    user.wait(lambda: tab.heading.text().startswith("1 model on 2 devices"))
-    shaded = [
-        cell
-        for cell in tab.findChildren(QFrame)
-        if cell.property("status") == "best" and not cell.isHidden()
-    ]
-    assert len(shaded) == 1
+    user.wait(lambda: tab.verdict.text().startswith("2 models on 2 devices"))
+    best = (c for c in tab.findChildren(QLabel) if c.property("status") == "best" and c.isVisible())
+    assert [cell.text() for cell in best if "best" in cell.text()] == ["CPU (best)"] * 2

@@ -5,7 +5,7 @@ pytestmark = pytest.mark.engine
 
 
 def timed_on(user, device):
-    tab, before = user.window.layers, len(user.window.state().report.profiles)
+    tab, before = user.window.diagnosis.layers, len(user.window.state().report.profiles)
     user.click(tab.profile_buttons[device])
     user.wait(lambda: not user.window.jobs.busy)
     assert len(user.window.state().report.profiles) == before + 1
@@ -14,8 +14,7 @@ def timed_on(user, device):
 
 def test_layers_are_sorted_searched_and_totalled_by_type(open_window, qtbot):
     user = open_window("builtin:squeezenet")
-    tab = user.window.layers
-    user.window.show_tab(tab)
+    tab = user.open_pane("Layers")
     rows = list(timed_on(user, "CPU"))
     assert rows[0].time_ms == max(row.time_ms for row in rows)
     assert all(row.kernel and row.precision and "×" in row.shape for row in rows[:10])
@@ -33,9 +32,9 @@ def test_layers_are_sorted_searched_and_totalled_by_type(open_window, qtbot):
 
 def test_the_layers_on_the_gpu_are_set_against_those_on_the_cpu(gpu, open_window):
     user = open_window()
-    user.window.show_tab(user.window.layers)
+    user.open_pane("Layers")
     timed_on(user, "CPU")
     rows = timed_on(user, "GPU")
     assert any(row.time_ms and row.other_ms for row in rows)
-    assert "CPU: " in user.window.layers.heading.text()
-    assert "GPU: " in user.window.layers.heading.text()
+    assert "CPU: " in user.window.diagnosis.layers.heading.text()
+    assert "GPU: " in user.window.diagnosis.layers.heading.text()

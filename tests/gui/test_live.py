@@ -14,7 +14,7 @@ from ovdiag.gui.app import BugReporter
 from ovdiag.gui.dialogs.more_settings import MoreSettings
 from ovdiag.gui.state import preferences
 from ovdiag.qt import theme
-from ovdiag.qt.state import DIAGNOSING
+from ovdiag.qt.state import DIAGNOSE
 from ovdiag.qt.widgets.text_dialog import TextDialog
 from ovdiag.records.finding import Evidence
 from tests import models, reports, videos
@@ -87,7 +87,7 @@ def test_the_window_survives_its_engine(open_window, name, complaint):
     user.start()
     engines()[0].send_signal(getattr(signal, name))
     assert complaint in user.error()
-    assert (engines(), user.sidebar.start_button.text()) == ([], "Start  (Space)")
+    assert (engines(), user.sidebar.start_button.text()) == ([], "Start")
     user.start()
     assert [(bool(run.error), run.summary.fps > 0) for run in user.monitor.runs] == [
         (True, True),
@@ -201,13 +201,16 @@ def test_every_tab_fits_a_full_hd_screen_at_200_percent(open_window):
     # With advice and with more to do, every button shows.
     report = reports.stored("h100-copy-bound")
     unfinished = replace(report.diagnosis, evidence=(Evidence("batch", needs_s=100),))
-    window.jobs._keep(DIAGNOSING, replace(report, diagnosis=unfinished))
+    window.jobs._keep(DIAGNOSE, replace(report, diagnosis=unfinished))
     user.start()
     window.resize(960, 520)
     for index in range(window.tab_bar.count()):
         window.tab_bar.setCurrentIndex(index)
         user.qtbot.wait(50)
         user.qtbot.waitUntil(lambda: window.page.size() == window.size())
+    user.click(user.sidebar.subject.buttons["Program"])
+    user.qtbot.wait(50)
+    user.qtbot.waitUntil(lambda: window.page.size() == window.size())
 
 
 def test_a_new_theme_reaches_the_tabs_that_were_hidden(open_window):
@@ -217,7 +220,7 @@ def test_a_new_theme_reaches_the_tabs_that_were_hidden(open_window):
     user.wait(lambda: theme.LIGHT.page in window.styleSheet() and window.updatesEnabled())
     window.show_tab(window.matrix)
     user.wait(window.matrix.isVisible)
-    assert window.matrix.heading.palette().windowText().color().name() == theme.LIGHT.text
+    assert window.matrix.verdict.palette().windowText().color().name() == theme.LIGHT.text
     assert window.grab().toImage().pixelColor(800, 500).name() == theme.LIGHT.page
 
 

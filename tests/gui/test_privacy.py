@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 import ovdiag
 from ovdiag.errors import BadInputError
@@ -10,8 +10,14 @@ from ovdiag.features.program.tab.chooser import ATTACH
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.records.matrix import Cell
 from ovdiag.records.program import Program
-from ovdiag.storage.json_format import to_json
-from tests.export.test_kinds import MARK, STORED_KINDS, of_first_release, planted, planted_in_stored
+from ovdiag.storage.json_format import from_json, to_json
+from tests.storage.test_kinds import (
+    MARK,
+    STORED_KINDS,
+    of_first_release,
+    planted,
+    planted_in_stored,
+)
 
 pytestmark = pytest.mark.engine
 NAME = f'{MARK}\'s [{MARK}] "{MARK}"'
@@ -35,15 +41,16 @@ def in_screenshots(window, monkeypatch):
 
 def test_a_screenshot_hides_the_picker_the_matrix_list_and_the_notice(open_window, monkeypatch):
     window = open_window().window
-    window.program.chooser.listing_asked.disconnect()
-    window.program.chooser.ways.buttons[ATTACH].click()
-    window.program.chooser.show_programs([Program(7, NAME)], 0)
+    window.sidebar.chooser.listing_asked.disconnect()
+    window.choose_subject("Program")
+    window.sidebar.chooser.ways.buttons[ATTACH].click()
+    window.sidebar.chooser.show_programs([Program(7, NAME)], 0)
     window.matrix.add([f"/srv/{NAME}.onnx", f"/srv/{MARK} folder"])
     window.notice.show_error(BadInputError(f"There is no file {MARK}_lost.xml."))
     seen = in_screenshots(window, monkeypatch)
     assert [text for text in seen if MARK in text] == []
-    assert any(text.startswith("7  program") for text in seen)
-    assert NAME in window.program.chooser.picker.currentText()
+    assert seen.count("(left out)") > 2
+    assert NAME in window.sidebar.chooser.picker.currentText()
 
 
 @pytest.mark.parametrize("aged", [lambda report: report, of_first_release])
@@ -75,3 +82,27 @@ def test_a_card_neither_draws_nor_holds_a_hidden_name(open_window, monkeypatch, 
     viewer.close()
     assert any("model.onnx" in text for text in drawn)
     assert MARK not in "".join(drawn) + to_json(ovdiag.load_report(tmp_path / "r.png"))
+
+
+def pictures_of(window):
+    """Returns the pixels of a screenshot of each tab. They also show what is painted."""
+    window.hide_names.setChecked(True)
+    window.resize(1200, 1500)
+    window.show()
+    for index in range(window.tab_bar.count()):
+        window.tab_bar.setCurrentIndex(index)
+        window.take_screenshot()
+        yield window.tab_bar.tabText(index), QApplication.clipboard().image()
+    window.close()
+
+
+@pytest.mark.parametrize("kind", ["diagnosis", *STORED_KINDS])
+def test_no_pixel_of_a_screenshot_depends_on_a_hidden_name(open_window, kind):
+    one = planted(f"{MARK}a") if kind == "diagnosis" else planted_in_stored(kind)
+    other = from_json(to_json(one).replace(MARK, "qz").encode())
+    window = open_window().window
+    ours, theirs = (
+        dict(pictures_of(ReportWindow([(Path("r.json"), each)], window))) for each in (one, other)
+    )
+    assert len(ours) > 0
+    assert [tab for tab in ours if ours[tab] != theirs[tab]] == []

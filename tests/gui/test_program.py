@@ -6,9 +6,11 @@ import pytest
 from PySide6.QtCore import Qt
 
 from ovdiag.engine import builtin_models
+from ovdiag.features.program.watch_job import WatchJob
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.qt.private import censoring
+from ovdiag.qt.private import blanking
+from ovdiag.qt.widgets.finding_cards import FindingList
 from ovdiag.storage.reading import load_report
 from tests import models
 from tests.support import is_gone, running
@@ -18,52 +20,65 @@ pytestmark = pytest.mark.engine
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
 
 
+def choose_program(user):
+    user.click(user.sidebar.subject.buttons["Program"])
+    return user.window.program, user.sidebar.chooser
+
+
 def trace(user, *words, line=""):
-    tab = user.window.program
-    user.window.show_tab(tab)
-    tab.chooser.command.setText(line or shlex.join(map(str, words)))
-    user.click(tab.chooser.trace_button)
+    tab, chooser = choose_program(user)
+    chooser.command.setText(line or shlex.join(map(str, words)))
+    user.click(user.sidebar.start_button)
     return tab
+
+
+def traced(user):
+    return user.window.state().results.get("program")
 
 
 def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
     user = open_window()
-    tab = user.window.program
+    tab, chooser = choose_program(user)
     with running("reloads", models.convolution(tmp_path)) as program:
-        user.window.show_tab(tab)
-        user.click(tab.chooser.ways.buttons["Attach"])
-        user.wait(lambda: tab.chooser.picker.count())
+        user.click(chooser.ways.buttons["Attach"])
+        user.wait(lambda: chooser.picker.count())
         (index,) = (
             i
-            for i in range(tab.chooser.picker.count())
-            if tab.chooser.picker.itemText(i).startswith(f"{program.pid} ")
+            for i in range(chooser.picker.count())
+            if chooser.picker.itemText(i).startswith(f"{program.pid} ")
         )
-        assert "programs.py" in tab.chooser.picker.itemText(index)
-        tab.chooser.picker.setCurrentIndex(index)
-        user.click(tab.chooser.watch_button)
+        assert "programs.py" in chooser.picker.itemText(index)
+        chooser.picker.setCurrentIndex(index)
+        user.click(user.sidebar.start_button)
         user.wait(lambda: tab.tiles.isVisible())
-    user.wait(lambda: "It ended after" in tab.caption.text() and tab.chooser.isVisible())
-    assert "plugins CPU" in tab.caption.text()
-    assert {card.finding.id for card in tab.cards} == {"app-memory", "app-device", "app-affinity"}
-    user.click(tab.chooser.watch_button)
+    user.wait(lambda: "It ended after" in tab.caption.text() and chooser.isEnabled())
+    assert "plugins CPU" in user.sidebar.program_line.text()
+    user.click(user.sidebar.diagnose_button)
+    assert user.window.program_diagnosis.findChild(FindingList).isVisible()
+    assert {finding.id for finding in traced(user).findings} == {
+        "app-memory",
+        "app-device",
+        "app-affinity",
+    }
+    user.click(user.sidebar.start_button)
     assert user.error() == f"There is no process {program.pid}."
 
 
 def test_a_watched_program_stays_out_of_a_models_report_until_it_is_added(open_window, tmp_path):
     user = open_window()
     with running("leak") as program:
-        user.window.jobs.watch(program.pid)
-        user.wait(lambda: user.window.state().report.watched)
+        user.window.jobs.follow(WatchJob(program.pid))
+        user.wait(lambda: traced(user))
     user.wait(lambda: not user.window.jobs.busy)
     user.start()
     alone = load_report(user.save(tmp_path / "alone.png"))
     assert (alone.watched, alone.program_findings, len(alone.stretches)) == (None, [], 1)
     both = load_report(user.save(tmp_path / "both.png", "The program"))
     assert (both.watched.program.pid, len(both.stretches)) == (program.pid, 1)
-    user.window.show_tab(user.window.program)
+    choose_program(user)
     assert load_report(user.save(tmp_path / "program.png")).is_about_program
     user.window.clear()
-    assert user.window.state().report.watched is None
+    assert traced(user) is None
 
 
 @linux_only
@@ -86,12 +101,14 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     user.click(tab.views.switch.buttons["Over time"])
     assert tab.views.explorer.legend.text() == "▲ compile  ▼ release"
 
-    user.click(tab.diagnose_button)
+    user.click(user.sidebar.diagnose_button)
     user.click(user.window.findChild(SecondStartQuestion).yes_button)
-    user.wait(lambda: (program := user.window.state().program).trace.reach and program.diagnosis)
-    user.click(tab.stop_button)
+    user.wait(lambda: (program := traced(user)).trace.reach and program.diagnosis)
+    user.click(user.sidebar.start_button)
     user.wait(lambda: not user.window.jobs.busy)
-    assert "The model alone reaches" in tab.caption.text()
+    assert "The model alone reaches" in user.window.program_diagnosis.subheading.text()
+    assert user.sidebar.mode.choices.choice == "Sync"
+    user.open_tab("Live")
     assert user.window.state().report.diagnosis is None
     user.click(tab.views.switch.buttons["One frame"])
     saved = load_report(path := user.save(tmp_path / "program.png"))
@@ -100,20 +117,23 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
 
     user.drop(path)
     user.wait(lambda: user.window.findChild(ReportWindow))
-    opened = user.window.findChild(ReportWindow).current_tab()
+    viewer = user.window.findChild(ReportWindow)
+    assert not viewer.current_tab().controls.isVisibleTo(viewer)
+    names = [viewer.tab_bar.tabText(index) for index in range(viewer.tab_bar.count())]
+    viewer.tab_bar.setCurrentIndex(names.index("Program live"))
+    opened = viewer.current_tab()
     assert opened.views.timeline.bars == timeline.bars
-    assert (opened.chooser.isHidden(), opened.diagnose_button.isHidden()) == (True, True)
 
 
 @linux_only
 def test_a_program_that_fails_shows_why_but_not_in_a_screenshot(open_window, tmp_path):
     user = open_window()
-    user.window.program.chooser.folder.setText(str(tmp_path))
+    user.sidebar.chooser.folder.setText(str(tmp_path))
     tab = trace(user, line="KEY=hunter2 sh -c 'echo $KEY in $PWD >&2; exit 3'")
     user.wait(lambda: "status 3" in tab.title.text() and not user.window.jobs.busy)
-    output, command = tab.views.output, tab.chooser.command
+    output, command = tab.views.output, user.sidebar.chooser.command
     assert (output.isVisible(), output.toPlainText()) == (True, f"hunter2 in {tmp_path}\n")
-    with censoring(user.window, str, pictures=True):
+    with blanking(user.window, str):
         assert "hunter2" not in output.toPlainText() + command.text()
     assert "hunter2" in command.text()
     trace(user, "no-such-program")
@@ -126,8 +146,8 @@ def test_a_program_that_fails_shows_why_but_not_in_a_screenshot(open_window, tmp
 def test_closing_the_window_ends_the_program(open_window):
     user = open_window()
     trace(user, "sleep", 100)
-    user.wait(lambda: user.window.state().program)
-    program = psutil.Process(user.window.state().program.watched.program.pid)
+    user.wait(lambda: traced(user))
+    program = psutil.Process(traced(user).watched.program.pid)
     user.window.close()
     user.wait(lambda: not user.window.isVisible())
     assert is_gone(program)
@@ -141,11 +161,11 @@ def test_stop_leaves_the_files_whole_and_no_second_start_comes_unasked(open_wind
     # Only a model that is read and then compiled needs a copy.
     script.write_text(code.replace("(sys.argv[1],", "(ov.Core().read_model(sys.argv[1]),"))
     user = open_window()
-    tab = trace(user, sys.executable, script, models.convolution(tmp_path), tmp_path, 0.2)
-    user.wait(lambda: (tmp_path / "running").exists() and tab.diagnose_button.isVisible())
-    user.click(tab.stop_button)
+    trace(user, sys.executable, script, models.convolution(tmp_path), tmp_path, 0.2)
+    user.wait(lambda: (tmp_path / "running").exists() and user.window.jobs.has_traced_a_model)
+    user.click(user.sidebar.start_button)
     user.wait(lambda: not user.window.jobs.busy)
-    user.click(tab.diagnose_button)
+    user.click(user.sidebar.diagnose_button)
     user.click(user.window.findChild(SecondStartQuestion).no_button)
     assert not user.window.jobs.busy
     assert_files_are_whole(tmp_path)

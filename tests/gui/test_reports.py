@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 import ovdiag
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.saving.card import Drawing, Form, card_png
-from ovdiag.gui.saving.short_form import WIDTH_PX
+from ovdiag.gui.saving.picture import WIDTH_PX
 from ovdiag.qt import theme
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -53,7 +53,7 @@ def test_the_preview_follows_each_choice_and_is_what_is_saved(open_window, home,
     short = dialog.image
     user.tick(dialog, "Hide model and layer names")
     assert dialog.image != short
-    user.tick(dialog, "The box in full")
+    user.tick(dialog, "This box in full")
     assert dialog.image.height() > short.height()
     shown = dialog.image
     with mock.patch.object(
@@ -105,7 +105,7 @@ def test_a_diagnosis_from_another_box_opens_and_takes_a_second_beside_it(open_wi
     saved = viewer(user)
     assert "H100" in saved.strip.text()
     assert saved.current_tab().verdict.text() == saved.report.diagnosis.verdict
-    assert not saved.current_tab().apply_button.isVisible()
+    assert not saved.current_tab().controls.isVisible()
     user.drop(reports.FIXTURES / "format-1.png", onto=saved)
     assert any(text.startswith("Not measured together") for text in texts(viewer(user, 2)))
 
@@ -126,7 +126,7 @@ def test_a_screenshot_blanks_private_text_only_while_it_is_taken(open_window, ho
     window.hide_names.setChecked(True)
     monkeypatch.setattr(window.page, "grab", lambda: seen.extend(texts(window)) or grab())
     picture = user.saved(window.screenshot_button)
-    user.click(window.markdown_button)
+    window.markdown_action.trigger()
     user.wait(lambda: QApplication.clipboard().text())
     posted = " ".join(
         [*seen, to_json(ovdiag.load_report(picture)), QApplication.clipboard().text()]

@@ -1,9 +1,9 @@
 """The customer's video, program and OpenVINO, in the window."""
 
 from contextlib import closing
+from unittest import mock
 
 import pytest
-from PySide6.QtGui import QImage
 
 from ovdiag.gui.dialogs.more_settings import MoreSettings
 from ovdiag.storage.reading import load_report
@@ -14,13 +14,15 @@ pytestmark = pytest.mark.engine
 
 
 def screenshot(user):
-    path = user.saved(user.window.screenshot_button)
-    user.window.notice.hide()
-    user.qtbot.wait(10)
-    preview = user.window.live.pipeline.preview
-    corner, image = preview.mapTo(user.window, preview.rect().topLeft()), QImage(str(path))
-    colours = {image.pixel(corner.x() + x, corner.y() + 10) for x in range(20, 80)}
-    return len(colours), load_report(path)
+    """Returns whether the frame was on screen while the picture was taken, and the report."""
+    page, preview, shown = user.window.page, user.window.live.pipeline.preview, []
+    grab = page.grab
+    with mock.patch.object(
+        page, "grab", side_effect=lambda: shown.append(preview.isVisible()) or grab()
+    ):
+        path = user.saved(user.window.screenshot_button)
+    assert preview.isVisible()
+    return shown == [True], load_report(path)
 
 
 def test_a_dropped_video_runs_and_its_frame_is_saved_only_when_added(open_window, tmp_path, home):
@@ -36,11 +38,11 @@ def test_a_dropped_video_runs_and_its_frame_is_saved_only_when_added(open_window
     user.wait(lambda: panel.preview.isVisible())
     assert "320×240 h264" in panel.footage.text()
 
-    colours, report = screenshot(user)
-    assert (colours, report.picture) == (1, None)
+    has_frame, report = screenshot(user)
+    assert (has_frame, report.picture) == (False, None)
     user.window.add_frame.setChecked(True)
-    colours, report = screenshot(user)
-    assert colours > 20
+    has_frame, report = screenshot(user)
+    assert has_frame
     assert (report.picture.width, report.picture.height) == (120, 90)
     user.window.close()
     assert all(load_report(path).picture is None for path in home.glob("data/**/*.json"))

@@ -9,8 +9,8 @@ import pytest
 from ovdiag.errors import CancelledError
 from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.settings import Settings
-from ovdiag.storage.brief import brief
 from tests.fake_engine import FakeBox, copy_bound_ms, healthy_ms
+from tests.reports import lead_view
 
 TINY = Settings("builtin:tiny")
 
@@ -86,7 +86,7 @@ def test_a_stop_during_a_confirmation_leaves_the_earlier_fix_and_says_so(monkeyp
         f"{report.findings[0].title} Its fix is not confirmed yet. "
         "What is confirmed is to run it on CPU"
     )
-    assert "CPU" not in brief(report).action.text
+    assert "CPU" not in lead_view(report).action.text
 
 
 def test_without_a_stop_the_fixes_are_confirmed_together(monkeypatch):

@@ -21,8 +21,8 @@ from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.records import protocol
 from ovdiag.settings import Settings
+from ovdiag.storage.formats import to_markdown
 from ovdiag.storage.json_format import from_json, to_json
-from ovdiag.views.markdown import to_markdown
 from tests.fake_engine import FAULTS, FakeBox, copy_bound_ms, healthy_ms
 
 BOXES = {

@@ -6,9 +6,9 @@ import pytest
 
 import ovdiag
 from ovdiag.measuring import trials
-from ovdiag.storage.brief import brief
 from ovdiag.views.run_summary import run_lines
 from tests import models, videos
+from tests.reports import lead_view
 
 pytestmark = pytest.mark.engine
 
@@ -28,7 +28,7 @@ def test_the_video_is_what_the_outputs_are_checked_on(detector):
         finding.evidence
         == "On 3 frames of your video the outputs differ from the CPU's at f32 by 0%."
     )
-    assert dict(brief(report).result.rows)["Throughput"].endswith("of the model alone")
+    assert dict(lead_view(report).result.rows)["Throughput"].endswith("of the model alone")
 
 
 def test_a_device_that_loses_the_boxes_is_named_with_the_count(detector, monkeypatch):

@@ -7,7 +7,6 @@ from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.finding import Chart, Point
 from ovdiag.records.report import Report
 from ovdiag.settings.sources import source_name
-from ovdiag.views.blocks import Table
 from ovdiag.views.figures import (
     DASH,
     count,
@@ -18,6 +17,7 @@ from ovdiag.views.figures import (
     table_duration,
     table_fps,
 )
+from ovdiag.views.view import Table
 
 _MOST_ROWS = 16
 TROUBLES = {

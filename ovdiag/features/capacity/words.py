@@ -2,24 +2,21 @@
 
 import math
 
-from ovdiag.features.capacity.tables import TROUBLES, camera_name, tables, way_caption
+from ovdiag.features.capacity.tables import TROUBLES, camera_name, way_caption
 from ovdiag.records import capacity as limits
-from ovdiag.records.capacity import DEFAULT_CONFIRM_S, MOST_DROPPED, Capacity, Step, Way
+from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.report import Report
-from ovdiag.settings import Settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import LEAST_FPS, MOST_CAMERAS, SOFTWARE
 from ovdiag.views.alerts import guess_alert
-from ovdiag.views.blocks import Block, Code, Text
 from ovdiag.views.captions import model_name
-from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import count, duration, fps, percent, printable, sentences, size
 from ovdiag.views.pipeline import footage_caption
 
 _NOTABLE_SLOWDOWN, _NOTABLE_RATE_SHARE = 1.2, 0.1
 # A shorter run is slowed by other programs more often than by heat.
 _HEATING_S = 60
-_OPTIMIZE = "ovdiag optimize, or the Faster tab, measures what would speed the model up."
+_OPTIMIZE = "ovdiag optimize measures what would speed the model up."
 _WHAT_HELPS = {
     limits.DECODING: "Decode in hardware, or ask the cameras for fewer or smaller frames.",
     limits.PREPARING: "Ask the cameras for a smaller picture, or resize frames inside the model.",
@@ -300,40 +297,3 @@ def _slowdown(long_runs: list[Step]) -> str:
     )
     slower = percent(worst.slowdown - 1)
     return f"During a run of {worst.seconds:.0f} s, calls became {slower} slower. {cause}"
-
-
-def key_lines(found: Capacity) -> list[str]:
-    return [line.strip(" ,") for line in found.python.splitlines() if line.startswith("    Model(")]
-
-
-def blocks(report: Report) -> list[Block]:
-    found = report.capacity
-    assert found
-    limit = (limit_title(found), limit_evidence(found), what_helps(found)) if found.finished else ()
-    return [
-        Text(answer_detail(found)),
-        Text(sentences(*limit), is_strong=True),
-        *(Text(alert, is_strong=True) for alert in alerts(report)),
-        Text(decoding_sentence(found)),
-        *tables(report),
-        Code(found.python, "python", True, "\n".join(key_lines(found))),
-    ]
-
-
-def command(found: Capacity) -> list[str]:
-    words = ["capacity", model_word(found.settings), *flags(found.settings)]
-    for source in found.sources[1:]:
-        words += flags(Settings(source=source))
-    if found.keeps_mode and found.settings.mode == Settings().mode:
-        words.append(f"--mode={found.settings.mode}")
-    values = {
-        "fps": found.fps,
-        "camera-fps": None if found.source_fps else found.camera_fps,
-        "cameras": found.cameras,
-        "max-latency": found.max_latency_ms,
-        "seconds": None if found.confirm_s == DEFAULT_CONFIRM_S else found.confirm_s,
-    }
-    if found.sources and found.camera_fps is None and found.finished:
-        # An earlier release decoded only the frames that it inferred.
-        values["camera-fps"] = found.fps
-    return [*words, *(f"--{key}={value:g}" for key, value in values.items() if value)]

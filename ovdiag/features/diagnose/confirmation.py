@@ -6,7 +6,6 @@ from dataclasses import replace
 from ovdiag.features.diagnose.rules import advice
 from ovdiag.features.diagnose.rules.advice import Confirmation
 from ovdiag.features.diagnose.rules.case import Case
-from ovdiag.measuring.alternation import SLICE_S
 from ovdiag.measuring.evidence import TrialsByName
 from ovdiag.measuring.lab import Lab
 from ovdiag.measuring.starts import start_once, with_temporary_cache
@@ -15,9 +14,6 @@ from ovdiag.records.report import Report
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 
-# Short slices hide heat, and the power limit that a CPU shares with its integrated GPU.
-_TURN_S = 4 * SLICE_S
-
 
 def measure(lab: Lab, unconfirmed: Report) -> Confirmation:
     """Tries every winner together, and if that does not hold, the best alone."""
@@ -25,9 +21,8 @@ def measure(lab: Lab, unconfirmed: Report) -> Confirmation:
     trials: TrialsByName = {}
     for name, advised in advice.combinations(unconfirmed).items():
         with lab.optional("The best change alone") if trials else nullcontext():
-            lab.engines.base.close()
             before, after = _fresh(lab, unconfirmed.diagnosis.settings), _fresh(lab, advised)
-            trials |= lab.trials.alternate(before, {name: after}, lab.goal, _TURN_S)
+            trials[name] = lab.trials.confirm(before, after, lab.goal)
             lab.engines.tidy()
         so_far = replace(
             unconfirmed, runs=lab.engines.runs(), comparisons=tuple(lab.trials.comparisons)
@@ -42,6 +37,7 @@ def _fresh(lab: Lab, settings: Settings) -> Session:
     """A cached model can run differently from a compiled one, so a cache is filled first."""
     settings = replace(settings, rate=None, cache_dir=None)
     if settings.cache:
+        lab.engines.base.close()
         settings = with_temporary_cache(lab, settings)
         start_once(lab, settings, "filling")
     return lab.engines.session(settings, "your settings, in a new process")

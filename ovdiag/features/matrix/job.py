@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
-from ovdiag.features.run.job import RowsFor
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.measuring.evidence import needed
 from ovdiag.measuring.job import Job, Progress
@@ -65,7 +64,6 @@ class MatrixJob(Job):
         self._settings, self._models, self._devices = settings, list(models), devices
         self._rounds, self._iterations = rounds, iterations
         self._entries: list[_Entry] = []
-        self.rows_for: RowsFor | None = None
 
     def _known(self) -> Report:
         runs = tuple(

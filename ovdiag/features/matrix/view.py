@@ -1,14 +1,61 @@
-"""A matrix's cells in words."""
+"""What is said of a matrix."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ovdiag.records.finding import FAILED, NOTE
 from ovdiag.records.matrix import Cell
+from ovdiag.records.report import Report
+from ovdiag.settings import Settings
+from ovdiag.settings.repeating import safe_to_repeat
+from ovdiag.views.alerts import guess_alert
+from ovdiag.views.captions import model_name, settings_caption
+from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import DASH, count, duration, number, printable, size, table_duration
+from ovdiag.views.view import (
+    ASIDE,
+    MAIN,
+    Line,
+    Table,
+    Text,
+    View,
+)
 
 COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
 # Cells are timed one after another, so a lead under this much may be the box's drift.
 _LEAD = 1.03
+
+
+_MOST_IN_PICTURE = 14
+_DRIFT = "These were timed one after another, so a small lead may be drift."
+
+
+def view(report: Report) -> View | None:
+    if not (cells := report.matrix):
+        return None
+    asked = [run.settings for run in report.runs if run.trial]
+    devices = " ".join(dict.fromkeys(filter(None, (safe_to_repeat(s)[0].device for s in asked))))
+    shared = flags(replace(asked[-1], device=None)) if asked else []
+    best = [cell is best_of(row) for row in by_model(cells).values() for cell in row]
+    table = Table(rows(cells), COLUMNS, best=[place for place, wins in enumerate(best) if wins])
+    lines = [Line(FAILED, text) for text in failures(cells)]
+    if (more := len(cells) - _MOST_IN_PICTURE) > 0:
+        lines.insert(0, Line(NOTE, f"The report holds {count(more, 'more row')}."))
+    guesses = ((model_name(run.settings), guess_alert(run.model)) for run in report.runs)
+    return View(
+        "Matrix",
+        matrix_verdict(cells),
+        subheading=_DRIFT if len(cells) > 1 else "",
+        subject=settings_caption(replace(report.main_settings or Settings(), device="Each device")),
+        alerts=list(dict.fromkeys(f"{name}: {guess}" for name, guess in guesses if guess)),
+        proof=replace(table, rows=table.rows[:_MOST_IN_PICTURE]),
+        lines=lines,
+        blocks=[table, *(Text(text, is_strong=True) for text in failures(cells))],
+        command=["matrix", *dict.fromkeys(map(model_word, asked)), *shared, f"--devices={devices}"],
+        rank=MAIN if report.is_about_matrix else ASIDE,
+        mention=f"Matrix: {matrix_verdict(cells)}",
+    )
 
 
 def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:

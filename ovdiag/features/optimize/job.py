@@ -1,10 +1,10 @@
-"""Measures each change within a budget, confirms a plan, and saves its model."""
+"""Measures each change, confirms a plan, and saves its model."""
 
 import copy
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,19 +16,20 @@ from ovdiag.errors import (
     MeasureError,
     OvdiagError,
 )
-from ovdiag.features.optimize import races, results, saving
-from ovdiag.features.optimize import words as faster
-from ovdiag.features.optimize.candidates import candidates
-from ovdiag.features.optimize.races import memory_of
+from ovdiag.features.diagnose.changes import candidates, memory_of
+from ovdiag.features.optimize import results, saving, words
+from ovdiag.features.optimize.results import Result
 from ovdiag.features.optimize.rules import Attempt, Combination, Planner
 from ovdiag.features.optimize.workshop import Built, Workshop
 from ovdiag.measuring.alternation import has_room_beside
 from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
-from ovdiag.measuring.evidence import needed
+from ovdiag.measuring.evidence import Trial, needed
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.measuring.referee import Referee, exact
+from ovdiag.measuring.trials import Trials
 from ovdiag.records import optimization as ids
+from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Plan
@@ -36,17 +37,19 @@ from ovdiag.records.protocol import Judgement
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.catalog import replayable_source
+from ovdiag.runner.session import Session
 from ovdiag.snippets import example_for, plan_fix
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.views.changes import step
 from ovdiag.views.figures import count, listed
 
-DEFAULT_BUDGET_S = 240.0
 # Two in three of these judge. With 300, two samples of one scene agree within a few points.
 _FRAMES, _JUDGING_S = 450, 10.0
 # NNCF runs each frame twice, and more slowly than a plain call.
 _CALIBRATION_S, _LEAST_CALIBRATING = 4.0, 24
-_STARTING_RUN_S, _CONTROLLED_RACE_S = 1.0, 5.0
+_STARTING_RUN_S = 1.0
+# They share the turns of the user's settings. Each takes an engine's memory.
+_MOST_AT_ONCE = 3
 _MOST_ATTEMPTS = 4
 _NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
 _NOTHING_TO_GO_BY = Gap(NOT_APPLICABLE, "It needs your frames, and how their pixels are prepared.")
@@ -57,15 +60,18 @@ class OptimizeJob(Job):
     def __init__(
         self,
         asked: Optimization,
-        budget_s: float = DEFAULT_BUDGET_S,
+        budget_s: float | None = None,
         save_as: str | None = None,
         machine: Machine | None = None,
+        diagnosed: Report | None = None,
     ) -> None:
+        """Takes from `diagnosed` each change that it has timed with the same settings."""
         super().__init__(machine)
+        self._diagnosed = diagnosed or Report()
         # The most that it can do is asked for, so nothing paces it.
         settings = replace(asked.settings, rate=None, cache=False, cache_dir=None)
         self._asked = replace(asked, settings=settings, wants_saving=save_as is not None)
-        self._budget_s, self._save_as = budget_s, save_as
+        self._budget_s, self._save_as = budget_s or math.inf, save_as
         self._start = Run(settings, trial=True)
         self._options: list[Option] = []
         self._plan: Plan | None = None
@@ -88,9 +94,10 @@ class OptimizeJob(Job):
             plan=self._plan,
         )
 
-    def saving(self, save_as: str) -> "OptimizeJob":
-        """Returns a job that only saves the plan's model."""
-        job = self._going_on()
+    def saving(self, save_as: str, places: Sequence[int] = ()) -> "OptimizeJob":
+        """Returns a job that saves the plan's model, or that of the options at these places."""
+        stages = [partial(OptimizeJob._take_choice, places=places)] if places else []
+        job = self._going_on(*stages)
         job._save_as, job._asked = save_as, replace(self._asked, wants_saving=True)
         return job
 
@@ -125,7 +132,11 @@ class OptimizeJob(Job):
 
     def _measure(self) -> None:
         self._budget = Budget(self._cancel)
-        self._engines = Engines(self._asked.settings, (), self._budget, self._guard)
+        self._engines = Engines(
+            self._asked.settings, self._diagnosed.runs, self._budget, self._guard
+        )
+        self._trials = Trials(self._engines, self._budget, self._diagnosed.comparisons)
+        self._trials.explains_outputs = False
         if self._workshop:
             self._engines.base.recording = self._workshop.referee.data.video
             self._workshop.referee.stop = self._budget
@@ -149,7 +160,8 @@ class OptimizeJob(Job):
         return self._begun + self._budget_s - time.monotonic()
 
     def _say(self, stage: str, detail: str = "") -> None:
-        self._tell(Progress(stage, detail, min(1.0, 1 - self._left_s / self._budget_s)))
+        done = sum(option.gap != _NOT_YET for option in self._options)
+        self._tell(Progress(stage, detail, done / (len(self._options) + 2)))
 
     def _run_baseline(self) -> None:
         settings, base = self._asked.settings, self._engines.base
@@ -159,13 +171,10 @@ class OptimizeJob(Job):
             if settings.source:
                 base.recording = replayable_source(settings, folder, self._cancel)
             base.fill_driver_cache()
-            begun = time.monotonic()
             base.make_ready()
-            self._engine_s = time.monotonic() - begun
             base.run(_STARTING_RUN_S)
         finally:
-            self._start = start = replace(base.snapshot(), trial=True)
-        self._call_s = (start.summary.seconds or 0) / start.summary.iterations
+            self._start = replace(base.snapshot(), trial=True)
         self._add_options(self._asked.only)
         self._read_frames(base.recording, folder)
         self._check_own_outputs()
@@ -180,7 +189,8 @@ class OptimizeJob(Job):
         self._say("Reading frames")
         start = self._start
         referee = Referee(self._asked.settings, folder, self._budget, _JUDGING_S)
-        model_s = start.pipeline.alone.model_ms / 1000 if start.pipeline else self._call_s
+        call_s = (start.summary.seconds or 0) / start.summary.iterations
+        model_s = start.pipeline.alone.model_ms / 1000 if start.pipeline else call_s
         most = max(_LEAST_CALIBRATING, int(_CALIBRATION_S / max(model_s, 1e-6)))
         try:
             data = referee.gather(video, _FRAMES)
@@ -225,40 +235,20 @@ class OptimizeJob(Job):
         )
         return workshop
 
-    @property
-    def _turn_s(self) -> float:
-        requests = self._start.effective.requests or 1
-        return max(
-            0.3 if self._asked.settings.source else 0.12,
-            min(0.6, 5 * self._call_s),
-            3 * requests * self._call_s,
-        )
-
-    @property
-    def _confirming_s(self) -> float:
-        return (2 * races.PLAN_STARTS + 1) * self._engine_s + 16 * max(0.35, self._turn_s)
-
     def _try_options(self) -> None:
         while waiting := [i for i, option in enumerate(self._options) if option.gap == _NOT_YET]:
-            # A target may need a second plan, but only once there is a choice.
-            has_choice = self._asked.target_fps and sum(o.is_faster for o in self._options) > 1
-            # On a busy box the estimates run long, so they only size a group.
-            kept_s = min(self._confirming_s * (2 if has_choice else 1), self._budget_s / 4)
-            left_s, each_s = self._left_s - kept_s, 2 * self._engine_s + 9 * self._turn_s
-            has_begun = any(option.speedup for option in self._options)
             # The first is always tried: an answer that is late beats none.
-            fitting = max(int(left_s / each_s), left_s > 0 or not has_begun)
-            group = waiting[: min(fitting, races.room_for(self._engines))]
+            has_begun = any(option.speedup for option in self._options)
+            sizes = range(_MOST_AT_ONCE, 1, -1) if has_begun or self._left_s == math.inf else ()
+            group = waiting[: next((n for n in sizes if has_room_beside(self._engines.base, n)), 1)]
             try:
-                with self._budget.allowing(
-                    0, max(0, left_s) + self._budget_s / 4 if has_begun else math.inf
-                ):
-                    self._try_group(group, left_s * len(group) / len(waiting) / 3)
+                with self._budget.allowing(0, self._left_s if has_begun else math.inf):
+                    self._try_group(group)
             except CancelledError:
                 if self._cancel.is_set():
                     raise
                 self._engines.tidy()
-            for index in group or waiting:
+            for index in waiting if has_begun and self._left_s < 0 else group:
                 if self._options[index].gap == _NOT_YET:
                     self._options[index] = replace(self._options[index], gap=_DID_NOT_FIT)
             self._tell(Progress("", is_result=True))
@@ -266,7 +256,7 @@ class OptimizeJob(Job):
             self._try_accuracy_control()
 
     def _try_accuracy_control(self) -> None:
-        """It takes minutes and was asked for, so it stands outside the budget."""
+        """Tries INT8 with accuracy control. It was asked for, so no time limit cuts it off."""
         known = len(self._options)
         if all(option.id != ids.CONTROLLED_INT8 for option in self._options):
             self._add_options((ids.CONTROLLED_INT8,))
@@ -274,10 +264,10 @@ class OptimizeJob(Job):
             self._options[known:] = [
                 replace(o, gap=_NOTHING_TO_GO_BY) for o in self._options[known:]
             ]
-        self._try_group(range(known, len(self._options)), _CONTROLLED_RACE_S)
+        self._try_group(range(known, len(self._options)))
         self._begun = time.monotonic()
 
-    def _try_group(self, group: Sequence[int], seconds: float) -> None:
+    def _try_group(self, group: Sequence[int]) -> None:
         built: dict[int, Built] = {}
         for index in group:
             option = self._options[index]
@@ -297,11 +287,40 @@ class OptimizeJob(Job):
         if built:
             self._say(f"Timing {count(len(built), 'change')}")
             self._make_room(len(built))
-            raced = races.race(self._engines, list(built.values()), seconds)
+            raced = self._race(list(built.values()))
             self._guard.check()
             for index, result in zip(built, raced, strict=True):
                 self._options[index] = results.as_measured(self._options[index], result)
                 self._shop.discard(built[index])
+
+    def _race(self, challengers: Sequence[Built]) -> list[Result]:
+        """Times each against the user's settings, unless the diagnosis has done that."""
+        own = self._asked.settings
+        known = {
+            str(place): trial
+            for place, built in enumerate(challengers)
+            if built.settings.model == own.model and built.video == self._engines.base.recording
+            if (trial := self._trials.known(own, built.settings))
+        }
+        new = {str(i): self._session(b) for i, b in enumerate(challengers) if str(i) not in known}
+        known |= self._trials.alternate(self._engines.base, new, THROUGHPUT) if new else {}
+        return self._results(known[str(place)] for place in range(len(challengers)))
+
+    def _time_again(self, built: Built) -> Result:
+        trial = self._trials.confirm(self._engines.base, self._session(built), THROUGHPUT)
+        return self._results([trial])[0]
+
+    def _session(self, built: Built) -> Session:
+        session = self._engines.session_of_copy(built.settings)
+        session.recording = built.video
+        return session
+
+    def _results(self, trials: Iterable[Trial]) -> list[Result]:
+        runs, failures = self._engines.runs(), self._engines.failures()
+        self._engines.tidy()
+        return [
+            Result(runs[t.run], self._trials.comparison(t), failures.get(t.run)) for t in trials
+        ]
 
     def _make_room(self, engines: int) -> None:
         if not has_room_beside(self._engines.base, engines + 1):
@@ -356,6 +375,22 @@ class OptimizeJob(Job):
         self._asked = replace(self._asked, only=plan.options)
         self._adopt(plan, combination, built, run)
 
+    def _take_choice(self, places: Sequence[int]) -> None:
+        """Makes the ticked options the plan. Several are judged together, but nothing is timed."""
+        combination = tuple(self._options[place] for place in places)
+        self._say("Putting your choice together")
+        built, (first, *others) = self._shop.build(combination), combination
+        alone = Judgement(difference=first.output_difference, agreement=first.agreement)
+        judged = self._judged(combination, built) if others else alone
+        with closing(self._session(built)) as session:
+            session.load()
+        self._shop.discard(built)
+        fps = (self._plan and self._plan.fps_before) or needed(self._start.summary.fps, "the speed")
+        plan = results.as_ticked(combination, fps, judged)
+        self._asked = replace(self._asked, only=plan.options)
+        run = replace(session.snapshot(), trial=True, label="the plan")
+        self._adopt(plan, combination, built, run)
+
     def _adopt(self, plan: Plan, combination: Combination, built: Built, run: Run) -> None:
         self._plan, self._planned = plan, (combination, built, run)
         chosen = [replace(option, in_plan=False) for option in combination]
@@ -370,7 +405,7 @@ class OptimizeJob(Job):
         built = self._shop.build(combination)
         judged = self._judged(combination, built)
         self._make_room(1)
-        result = races.confirm(self._engines, built)
+        result = self._time_again(built)
         self._shop.discard(built)
         plan = results.as_plan(combination, result, judged, self._asked.target_fps)
         return plan, built, replace(result.run, trial=True, label="the plan")
@@ -385,19 +420,19 @@ class OptimizeJob(Job):
             run = replace(
                 run, settings=settings, model=run.model and replace(run.model, file=path.name)
             )
-        summary = faster.code_heading(self._asked, combination, run)
+        summary = words.code_heading(self._asked, combination, run)
         fix = plan_fix(self._asked, run.settings, run, summary)
         self._planned, self._plan = (combination, built, run), replace(self._plan, fix=fix)
 
     def _save(self, path: Path) -> None:
         # A script must not go on to use a file that is missing or old.
-        if reason := faster.why_not_saved(self.report()):
+        if reason := words.why_not_saved(self.report()):
             raise MeasureError(reason)
         self._name_plans_model(path)
         assert self._planned
         self._tell(Progress("Saving the model", done=1.0))
         combination, built, run = self._planned
-        example = example_for(self._asked, run, faster.code_heading(self._asked, combination, run))
-        answers = f"# {faster.answers_sentence(needed(self._plan, 'the plan'))}\n"
+        example = example_for(self._asked, run, words.code_heading(self._asked, combination, run))
+        answers = f"# {words.answers_sentence(needed(self._plan, 'the plan'))}\n"
         saving.save(path, partial(self._shop.write, built.variant), answers + example)
         self._asked = replace(self._asked, saved_model=str(path))

@@ -1,18 +1,28 @@
-"""Turns the result of a race into the option or the plan that the report holds."""
+"""Turns the result of a trial into the option or the plan that the report holds."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MeasureError, OvdiagError
-from ovdiag.features.optimize.races import Result, memory_of
+from ovdiag.features.diagnose.changes import memory_of, with_speed
 from ovdiag.features.optimize.rules import Combination
 from ovdiag.records import optimization as ids
+from ovdiag.records.comparison import Comparison
 from ovdiag.records.finding import FAILED, NOT_APPLICABLE, Gap
 from ovdiag.records.optimization import Option, Plan
 from ovdiag.records.protocol import Judgement
+from ovdiag.records.run import Run
 
 _FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
 # These change only how frames get to the model, so the timed loop itself shows their outputs.
 SAME_MODEL = {ids.REQUESTS, ids.ZERO_COPY, ids.DECODING}
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Run
+    # None if it failed.
+    comparison: Comparison | None
+    failure: OvdiagError | None
 
 
 def gap_of(option: Option, error: OvdiagError) -> Gap:
@@ -33,19 +43,9 @@ def as_measured(option: Option, result: Result) -> Option:
         return replace(
             option, gap=Gap(NOT_APPLICABLE, f"The device used {effective.precision} instead.")
         )
-    return replace(
-        option,
-        speedup=comparison.speedup,
-        low=comparison.low,
-        high=comparison.high,
-        verdict=comparison.verdict,
-        latency_speedup=comparison.latency.speedup,
-        output_difference=comparison.output_difference
-        if option.id in SAME_MODEL
-        else option.output_difference,
-        memory_bytes=memory_of(result.run),
-        gap=None,
-    )
+    if option.id in SAME_MODEL:
+        option = replace(option, output_difference=comparison.output_difference)
+    return with_speed(option, result.run, comparison)
 
 
 def as_plan(
@@ -71,4 +71,25 @@ def as_plan(
         memory_bytes=memory_of(result.run),
         output_difference=difference,
         agreement=judged.agreement,
+    )
+
+
+def as_ticked(combination: Combination, fps: float, judged: Judgement) -> Plan:
+    """Returns a plan that was not timed again. It has a speed only if it is a single change."""
+    plan = Plan(
+        tuple(option.id for option in combination),
+        output_difference=judged.difference,
+        agreement=judged.agreement,
+        is_confirmed=False,
+    )
+    first, *others = combination
+    if others or not first.speedup:
+        return plan
+    return replace(
+        plan,
+        fps=fps * first.speedup,
+        fps_before=fps,
+        speedup=first.speedup,
+        low=first.low,
+        high=first.high,
     )

@@ -1,9 +1,7 @@
 """The plan of `optimize`, in words."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ovdiag.features.optimize.alerts import alerts
 from ovdiag.records import optimization as ids
 from ovdiag.records.finding import NO_TIME
 from ovdiag.records.optimization import Optimization, Option, Plan
@@ -18,13 +16,10 @@ from ovdiag.views.answers import (
     pixels_sentence,
     why_unproven,
 )
-from ovdiag.views.blocks import Block, Code, Text
 from ovdiag.views.captions import example_name, model_name
-from ovdiag.views.changes import option_table, step, unmeasured_table
-from ovdiag.views.commands import flags, model_word
+from ovdiag.views.changes import step
 from ovdiag.views.comparisons import arrow, both_readings, speed_change, times
 from ovdiag.views.figures import count, duration, fps, listed, sentence, sentences, size
-from ovdiag.views.fix_code import key_lines
 
 
 def plan_steps(report: Report) -> str:
@@ -42,10 +37,9 @@ def verdict(report: Report) -> str:
     target = f"{asked.target_fps:g} fps" if asked.target_fps else ""
     if not plan.options:
         return _without_plan(report, plan, target)
-    gain = (
-        f"{speed_change(plan.speedup or 1)} "
-        f"({arrow(*both_readings(plan.fps_before, plan.fps, fps))})"
-    )
+    if plan.speedup is None:
+        return f"{sentence(plan_steps(report))} These were not timed together."
+    gain = f"{speed_change(plan.speedup)} ({arrow(*both_readings(plan.fps_before, plan.fps, fps))})"
     if plan.reaches_target is False:
         return f"{_falls_short(report, target)} The fastest is {gain}."
     return sentences(
@@ -114,13 +108,12 @@ def answers_sentence(plan: Plan) -> str:
 
 def plan_detail(report: Report) -> str:
     asked, plan = report.optimization, report.plan
-    if not (asked and plan and plan.options):
+    if not (asked and plan and plan.options and plan.is_confirmed):
         return ""
     lead = sentence(f"it would {plan_steps(report)}") if plan.reaches_target is False else ""
     latency = f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}."
     return sentences(
         lead,
-        answers_sentence(plan),
         f"Confirmed in new processes: {times(plan.low)} to {times(plan.high)}.",
         "" if _latency_cost(plan) and plan.reaches_target is not False else latency,
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
@@ -179,7 +172,7 @@ def saving_sentence(report: Report) -> str:
     if asked and asked.wants_saving:
         return "" if report.failure else why_not_saved(report) or "No model was saved."
     if plan and plan.changes_model and not why_not_saved(report):
-        return "The plan changes the model. Save it with --save-model, or from the Faster tab."
+        return "The plan changes the model. Save it with --save-model, or Save the model."
     return ""
 
 
@@ -190,7 +183,7 @@ def offers_accuracy_control(report: Report) -> bool:
     return is_short and ids.CONTROLLED_INT8 not in tried
 
 
-def left_out_sentence(report: Report, how_to_take: str, how_to_control: str) -> str:
+def left_out_sentence(report: Report) -> str:
     """Tells of the best change that the plan does without, and what the user can do about it."""
     option = next(
         (o for o in left_out(report) if o.agreement or o.output_difference is not None), None
@@ -203,8 +196,8 @@ def left_out_sentence(report: Report, how_to_take: str, how_to_control: str) -> 
         f"Left out: {name}. It is {speed_change(option.speedup or 1)}, but it "
         f"{answers_phrase(agreement, option.output_difference)}.",
         why,
-        f"To take it anyway, {how_to_take.format(option.id)}.",
-        f"INT8 may agree if some layers stay in floating point: {how_to_control}."
+        f"To take it anyway, tick it, or name it in --only, as {option.id}.",
+        "INT8 may agree if some layers stay in floating point: add --accuracy-control."
         if offers_accuracy_control(report)
         else "",
     )
@@ -227,41 +220,6 @@ def data_sentence(report: Report) -> str:
                 "No --resize was given, so some were stretched, some letterboxed and some cropped."
             )
     return sentences(*parts, pixels_sentence(asked.pixels))
-
-
-def blocks(report: Report) -> list[Block]:
-    asked, fix = report.optimization, report.plan.fix if report.plan else None
-    assert asked
-    tables = (option_table(report, False), option_table(report, True), unmeasured_table(report))
-    found: list[Block] = [
-        Text(plan_detail(report)),
-        *(Text(alert, is_strong=True) for alert in alerts(report)),
-        Text(saving_sentence(report), is_strong=True),
-        Text(left_out_sentence(report, "name it in --only, as {}", "add --accuracy-control")),
-        *(table for table in tables if table.rows),
-        Text(data_sentence(report)),
-    ]
-    if fix and has_usable_code(report):
-        short = "\n".join(key_lines(fix, asked.settings))
-        found += [Code(fix.python, "python", True, short), Code(fix.benchmark_app, "sh", True)]
-    return found
-
-
-def command(asked: Optimization) -> list[str]:
-    settings = asked.settings
-    if not asked.pixels.is_known:
-        # A report of an earlier release has the flags here, and not in its settings.
-        mean, scale = (
-            ",".join(f"{v:g}" for v in each) or None
-            for each in (asked.pixels.mean, asked.pixels.scale)
-        )
-        settings = replace(settings, rgb=asked.pixels.is_rgb, mean=mean, scale=scale)
-    words = ["optimize", model_word(settings), *flags(settings)]
-    if asked.target_fps:
-        words.append(f"--target-fps={asked.target_fps:g}")
-    if asked.only:
-        words.append(f"--only={','.join(asked.only)}")
-    return [*words, "--accuracy-control"] if asked.controls_accuracy else words
 
 
 def code_heading(asked: Optimization, options: Sequence[Option], run: Run) -> str:

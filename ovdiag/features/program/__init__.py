@@ -1,1 +1,21 @@
 """Looks inside the user's own program: `ovdiag trace` and `ovdiag watch`."""
+
+from ovdiag.features.feature import Feature
+from ovdiag.features.program import view
+from ovdiag.features.program.request import TraceRequest, WatchRequest
+
+TRACE = Feature(
+    "trace",
+    "start a program and see inside it: where does its time go, and why?",
+    TraceRequest,
+    view.view,
+    has_findings=True,
+    is_beside_program=True,
+)
+WATCH = Feature(
+    "watch",
+    "watch a running program: does it leak, and does it use the GPU?",
+    WatchRequest,
+    has_findings=True,
+    is_beside_program=True,
+)

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable
 
 from ovdiag.errors import CancelledError
+from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.program.rules.verdict import judge_program
-from ovdiag.features.program.traced_model import RerunAndDiagnoseJob, Scope, TracedDiagnoseJob
+from ovdiag.features.program.traced_model import RerunAndDiagnoseJob, TracedDiagnoseJob
 from ovdiag.features.program.words import program_failure
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.machine import Machine
@@ -24,12 +25,12 @@ class TraceJob(Job):
         seconds: float | None = None,
         diagnoses: Scope | None = None,
         machine: Machine | None = None,
-        on_events: OnEvents | None = None,
     ) -> None:
         """Without `seconds`, it traces until the program ends or one of its `stops` is pressed."""
         super().__init__(machine)
-        self.command, self._seconds, self._diagnoses = command, seconds, diagnoses
-        self._on_events, self.stops = on_events, Stops()
+        self.command, self._seconds, self.diagnoses = command, seconds, diagnoses
+        self.stops = Stops()
+        self.on_events: OnEvents | None = None
         self._tracer: Tracer | None = None
         self._traced: Report | None = None
         self._diagnosis: TracedDiagnoseJob | None = None
@@ -52,7 +53,7 @@ class TraceJob(Job):
             self.stops = Stops()
             return RerunAndDiagnoseJob(self._traced, self.command, self.stops)
         copy, python = self._tracer.main_copy(), self._tracer.python
-        return TracedDiagnoseJob(self._traced, copy, python, self._diagnoses or Scope())
+        return TracedDiagnoseJob(self._traced, copy, python, self.diagnoses or Scope())
 
     def _known(self) -> Report:
         if self._diagnosis:
@@ -82,8 +83,8 @@ class TraceJob(Job):
         self._try_to_list_devices()
         if self._cancel.is_set():
             raise CancelledError
-        copies = self._scratch if self._diagnoses else None
-        self._tracer = Tracer(self.command, hooks, self._scratch, copies, self._on_events)
+        copies = self._scratch if self.diagnoses else None
+        self._tracer = Tracer(self.command, hooks, self._scratch, copies, self.on_events)
 
     def _measure(self) -> None:
         assert self._tracer
@@ -99,7 +100,7 @@ class TraceJob(Job):
             self._traced = self.report()
         if self._cancel.is_set():
             raise CancelledError
-        if self._diagnoses:
+        if self.diagnoses:
             self._diagnosis = self.diagnosis(may_start_again=False)
             self._diagnosis.run(self._cancel, self._tell)
 

@@ -2,14 +2,13 @@
 
 import re
 import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.features.diagnose.job import DiagnoseJob
+from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.program.rules.reach import reach_chart
 from ovdiag.features.program.words import name_of
 from ovdiag.measuring.job import Job, Progress
@@ -76,13 +75,6 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
     return replace(safe_to_repeat(settings)[0], model=str(copy))
 
 
-class Scope(NamedTuple):
-    """The checks of a diagnosis, where None is all of them, and its time limit."""
-
-    only: Sequence[str] | None = None
-    budget_s: float | None = None
-
-
 class TracedDiagnoseJob(Job):
     def __init__(self, traced: Report, copy: Path | None, python: str | None, scope: Scope) -> None:
         super().__init__(traced.machine)
@@ -116,7 +108,8 @@ class TracedDiagnoseJob(Job):
                 with suppress(OvdiagError):
                     theirs = replace(settings, python=self._python)
                     machine, settings = describe_machine(theirs, self._cancel), theirs
-            self._diagnosis = DiagnoseJob(settings, *self._scope, THROUGHPUT, machine)
+            only, budget_s = self._scope.only, self._scope.budget
+            self._diagnosis = DiagnoseJob(settings, only, budget_s, THROUGHPUT, machine)
             self._diagnosis.run(self._cancel, self._tell)
 
 

@@ -9,8 +9,6 @@ from ovdiag.records.run import Run
 from ovdiag.runner.watcher import Watcher
 from ovdiag.views.figures import elapsed, size
 
-DEFAULT_WATCH_S = 20.0
-
 
 def watch_report(run: Run, machine: Machine) -> Report:
     findings = judge_program(run, None, machine)

@@ -74,6 +74,20 @@ def compiled_line(model: TracedModel) -> str:
     return printable(", ".join(parts))
 
 
+def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
+    """Returns the choice and the caption for the device, the cache, zero-copy and the requests."""
+    at_once = f"At most {count(model.most_in_flight, 'call')} at once"
+    return [
+        (model.asked_device or model.device, printable(f"On {model.device or DASH}")),
+        (
+            "" if model.has_cache is None else "On" if model.has_cache else "Off",
+            "As the program sets it",
+        ),
+        ("", "As the program passes its frames"),
+        ("Async" if model.most_in_flight > 1 else "Sync", at_once),
+    ]
+
+
 def inputs_line(model: TracedModel) -> str:
     texts = []
     for port in model.inputs:

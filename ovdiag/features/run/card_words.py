@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from ovdiag.records.comparison import FASTER, SAME, SLOWER
+from ovdiag.records.comparison import FASTER, SAME, SLOWER, THROUGHPUT
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.views import figures, tips
 from ovdiag.views.alerts import steadiness_alerts
 from ovdiag.views.captions import AS_DIAGNOSED, model_name
 from ovdiag.views.comparisons import speed_change
-from ovdiag.views.run_changes import THROUGHPUT, change_lines, telling_changes
+from ovdiag.views.run_changes import change_lines, telling_changes
 from ovdiag.views.run_summary import effective_line
 
 
@@ -70,8 +70,8 @@ def _confirmed(report: Report, before: str, letter: str) -> str:
     """A comparison runs at full speed, so it says nothing of a cache or of a camera's pace."""
     runs = report.lettered_runs
     compared = [c for c in report.comparisons if (c.a_name, c.b_name) == (before, letter)]
-    leads = telling_changes(runs[before], runs[letter])[0].measure
-    if not compared or leads is not THROUGHPUT:
+    leads = telling_changes(runs[before], runs[letter])[0].metric
+    if not compared or leads != THROUGHPUT:
         return ""
     estimate = compared[-1].throughput
     if estimate.verdict in (FASTER, SLOWER) and estimate.speedup:

@@ -1,6 +1,5 @@
 """Runs one model with one set of settings."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
@@ -8,14 +7,10 @@ from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import STEADY
-from ovdiag.runner.session import OnRows, Session
+from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 from ovdiag.views.captions import PHASE_NAMES, model_name, settings_caption
 from ovdiag.views.figures import elapsed, fps
-
-DEFAULT_RUN_S = 10.0
-# Takes the settings, the model's name and the round. Returns what receives each call's times.
-RowsFor = Callable[[Settings, str, int], OnRows]
 
 
 class RunJob(Job):
@@ -30,7 +25,6 @@ class RunJob(Job):
         super().__init__(machine)
         self._seconds, self._iterations = seconds, iterations
         self.session = Session(settings, self._cancel)
-        self.rows_for: RowsFor | None = None
 
     def _known(self) -> Report:
         return replace(self._empty, runs=(self.session.snapshot(),))

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QImage, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QDialog, QLabel, QWidget
 
+from ovdiag.features import views_of
 from ovdiag.gui.saving.card import Form
-from ovdiag.gui.saving.long_form import further_sections
 from ovdiag.gui.saving.saver import Saver
 from ovdiag.gui.state.subjects import Subject
 from ovdiag.qt.widgets.basics import (
@@ -52,7 +52,7 @@ class PreviewDialog(QDialog):
         self.length = Segmented("Form", [_SHORT, _LONG])
         self.length.select(_SHORT)
         self.length.chosen.connect(self._redraw)
-        self.sections = {name: self._box(name) for name in sections}
+        self.sections = {name: self._box(f"{name} in full") for name in sections}
         self.subjects = {subject: self._box(subject.name) for subject in others}
         self.switches = {text: self._box(text, action) for text, action in switches.items()}
         self.copy_button = Button("Copy the picture", action=self._copy)
@@ -94,7 +94,7 @@ class PreviewDialog(QDialog):
 
     def _redraw(self, change: object = None) -> None:
         self._report = self._report_with([s for s, box in self.subjects.items() if box.isChecked()])
-        is_long, offered = self.length.buttons[_LONG].isChecked(), further_sections(self._report)
+        is_long, offered = self.length.choice == _LONG, {v.title for v in views_of(self._report)}
         for name, box in self.sections.items():
             box.setEnabled(name in offered and not is_long)
         added = tuple(

@@ -15,7 +15,7 @@ from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.report_window import REPORT_FILES, ReportWindow
 from ovdiag.gui.state.subjects import Subject
 from ovdiag.gui.state.worker import Worker
-from ovdiag.qt.state import DIAGNOSING
+from ovdiag.qt.state import DIAGNOSE
 from ovdiag.records.report import Report
 from ovdiag.settings import Settings
 from ovdiag.settings.parsing import parse_model
@@ -56,7 +56,7 @@ class Archive(QObject):
         """Closes the history's entries, before the results of a kind of job, or all, are gone."""
         self._save()
         for subject, (autosave, report) in list(self._open.items()):
-            has_them = bool(report.diagnosis) if kind == DIAGNOSING else subject.kind == kind
+            has_them = bool(report.diagnosis) if kind == DIAGNOSE else subject.kind == kind
             if kind is None or has_them:
                 autosave.end(report)
                 self._closed.append(self._open.pop(subject)[0])

@@ -9,7 +9,8 @@ from PySide6.QtGui import QFontDatabase, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ovdiag.errors import MeasureError
-from ovdiag.gui.saving import long_form, short_form
+from ovdiag.features import views_of
+from ovdiag.gui.saving import picture
 from ovdiag.gui.saving.files import png_with_report
 from ovdiag.qt import theme
 from ovdiag.qt.widgets.basics import column, panel
@@ -23,7 +24,7 @@ _WIDENING_PX = 50
 @dataclass(frozen=True)
 class Form:
     is_long: bool = False
-    # The names of sections under the one-screen picture.
+    # The titles of the views that are drawn in full under the one-screen picture.
     added: tuple[str, ...] = ()
 
 
@@ -56,13 +57,14 @@ class Drawing:
         return self
 
     def _parts(self) -> Iterator[QWidget]:
+        views = views_of(self.report)
         if self.form.is_long:
-            yield from long_form.long_form(self.report)
-            return
-        yield from short_form.short_form(self.report)
-        for name, draw in long_form.further_sections(self.report).items():
-            if name in self.form.added:
-                yield from draw(self.report)
+            yield picture.heading(self.report, views[0])
+        else:
+            yield from picture.one_screen(self.report, views)
+        for view in views:
+            if self.form.is_long or view.title in self.form.added:
+                yield from picture.in_full(view)
 
     def _draw(self) -> Iterator[bool]:
         card, layout = self.card, self.card.layout()
@@ -72,7 +74,7 @@ class Drawing:
             layout.addWidget(part)
             part.ensurePolished()
             yield True
-        width = (long_form if self.form.is_long else short_form).WIDTH_PX
+        width = picture.LONG_WIDTH_PX if self.form.is_long else picture.WIDTH_PX
         card.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         card.setFixedWidth(width)
         card.show()

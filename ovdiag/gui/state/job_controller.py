@@ -7,35 +7,30 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from ovdiag.features.capacity.job import CapacityJob
 from ovdiag.features.compare.job import DEFAULT_SECONDS, CompareJob
 from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.features.diagnose.profiling import ProfileJob
-from ovdiag.features.matrix.job import MatrixJob
 from ovdiag.features.optimize.job import OptimizeJob
+from ovdiag.features.optimize.request import OptimizeRequest
 from ovdiag.features.program.job import TraceJob
 from ovdiag.features.program.watch_job import WatchJob
+from ovdiag.features.request import Request
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.qt.state import (
-    COMPARING,
-    COUNTING,
-    DIAGNOSING,
-    OPTIMIZING,
-    PROFILING,
-    TABULATING,
-    WATCHING,
+    COMPARE,
+    DIAGNOSE,
+    LAYERS,
+    MATRIX,
+    OPTIMIZE,
+    PROGRAM,
     State,
 )
 from ovdiag.records.box import Box
-from ovdiag.records.capacity import Capacity
-from ovdiag.records.optimization import Optimization
-from ovdiag.records.report import Report, joined, program_alone, with_box_of
+from ovdiag.records.report import Report, joined, with_box_of
 from ovdiag.runner.trace.kept_output import KeptOutput
-from ovdiag.runner.trace.launch import Command, check
 from ovdiag.settings import moved_to
-from ovdiag.settings.options import for_model
 
 
 class JobController(QObject):
@@ -69,7 +64,7 @@ class JobController(QObject):
         return self._diagnosis_of(self._monitor.settings.model)
 
     def _diagnosis_of(self, model: str) -> Report | None:
-        report = self._reports.get(DIAGNOSING)
+        report = self._reports.get(DIAGNOSE)
         return (
             report
             if report and report.diagnosis and report.diagnosis.settings.model == model
@@ -79,17 +74,11 @@ class JobController(QObject):
     def state(self) -> State:
         """Returns everything that the tabs show."""
         monitor = self._monitor
-        others = (
-            program_alone(r)
-            for kind, r in self._reports.items()
-            if kind not in (DIAGNOSING, *APART)
-        )
-        program = self._reports.get(WATCHING)
-        has_model = bool(self._trace and program and program.trace and program.trace.models)
-        parts = [*self._standing_comparisons(), *self._profiles, *others]
-        report = self._joined(self.diagnosed, monitor.report(), parts)
+        parts = [*self._standing_comparisons(), *self._profiles]
+        is_diagnosing = self._is_diagnosing_program or bool(self._trace and self._trace.diagnoses)
         return State(
-            report,
+            self._joined(self.diagnosed, monitor.report(), parts),
+            {kind: report for kind, report in self._reports.items() if self._is_shown(kind)},
             monitor.phase,
             self.busy,
             self.stage,
@@ -98,24 +87,19 @@ class JobController(QObject):
             monitor.settings if monitor.listing else monitor.full_settings,
             monitor.preview,
             monitor.model,
-            program,
             self._output,
-            has_model and not self._is_diagnosing_program,
-            self._of_open_model(OPTIMIZING),
-            self._of_open_model(COUNTING),
+            self.busy == PROGRAM and is_diagnosing,
         )
 
-    def _of_open_model(self, kind: str) -> Report | None:
-        report = self._reports.get(kind)
-        return (
-            report
-            if report and report.runs[0].settings.model == self._monitor.settings.model
-            else None
-        )
+    def _is_shown(self, kind: str) -> bool:
+        """Says whether a tab shows it. A model's result waits while another model is open."""
+        if kind in APART:
+            return self._reports[kind].runs[0].settings.model == self._monitor.settings.model
+        return kind != DIAGNOSE
 
     def subjects(self) -> dict[Subject, Report]:
         """Returns a report for each model, and for the watched program and the matrix."""
-        here, diagnosed = self._monitor.report(), self._reports.get(DIAGNOSING)
+        here, diagnosed = self._monitor.report(), self._reports.get(DIAGNOSE)
         parts = [*self._standing_comparisons(), *self._profiles]
         measured = (run for r in (here, *parts, *filter(None, [diagnosed])) for run in r.runs)
         models = [self._monitor.settings.model, *(run.settings.model for run in measured)]
@@ -128,9 +112,7 @@ class JobController(QObject):
             for model in dict.fromkeys(models)
         }
         box = replace(here, runs=())
-        others = {
-            kind: self._reports[kind] for kind in (WATCHING, TABULATING) if kind in self._reports
-        }
+        others = {kind: self._reports[kind] for kind in (PROGRAM, MATRIX) if kind in self._reports}
         found |= {Subject(kind): self._reports[kind] for kind in APART if kind in self._reports}
         return found | {
             Subject(kind): report if report.diagnosis else joined([box, report])
@@ -159,17 +141,22 @@ class JobController(QObject):
         self._diagnosis = DiagnoseJob(
             monitor.settings, only, self.budget_s, self.goal, monitor.machine
         )
-        self._begin(DIAGNOSING, self._diagnosis)
+        self._begin(DIAGNOSE, self._diagnosis)
 
     def go_on(self) -> None:
         assert self.diagnosed
         self._continue(open_checks(self.diagnosed))
 
-    def optimize(self, target_fps: float | None, only: tuple[str, ...] = ()) -> None:
+    def measure(self, kind: str, request: Request) -> None:
+        self._begin(kind, request.job(self._monitor.machine))
+
+    def optimize(self, request: OptimizeRequest) -> None:
+        """Tries every change. What the diagnosis has timed is not timed again."""
         self.close()
-        asked = Optimization(self._monitor.settings, target_fps, only)
-        self._optimizing = OptimizeJob(asked, machine=self._monitor.machine)
-        self._begin(OPTIMIZING, self._optimizing)
+        is_valid = self._diagnosis and self._diagnosis.can_continue
+        request = replace(request, settings=self._monitor.settings)
+        self._optimizing = request.job(self._monitor.machine, self.diagnosed if is_valid else None)
+        self._begin(OPTIMIZE, self._optimizing)
 
     def confirm_choice(self, places: Sequence[int]) -> None:
         self._go_on_optimizing(lambda job: job.choosing(places))
@@ -177,16 +164,13 @@ class JobController(QObject):
     def control_accuracy(self) -> None:
         self._go_on_optimizing(OptimizeJob.controlling_accuracy)
 
-    def save_faster_model(self, path: str) -> None:
-        self._go_on_optimizing(lambda job: job.saving(path))
+    def save_model(self, path: str, places: Sequence[int]) -> None:
+        self._go_on_optimizing(lambda job: job.saving(path, places))
 
     def _go_on_optimizing(self, following: Callable[[OptimizeJob], OptimizeJob]) -> None:
         assert self._optimizing
         self._optimizing = following(self._optimizing)
-        self._begin(OPTIMIZING, self._optimizing, replaces=False)
-
-    def count_cameras(self, asked: Capacity) -> None:
-        self._begin(COUNTING, CapacityJob(asked, machine=self._monitor.machine))
+        self._begin(OPTIMIZE, self._optimizing, replaces=False)
 
     def close(self) -> None:
         if self._optimizing:
@@ -195,38 +179,38 @@ class JobController(QObject):
     def profile(self, device: str | None = None) -> None:
         settings = self._monitor.full_settings
         settings = moved_to(settings, device) if device else settings
-        self._begin(PROFILING, ProfileJob(settings, self._monitor.machine))
+        self._begin(LAYERS, ProfileJob(settings, self._monitor.machine))
 
     def compare(self, a: str, b: str) -> None:
         """Takes the letters of two live runs."""
         first, second = (self._monitor.live_runs.find(letter).settings for letter in (a, b))
         job = CompareJob(first, second, self.compare_s, self.goal, (a, b), self._monitor.machine)
-        self._begin(COMPARING, job)
+        self._begin(COMPARE, job)
 
-    def tabulate(self, models: list[str], devices: list[str], rounds: int, iterations: int) -> None:
-        settings, machine = for_model(self._monitor.settings, ""), self._monitor.machine
-        self._begin(TABULATING, MatrixJob(settings, models, devices, rounds, iterations, machine))
-
-    def watch(self, pid: int) -> None:
-        """Watches until cancelled. Our own model would disturb the program, so it stops."""
+    def follow(self, job: TraceJob | WatchJob) -> None:
+        """Traces or watches a program until it is stopped."""
         self._trace = self._output = None
-        self._begin(WATCHING, WatchJob(pid, machine=self._monitor.machine))
-
-    def trace(self, command: Command) -> None:
-        check(command)
+        if isinstance(job, WatchJob):
+            self._begin(PROGRAM, job)
+            return
         output = KeptOutput()
-        self._trace = TraceJob(replace(command, output=output.pipe), machine=self._monitor.machine)
-        self._output = ""
+        job.command = replace(job.command, output=output.pipe)
+        self._trace, self._output = job, ""
 
         def read_output() -> None:
             self._worker.post(partial(self._show_output, output.latest()))
 
-        self._begin(WATCHING, self._trace, on_news=read_output, on_end=output.close)
+        self._begin(PROGRAM, self._trace, on_news=read_output, on_end=output.close)
 
     @property
     def is_tracing(self) -> bool:
         """Whether a program of ours may be running."""
         return self._trace is not None and self._trace.stops.has_program
+
+    @property
+    def has_traced_a_model(self) -> bool:
+        report = self._reports.get(PROGRAM)
+        return bool(self._trace and report and report.trace and report.trace.models)
 
     @property
     def needs_second_start(self) -> bool:
@@ -240,7 +224,7 @@ class JobController(QObject):
         if self.busy:
             self._trace.stops.ask()
         else:
-            self._begin(WATCHING, self._trace.diagnosis(may_start_again), replaces=False)
+            self._begin(PROGRAM, self._trace.diagnosis(may_start_again), replaces=False)
 
     def _show_output(self, text: str) -> None:
         self._output = text
@@ -263,10 +247,10 @@ class JobController(QObject):
         earlier = self._diagnosis
         if earlier.can_continue:
             self._diagnosis = earlier.continued(checks, self.budget_s)
-            self._begin(DIAGNOSING, self._diagnosis, replaces=False)
+            self._begin(DIAGNOSE, self._diagnosis, replaces=False)
         else:
             self._diagnosis = earlier.afresh(checks)
-            self._begin(DIAGNOSING, self._diagnosis)
+            self._begin(DIAGNOSE, self._diagnosis)
 
     def _begin(
         self,
@@ -278,7 +262,7 @@ class JobController(QObject):
     ) -> None:
         def on_progress(progress: Progress) -> None:
             on_news()
-            has_news = progress.is_result or kind == WATCHING
+            has_news = progress.is_result or kind == PROGRAM
             self._worker.post(
                 partial(self._show, kind, progress, job.report() if has_news else None)
             )
@@ -298,9 +282,9 @@ class JobController(QObject):
         self._monitor.stop()
         if replaces and kind in self._reports:
             self.replacing.emit(kind)
-        if replaces and (kind in (DIAGNOSING, *APART) or job is self._trace):
+        if replaces and kind != MATRIX:
             self._reports.pop(kind, None)
-        if replaces and kind == DIAGNOSING:
+        if replaces and kind == DIAGNOSE:
             self._box_when_diagnosed = self._monitor.report().box
         self.busy, self.stage, self.done = kind, "Starting", 0.0
         self._worker.submit(task)
@@ -316,9 +300,9 @@ class JobController(QObject):
             self.progressed.emit()
 
     def _keep(self, kind: str, report: Report) -> None:
-        if kind == COMPARING:
+        if kind == COMPARE:
             self._comparisons.append(report)
-        elif kind == PROFILING:
+        elif kind == LAYERS:
             if report.runs[0].layers:
                 asked = report.runs[0].settings
                 self._profiles = [

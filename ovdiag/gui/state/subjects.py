@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ovdiag.qt.state import COUNTING, OPTIMIZING, TABULATING, WATCHING
+from ovdiag.qt.state import CAPACITY, MATRIX, OPTIMIZE, PROGRAM
 from ovdiag.records.report import Report, joined, program_alone
 from ovdiag.settings import Settings
 from ovdiag.views.captions import model_name
 
 MODEL = "model"
 # The reports of these jobs are never joined with another.
-APART = (OPTIMIZING, COUNTING)
+APART = (OPTIMIZE, CAPACITY)
 
 
 class Subject(NamedTuple):
@@ -21,7 +21,7 @@ class Subject(NamedTuple):
 
     @property
     def name(self) -> str:
-        names = {WATCHING: "The program", TABULATING: "The matrix"}
+        names = {PROGRAM: "The program", MATRIX: "The matrix"}
         return names.get(self.kind) or f"The runs of {model_name(Settings(self.model))}"
 
 

@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from ovdiag.qt import theme
 from ovdiag.qt.widgets.basics import column, label, panel, row
-from ovdiag.storage.brief.parts import BeforeAfter
 from ovdiag.views.run_changes import Change
+from ovdiag.views.view import BeforeAfter
 
 _BAR_PX, _GAP_PX, _TEXT_PX = 22, 10, 14
+_HUES = {"fps": "fps", "ms": "latency", "bytes": "memory"}
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -28,7 +29,7 @@ class _Bars(QWidget):
         painter.drawText(self.rect(), _LEFT, change.measure.name)
         values = (change.before or 0.0, change.after or 0.0)
         scale = (self.width() - self._names_px - 7 * _TEXT_PX) / (max(values) or 1.0)
-        hues = (colours.muted, getattr(colours, change.measure.hue))
+        hues = (colours.muted, getattr(colours, _HUES.get(change.measure.unit, "device")))
         for is_after, (value, text) in enumerate(zip(values, change.readings, strict=True)):
             bar = QRectF(
                 self._names_px, is_after * _BAR_PX + 2, max(2.0, value * scale), _BAR_PX - 4

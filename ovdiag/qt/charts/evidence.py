@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QFrame, QWidget
 from ovdiag.qt import theme
 from ovdiag.qt.charts.series import round_up
 from ovdiag.qt.charts.stage_bars import STAGE_HUES
-from ovdiag.qt.private import shown
 from ovdiag.qt.widgets.basics import column, dress, label, panel
 from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
 from ovdiag.records.finding import Chart, Point
@@ -81,9 +80,7 @@ class _Bars(_Drawing):
                 end = self._draw_bar(
                     painter, point, QRectF(names_px + 8, row.top() + 4, bars_px, row.height() - 8)
                 )
-                painter.drawText(
-                    row.adjusted(0, 0, names_px - row.width(), 0), _RIGHT, shown(point.label)
-                )
+                painter.drawText(row.adjusted(0, 0, names_px - row.width(), 0), _RIGHT, point.label)
                 painter.drawText(row.adjusted(end + 6, 0, 0, 0), _LEFT, self._value(point))
             else:
                 self._draw_under_its_name(painter, point, row)
@@ -92,7 +89,7 @@ class _Bars(_Drawing):
         self._draw_bar(painter, point, row.adjusted(0, row.height() - 9, 0, -3))
         line, metrics = row.adjusted(0, 0, 0, -9), self.fontMetrics()
         room_px = self.width() - metrics.horizontalAdvance(self._value(point)) - 8
-        name = metrics.elidedText(shown(point.label), Qt.TextElideMode.ElideRight, room_px)
+        name = metrics.elidedText(point.label, Qt.TextElideMode.ElideRight, room_px)
         painter.drawText(line, _LEFT, name)
         painter.drawText(line, _RIGHT, self._value(point))
 

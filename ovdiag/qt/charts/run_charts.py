@@ -29,11 +29,14 @@ HEAP = Plot(
 )
 THREADS = Plot("Threads", "latency", Curve(columns.THREADS))
 GPU_MEMORY = Plot("On the GPU, MiB", "memory", Curve(columns.GPU_MEMORY))
+# By the names in the table of metrics.
+PLOTS = {"throughput": THROUGHPUT, "latency": LATENCY, "memory": MEMORY, "cpu": CPU}
 
 
 class _Charts(TimeCharts):
     # A picture has room for only some of the plots.
     only: Collection[Plot] = ()
+    trace: Trace | None = None
 
     def highest(self, plot: Plot, visible: Series) -> float:
         if plot is BUSY:
@@ -58,8 +61,6 @@ class LiveCharts(_Charts):
 
 
 class ProgramCharts(_Charts):
-    trace: Trace | None = None
-
     def plots(self, series: Series) -> list[Plot]:
         on_gpu = [GPU_MEMORY] * bool(series.highest(columns.GPU_MEMORY))
         own = [THROUGHPUT, LATENCY, HEAP, CPU] if self.trace else [HEAP, CPU, THREADS]

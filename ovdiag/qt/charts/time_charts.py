@@ -13,7 +13,6 @@ from ovdiag.qt import theme
 from ovdiag.qt.charts import series as columns
 from ovdiag.qt.charts.plot import Plot, PlotBox, Span
 from ovdiag.qt.charts.series import Series, SeriesBuilder, Stretch, time_ticks
-from ovdiag.qt.private import shown
 from ovdiag.records.run import Run
 
 _LONGEST_WAIT_S = 5.0
@@ -139,6 +138,12 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         """On a long axis, many samples make one pixel."""
         if not runs or len(runs) != len(self.series.stretches):
             return True
+        if not all(
+            each.label == f"{each.letter}  {run.label}"
+            for each, run in zip(self.series.stretches, runs, strict=True)
+            if each.label
+        ):
+            return True
         grown_s = sum(run.duration_s for run in runs) - self.series.end_s
         pixel_s = (self.view[1] - self.view[0]) / max(1, self.width())
         return not 0 <= grown_s < min(_LONGEST_WAIT_S, pixel_s)
@@ -260,7 +265,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
                 painter.drawLine(QPointF(x, 0), QPointF(x, bottom))
                 x += 5
             room = (self.width() if stretch is in_view[-1] else self.x_of(stretch.end_s) - 2) - x
-            text = metrics.elidedText(shown(stretch.label), Qt.TextElideMode.ElideRight, int(room))
+            text = metrics.elidedText(stretch.label, Qt.TextElideMode.ElideRight, int(room))
             if len(text) <= len(stretch.letter) + 3:
                 text = stretch.letter * (metrics.horizontalAdvance(stretch.letter) <= room)
             is_marked = stretch.letter == self.marked_letter

@@ -258,6 +258,14 @@ class Segmented(QFrame):
             self._group.blockSignals(True)
             self.buttons[choice].setChecked(True)
             self._group.blockSignals(False)
+        elif checked := self._group.checkedButton():
+            self._group.setExclusive(False)
+            checked.setChecked(False)
+            self._group.setExclusive(True)
+
+    @property
+    def choice(self) -> str:
+        return next((name for name, button in self.buttons.items() if button.isChecked()), "")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = self._STEPS.get(event.key())

@@ -1,6 +1,6 @@
 """Short text fields that are read by the command line's own parsers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -30,3 +30,8 @@ def value_of(typed: QLineEdit, parse: Callable[[str], T]) -> T | None:
     except BadInputError as error:
         typed.setFocus()
         raise BadInputError(f"{typed.accessibleName()}: {error}") from None
+
+
+def texts_of(typed: Mapping[str, QLineEdit]) -> dict[str, list[str]]:
+    """Returns what was typed, as a request reads it. An empty field is left out."""
+    return {name: [each.text().strip()] for name, each in typed.items() if each.text().strip()}

@@ -1,17 +1,18 @@
 """Findings as cards. A status has a shape as well as a colour."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QWidget
 
 from ovdiag.qt import theme
 from ovdiag.qt.widgets.basics import Button, column, dress, label, panel, restyle, row
 from ovdiag.qt.widgets.text_dialog import TextDialog
-from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, WARNING, Finding, Fix
+from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, WARNING, Finding
 from ovdiag.views.checks import folded, mark_of, shown_in_full
+from ovdiag.views.figures import shortened
 
 _SHAPES = {
     PROBLEM: ((0.5, 0.05), (1, 0.95), (0, 0.95)),
@@ -20,6 +21,7 @@ _SHAPES = {
              (0.2, 1), (0, 0.8), (0.3, 0.5), (0, 0.2)),
     NOTE: ((0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)),
 }  # fmt: skip
+_MOST_IN_PICTURE, _MOST_COMMANDS, _LONGEST_CHARS = 12, 20, 2000
 
 
 class StatusMark(QWidget):
@@ -58,22 +60,8 @@ def marked(status: str, body: QBoxLayout, size_px: int = 14) -> QBoxLayout:
     return layout
 
 
-def _code_viewers(fix: Fix, parent: QWidget) -> dict[str, Callable[[], None]]:
-    def show(name: str, text: str) -> None:
-        lead = f"The change: {fix.summary}. Run this in the folder that holds the model."
-        TextDialog(parent.window(), name, lead, text).open()
-
-    texts = {"Python": fix.python, "C++": fix.cpp, "benchmark_app": fix.benchmark_app}
-    return {name: partial(show, name, text) for name, text in texts.items() if text}
-
-
-def code_menu(fix: Fix, parent: QWidget) -> Button:
-    button = Button("Code…", "link")
-    menu = QMenu(button)
-    for name, show in _code_viewers(fix, parent).items():
-        menu.addAction(name).triggered.connect(lambda _=False, show=show: show())
-    button.setMenu(menu)
-    return button
+def show_code(parent: QWidget, name: str, text: str) -> None:
+    TextDialog(parent.window(), name, "Run this in the folder that holds the model.", text).open()
 
 
 def command_line(command: str, copyable: bool = True) -> QFrame:
@@ -85,25 +73,29 @@ def command_line(command: str, copyable: bool = True) -> QFrame:
 
 
 class FindingCard(QFrame):
-    def __init__(self, finding: Finding) -> None:
+    def __init__(self, finding: Finding, is_picture: bool) -> None:
         super().__init__()
         self._texts = [label("", role, True) for role in ("strong", "muted", "", "caption")]
         self.detail = self._texts[-1]
         self.detail.hide()
         self.show_texts(finding)
         body = column(*self._texts, gap=4)
-        for command in finding.commands:
-            body.addWidget(command_line(command))
-        viewers = _code_viewers(finding.fix, self) if finding.fix else {}
-        links = [Button(name, "link", show) for name, show in viewers.items()]
+        for command in finding.commands[:_MOST_COMMANDS]:
+            body.addWidget(command_line(shortened(command, _LONGEST_CHARS), not is_picture))
+        links = [
+            Button(name, "link", partial(self._show_code, name))
+            for name, text in _code_of(finding).items()
+            if text
+        ]
         if finding.example:
             body.addWidget(example := command_line(finding.example))
             example.hide()
             links.append(Button("Show code", "link", lambda: _flip(example)))
         if finding.detail:
             links.append(Button("How it was measured", "link", lambda: _flip(self.detail)))
-        if links:
-            body.addLayout(row(*links, None))
+        body.addWidget(buttons := panel("plain", row(*links, None)))
+        if is_picture or not links:
+            buttons.hide()
         dress(self, "card", marked(mark_of(finding), body), (14, 10))
         restyle(self, "status", PROBLEM if finding.reason == FAILED else "")
 
@@ -111,7 +103,15 @@ class FindingCard(QFrame):
         self.finding = finding
         texts = (finding.title, finding.evidence, finding.action, finding.detail)
         for line, text in zip(self._texts, texts, strict=True):
-            line.setText(text)
+            line.setText(shortened(text, _LONGEST_CHARS))
+
+    def _show_code(self, name: str) -> None:
+        show_code(self, name, _code_of(self.finding)[name])
+
+
+def _code_of(finding: Finding) -> dict[str, str]:
+    fix = finding.fix
+    return {"Python": fix.python, "C++": fix.cpp, "benchmark_app": fix.benchmark_app} if fix else {}
 
 
 def _flip(widget: QWidget) -> None:
@@ -123,15 +123,16 @@ class FoldedFindings(QFrame):
 
     def __init__(self, heading: str, findings: Sequence[Finding]) -> None:
         super().__init__()
-        self.details = label("", "muted", True)
-        self.show_texts(findings)
+        self.heading, self.details = label("", wrap=True), label("", "muted", True)
+        self.show_texts(heading, findings)
         self.details.hide()
         self.toggle = Button("Show", "link", self._fold)
-        top = row(label(heading, wrap=True), self.toggle)
+        top = row(self.heading, self.toggle)
         top.setStretch(0, 1)
         dress(self, "card", marked(findings[0].status, column(top, self.details)), (14, 10))
 
-    def show_texts(self, findings: Sequence[Finding]) -> None:
+    def show_texts(self, heading: str, findings: Sequence[Finding]) -> None:
+        self.heading.setText(shortened(heading, _LONGEST_CHARS))
         lines = (f"{f.title} {f.evidence} {f.detail}".strip() for f in findings)
         self.details.setText("\n\n".join(lines))
 
@@ -140,8 +141,33 @@ class FoldedFindings(QFrame):
         self.toggle.setText("Show" if self.details.isHidden() else "Hide")
 
 
-def finding_cards(findings: Sequence[Finding]) -> list[QFrame]:
-    return [
-        *map(FindingCard, shown_in_full(findings)),
-        *(FoldedFindings(*group) for group in folded(findings)),
+class FindingList(QWidget):
+    """Keeps its cards while only their words change, so that an opened one stays open."""
+
+    def __init__(self, findings: Sequence[Finding], is_picture: bool) -> None:
+        super().__init__()
+        self._shape = _shape_of(findings)
+        self._most = _MOST_IN_PICTURE if is_picture else len(findings)
+        self._cards = [FindingCard(f, is_picture) for f in shown_in_full(findings)[: self._most]]
+        self._folded = [FoldedFindings(*group) for group in folded(findings)]
+        self.setLayout(column(*self._cards, *self._folded))
+        for group in self._folded if is_picture else ():
+            group.toggle.hide()
+
+    def take(self, findings: Sequence[Finding]) -> bool:
+        """Shows these in place of its own. Returns False if they need other cards."""
+        if _shape_of(findings) != self._shape:
+            return False
+        for card, finding in zip(self._cards, shown_in_full(findings), strict=False):
+            card.show_texts(finding)
+        for line, group in zip(self._folded, folded(findings), strict=True):
+            line.show_texts(*group)
+        return True
+
+
+def _shape_of(findings: Sequence[Finding]) -> object:
+    cards = [
+        (f.id, f.status, f.reason, f.commands, f.example, bool(f.detail), bool(f.fix))
+        for f in shown_in_full(findings)
     ]
+    return cards, [group[0].status for _, group in folded(findings)]

@@ -8,8 +8,6 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from ovdiag.qt import private as censor
-from ovdiag.qt import theme
 from ovdiag.records.video import Picture
 
 # It stands out on any frame, in either theme.
@@ -33,11 +31,6 @@ class FrameView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter = QPainter(self)
-        if censor.hides_pictures():
-            painter.fillRect(self.rect(), QColor(theme.current().page))
-            painter.setPen(QColor(theme.current().muted))
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "frame left out")
-            return
         area = QRect()
         area.setSize(self.image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
         area.moveCenter(self.rect().center())

@@ -45,7 +45,7 @@ class Redactor:
         self._runs: dict[int, tuple[Run, Run]] = {}
         self._by_kind: dict[Kind, Callable[[str], str]] = {
             Kind.WORDED: self._worded,
-            Kind.MESSAGE: self._message,
+            Kind.MESSAGE: self.message,
             Kind.SYSTEM: lambda text: names.remember(text, names.identity.in_sentence(text)),
             Kind.FOREIGN: self._foreign,
             Kind.UNQUOTED: self.log,
@@ -111,14 +111,6 @@ class Redactor:
     def log(self, text: str) -> str:
         return self._names.identity.in_log(text)
 
-    def text(self, text: str) -> str:
-        """For what is on screen, whose kind is not known."""
-        if text in self._names.whole:
-            return self._names.whole[text]
-        # A long error may be shown cut short.
-        cut = (error for error in self._errors if len(text) > 80 and error.startswith(text))
-        return without_secrets(self._worded(next(cut, text)))
-
     def _walk(self, value: Any, kind: Kind = Kind.FOREIGN) -> Any:
         if kind in (Kind.OURS, Kind.BY_RECORD) or not value:
             return value
@@ -173,7 +165,7 @@ class Redactor:
         return names.remember(run.label, label)
 
     def _error(self, text: str, failure: str | None) -> str:
-        new = self._message(text)
+        new = self.message(text)
         if self._names.hides and (failure not in _NAMELESS or new == LEFT_OUT):
             new = f"{_PLAIN.get(failure or '', 'It failed.')} {LEFT_OUT}"
         self._errors.add(text)
@@ -183,9 +175,9 @@ class Redactor:
         """A failure that no run holds has no code, so nothing says that it is free of names."""
         if is_failure and not text.endswith(tuple(self._errors)):
             return self._error(text, None)
-        return self._message(text)
+        return self.message(text)
 
-    def _message(self, text: str) -> str:
+    def message(self, text: str) -> str:
         names = self._names
         new = without_secrets(names.identity.in_sentence(replace_exactly(text, names.quoted)))
         if names.hides and re.search(SUFFIX, text):
@@ -196,7 +188,7 @@ class Redactor:
 
     def _habit(self, text: str) -> str:
         """A sentence that another release worded has each of the program's names replaced."""
-        return self._reworded.get(text) or self._message(
+        return self._reworded.get(text) or self.message(
             replace_exactly(text, self._names.of_program)
         )
 

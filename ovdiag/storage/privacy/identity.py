@@ -36,8 +36,8 @@ _PLACES = (
     (re.compile(r"(?<![\w.~])(?:(?:/var)?/home|/Users)/" + _PART), "~"),
     (re.compile(r"(/home/|(?<![\w.~])(?:/run)?/media/)" + _PART), r"\1user"),
 )
-# An input may be called `token`, so what follows is no secret if it is a rule for its values.
-_IS = r"['\"]?\s*[=:]\s*['\"]?(?!(?:ones|zeros|random|length of|\d+\.\.\d+)\b)"
+# An input may be called `token`, and so may a time. Its rule or its figure is no secret.
+_IS = r"['\"]?\s*[=:]\s*['\"]?(?!(?:ones|zeros|random|length of|\d+\.\.\d+|[\d.,]+ m?s)\b)"
 _SECRETS = (
     (re.compile(rf"(?i)(pass(?:word|wd)?|pwd|token|secret)({_IS})[^\s&'\",]+"), r"\1\2…"),
     (re.compile(r"(?i)(serial(?:[ _]?(?:number|no))?|\bs/n)(\s*[=:]\s*)[\w-]+"), r"\1\2…"),

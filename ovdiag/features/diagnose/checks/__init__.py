@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ovdiag.errors import BadInputError
 from ovdiag.features.diagnose.checks import (
     auto_batch,
     batch,
@@ -32,6 +31,7 @@ from ovdiag.features.diagnose.checks import (
 )
 from ovdiag.features.diagnose.checks.check import Check
 from ovdiag.features.diagnose.rules.case import Rule
+from ovdiag.settings.parsing import parse_choices
 
 # First the outputs, then what the starting run shows, then the changes that can gain most.
 _IN_ORDER: tuple[Check[Any], ...] = (
@@ -65,9 +65,4 @@ RULES: dict[str, Rule] = {check.id: check.rule for check in _IN_ORDER}
 
 
 def choose(words: Iterable[str]) -> list[str]:
-    wanted = {word.strip().lower().replace("_", "-") for word in words} - {""}
-    unknown = sorted(wanted - CHECKS.keys())
-    if unknown or not wanted:
-        what = f"There is no check '{unknown[0]}'." if unknown else "No check was named."
-        raise BadInputError(f"{what} Choose from {', '.join(CHECKS)}.")
-    return [check for check in CHECKS if check in wanted]
+    return parse_choices(words, CHECKS, "check")

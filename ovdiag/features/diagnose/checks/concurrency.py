@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from ovdiag.features.diagnose.changes import ways_to_overlap
 from ovdiag.features.diagnose.checks.check import Check
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.gain import Gain
@@ -9,15 +10,11 @@ from ovdiag.measuring.evidence import Trial, needed, stored_as
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
-from ovdiag.records.run import Run
-from ovdiag.settings import Settings, unbatched
-from ovdiag.settings.devices import traits
+from ovdiag.settings import Settings
 from ovdiag.views.captions import changes
 from ovdiag.views.counters import load_sentence
 from ovdiag.views.figures import percent
 
-# A GPU's optimal number can be over a hundred, to fill automatic batches: too slow to try first.
-_FEW_REQUESTS = 4
 # Many requests multiply the latency, so they must beat a few by this much.
 _MANY_REQUESTS_MARGIN = 1.15
 
@@ -32,26 +29,6 @@ class Overlap:
 
 def _candidates(lab: Lab) -> dict[str, Settings]:
     return ways_to_overlap(lab.start, lab.goal, bool(lab.asked.rate or lab.asked.source))
-
-
-def ways_to_overlap(start: Run, goal: str, has_camera: bool) -> dict[str, Settings]:
-    own = start.settings
-    untuned = replace(own, hint=None, requests=None, streams=None, threads=None)
-    has_queue = any(traits(name).queue for name in start.effective.devices)
-    candidates = {"untuned": untuned} if untuned != own else {}
-    if own.mode == "sync":
-        candidates["async"] = replace(untuned, mode="async")
-        if has_queue:
-            # Even four requests would be gathered into a batch, which a camera's frames wait for.
-            candidates["async"] = unbatched(replace(untuned, mode="async", requests=_FEW_REQUESTS))
-        if has_queue and goal == THROUGHPUT and not has_camera:
-            candidates["more"] = replace(untuned, mode="async")
-    else:
-        candidates["sync"] = replace(untuned, mode="sync")
-        requests = start.effective.requests or 1
-        if goal == THROUGHPUT and requests <= 2 * _FEW_REQUESTS:
-            candidates["more"] = replace(own, requests=2 * requests)
-    return candidates
 
 
 def measure(lab: Lab) -> Overlap:

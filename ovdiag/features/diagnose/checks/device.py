@@ -5,19 +5,17 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from ovdiag.errors import MeasureError
+from ovdiag.features.diagnose.changes import fitted_to, other_devices
 from ovdiag.features.diagnose.checks.check import Check
-from ovdiag.features.diagnose.checks.dynamic_shape import at_largest_shape
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.gain import Gain
 from ovdiag.measuring.evidence import Trial, TrialsByName, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import FASTER, SLOWER
 from ovdiag.records.finding import FAILED, NOTE, OK, SPEED, Finding
-from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import Run
-from ovdiag.settings import Settings, moved_to, without_new_batching
-from ovdiag.settings.devices import device_kind, traits
+from ovdiag.settings.devices import device_kind
 from ovdiag.views.comparisons import reading, speed_change
 from ovdiag.views.figures import count, duration, sentences
 
@@ -27,16 +25,6 @@ _SHARED = "devices"
 @dataclass(frozen=True)
 class OtherDevices:
     trials: TrialsByName = field(default_factory=dict)
-
-
-def other_devices(start: Run, machine: Machine) -> list[str]:
-    in_use = [machine.device(name) for name in start.effective.devices]
-    return [device.name for device in machine.devices if in_use != [device]]
-
-
-def fitted_to(device: str, start: Run) -> Settings:
-    moved = without_new_batching(moved_to(start.settings, device))
-    return at_largest_shape(moved, start) if traits(device).fixed_f16 else moved
 
 
 def measure(lab: Lab) -> OtherDevices:
@@ -55,7 +43,7 @@ def measure(lab: Lab) -> OtherDevices:
 
 def judge(found: OtherDevices, case: Case) -> list[Finding]:
     if not other_devices(case.start, case.report.machine):
-        speed = reading(METRICS[case.goal].of_run(case.start.summary), case.goal)
+        speed = reading(METRICS[case.goal].of_run(case.start), case.goal)
         evidence = f"It gives {speed}. {case.report.machine.no_gpu_reason or ''}".strip()
         return [case.finding(OK, f"{case.device} is the only device here.", evidence)]
     trials = needed(found.trials or None, "the other devices' speed")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from ovdiag.features.diagnose.changes import at_largest_shape
 from ovdiag.features.diagnose.checks.check import Check
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.measuring.evidence import Trial, needed
@@ -49,13 +50,6 @@ class Shapes:
 
 def _dynamic_inputs(run: Run) -> list[ModelInput]:
     return [port for port in needed(run.model, "the model's inputs").inputs if port.dynamic]
-
-
-def at_largest_shape(settings: Settings, start: Run) -> Settings:
-    """Fixes each dynamic input at the largest size that the run fed it."""
-    ports = _dynamic_inputs(start)
-    padded = {port.name: [tuple(map(max, zip(*port.data_shapes, strict=True)))] for port in ports}
-    return replace(settings, shape=spell_shapes(padded), data_shape=None) if ports else settings
 
 
 def _changes_shape(run: Run) -> bool:

@@ -15,7 +15,9 @@ from ovdiag.views.figures import listed, number, percent, sentences, size
 
 # To start an engine, and to time the tests. A driver takes longer to compile them.
 _TESTS_S, _DRIVER_S = 2.0, 3.0
-_OPTIMIZE = "The Faster tab, or ovdiag optimize, measures what INT8 or a smaller input would give."
+_OPTIMIZE = (
+    "ovdiag optimize, or Changes in the window, measures what INT8 or a smaller input would give."
+)
 
 
 def measure(lab: Lab) -> Rates:
@@ -70,16 +72,16 @@ def judge(found: Rates, case: Case) -> Finding:
             # The other tensors grow with a batch, so it would share little.
             return finding(title, f"{moved} {evidence}", _OPTIMIZE)
         action = (
-            "Use a batch, which shares the weights among frames, or try INT8 in the Faster tab."
+            "Use a batch, which shares the weights among frames, or try INT8 with ovdiag optimize."
         )
         return finding(title, f"{moved} {evidence}", action)
     if room.bound == OVERHEAD:
         action = (
             "The time goes to small layers, copying or waiting. "
-            "The Layers tab marks the slow layers."
+            "Layers, in the window, marks the slow layers."
         )
         return finding(f"{uses}. Neither arithmetic nor memory limits it.", evidence, action)
-    return finding(f"{uses}. What limits it is not known.", evidence, "See the Layers tab.")
+    return finding(f"{uses}. What limits it is not known.", evidence, "See Layers in the window.")
 
 
 CHECK = Check(HEADROOM, Rates, measure, judge)

@@ -84,9 +84,7 @@ def judge(found: Profiled, case: Case) -> Finding:
         title = (
             f"Converting between memory layouts takes {percent(reorder_share)} of the layers' time."
         )
-        action = (
-            "Search for Reorder in the Layers tab. Another input layout or type may avoid them."
-        )
+        action = "Search for Reorder under Layers. Another input layout or type may avoid them."
         return finding(NOTE, title, evidence, action)
     return finding(OK, "No layer is held back by a slow kernel.", evidence)
 

@@ -2,32 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 
+from ovdiag.features.diagnose.changes import other_precisions
 from ovdiag.features.diagnose.checks.check import Check
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.gain import Gain
 from ovdiag.measuring.evidence import TrialsByName, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, WARNING, Finding
-from ovdiag.records.machine import Machine
-from ovdiag.records.run import Run
 from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.views.comparisons import speed_change
 from ovdiag.views.figures import percent
-
-_BY_CAPABILITY = {"FP32": "f32", "FP16": "f16", "BF16": "bf16"}
 
 
 @dataclass(frozen=True)
 class Precisions:
     trials: TrialsByName = field(default_factory=dict)
-
-
-def other_precisions(start: Run, machine: Machine) -> list[str]:
-    if start.model and start.model.dynamically_quantized:
-        return []
-    device = machine.device(start.effective.devices[0])
-    offered = [_BY_CAPABILITY.get(name) for name in (device.capabilities if device else ())]
-    return [name for name in offered if name and name != start.effective.precision]
 
 
 def measure(lab: Lab) -> Precisions:

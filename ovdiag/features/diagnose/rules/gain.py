@@ -141,7 +141,7 @@ class Gain:
     def values(self, metric: str) -> tuple[float | None, float | None]:
         """Returns the figure before and after."""
         estimate = self.comparison.on(metric)
-        before = METRICS[metric].of_run(self.baseline.summary) or estimate.a_value
+        before = METRICS[metric].of_run(self.baseline) or estimate.a_value
         after = before and estimate.speedup and METRICS[metric].sped_up(before, estimate.speedup)
         return before, after
 

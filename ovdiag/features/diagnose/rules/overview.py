@@ -13,7 +13,7 @@ _MOST_BARS = 9
 def overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
     """Each change that was set against the user's settings, scaled to their own figure."""
     metric, start = METRICS[diagnosis.goal], report.runs[0]
-    own = metric.of_run(start.summary)
+    own = metric.of_run(start)
     points: dict[str, Point] = {}
     for comparison in report.comparisons:
         estimate, after = comparison.on(diagnosis.goal), report.runs[comparison.b]

@@ -7,7 +7,6 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from ovdiag.qt import theme
-from ovdiag.qt.private import shown
 from ovdiag.qt.widgets.basics import as_tip
 from ovdiag.views.figures import DASH, number, printable
 from ovdiag.views.layers import LayerRow
@@ -61,7 +60,7 @@ class LayerModel(QAbstractTableModel):
             return f"{'slow: ' * is_marked}{value:.0%}"
         if field == "change_ms":
             return f"{'+' * (value > 0)}{number(value, 2)}"
-        return number(value) if field.endswith("_ms") else printable(shown(str(value)))
+        return number(value) if field.endswith("_ms") else printable(str(value))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if not 0 <= column < len(self.columns):

@@ -1,4 +1,4 @@
-"""The Layers tab: where the time goes inside the model."""
+"""The layers in the Diagnose tab: where the time goes inside the model."""
 
 from dataclasses import replace
 from functools import partial
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ovdiag.features.diagnose.profiling import for_profile
 from ovdiag.features.diagnose.tab.layer_table import PEAK, SHARE, LayerTable
+from ovdiag.qt.private import holds_names
 from ovdiag.qt.state import State
 from ovdiag.qt.widgets.basics import (
     Button,
@@ -45,6 +46,7 @@ class LayersTab(QWidget):
         self._buttons = row(gap=4)
         self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the layers")
+        holds_names(self.search)
         self.grouping = Segmented("Show", ["Layers", _BY_TYPE])
         self.grouping.select("Layers")
         self.grouping.setFixedWidth(140)
@@ -71,9 +73,9 @@ class LayersTab(QWidget):
         self._state, model = state, state.settings.model if state.settings else None
         self._offer_devices(state)
         profiles = [run for run in state.report.profiles if model in (None, run.settings.model)]
-        if [run.layers for run in profiles] != [run.layers for run in self._profiles]:
-            self._profiles = profiles
-            self._offer_runs()
+        before, self._profiles = self._profiles, profiles
+        if [run.layers for run in profiles] != [run.layers for run in before]:
+            self._offer_runs(keeps_choice=len(profiles) == len(before))
             self._fill()
         self._tools.setVisible(bool(profiles))
         self._show_heading()
@@ -97,8 +99,9 @@ class LayersTab(QWidget):
         for button in self.profile_buttons.values():
             button.setVisible(state.can_begin)
 
-    def _offer_runs(self) -> None:
-        """The newest is set against the one before it."""
+    def _offer_runs(self, keeps_choice: bool) -> None:
+        """Lists the runs. At first, the newest is set against the one before it."""
+        chosen = (self.run.currentIndex(), self.other.currentIndex())
         names = [self._name(run) for run in self._profiles]
         for chooser, texts in (
             (self.run, names),
@@ -107,8 +110,11 @@ class LayersTab(QWidget):
             chooser.clear()
             chooser.addItems(texts)
             chooser.setVisible(len(names) > 1)
-        self.run.setCurrentIndex(max(0, len(names) - 2))
-        self.other.setCurrentIndex(len(names) if len(names) > 1 else 0)
+        usual = (max(0, len(names) - 2), len(names) if len(names) > 1 else 0)
+        for chooser, place in zip(
+            (self.run, self.other), chosen if keeps_choice else usual, strict=True
+        ):
+            chooser.setCurrentIndex(place)
 
     def _name(self, run: Run) -> str:
         first = for_profile(self._profiles[0].settings)

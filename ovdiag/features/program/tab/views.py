@@ -9,7 +9,7 @@ from ovdiag.qt import theme
 from ovdiag.qt.charts.evidence import ChangingBars
 from ovdiag.qt.charts.explorer import Explorer
 from ovdiag.qt.charts.run_charts import ProgramCharts
-from ovdiag.qt.private import keep_private
+from ovdiag.qt.private import holds_secrets
 from ovdiag.qt.widgets.basics import Scroller, Segmented, column, empty, label, panel
 from ovdiag.records.report import Report
 from ovdiag.records.trace import Trace
@@ -25,7 +25,7 @@ class ProgramViews(QWidget):
         self.explorer, self.output = Explorer(self.charts), QPlainTextEdit(readOnly=True)
         self.output.setPlaceholderText("It has printed nothing yet.")
         self.output.setAccessibleName("What the program printed")
-        keep_private(self.output)
+        holds_secrets(self.output)
         self._models, self._threads = column(), label("", "muted", True)
         self._model_texts: list[tuple[QLabel, QLabel, QLabel]] = []
         frame = column(self.frame, self.timeline)

@@ -9,7 +9,7 @@ from ovdiag.features.run.tab.run_cards import RunCards
 from ovdiag.qt import theme
 from ovdiag.qt.charts.explorer import Explorer
 from ovdiag.qt.charts.run_charts import LiveCharts
-from ovdiag.qt.state import COMPARING, State
+from ovdiag.qt.state import COMPARE, State
 from ovdiag.qt.widgets.basics import (
     Button,
     ElidedLabel,
@@ -45,7 +45,9 @@ class LiveTab(QWidget):
         set_tip(self.afresh_button, "Clear the window. The results go to the history (Ctrl+N)")
         self.alerts = label("", "alert", True)
         self.tiles, self.charts, self.runs = Tiles(), LiveCharts(), RunCards()
-        self.charts.hint = "Press Start, then flip a toggle to see before and after."
+        self.charts.hint = (
+            "Drop a model or a video here, or choose Program. Start runs the model on the left."
+        )
         self.explorer, self.histogram = Explorer(self.charts), LatencyHistogram()
         self.pipeline, self.conclusion = PipelinePanel(), label("", "result", True)
         self.runs.chosen.connect(self.select)
@@ -130,7 +132,7 @@ def _show_if_any(line: QLabel, text: str) -> None:
 def _conclusion(state: State, letter: str) -> str:
     """Sets the selected run against the run that it was compared with, or the baseline."""
     report = state.report
-    if state.busy == COMPARING:
+    if state.busy == COMPARE:
         return f"{state.stage}… The two run alternately, so that drift cancels out."
     if compared := [c for c in report.own_comparisons if letter in (c.a_name, c.b_name)]:
         return f"{conclusion(compared[-1])} {particulars(compared[-1])}"

@@ -1,0 +1,82 @@
+"""What is said of the changes that were tried, and of the plan that was made of them."""
+
+from dataclasses import replace
+
+from ovdiag.features.optimize import words
+from ovdiag.features.optimize.alerts import alerts
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.finding import NOTE, OK, WARNING
+from ovdiag.records.metrics import MEMORY
+from ovdiag.records.optimization import Optimization, Option, Plan
+from ovdiag.records.report import Report
+from ovdiag.views import parts
+from ovdiag.views.changes import answers_cell, gains_chart, option_tables, step
+from ovdiag.views.commands import flags, model_word
+from ovdiag.views.figures import capital, sentence
+from ovdiag.views.fix_code import key_lines
+from ovdiag.views.run_changes import Change
+from ovdiag.views.view import ALONE, BeforeAfter, Line, Panel, Text, View
+
+
+def view(report: Report) -> View | None:
+    asked, plan = report.optimization, report.plan or Plan()
+    if asked is None:
+        return None
+    before, chart = asked.settings, gains_chart(report.options, asked.settings)
+    changes = [
+        Change(THROUGHPUT, plan.fps_before, plan.fps),
+        Change(LATENCY, plan.latency_before_ms, plan.latency_ms),
+        Change(MEMORY, asked.memory_bytes, plan.memory_bytes),
+    ]
+    measured = [change for change in changes if change.is_measured and plan.options]
+    fix = plan.fix if words.has_usable_code(report) else None
+    code = key_lines(fix, before, parts.PANEL_CHARS) if fix else ()
+    faster = sorted((o for o in report.options if o.is_faster), key=lambda o: not o.in_plan)
+    return View(
+        "Changes",
+        words.verdict(report),
+        subheading=words.answers_sentence(plan) if plan.options else "",
+        subject=parts.model_line(before, report.main_run),
+        alerts=alerts(report),
+        result=BeforeAfter("Before and after", measured, "timed alternately")
+        if measured
+        else parts.figures_panel(report.main_run),
+        action=Panel("The plan", sentence(words.plan_steps(report)), code=code)
+        if plan.fix
+        else parts.log_panel(report.main_run),
+        proof=chart and parts.with_few_bars(chart),
+        lines=[Line(_mark(o), f"{capital(step(o, before))}: {answers_cell(o)}.") for o in faster],
+        blocks=[
+            Text(words.plan_detail(report)),
+            Text(words.saving_sentence(report), is_strong=True),
+            Text(words.left_out_sentence(report)),
+            *option_tables(report.options, before),
+            Text(words.data_sentence(report)),
+            *parts.code_blocks(fix, before),
+        ],
+        command=_command(asked),
+        rank=ALONE,
+    )
+
+
+def _mark(option: Option) -> str:
+    if not option.in_plan:
+        return NOTE
+    return OK if option.is_harmless else WARNING
+
+
+def _command(asked: Optimization) -> list[str]:
+    settings = asked.settings
+    if not asked.pixels.is_known:
+        # A report of an earlier release has the flags here, and not in its settings.
+        mean, scale = (
+            ",".join(f"{v:g}" for v in each) or None
+            for each in (asked.pixels.mean, asked.pixels.scale)
+        )
+        settings = replace(settings, rgb=asked.pixels.is_rgb, mean=mean, scale=scale)
+    words = ["optimize", model_word(settings), *flags(settings)]
+    if asked.target_fps:
+        words.append(f"--target-fps={asked.target_fps:g}")
+    if asked.only:
+        words.append(f"--only={','.join(asked.only)}")
+    return [*words, "--accuracy-control"] if asked.controls_accuracy else words

@@ -1,0 +1,74 @@
+"""What is said of a traced or watched program."""
+
+from dataclasses import replace
+
+from ovdiag.features.program import words
+from ovdiag.features.program.process_words import program_lines, program_name, program_verdict
+from ovdiag.records.finding import NOTE
+from ovdiag.records.metrics import CPU, MEMORY
+from ovdiag.records.report import Report
+from ovdiag.records.trace import Trace
+from ovdiag.views import parts
+from ovdiag.views.figures import printable, table_duration
+from ovdiag.views.view import ASIDE, MAIN, Block, Findings, Line, OverTime, Panel, Table, Text, View
+
+
+def view(report: Report) -> View | None:
+    if not (run := report.watched):
+        return None
+    findings, trace, lines = report.program_findings, report.trace, program_lines(run)
+    headline = program_verdict(run, findings, trace)
+    made = View(
+        "Program",
+        headline,
+        subject=" · ".join(text for _, text in lines[:2]),
+        proof=OverTime([run], (MEMORY, CPU)),
+        blocks=[Findings(findings), OverTime([run], trace=trace), Table(lines)],
+        command=["watch", "PID"],
+        rank=MAIN if report.is_about_program else ASIDE,
+        mention=f"Program: {headline}",
+    )
+    made = parts.led_by_worst(made, findings)
+    if not (trace and trace.main_model):
+        text = made.result.text if isinstance(made.result, Panel) else ""
+        made = replace(made, result=Panel("What was found", text, lines[2:]))
+    return _with_trace(made, report, trace) if trace else made
+
+
+def _with_trace(made: View, report: Report, trace: Trace) -> View:
+    frame, diagnosis = words.frame_chart(trace), report.diagnosis if trace.is_diagnosed else None
+    alone = f"The model alone: {diagnosis.verdict}" if diagnosis else ""
+    findings, over_time, process = made.blocks
+    blocks: list[Block] = [
+        Text(alone, is_strong=True),
+        findings,
+        *filter(None, (trace.reach, frame)),
+    ]
+    if trace.models:
+        models = Table(words.model_rows(trace), words.MODEL_COLUMNS)
+        blocks += [models, Table(words.model_lines(trace))]
+    if frame:
+        blocks.append(
+            Table([(p.label, table_duration(p.y)) for p in frame.points], (frame.title, ""))
+        )
+    made = replace(
+        made,
+        subheading=words.speed_sentence(trace),
+        alerts=words.trace_alerts(report),
+        blocks=[*blocks, over_time, process, Text(words.ending(trace), is_detail=True)],
+        command=["trace", *(["--diagnose"] if diagnosis else []), "--", "YOUR_COMMAND"],
+    )
+    model, program = trace.main_model, report.watched and report.watched.program
+    if not (model and program):
+        return made
+    worst = next((finding for finding in report.program_findings if finding.is_fault), None)
+    leak = worst.charts if worst and worst.id == "app-memory" else ()
+    version = printable(f" on OpenVINO {program.openvino}") if program.openvino else ""
+    compiled = f"{words.name_of(model)} · {words.compiled_line(model)}"
+    return replace(
+        made,
+        subject=f"{program_name(program)}{version} · {compiled}",
+        result=trace.reach or made.result,
+        proof=next(iter(leak), frame),
+        lines=[Line(NOTE, alone), *made.lines] if alone else made.lines,
+    )
