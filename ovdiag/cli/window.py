@@ -39,7 +39,7 @@ def execute(arguments: argparse.Namespace) -> int:
     key = "source" if (arguments.file or "").lower().endswith(VIDEO_SUFFIXES) else "model"
     options = [
         *arguments.options,
-        *[(key, arguments.file)] * bool(arguments.file and not is_report),
+        *([(key, arguments.file)] if arguments.file and not is_report else []),
     ]
     apply_options(Settings(), options)
     if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):

@@ -225,7 +225,8 @@ class Workload:
             if self.info.stateful:
                 self._notes.append(f"This model keeps state, and {self.device} cannot reset it.")
             return False
-        self._notes += [_STATE_NOTE] * has_state
+        if has_state:
+            self._notes.append(_STATE_NOTE)
         return has_state
 
     def _targets(self) -> list[str]:

@@ -54,7 +54,9 @@ class Alternation:
     """A challenger that fails drops out; its Run has the error. The base's failure is raised."""
 
     def __init__(self, base: Session, challengers: Sequence[Session], metric: str) -> None:
-        self.metric, self.slice_s, self.stop_when_clear = metric, SLICE_S, False
+        self.metric, self.slice_s = metric, SLICE_S
+        # From this many pairs on, a challenger whose result is clear takes no more turns.
+        self.stops_when_clear_from = math.inf
         self.on_round: Callable[[int], None] = lambda rounds: None
         self.pairs = [Pairs(session) for session in challengers]
         self._base, self._in_turn = base, False
@@ -144,12 +146,9 @@ class Alternation:
             if pairs.session in slices:
                 pairs.a.append(slices[self._base])
                 pairs.b.append(slices[pairs.session])
-                logs = (
-                    statistics.log_speedups(*pairs.values(self.metric))
-                    if self.stop_when_clear
-                    else []
-                )
-                pairs.is_settled = statistics.is_clear(logs, pairs.spread)
+                if len(pairs.a) >= self.stops_when_clear_from:
+                    logs = statistics.log_speedups(*pairs.values(self.metric))
+                    pairs.is_settled = statistics.is_clear(logs, pairs.spread)
 
     def _park(self, session: Session) -> None:
         if self._in_turn:

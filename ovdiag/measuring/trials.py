@@ -11,14 +11,14 @@ from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
 from ovdiag.measuring.evidence import RunRef, Trial, TrialsByName
 from ovdiag.measuring.referee import Referee, exact
-from ovdiag.measuring.statistics import is_conclusive
+from ovdiag.measuring.statistics import LEAST_PAIRS, is_conclusive
 from ovdiag.records.agreement import Agreement
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.outputs import FrameOutputs, output_difference
 from ovdiag.records.protocol import Contender, Judgement
 from ovdiag.records.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE
 from ovdiag.runner.session import Session
-from ovdiag.settings import Settings, differences
+from ovdiag.settings import ZERO_COPY, Settings, differences
 
 # More pairs would narrow the interval below what two processes differ by anyway.
 _ROUNDS_A_START = 12
@@ -26,7 +26,7 @@ _ROUNDS_A_START = 12
 _PATIENCE_S = 9.0
 REFERENCE_FRAMES = 3
 # Short turns hide heat, and the power limit that a CPU shares with its integrated GPU.
-_CONFIRMING_SLICE_S = 4 * SLICE_S
+_CONFIRMING_SLICE_S = 3 * SLICE_S
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,13 @@ class Trials:
         base: Session,
         challengers: Mapping[str, Session],
         metric: str,
-        slice_s: float = SLICE_S,
+        is_confirming: bool = False,
     ) -> TrialsByName:
         """Times each challenger against the base. One that fails gets no comparison."""
         alternation = Alternation(base, list(challengers.values()), metric)
-        alternation.stop_when_clear, alternation.slice_s = True, slice_s
+        # A confirmation gives the figure that is reported, so it needs more than a clear sign.
+        alternation.stops_when_clear_from = LEAST_PAIRS if is_confirming else 1
+        alternation.slice_s = _CONFIRMING_SLICE_S if is_confirming else SLICE_S
         self._settle(alternation)
         trials = {}
         for name, pairs in zip(challengers, alternation.pairs, strict=True):
@@ -92,13 +94,16 @@ class Trials:
     def confirm(self, before: Session, after: Session, metric: str) -> Trial:
         """Times a fix or a plan a second time. Both sides get new processes, and longer turns."""
         self._engines.base.close()
-        return self.alternate(before, {"": after}, metric, _CONFIRMING_SLICE_S)[""]
+        return self.alternate(before, {"": after}, metric, is_confirming=True)[""]
 
     def known(self, before: Settings, after: Settings) -> Trial | None:
-        """Returns the latest trial that has set these settings against each other."""
+        """Returns the latest trial that has settled the throughput of this change."""
         runs = self._engines.runs()
+        feed = "host" if after.device_has_own_memory else "shared"
+        alike = (after, replace(after, feed=feed)) if after.feed == ZERO_COPY else (after,)
         for index, each in reversed(list(enumerate(self.comparisons))):
-            if (runs[each.a].settings, runs[each.b].settings) == (before, after):
+            is_same = runs[each.a].settings == before and runs[each.b].settings in alike
+            if is_same and is_conclusive(each.throughput):
                 return Trial(RunRef(each.b), index)
         return None
 

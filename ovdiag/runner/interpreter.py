@@ -12,7 +12,9 @@ _IN_AN_ENVIRONMENT = ("bin/python", "bin/python3", "Scripts/python.exe", "python
 def command(python: str | None) -> list[str]:
     if python is None:
         # A bundle's Python ignores the box's packages and writes nothing into the bundle.
-        flags = ["-I"] * sys.flags.isolated + ["-B"] * sys.flags.dont_write_bytecode
+        flags = (["-I"] if sys.flags.isolated else []) + (
+            ["-B"] if sys.flags.dont_write_bytecode else []
+        )
         return [sys.executable, *flags]
     # Theirs is not isolated: OpenVINO's setupvars.sh works through PYTHONPATH.
     return [str(locate(python)), "-B"]

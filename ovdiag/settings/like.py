@@ -59,7 +59,7 @@ class Pasted:
     @property
     def remark(self) -> str:
         """Empty if the run is the same in every way that we know."""
-        parts = [f"Ignored: {', '.join(self.not_honoured)}."] * bool(self.not_honoured)
+        parts = [f"Ignored: {', '.join(self.not_honoured)}."] if self.not_honoured else []
         if any(text.lstrip("-").startswith("extensions") for text in self.not_honoured):
             parts.append("A pasted command loads no library. Name it in the extension setting.")
         if "input-type" not in dict(self.options):
@@ -103,7 +103,8 @@ class _Reading:
         length = _words_of_value(values, key in _PATHS)
         value, rest = " ".join(values[:length]), " ".join(values[length:])
         value = _without_full_stop(value.rstrip(",")) if rest else value.rstrip(",")
-        self._ignored += [f"'{rest}'"] * bool(rest)
+        if rest:
+            self._ignored.append(f"'{rest}'")
         self.given[key] = self._placed(value) if key in _PATHS else value
         self._as_typed[key] = f"{flag} {value}"
 
@@ -257,7 +258,7 @@ def _flags(words: list[str]) -> list[tuple[str, list[str]]]:
         plain = re.sub(r"^[\u2013\u2014]", "-", word)
         if re.match(r"--?[A-Za-z]", plain):
             flag, equals, value = plain.partition("=")
-            flags.append((flag, [value] * bool(equals)))
+            flags.append((flag, [value] if equals else []))
         elif flags:
             flags[-1][1].append(word)
         else:

@@ -138,7 +138,8 @@ def _words(text: str, variables: dict[str, str], is_windows: bool) -> list[str]:
             continue
         if part in ";&|`" or (part == "#" and is_new):
             break
-        words += [""] * is_new
+        if is_new:
+            words.append("")
         end, further = piece.end(), []
         if part[0] == "\\" and len(part) > 1:
             end = -1 if is_windows and part[1] == " " else end

@@ -26,16 +26,21 @@ def safe_to_repeat(settings: Settings) -> tuple[Settings, list[str]]:
     """What may be repeated, and the names of what was left out. The model is not checked."""
     properties = {k: value for k, value in settings.properties.items() if only_tunes(k, value)}
     left_out = [f"property {key}" for key in settings.properties if key not in properties]
-    left_out += ["cache folder"] * bool(settings.cache_dir) + ["in-process"] * settings.in_process
+    left_out += (["cache folder"] if settings.cache_dir else []) + (
+        ["in-process"] if settings.in_process else []
+    )
     # A file's path may be a network share's, and its data is not in the report anyway.
     rules = tuple(entry for entry in settings.inputs if is_rule(split_entry(entry)[1]))
-    left_out += ["input files"] * (rules != settings.inputs)
+    if rules != settings.inputs:
+        left_out.append("input files")
     # Nor may a report name code to load, a camera to open or an address to contact.
     source = CLIP if settings.source == CLIP else None
     also = tuple(entry for entry in settings.also if _is_plain_builtin(entry))
-    left_out += ["python"] * bool(settings.python) + ["source"] * (source != settings.source)
-    left_out += ["other models"] * (also != settings.also) + ["extension"] * bool(
-        settings.extension
+    left_out += (["python"] if settings.python else []) + (
+        ["source"] if source != settings.source else []
+    )
+    left_out += (["other models"] if also != settings.also else []) + (
+        ["extension"] if settings.extension else []
     )
     settings = replace(
         settings, inputs=rules, python=None, extension=None, source=source, also=also

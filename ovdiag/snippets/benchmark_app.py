@@ -24,7 +24,8 @@ def benchmark_app_command(recipe: Recipe) -> str:
     if says_batch:
         config = {key: value for key, value in config.items() if key not in NO_AUTO_BATCH}
     is_library = bool(settings.extension and not settings.extension.isidentifier())
-    lacking += ["the extension"] * bool(settings.extension and not is_library)
+    if settings.extension and not is_library:
+        lacking.append("the extension")
     flags = {
         # Or a name that begins with a dash would be taken for a flag.
         "-m": f"./{recipe.file}",
@@ -43,8 +44,8 @@ def benchmark_app_command(recipe: Recipe) -> str:
     by_device = {recipe.device.partition(":")[0]: config}
     writing = f"import json; json.dump({by_device!r}, open({_CONFIG_FILE!r}, 'w'))"
     lines = [
-        *[printable(f"# It runs without {listed(lacking)}.")] * bool(lacking),
-        *[shell_line(["python", "-c", writing])] * bool(config),
+        *([printable(f"# It runs without {listed(lacking)}.")] if lacking else []),
+        *([shell_line(["python", "-c", writing])] if config else []),
         shell_line(["benchmark_app", *words]),
     ]
     return "\n".join(lines)

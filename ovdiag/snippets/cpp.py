@@ -52,7 +52,10 @@ def _compile(recipe: Recipe) -> list[str]:
     if recipe.is_blob:
         opening = f"std::ifstream blob({file}, std::ios::binary);"
         return [opening, f"auto compiled = core.import_model(blob, {device});  // once"]
-    lines = [f"auto model = core.read_model({file});", *[_reshape(recipe)] * recipe.reshapes]
+    lines = [
+        f"auto model = core.read_model({file});",
+        *([_reshape(recipe)] if recipe.reshapes else []),
+    ]
     if recipe.settings.input_type:
         lines.append("ov::preprocess::PrePostProcessor steps(model);")
         lines += [
@@ -99,7 +102,7 @@ def _loop(recipe: Recipe) -> list[str]:
         "auto& request = requests[index % in_flight];",
         "auto& frame = frames[index % in_flight];",
         *(collect if is_async else []),
-        *[f"request.reset_state();  // {WHY_RESET}"] * recipe.stateful,
+        *([f"request.reset_state();  // {WHY_RESET}"] if recipe.stateful else []),
         "for (size_t i = 0; i < frame.size(); ++i) {",
         "    std::memset(frame[i].data(), 0, frame[i].get_byte_size());  // decode into it",
         *(f"    {line}" for line in _FEEDS[recipe.feed]),

@@ -71,7 +71,7 @@ def _frames(recipe: Recipe) -> list[str]:
 def _loop(recipe: Recipe) -> list[str]:
     sharing = ", share_inputs=True" if recipe.feed == "shared" else ""
     request = "request" if recipe.settings.mode == "sync" else "queue[queue.get_idle_request_id()]"
-    reset = [f"    {request}.reset_state()  # {WHY_RESET}"] * recipe.stateful
+    reset = [f"    {request}.reset_state()  # {WHY_RESET}"] if recipe.stateful else []
     if recipe.settings.mode == "sync":
         return [
             "request = compiled.create_infer_request()  # once, not for each frame",
@@ -84,7 +84,11 @@ def _loop(recipe: Recipe) -> list[str]:
         "queue.set_callback(lambda done, index: print(index, done.get_output_tensor(0).shape))",
         "for index, frame in enumerate(frames):",
         *reset,
-        *(["    # Leave a frame alone until its callback has run."] * (recipe.feed != "copy")),
+        *(
+            ["    # Leave a frame alone until its callback has run."]
+            if recipe.feed != "copy"
+            else []
+        ),
         f"    queue.start_async(frame, index{sharing})",
         "queue.wait_all()",
     ]

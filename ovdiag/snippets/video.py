@@ -105,13 +105,13 @@ def _compiled_for_nv12(recipe: Recipe, port: ModelInput) -> list[str]:
 
 def _loop(recipe: Recipe, name: str) -> list[str]:
     feed = f"{{{name!r}: pixels}}"
-    sharing = ", share_inputs=True" * (recipe.feed != "copy")
+    sharing = ", share_inputs=True" if recipe.feed != "copy" else ""
     if recipe.settings.mode == "sync":
         return [
             "request = compiled.create_infer_request()",
             "for frame in frames:",
             "    pixels = prepare(frame)",
-            *[f"    request.reset_state()  # {WHY_RESET}"] * recipe.stateful,
+            *([f"    request.reset_state()  # {WHY_RESET}"] if recipe.stateful else []),
             f"    outputs = request.infer({feed}{sharing})",
             "print([output.shape for output in outputs.values()])",
         ]
@@ -120,7 +120,7 @@ def _loop(recipe: Recipe, name: str) -> list[str]:
         f"requests = ov.AsyncInferQueue(compiled, {recipe.requests})",
         "for frame in frames:",
         "    pixels = prepare(frame)",
-        *[reset] * recipe.stateful,
+        *([reset] if recipe.stateful else []),
         "    # As user data, the pixels stay alive until their request is done.",
         f"    requests.start_async({feed}, pixels{sharing})",
         "requests.wait_all()",

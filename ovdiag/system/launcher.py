@@ -54,7 +54,7 @@ def _install_shortcut() -> Path:
     values = {
         "OVDIAG_LINK": str(link),
         "OVDIAG_TARGET": str(Path(sys.executable).with_name("pythonw.exe")),
-        "OVDIAG_ARGUMENTS": f"{'-I ' * sys.flags.isolated}-m ovdiag",
+        "OVDIAG_ARGUMENTS": f"{'-I ' if sys.flags.isolated else ''}-m ovdiag",
     }
     command = ["powershell", "-NoProfile", "-Command", _MAKE_SHORTCUT]
     subprocess.run(command, env={**os.environ, **values}, check=True, capture_output=True)

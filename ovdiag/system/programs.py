@@ -52,7 +52,8 @@ def with_openvino() -> tuple[list[Program], int]:
         except (psutil.Error, OSError):
             continue
         else:
-            found += [program] * (program.openvino is not None and process.pid not in ours)
+            if program.openvino is not None and process.pid not in ours:
+                found.append(program)
     return found, unreadable
 
 

@@ -15,7 +15,7 @@ _PACKAGES = {
 
 def debian_package(library: str) -> str:
     name, _, version = library.lower().partition(".so.")
-    return _PACKAGES.get(library) or f"{name}{'-' * name[-1].isdigit()}{version}"
+    return _PACKAGES.get(library) or f"{name}{'-' if name[-1].isdigit() else ''}{version}"
 
 
 def missing_libraries() -> list[str]:

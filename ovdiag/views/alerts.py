@@ -39,4 +39,4 @@ def guess_alert(model: ModelInfo | None) -> str:
     if guessed := [port for port in ports if port.guessed and port.data_shapes]:
         shape = "×".join(map(str, guessed[0].data_shapes[0]))
         return f"The input size {shape} is a guess, so your real speed may differ."
-    return "The input values are a guess." * any(port.values_guessed for port in ports)
+    return "The input values are a guess." if any(port.values_guessed for port in ports) else ""

@@ -251,6 +251,6 @@ def named_runs(report: Report) -> list[tuple[str, Run]]:
 
 
 def date(report: Report) -> str:
-    return figures.printable(
-        report.created[:16].replace("T", " ")
-    ) + " UTC" * report.created.endswith("+00:00")
+    return figures.printable(report.created[:16].replace("T", " ")) + (
+        " UTC" if report.created.endswith("+00:00") else ""
+    )

@@ -38,7 +38,7 @@ _NO_GAIN = {SAME: "no gain", SLOWER: "slower"}
 def step(option: Option, before: Settings) -> str:
     """Such as "shrink the input to 320×320"."""
     if option.id in _STEPS:
-        return _STEPS[option.id] + f" to {'×'.join(map(str, option.size))}" * bool(option.size)
+        return _STEPS[option.id] + (f" to {'×'.join(map(str, option.size))}" if option.size else "")
     return steps(before, option.settings) or _UNTRIED.get(option.id) or printable(option.id)
 
 
@@ -66,7 +66,7 @@ def _speed_cell(option: Option) -> str:
     slowdown = 1 / (option.latency_speedup or 1)
     is_later = option.is_faster and slowdown >= NOTABLE_LATENCY_RISE
     remark = f"{factor(slowdown)} the latency" if is_later else word
-    return f"{times(option.speedup)} ({interval}){f', {remark}' * bool(remark)}"
+    return f"{times(option.speedup)} ({interval}){f', {remark}' if remark else ''}"
 
 
 def option_tables(options: Sequence[Option], before: Settings) -> list[Table]:

@@ -109,7 +109,7 @@ def folded(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
         if group
     ]
     gpu_line = _number_of(of_gpu, "GPU check", "does not apply", "do not apply")
-    return lines + [(f"{gpu_line}: this box has no Intel GPU.", of_gpu)] * bool(of_gpu)
+    return lines + ([(f"{gpu_line}: this box has no Intel GPU.", of_gpu)] if of_gpu else [])
 
 
 def _basis(group: Sequence[Finding]) -> str:

@@ -132,5 +132,5 @@ def method(comparison: Comparison, estimate: Estimate | None = None) -> str:
         f"The two were timed alternately, in {count(comparison.pairs, 'pair')} of short runs.",
         f"The speed-up is {times(estimate.speedup)}.",
         sure,
-        "Memory was short, so they were loaded one at a time." * comparison.loaded_in_turn,
+        "Memory was short, so they were loaded one at a time." if comparison.loaded_in_turn else "",
     )

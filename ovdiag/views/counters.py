@@ -21,8 +21,8 @@ def throttle_causes(reasons: Iterable[str]) -> str:
 
 def readings(counters: Counters) -> list[str]:
     values = ((counters.clock_mhz, "MHz"), (counters.temperature_c, "°C"), (counters.power_w, "W"))
-    throttled = [f"held back by {throttle_causes(counters.throttled_by)}"] * bool(
-        counters.throttled_by
+    throttled = (
+        [f"held back by {throttle_causes(counters.throttled_by)}"] if counters.throttled_by else []
     )
     return [f"{value:.0f} {unit}" for value, unit in values if value is not None] + throttled
 
@@ -35,7 +35,9 @@ def busy_figure(counters: Counters) -> str:
 
 def counters_line(counters: Counters) -> str:
     busy = [f"busy {busy_figure(counters)}"] if counters.busy_share is not None else []
-    memory = [f"{size(counters.resident_bytes)} in use"] * (counters.resident_bytes is not None)
+    memory = (
+        [f"{size(counters.resident_bytes)} in use"] if counters.resident_bytes is not None else []
+    )
     return " · ".join([*busy, *readings(counters), *memory])
 
 

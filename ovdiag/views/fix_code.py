@@ -23,7 +23,8 @@ def key_lines(fix: Fix, before: Settings, width_chars: int = 96) -> list[str]:
     """They are taken from the whole program, so that the two cannot disagree."""
     changed = differences(before, fix.settings).keys()
     idle = [word for name, words in _ONLY_FOR.items() if name not in changed for word in words]
-    idle += [".read_model("] * ("model" not in changed)
+    if "model" not in changed:
+        idle.append(".read_model(")
     lines = (line.partition("  # ")[0].strip() for line in fix.python.splitlines()[1:])
     telling = [
         line

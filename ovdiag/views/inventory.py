@@ -9,8 +9,9 @@ from ovdiag.views.figures import DASH, listed, printable
 
 def inventory(report: Report) -> list[tuple[str, str]]:
     machine, box = report.machine, report.box or Box()
-    inside = [f"a {box.container} container"] * bool(box.container)
-    inside += [f"a virtual machine ({box.virtual_machine})"] * bool(box.virtual_machine)
+    inside = [f"a {box.container} container"] if box.container else []
+    if box.virtual_machine:
+        inside.append(f"a virtual machine ({box.virtual_machine})")
     of_linux = [
         ("Instructions", " ".join(box.instruction_sets) or DASH),
         ("Runs in", ", ".join(inside) or "no container or virtual machine that we can see"),
@@ -37,8 +38,8 @@ def device_properties(report: Report) -> list[str]:
 
 
 def _power(power: Power) -> str:
-    return f"plan {power.plan or DASH}, mode {power.mode or DASH}" + ", on battery" * bool(
-        power.on_battery
+    return f"plan {power.plan or DASH}, mode {power.mode or DASH}" + (
+        ", on battery" if power.on_battery else ""
     )
 
 

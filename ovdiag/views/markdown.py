@@ -87,7 +87,7 @@ def _platform(report: Report) -> str:
     properties = (
         f"\n\n<details><summary>Device properties</summary>\n\n{_code(listed)}\n\n</details>"
     )
-    return f"{facts}\n\n{devices}{no_gpu}{properties * bool(listed)}"
+    return f"{facts}\n\n{devices}{no_gpu}{properties if listed else ''}"
 
 
 def _description(report: Report, views: Sequence[View]) -> list[str]:

@@ -53,4 +53,4 @@ def in_a_sentence(name: str) -> str:
 
 def with_memory(pair: Pair) -> list[Change]:
     memory = Change.between(MEMORY, pair.before, pair.after)
-    return [*pair.changes, *[memory] * memory.is_measured]
+    return [*pair.changes, *([memory] if memory.is_measured else [])]

@@ -78,7 +78,7 @@ def change_lines(before: Run, after: Run, before_name: str) -> list[str]:
 def cache_hint(run: Run) -> str:
     effective = run.effective
     has_filled = run.settings.cache and effective.loaded_from_cache is False
-    return "Start again to use the cache." * (has_filled and not effective.cache_fault)
+    return "Start again to use the cache." if has_filled and not effective.cache_fault else ""
 
 
 @dataclass(frozen=True)

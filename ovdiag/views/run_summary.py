@@ -62,12 +62,14 @@ def _inputs(run: Run) -> str:
     if not own and all(not port.dynamic and port.values == RANDOM for port in ports):
         return ""
     texts = [
-        f"{spell_shapes({port.name: port.data_shapes})}{'?' * port.guessed} "
-        + ("your frames" if port is own else f"{port.values}{'?' * port.values_guessed}")
+        f"{spell_shapes({port.name: port.data_shapes})}{'?' if port.guessed else ''} "
+        + ("your frames" if port is own else f"{port.values}{'?' if port.values_guessed else ''}")
         for port in ports[:_MOST_INPUTS]
     ]
     guessed = any(port.guessed or port.values_guessed for port in ports)
-    return " · ".join(texts + ["…"] * (len(ports) > _MOST_INPUTS)) + "  (? marks a guess)" * guessed
+    return " · ".join(texts + (["…"] if len(ports) > _MOST_INPUTS else [])) + (
+        "  (? marks a guess)" if guessed else ""
+    )
 
 
 def _figures(run: Run) -> list[tuple[str, str]]:

@@ -219,4 +219,7 @@ def test_the_command_measures_the_same_again():
         "capacity ./a.xml --device=CPU --source YOUR_VIDEO --source YOUR_VIDEO --mode=sync "
         "--fps=5 --camera-fps=25 --seconds=600"
     )
-    assert "--camera-fps=25" not in words.command(replace(found, source_fps=(25, 25)))
+    assert (
+        "--camera-fps=25"
+        not in lead_view(Report(capacity=replace(found, source_fps=(25, 25)))).command
+    )

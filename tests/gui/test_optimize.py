@@ -85,7 +85,7 @@ def test_a_change_that_the_diagnosis_has_timed_is_listed_and_not_timed_again(
     user.click(tab.start_button)
     user.wait(lambda: not jobs.busy)
     (option,) = user.window.state().results["optimize"].options
-    assert option.speedup == jobs.diagnosed.comparisons[-1].throughput.speedup
+    assert option.speedup in [each.throughput.speedup for each in jobs.diagnosed.comparisons]
     assert tab.ticks[0].isChecked()
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 import ovdiag
@@ -24,6 +25,7 @@ NAME = f'{MARK}\'s [{MARK}] "{MARK}"'
 
 
 def texts(widget):
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     parts = [*widget.findChildren(QLabel), *widget.findChildren(QLineEdit)]
     return [part.text() for part in parts if part.isVisibleTo(widget)]
 

@@ -36,7 +36,7 @@ def way_caption(way: Way) -> str:
 
 def camera_name(place: int, step: Step, found: Capacity) -> str:
     source = step.each[place].source
-    lead = "recording of " * step.each[place].is_recording
+    lead = "recording of " if step.each[place].is_recording else ""
     name = (
         f" ({lead}{source_name(found.sources[source])})"
         if source in range(len(found.sources)) and source is not None
@@ -51,8 +51,8 @@ def _share(share: float | None) -> str:
 
 def _step_name(place: int, found: Capacity) -> str:
     step, kinds = found.steps[place], [(s.cameras, s.way, s.is_confirmation) for s in found.steps]
-    length = f", for {step.seconds:.0f} s" * step.is_confirmation
-    return f"{step.cameras}{length}{', again' * (kinds[place] in kinds[:place])}"
+    length = f", for {step.seconds:.0f} s" if step.is_confirmation else ""
+    return f"{step.cameras}{length}{', again' if kinds[place] in kinds[:place] else ''}"
 
 
 def steps_table(found: Capacity) -> Table:

@@ -71,11 +71,11 @@ def _answer(found: Capacity) -> str:
             f"{_cameras(briefly, found)}. Then it held not even one."
         )
     is_open = most == MOST_CAMERAS or found.limit == limits.OWN_LOOP
-    takes = f"{'at least ' * is_open}{most}"
+    takes = f"{'at least ' if is_open else ''}{most}"
     if found.cameras is None:
         if not most:
             return f"This box cannot take even {_cameras(1, found)}."
-        return f"This box takes {'at least ' * is_open}{_cameras(most, found)}."
+        return f"This box takes {'at least ' if is_open else ''}{_cameras(most, found)}."
     if not found.holds:
         if is_open:
             return (
@@ -88,7 +88,7 @@ def _answer(found: Capacity) -> str:
         )
     spare = (most or 0) - found.cameras
     room = (
-        f"There is room for {'at least ' * is_open}{spare} more."
+        f"There is room for {'at least ' if is_open else ''}{spare} more."
         if spare
         else "There is no room for another."
     )
@@ -149,7 +149,7 @@ def _cores(step: Step, found: Capacity) -> str:
         f": {step.decode_cores:.1f} for decoding, {step.prepare_cores:.1f} for resizing "
         f"and {rest:.1f} for inference"
     )
-    return f"{used}{parts * bool(found.sources)}."
+    return f"{used}{parts if found.sources else ''}."
 
 
 def what_helps(found: Capacity) -> str:
@@ -216,7 +216,7 @@ def answer_detail(found: Capacity) -> str:
 def decoding_sentence(found: Capacity) -> str:
     footage = found.footage
     if not found.sources:
-        unused = "The hardware decoder was not used. " * (found.settings.decoder != SOFTWARE)
+        unused = "The hardware decoder was not used. " if found.settings.decoder != SOFTWARE else ""
         return (
             "The cameras gave tensors, so decoding and resizing are not counted. "
             f"{unused}Give a video to count them."
@@ -251,7 +251,8 @@ def alerts(report: Report) -> list[str]:
             f"{TROUBLES.get(figures.trouble or '', 'failed')}.",
             figures.failure.text if figures.failure else "",
             f"It sent {fps(figures.fps)}, and {found.fps:g} were asked for."
-            * (figures.trouble == limits.SLOW),
+            if figures.trouble == limits.SLOW
+            else "",
         )
         for each in reversed(found.steps)
         for place, figures in reversed(list(enumerate(each.each)))

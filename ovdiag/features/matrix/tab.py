@@ -53,8 +53,8 @@ class MatrixTab(ViewPane):
 
     def add(self, models: Sequence[str]) -> None:
         self.models = list(dict.fromkeys([*self.models, *models]))
-        names = ", ".join(Path(model).name for model in self.models[:12]) + ", …" * (
-            len(self.models) > 12
+        names = ", ".join(Path(model).name for model in self.models[:12]) + (
+            ", …" if len(self.models) > 12 else ""
         )
         self._chosen.setText(
             f"{count(len(self.models), 'item')}: {names}"

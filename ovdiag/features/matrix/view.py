@@ -89,7 +89,7 @@ def rows(cells: Sequence[Cell]) -> list[list[str]]:
     return [
         [
             printable(cell.model),
-            printable(cell.device) + " (best)" * (cell is best_of(row)),
+            printable(cell.device) + (" (best)" if cell is best_of(row) else ""),
             "failed" if cell.error and not cell.rounds else table_duration(cell.median_ms),
             spread(cell),
             table_duration(cell.first_inference_ms),
@@ -118,5 +118,5 @@ def matrix_verdict(cells: Sequence[Cell]) -> str:
         parts.append(f"{count(failed, 'run')} failed")
     devices = count(len({cell.device for cell in cells}), "device")
     return printable(
-        f"{count(len(models), 'model')} on {devices}{': ' * bool(parts)}{', '.join(parts)}."
+        f"{count(len(models), 'model')} on {devices}{': ' if parts else ''}{', '.join(parts)}."
     )

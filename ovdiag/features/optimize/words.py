@@ -117,9 +117,10 @@ def plan_detail(report: Report) -> str:
         f"Confirmed in new processes: {times(plan.low)} to {times(plan.high)}.",
         "" if _latency_cost(plan) and plan.reaches_target is not False else latency,
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
-        "The fps includes decoding and resizing the video." * bool(asked.settings.source),
+        "The fps includes decoding and resizing the video." if asked.settings.source else "",
         "The latency is the model's call, which now includes the resizing."
-        * bool(asked.settings.source and ids.U8_INPUT in plan.options and asked.pixels.resize),
+        if asked.settings.source and ids.U8_INPUT in plan.options and asked.pixels.resize
+        else "",
     )
 
 

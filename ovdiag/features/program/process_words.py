@@ -29,7 +29,7 @@ def runtime_caption(program: Program) -> str:
 def watch_caption(run: Run) -> str:
     assert run.program
     children = run.program.processes - 1
-    family = f", with {children} child process{'es' * (children > 1)}" if children else ""
+    family = f", with {children} child process{'es' if children > 1 else ''}" if children else ""
     ending = "It ended after" if run.program.ended else "Watched for"
     return f"{ending} {elapsed(run.duration_s)}{family}"
 
@@ -41,7 +41,7 @@ def trace_verdict(findings: Sequence[Finding], trace: Trace) -> str:
     if not trace.main_model:
         return " ".join([*crash, *(finding.title for finding in outside), *grave])
     notes = [finding.title for finding in outside if finding.status == NOTE]
-    return " ".join([*crash, *(grave or [*["No fault was found."] * (not crash), *notes])])
+    return " ".join([*crash, *(grave or [*(["No fault was found."] if not crash else []), *notes])])
 
 
 def program_verdict(run: Run, findings: Sequence[Finding], trace: Trace | None = None) -> str:
@@ -77,7 +77,7 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
 
 def listing_caption(found: int, unreadable: int) -> str:
     have = {0: "No program has", 1: "1 program has"}.get(found, f"{found} programs have")
-    hidden = f" Other users' processes ({unreadable}) are hidden; sudo shows them." * bool(
-        unreadable
+    hidden = (
+        f" Other users' processes ({unreadable}) are hidden; sudo shows them." if unreadable else ""
     )
     return f"{have} OpenVINO loaded.{hidden}"

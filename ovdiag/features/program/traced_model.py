@@ -45,14 +45,17 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
         ("device", model.asked_device or model.device or "AUTO"),
         ("mode", "async" if in_flight > 1 else "sync"),
     ]
-    options += [("requests", str(in_flight))] * (in_flight > 1)
-    options += [("cache", "on")] * bool(model.has_cache)
+    if in_flight > 1:
+        options.append(("requests", str(in_flight)))
+    if model.has_cache:
+        options.append(("cache", "on"))
     for name, option in _OWN_OPTIONS.items():
         value = model.properties.get(name) or model.asked.get(name, "")
         is_chosen = (
             name in model.asked or option == "hint" or (option, value) == ("precision", "f32")
         )
-        options += [(option, value.lower())] * is_chosen
+        if is_chosen:
+            options.append((option, value.lower()))
     options += [("property", f"{k}={v}") for k, v in model.asked.items() if k not in _OWN_OPTIONS]
     is_batching = "AUTO_BATCH_TIMEOUT" in model.properties or "ALLOW_AUTO_BATCHING" in model.asked
     if (
@@ -63,7 +66,7 @@ def settings_of(model: TracedModel, copy: Path) -> Settings:
         # OpenVINO gathers no batches for a model that is compiled from its file's name.
         options.append(("property", "ALLOW_AUTO_BATCHING=NO"))
     if any(port.is_dynamic for port in model.inputs) and all(port.fed for port in model.inputs):
-        names = [spell_name(port.name) * (len(model.inputs) > 1) for port in model.inputs]
+        names = [spell_name(port.name) if len(model.inputs) > 1 else "" for port in model.inputs]
         shapes = (name + "".join(port.fed) for name, port in zip(names, model.inputs, strict=True))
         options.append(("data-shape", ",".join(shapes)))
     settings = Settings(str(copy))

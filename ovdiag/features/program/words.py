@@ -104,7 +104,7 @@ def model_rows(trace: Trace) -> list[list[str]]:
             figures.table_fps(model.fps),
             figures.table_duration(model.latency_ms),
             f"{figures.number(model.in_flight, 2)}, at most {model.most_in_flight}",
-            f"{model.calls:,}" + f", {model.failed_calls:,} failed" * bool(model.failed_calls),
+            f"{model.calls:,}" + (f", {model.failed_calls:,} failed" if model.failed_calls else ""),
             f"{model.compiles:,}",
             f"{model.requests:,}",
         ]
@@ -121,7 +121,7 @@ def model_figures(model: TracedModel) -> str:
 def model_lines(trace: Trace) -> list[tuple[str, str]]:
     return [
         (name_of(model), f"{compiled_line(model)}. Inputs: {inputs_line(model) or DASH}."
-         + f" Called{at(model.called_at)}." * bool(model.called_at))
+         + (f" Called{at(model.called_at)}." if model.called_at else ""))
         for model in trace.models
     ]  # fmt: skip
 
@@ -252,11 +252,11 @@ def trace_alerts(report: Report) -> list[str]:
             None,
             (
                 _disturbance(report.watched, trace),
-                _other_version(report, program) * trace.is_diagnosed,
+                _other_version(report, program) if trace.is_diagnosed else "",
             ),
         ),
-        *[f"{count(failed, 'inference')} failed."] * bool(failed),
-        *[dropped] * bool(trace.dropped_events),
+        *([f"{count(failed, 'inference')} failed."] if failed else []),
+        *([dropped] if trace.dropped_events else []),
     ]
 
 

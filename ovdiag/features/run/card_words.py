@@ -45,10 +45,12 @@ def card_text(report: Report, letter: str, open_model: str | None = None) -> Car
         lines[0] = f"Unsure: {lines[0]}"
     return CardText(
         f"{letter}  {figure}",
-        "Baseline: " * (run is report.baseline_of(run.settings.model)) + change,
+        ("Baseline: " if run is report.baseline_of(run.settings.model) else "") + change,
         tuple(lines or _own_lines(run)),
         _is_shaky(run),
-        figures.sentences(run.error or effective_line(run) + ".", tips.UNCONFIRMED * bool(lines)),
+        figures.sentences(
+            run.error or effective_line(run) + ".", (tips.UNCONFIRMED if lines else "")
+        ),
     )
 
 

@@ -50,9 +50,14 @@ class Explorer(QFrame):
             stretch = series.stretch_at(charts.cursor_s)
             run = f", run {stretch.letter}" if stretch and stretch.letter else ""
             parts.append(f"At {clock(charts.cursor_s)}{run}")
-        self.status.show_text(" · ".join(parts) or _HINT * bool(series.stretches))
-        keys = ["Grey: start and warm-up"] * any(s.steady_s > s.start_s for s in series.stretches)
-        keys += ["Amber: throttled"] * bool(series.throttled_spans())
+        self.status.show_text(" · ".join(parts) or (_HINT if series.stretches else ""))
+        keys = (
+            ["Grey: start and warm-up"]
+            if any(s.steady_s > s.start_s for s in series.stretches)
+            else []
+        )
+        if series.throttled_spans():
+            keys.append("Amber: throttled")
         self.legend.setText(" · ".join(filter(None, [*keys, charts.legend])))
 
     def back_to_live(self) -> None:

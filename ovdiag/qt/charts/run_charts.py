@@ -62,13 +62,13 @@ class LiveCharts(_Charts):
 
 class ProgramCharts(_Charts):
     def plots(self, series: Series) -> list[Plot]:
-        on_gpu = [GPU_MEMORY] * bool(series.highest(columns.GPU_MEMORY))
+        on_gpu = [GPU_MEMORY] if series.highest(columns.GPU_MEMORY) else []
         own = [THROUGHPUT, LATENCY, HEAP, CPU] if self.trace else [HEAP, CPU, THREADS]
         return self._wanted([*own, BUSY, *on_gpu], series)
 
     @property
     def legend(self) -> str:
-        return "▲ compile  ▼ release" * bool(self.trace and self.trace.marks)
+        return "▲ compile  ▼ release" if self.trace and self.trace.marks else ""
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         super().drawForeground(painter, exposed)

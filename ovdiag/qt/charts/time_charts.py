@@ -205,7 +205,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             title = box.plot.title
             if self._each_px < _ROOMY_PX:
                 self._draw_title_beside(painter, box)
-                title, reading, y = "", reading * is_reading, area.bottom() - height
+                title, reading, y = "", reading if is_reading else "", area.bottom() - height
             for text, colour, is_bold in (
                 (title, getattr(self.colours, box.plot.hue), True),
                 (reading, self.colours.text if is_reading else self.colours.muted, False),
@@ -267,7 +267,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             room = (self.width() if stretch is in_view[-1] else self.x_of(stretch.end_s) - 2) - x
             text = metrics.elidedText(stretch.label, Qt.TextElideMode.ElideRight, int(room))
             if len(text) <= len(stretch.letter) + 3:
-                text = stretch.letter * (metrics.horizontalAdvance(stretch.letter) <= room)
+                text = stretch.letter if metrics.horizontalAdvance(stretch.letter) <= room else ""
             is_marked = stretch.letter == self.marked_letter
             painter.setPen(QColor(self.colours.link if is_marked else self.colours.text))
             painter.drawText(QPointF(x, self._text_px + 1), text)

@@ -79,7 +79,7 @@ class Tiles(QWidget):
             latest = run.samples[-1].counters if phase and run.samples else None
             counters = latest or run.summary.counters or Counters()
             busy = _busy_figure(counters)
-            reason = [run.summary.no_counters_reason or ""] * (counters.busy_share is None)
+            reason = [run.summary.no_counters_reason or ""] if counters.busy_share is None else []
             self.busy.show_figure(
                 busy, " · ".join(filter(None, [*reason, _caveat(counters), *readings(counters)]))
             )

@@ -49,7 +49,7 @@ class Frame(NamedTuple):
             if "-packages/" in self.file
             else Path(self.file).name
         )
-        return f"{name}:{self.line}" + f" {self.function}" * (self.function != "<module>")
+        return f"{name}:{self.line}" + (f" {self.function}" if self.function != "<module>" else "")
 
 
 class PythonLines:
@@ -79,7 +79,11 @@ class PythonLines:
             self._stacks.clear()
         seconds = _LATER_S if self._stacks else _FIRST_S
         options = ["--nonblocking", "--threads", "--full-filenames", "--format=raw"]
-        options += [f"--rate={_RATE_HZ}", f"--duration={seconds}", *["--idle"] * bool(sleepers)]
+        options += [
+            f"--rate={_RATE_HZ}",
+            f"--duration={seconds}",
+            *(["--idle"] if sleepers else []),
+        ]
         self.threads = sleepers
         self._output.unlink(missing_ok=True)
         with self._log.open("wb") as log:

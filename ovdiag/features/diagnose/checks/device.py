@@ -76,8 +76,10 @@ def _judge_one(case: Case, name: str, trial: Trial) -> Finding:
 def _what_was_changed(gain: Gain, name: str) -> str:
     before, after = gain.before.settings, gain.after.settings
     return sentences(
-        f"{name} needs a fixed input size, so it got one." * (before.shape != after.shape),
-        f"{name} has no f32, so it used f16." * (before.precision == "f32" and not after.precision),
+        f"{name} needs a fixed input size, so it got one." if before.shape != after.shape else "",
+        f"{name} has no f32, so it used f16."
+        if before.precision == "f32" and not after.precision
+        else "",
     )
 
 

@@ -37,12 +37,13 @@ def measure(lab: Lab) -> Rates:
 
 
 def judge(found: Rates, case: Case) -> Finding:
-    room, at = headroom_from(found), f" at {found.precision}" * bool(found.precision)
+    room, at = headroom_from(found), f" at {found.precision}" if found.precision else ""
     evidence = sentences(
         f"It does {number(room.gflops, 2)} GFLOP a second, "
         f"where a test of pure arithmetic{at} does {number(room.peak_gflops, 2)}.",
         f"The arithmetic of {listed(room.uncounted)} layers could not be counted."
-        * bool(room.uncounted),
+        if room.uncounted
+        else "",
     )
     finding = partial(
         case.finding,
@@ -56,9 +57,7 @@ def judge(found: Rates, case: Case) -> Finding:
         title = f"The model outran ovdiag's test of {case.device}, so the limit is not known."
         return finding(title, evidence, _OPTIMIZE)
     device = f"the {case.device}" if case.device.isalpha() else case.device
-    uses = (
-        f"It uses {'at least ' * bool(room.uncounted)}{percent(room.share)} of what {device} can do"
-    )
+    uses = f"It uses {'at least ' if room.uncounted else ''}{percent(room.share)} of what {device} can do"
     if room.bound == COMPUTE:
         most = factor(math.ceil(10 / room.share) / 10)
         return finding(f"{uses}, so no setting can give more than {most}{at}.", evidence, _OPTIMIZE)

@@ -25,8 +25,10 @@ def overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
             continue
         ends = sorted(metric.sped_up(own, end) for end in (estimate.low, estimate.high) if end)
         low, high = ends or (None, None)
-        name = after.label + " (limit of zero-copy)" * (
-            after.settings.feed in ("none", "device") and not after.effective.copies_frames
+        name = after.label + (
+            " (limit of zero-copy)"
+            if after.settings.feed in ("none", "device") and not after.effective.copies_frames
+            else ""
         )
         value = metric.sped_up(own, estimate.speedup)
         points[name] = Point(value, name, 0, low, high, estimate.verdict)

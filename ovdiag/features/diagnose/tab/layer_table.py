@@ -57,9 +57,9 @@ class LayerModel(QAbstractTableModel):
         if field == SHARE:
             return f"{value / self.whole_ms:.1%}"
         if field == PEAK:
-            return f"{'slow: ' * is_marked}{value:.0%}"
+            return f"{'slow: ' if is_marked else ''}{value:.0%}"
         if field == "change_ms":
-            return f"{'+' * (value > 0)}{number(value, 2)}"
+            return f"{'+' if value > 0 else ''}{number(value, 2)}"
         return number(value) if field.endswith("_ms") else printable(str(value))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -94,7 +94,8 @@ class _Bars(QStyledItemDelegate):
         row, colours = model.rows[index.row()], theme.current()
         area = QRectF(option.rect).adjusted(6, 6, -_PERCENT_PX - 6, -6)
         bars = [(row.time_ms, colours.latency)]
-        bars += [(row.other_ms, colours.device)] * ("other_ms" in dict(model.columns))
+        if "other_ms" in dict(model.columns):
+            bars.append((row.other_ms, colours.device))
         height = area.height() / len(bars)
         for place, (ms, colour) in enumerate(bars):
             width = max(1.0, area.width() * ms / model.longest_ms) if ms else 0.0

@@ -123,7 +123,11 @@ class LayersTab(QWidget):
             self._state.report.diagnosis and run.layers == self._state.report.diagnosis.layers
         )
         return ", ".join(
-            [printable(str(run.settings.device)), *further, *["as diagnosed"] * bool(is_diagnosed)]
+            [
+                printable(str(run.settings.device)),
+                *further,
+                *(["as diagnosed"] if is_diagnosed else []),
+            ]
         )
 
     def _chosen(self) -> tuple[Run, Run | None]:

@@ -119,4 +119,4 @@ def _unexplained(box: Box, card: Card) -> Finding:
     evidence = evidence if box.linux else "Windows reports no problem with it."
     action = "Update the NPU driver. All its parts must come from one release."
     texts = ("OpenVINO lists no NPU, and the cause is unknown.", evidence, action)
-    return fault(CHECK, texts, *[_RELEASES] * box.linux, card=card)
+    return fault(CHECK, texts, *([_RELEASES] if box.linux else []), card=card)

@@ -42,7 +42,7 @@ def openvino_fault(box: Box) -> Finding | None:
         names = ", ".join(icd.library for icd in box.icds or ()) or "none"
         evidence = f"{box.listing_error} The OpenCL drivers here are: {names}."
         action = "Install the driver again."
-        action += " With several, move their .icd files away one by one." * box.linux
+        action += " With several, move their .icd files away one by one." if box.linux else ""
         return fault(
             "opencl", ("A driver crashes or hangs when devices are listed.", evidence, action)
         )
@@ -64,8 +64,8 @@ def _opencl(box: Box, machine: Machine, table: DeviceTable) -> Finding:
         return _without_gpu(box)
     if not cards and not box.has_dxg:
         return not_applicable("opencl", "No Intel OpenCL runtime supports this GPU.")
-    remedies = [get_loader(box)] * (box.has_loader is False)
-    remedies += [get_runtime(box, table, next(iter(cards), None))] * lacks_intel_icd(box)
+    remedies = [get_loader(box)] if box.has_loader is False else []
+    remedies += [get_runtime(box, table, next(iter(cards), None))] if lacks_intel_icd(box) else []
     if remedies:
         title, evidence = "The OpenCL loader is not installed.", "There is no libOpenCL.so.1."
         if box.has_loader is not False:

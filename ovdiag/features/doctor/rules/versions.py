@@ -110,7 +110,7 @@ def _address_space_fault(
         return None
     variables = " ".join(f"{name}={value}" for name, value in known.variables.items())
     evidence = f"Runtime {regular or 'unknown'} runs on kernel {machine.kernel}."
-    evidence += f" With {variables}, the GPU appears." * box.found_with_workaround
+    evidence += f" With {variables}, the GPU appears." if box.found_with_workaround else ""
     action = f"Update the runtime to {known.fixed} or later. Until then, set these variables."
     texts = ("This OpenCL runtime cannot see the GPU on this kernel.", evidence, action)
     return fault(_CHECK, texts, f"export {variables}", card=card)

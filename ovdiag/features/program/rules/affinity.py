@@ -98,4 +98,4 @@ def _crowded(program: Program, threads: Sequence[BusyThread], allowed: Sequence[
 def _cores(numbers: Sequence[int]) -> str:
     if len(numbers) > 4:
         return f"{len(numbers)} cores"
-    return f"core{'s' * (len(numbers) > 1)} {listed(map(str, numbers))}"
+    return f"core{'s' if len(numbers) > 1 else ''} {listed(map(str, numbers))}"

@@ -106,7 +106,7 @@ def _keeps_rising(trend: Trend) -> bool:
 def _leak(trend: Trend, evidence: str, what: str, free_bytes: int | None) -> Finding:
     rate = trend.rise / trend.span_s
     left_s = free_bytes / rate if free_bytes else None
-    title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{' on the GPU' * what.startswith('GPU')}"
+    title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{' on the GPU' if what.startswith('GPU') else ''}"
     if left_s:
         title += f". Memory will run out in about {elapsed(_coarse_s(left_s))}"
     action = "Look for requests, tensors or compiled models that are made again and again and kept."

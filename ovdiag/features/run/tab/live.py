@@ -93,7 +93,7 @@ class LiveTab(QWidget):
         about = [model_name(settings), settings_caption(settings)] if settings else []
         if settings and not run and report.stretches:
             about[1] = f"not run yet. The charts show {model_name(report.stretches[-1].settings)}"
-        self.subject.show_text("  ·  ".join([f"Run {letter}"] * bool(run) + about))
+        self.subject.show_text("  ·  ".join(([f"Run {letter}"] if run else []) + about))
         self.afresh_button.setVisible(state.can_begin and bool(report.runs))
         self.tiles.show_run(run, phase)
         warnings = alerts(run, bool(phase)) if run else [guess_alert(state.model)]

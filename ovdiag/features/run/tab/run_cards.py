@@ -48,8 +48,8 @@ class RunCard(QFrame):
         if text != self._text:
             self._text = text
             self.title.show_text(text.title)
-            self.change.show_text("Unsteady. " * text.is_shaky + text.change)
-            restyle(self.change, "status", "warning" * text.is_shaky)
+            self.change.show_text(("Unsteady. " if text.is_shaky else "") + text.change)
+            restyle(self.change, "status", "warning" if text.is_shaky else "")
             for line, words in zip(self.lines, [*text.lines, "", ""], strict=False):
                 line.show_text(words)
             set_tip(self, text.tip)
