@@ -26,7 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Lazy, so that an engine can import this package where only numpy and OpenVINO are."""
+    """Imports the API late, so that an engine needs only numpy and OpenVINO."""
     if name not in __all__:
         raise AttributeError(f"module 'ovdiag' has no attribute '{name}'")
     return getattr(importlib.import_module("ovdiag.api"), name)

@@ -100,7 +100,7 @@ def _measure(feature: Feature, arguments: argparse.Namespace, cancel: threading.
 
 
 def _status(result: Report, fail_on: str | None) -> int:
-    """A check that was unclear has finished. One that failed or ran out of time has not."""
+    """Returns the exit status. An unclear check counts as finished, and a failed one does not."""
     applicable = [f for f in result.findings if f.reason != NOT_APPLICABLE]
     if applicable and all(finding.reason in (FAILED, NO_TIME) for finding in applicable):
         raise MeasureError("no check finished.")
@@ -139,7 +139,7 @@ def _refuse_mistyped_command(words: list[str]) -> None:
 
 
 def _cancel_on_signals() -> threading.Event:
-    """The first signal lets the command write what it has; a later one ends it outright."""
+    """Returns an event that the first signal sets. A later signal ends ovdiag at once."""
     cancel, first_at = threading.Event(), math.inf
 
     def interrupt(number: int, frame: object) -> None:
@@ -158,7 +158,7 @@ def _cancel_on_signals() -> threading.Event:
 
 
 def _replace_closed_streams() -> None:
-    """Or the next file that is opened would take the stream's number, and get what is printed."""
+    """Opens the null device for a closed stream, so that no file takes its number."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             stand_in = Path(os.devnull).open("r+", encoding="utf-8")  # noqa: SIM115  (for good)

@@ -27,7 +27,7 @@ def record(job: TraceJob, outputs: Outputs, cancel: threading.Event) -> Report:
 
 
 def _pass_signals_on(job: TraceJob, cancel: threading.Event) -> None:
-    """The first signal to end stops the trace, and the result stands. The next one cancels."""
+    """Makes the first signal stop the trace, and the next one cancel the job."""
 
     def end(number: int, frame: object) -> None:
         job.stops.press(number)

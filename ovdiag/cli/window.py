@@ -63,7 +63,7 @@ def _cannot_open(reason: str, detail: str | None = None) -> str:
 
 
 def _on_qt_giving_up(qt_messages: str) -> NoReturn:
-    """Qt aborts the process as soon as this returns, so it does not return."""
+    """Tells why and exits. Qt would abort the process if this returned."""
     display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     refused = "could not connect to display" in qt_messages
     reason = (

@@ -95,7 +95,7 @@ def make_window(options: list[tuple[str, str]]) -> MainWindow:
 
 
 def collect_on_this_thread(owner: QObject) -> QTimer:
-    """Python collects on whichever thread allocates, and Qt's objects must die on their own."""
+    """Collects garbage on a timer, since Qt's objects must be destroyed on their own thread."""
     gc.disable()
     generations = itertools.cycle([1] * (_FULL_COLLECTION_EVERY - 1) + [2])
     timer = QTimer(owner, interval=_COLLECT_MS)
@@ -105,7 +105,7 @@ def collect_on_this_thread(owner: QObject) -> QTimer:
 
 
 def _start_qt(on_giving_up: Callable[[str], object]) -> QApplication:
-    """With no usable display, Qt would abort with a misleading message."""
+    """Starts Qt, and catches its last message. Without a display, Qt would abort."""
     messages = []
 
     def listen(kind: QtMsgType, context: object, text: str) -> None:

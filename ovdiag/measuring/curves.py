@@ -48,7 +48,10 @@ class Saving:
 
 
 def saving_per_call(with_habit: Sequence[float], without: Sequence[float]) -> Saving:
-    """A fixed cost shows as a steady difference between paired calls, whatever their ratio."""
+    """Returns the time that each call saves.
+
+    A fixed cost shows as a steady difference between paired calls, whatever their ratio.
+    """
     differences = [a - b for a, b in zip(with_habit, without, strict=True)]
     low, median, high = statistics.quantiles(differences, n=4, method="inclusive")
     return Saving(median, low, high)

@@ -54,7 +54,7 @@ class Engines:
         return session
 
     def session_of_copy(self, settings: Settings) -> Session:
-        """For a model that ovdiag wrote, and may remove while the job goes on."""
+        """Returns a session for a model that ovdiag wrote, and may remove meanwhile."""
         session = self.session(settings)
         session.guard = FileGuard()
         return session

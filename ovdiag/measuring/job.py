@@ -79,7 +79,7 @@ class Job(ABC):
         return self._empty.machine
 
     def _try_to_list_devices(self) -> None:
-        """For a job on someone else's program, which has an OpenVINO of its own."""
+        """Lists them, but goes on if that fails. A program has an OpenVINO of its own."""
         try:
             self._list_devices(Settings())
         except MeasureError as error:

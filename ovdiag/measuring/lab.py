@@ -54,7 +54,7 @@ class Lab:
         self._shared: dict[str, tuple[Any, list[Gap]]] = {}
 
     def read_frames(self) -> None:
-        """Every engine then sees the user's frames, and answers can be judged on them."""
+        """Reads the user's frames, for every engine to see and for judging answers."""
         engines = self.engines
         referee = Referee(self.settings, engines.new_folder(), self.budget, _JUDGING_S)
         try:
@@ -94,7 +94,7 @@ class Lab:
         self.start_ref = self.engines.ref(self.engines.base)
 
     def update_pace(self) -> None:
-        """The first compile may have been cold. Later ones show what the next will take."""
+        """Takes the quickest compile so far as the usual one. The first may have been cold."""
         alike = (run for run in self.engines.runs() if run.settings.device == self.settings.device)
         seen_s = [
             _compile_s(run) for run in alike if run.summary.compile_ms and not run.settings.cache

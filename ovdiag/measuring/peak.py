@@ -37,7 +37,7 @@ def why_no_peak(run: Run) -> str | None:
 
 
 def race_the_peak(session: Session, stop: threading.Event) -> Race:
-    """The tests run in an engine of their own, so that the model's memory stays its own."""
+    """Times the model against tests of the device. Those get an engine of their own."""
     session.make_ready()
     run, settings = session.snapshot(), session.settings
     if reason := why_no_peak(run):

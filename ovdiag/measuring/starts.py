@@ -137,7 +137,7 @@ def round_trip(lab: Lab) -> RoundTrip:
 
 
 def try_their_cache(lab: Lab, ours: RoundTrip) -> TheirCache:
-    """Their entries are tried as copies, so that they stay untouched."""
+    """Starts from copies of the user's cache entries, which leaves those untouched."""
     folder = model_cache.folder_for(lab.asked)
     nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
     unwritable = why_unwritable(nearest)
@@ -154,7 +154,7 @@ def try_their_cache(lab: Lab, ours: RoundTrip) -> TheirCache:
 
 
 def _start_copies(lab: Lab, entries: list[Path]) -> Start:
-    """A failure is blamed on the entries only if it happens twice."""
+    """Starts from the copies. A failure is blamed on them only if it happens twice."""
 
     def attempt() -> Start:
         settings = with_temporary_cache(lab, lab.settings)

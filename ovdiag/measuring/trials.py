@@ -39,7 +39,7 @@ class Reference:
 
 
 def can_share(host: Session, settings: Settings) -> bool:
-    """On a dynamic model, a copying request can overwrite another request's shared array."""
+    """Says whether it may use the host's compiled model. Feeds of a dynamic model must not mix."""
     model = host.snapshot().model
     return settings.feed == host.settings.feed or (model is not None and not model.dynamic)
 
@@ -74,13 +74,12 @@ class Trials:
         base: Session,
         challengers: Mapping[str, Session],
         metric: str,
-        is_confirming: bool = False,
+        slice_s: float = SLICE_S,
+        least_pairs: int = 1,
     ) -> TrialsByName:
         """Times each challenger against the base. One that fails gets no comparison."""
         alternation = Alternation(base, list(challengers.values()), metric)
-        # A confirmation gives the figure that is reported, so it needs more than a clear sign.
-        alternation.stops_when_clear_from = LEAST_PAIRS if is_confirming else 1
-        alternation.slice_s = _CONFIRMING_SLICE_S if is_confirming else SLICE_S
+        alternation.stops_when_clear_from, alternation.slice_s = least_pairs, slice_s
         self._settle(alternation)
         trials = {}
         for name, pairs in zip(challengers, alternation.pairs, strict=True):
@@ -94,7 +93,8 @@ class Trials:
     def confirm(self, before: Session, after: Session, metric: str) -> Trial:
         """Times a fix or a plan a second time. Both sides get new processes, and longer turns."""
         self._engines.base.close()
-        return self.alternate(before, {"": after}, metric, is_confirming=True)[""]
+        # This gives the figure that is reported, so it needs more than a clear sign.
+        return self.alternate(before, {"": after}, metric, _CONFIRMING_SLICE_S, LEAST_PAIRS)[""]
 
     def known(self, before: Settings, after: Settings) -> Trial | None:
         """Returns the latest trial that has settled the throughput of this change."""

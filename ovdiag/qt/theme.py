@@ -55,7 +55,7 @@ def current() -> Theme:
 
 
 def font(pixels: int, bold: bool = False) -> QFont:
-    """Digits are tabular, so that figures hold still."""
+    """Returns a font with digits of one width, so that figures hold still."""
     sized = QFont(QApplication.font())
     sized.setPixelSize(pixels)
     sized.setWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
@@ -64,7 +64,7 @@ def font(pixels: int, bold: bool = False) -> QFont:
 
 
 def dress_window(window: QWidget) -> None:
-    """Its dialogs follow. Set on the application, a style sheet takes four times as long."""
+    """Styles a window and its dialogs. Styling the application takes four times as long."""
     sheet = Template(resource("style.qss").read_text(encoding="utf-8"))
     window.setStyleSheet(sheet.substitute(asdict(_current)))
 

@@ -23,7 +23,7 @@ _CAMERA_COLUMNS = ("step", "cameras", "holds", "seconds", "step_cpu_cores", "ste
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """Marks a cell as text if a spreadsheet would run it as a formula."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 

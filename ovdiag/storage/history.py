@@ -54,7 +54,7 @@ def entries() -> list[Entry]:
 
 
 def mark_seen(entry: Entry) -> Path:
-    """So that an interrupted report is offered only once."""
+    """Closes an interrupted report, so that it is offered only once."""
     closed = _closed(entry.path)
     try:
         return entry.path.replace(closed)
@@ -78,7 +78,7 @@ class Autosave:
         self._thread.start()
 
     def offer(self, report: Callable[[], Report]) -> None:
-        """Call it as often as anything changes; it saves every few seconds."""
+        """Saves the report if the last save is some seconds old."""
         if time.monotonic() >= self._next_at:
             self.save(report())
 
@@ -95,7 +95,7 @@ class Autosave:
             self._on_failure(UNFINISHED)
 
     def end(self, report: Report) -> None:
-        """The last save, without waiting for it."""
+        """Begins the last save, without waiting for it."""
         self.save(report)
         with self._changed:
             self._closing = True

@@ -22,7 +22,7 @@ _OPENING_BYTES = 16
 
 
 def to_json(report: Report) -> str:
-    """ASCII only, so that no console or editor can change a name in it."""
+    """Writes ASCII only, so that no console or editor can change a name in it."""
     return _dumps(_bounded(report)) + "\n"
 
 

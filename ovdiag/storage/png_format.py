@@ -14,7 +14,7 @@ _MOST_CHUNKS = 100_000
 
 
 def embed(png: bytes, text: str) -> bytes:
-    """Ahead of the pixels, so that even a picture that is cut short keeps it."""
+    """Puts the report ahead of the pixels, so that a picture that is cut short keeps it."""
     body = b"zTXt" + _KEYWORD + _DEFLATE + zlib.compress(text.encode("ascii"))
     chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
     return png[:_HEADER_BYTES] + chunk + png[_HEADER_BYTES:]
@@ -26,7 +26,7 @@ def holds_report(head: bytes) -> bool:
 
 
 def extract(png: bytes, most_bytes: int) -> bytes | None:
-    """At most `most_bytes` + 1 bytes, so that a small file cannot unpack into a huge one."""
+    """Returns the report, cut at `most_bytes` + 1. A small file cannot unpack into a huge one."""
     at = len(SIGNATURE)
     for _ in range(_MOST_CHUNKS):
         if at + 8 > len(png):

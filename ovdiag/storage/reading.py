@@ -42,7 +42,7 @@ def load_report(path: str | os.PathLike[str]) -> Report:
 
 
 def _read(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    """One byte past the limit is enough for the parser to refuse it."""
+    """Reads to one byte past the limit, which is enough for the parser to refuse it."""
     content = stream.read(MOST_BYTES + 1)
     if not content:
         raise BadInputError("it is empty.")

@@ -10,7 +10,7 @@ FELT_DROPS = 0.01
 
 
 def alerts(run: Run, is_running: bool = False) -> list[str]:
-    """While it runs they tell of the last seconds, and afterwards of the whole run."""
+    """Returns a run's warnings: of its last seconds while it runs, and afterwards of it all."""
     found = [
         _drops(run),
         *steadiness_alerts(run, is_running),

@@ -31,7 +31,7 @@ TIMING_ONLY = "Random weights: for timing only"
 
 
 def model_name(settings: Settings) -> str:
-    """A report may come from Windows, so both kinds of slash end a folder."""
+    """Returns its file's name. A report may come from Windows, so both slashes end a folder."""
     return figures.printable(re.split(r"[\\/]", settings.model.rstrip("\\/"))[-1])
 
 
@@ -40,7 +40,7 @@ def example_name(saved_model: str) -> str:
 
 
 def python_name(path: str) -> str:
-    """Its environment's folder says more than `python` does."""
+    """Returns the name of its environment's folder, which says more than `python` does."""
     parts = re.split(r"[\\/]", path.rstrip("\\/"))
     inside = len(parts) > 2 and parts[-2] in ("bin", "Scripts")
     return path if inside and parts[-3] in ("usr", "local") else parts[-3 if inside else -1]
@@ -236,7 +236,7 @@ def report_facts(report: Report) -> list[str]:
 
 
 def named_runs(report: Report) -> list[tuple[str, Run]]:
-    """What a reader wants: the diagnosis's start, the live runs, or a comparison's sides."""
+    """Returns the diagnosis's start, the live runs, or a comparison's sides, each with a name."""
     start = [("Your settings", run) for run in report.runs[:1] if report.diagnosis]
     if report.pipeline_run:
         start = [("With the video", report.pipeline_run), ("Model alone", report.runs[0])]

@@ -69,7 +69,7 @@ def large_count(amount: int) -> str:
 
 
 def change(ratio: float) -> str:
-    """1.19 is +19%; from double on, a factor reads better."""
+    """Words a ratio: 1.19 is +19%, and from double on it is a factor."""
     if ratio >= 2:
         return f"{ratio:.1f}×"
     percent = round((ratio - 1) * 100)
@@ -77,7 +77,7 @@ def change(ratio: float) -> str:
 
 
 def printable(text: str) -> str:
-    """A name from a file must not move a terminal's cursor or break a line."""
+    """Replaces control characters, so that a name cannot move a cursor or break a line."""
     if not text.isprintable():
         # Where the locale is ASCII, a name's UTF-8 bytes come as escapes.
         text = re.sub(

@@ -20,7 +20,7 @@ _ONLY_FOR = {
 
 
 def key_lines(fix: Fix, before: Settings, width_chars: int = 96) -> list[str]:
-    """They are taken from the whole program, so that the two cannot disagree."""
+    """Picks the lines that matter from the whole program, so that the two cannot disagree."""
     changed = differences(before, fix.settings).keys()
     idle = [word for name, words in _ONLY_FOR.items() if name not in changed for word in words]
     if "model" not in changed:

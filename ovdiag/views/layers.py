@@ -69,7 +69,7 @@ def _row(name: str, ours: list[Layer], theirs: list[Layer], peak_gflops: float |
 
 
 def matching(layers: Sequence[Layer], search: str) -> list[Layer]:
-    """Every word must occur in the name, type, shape, kernel or precision."""
+    """Returns the layers that have every word in their name, type, shape, kernel or precision."""
     words = search.lower().replace("×", "x").split()
 
     def text(x: Layer) -> str:

@@ -8,7 +8,7 @@ _STILL_ACTIVE = re.compile(r"""(["$`\\%!\u201c-\u201e]+)""")
 
 
 def shell_line(words: Iterable[str]) -> str:
-    """Double quotes are the only ones that sh, cmd and PowerShell all take."""
+    """Joins the words, with double quotes. sh, cmd and PowerShell all take only those."""
     return " ".join(map(_quoted, words))
 
 

@@ -56,7 +56,7 @@ def _model(run: Run) -> str:
 
 
 def _inputs(run: Run) -> str:
-    """Only where there is more to say than the model's line does."""
+    """Describes the inputs, if there is more to say than the model's line does."""
     ports = run.model.inputs if run.model else ()
     own = run.model.picture if run.model and run.model.has_own_frames else None
     if not own and all(not port.dynamic and port.values == RANDOM for port in ports):

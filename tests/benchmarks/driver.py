@@ -36,3 +36,8 @@ def main_window(model):
             yield window
         finally:
             window.close()
+
+
+def current_run(monitor):
+    """Returns the last run, if it has the settings that the toggles show."""
+    return next((run for run in monitor.runs[-1:] if run.settings == monitor.full_settings), None)

@@ -5,7 +5,7 @@ import itertools
 
 import psutil
 
-from tests.benchmarks.driver import main_window, wait, wait_until
+from tests.benchmarks.driver import current_run, main_window, wait, wait_until
 
 OWN = psutil.Process()
 
@@ -23,7 +23,7 @@ def mib(process):
 
 
 def calls(monitor):
-    return monitor.current_run.summary.iterations if monitor.phase and monitor.current_run else 0
+    return current_run(monitor).summary.iterations if monitor.phase and current_run(monitor) else 0
 
 
 def stop(monitor):
@@ -35,7 +35,7 @@ def stop(monitor):
 def over_inferences(monitor, wanted):
     monitor.start()
     # The first drawing and the first autosave load code that stays.
-    wait_until(lambda: calls(monitor) and monitor.current_run.summary.seconds > 6)
+    wait_until(lambda: calls(monitor) and current_run(monitor).summary.seconds > 6)
     processes, first = {"window": OWN, "engine": OWN.children()[0]}, calls(monitor)
     before = {name: mib(process) for name, process in processes.items()}
     wait_until(lambda: calls(monitor) >= first + wanted, every_s=1, timeout_s=7200)

@@ -16,7 +16,7 @@ from ovdiag.gui.dialogs.preview import PreviewDialog
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.qt.state import DIAGNOSE
 from tests.benchmarks.common import spread
-from tests.benchmarks.driver import main_window, wait, wait_until
+from tests.benchmarks.driver import current_run, main_window, wait, wait_until
 from tests.benchmarks.long_run import DAY_S, simulated
 from tests.reports import stored
 
@@ -71,7 +71,7 @@ def operations(window):
     yield (
         "start",
         monitor.start,
-        lambda: monitor.current_run and (monitor.current_run.summary.seconds or 0) > 6,
+        lambda: current_run(monitor) and (current_run(monitor).summary.seconds or 0) > 6,
     )
     yield "toggle", lambda: monitor.choose("zero-copy", str(not monitor.settings.zero_copy))
     explored = []

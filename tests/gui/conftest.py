@@ -54,7 +54,13 @@ class User:
 
     def wait_until_measuring(self):
         monitor = self.monitor
-        self.wait(lambda: monitor.phase and monitor.current_run and monitor.current_run.summary.fps)
+        self.wait(
+            lambda: (
+                monitor.phase
+                and monitor.runs[-1].settings == monitor.full_settings
+                and monitor.runs[-1].summary.fps
+            )
+        )
         self.window.refresh()
         return monitor.runs[-1]
 

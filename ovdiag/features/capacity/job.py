@@ -199,7 +199,7 @@ class CapacityJob(Job):
                 self._try(number, way)
 
     def _try_fewer(self) -> None:
-        """A good estimate leaves two points, which show nothing of how latency grows."""
+        """Also runs half the count, to give the latency chart a third point."""
         most, way = self._found.most_cameras or 0, self._found.best_way or 0
         half = most // 2
         if half and all(step.cameras > half for step in self._found.steps):
@@ -247,7 +247,10 @@ class CapacityJob(Job):
             self._step(number, way, seconds)
 
     def _step(self, number: int, way: int, seconds: float, is_confirmation: bool = False) -> Step:
-        """A run in which a camera stalled or ended lacked its load, so it is made again."""
+        """Runs a number of cameras.
+
+        It runs again if a camera stalled, since its load was missing.
+        """
         while True:
             sources, strides = self._sources.addresses(number, True), self._sources.strides(number)
             step = self._servers[way].serve(sources, strides, self._found.fps, seconds)

@@ -74,7 +74,7 @@ def steps_table(found: Capacity) -> Table:
 
 
 def cameras_table(found: Capacity) -> Table:
-    """Of many cameras, the worst are listed."""
+    """Lists each camera of the answer, or the worst if there are many."""
     step = found.answer_step or Step(1)
     worst = sorted(
         enumerate(step.each), key=lambda pair: (not pair[1].trouble, -(pair[1].latency_ms or 0))

@@ -85,7 +85,7 @@ class Server:
         fps: float | None,
         seconds: float,
     ) -> Step:
-        """A run that is about to use up the memory is ended, and comes back without figures."""
+        """Runs the cameras. A run that would use up the memory is ended, and has no figures."""
         self.load()
         session, sizes = self.session, []
         pid = session.pid or 0

@@ -179,7 +179,7 @@ def what_helps(found: Capacity) -> str:
 
 
 def _share_left_by_decoding(found: Capacity, cameras: int) -> float:
-    """More cameras decode more, however few frames are inferred. That takes CPU from the rest."""
+    """Returns the share of CPU time that inference keeps, when more cameras decode."""
     step = found.answer_step
     assert step
     if found.camera_fps is None:

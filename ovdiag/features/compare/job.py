@@ -26,7 +26,7 @@ _SHORT_SLICE_S = 0.02
 
 
 def natural_metric(a: Settings, b: Settings) -> str:
-    """A call's latency is the speed only if it is the one in flight and holds the same frames."""
+    """Returns latency if both sides make one like call at a time, and else throughput."""
     same_pace = not differences(a, b).keys() & {"batch", "rate"}
     alone = not (a.has_pipeline or b.has_pipeline)
     return LATENCY if a.mode == b.mode == "sync" and same_pace and alone else THROUGHPUT

@@ -34,7 +34,10 @@ def measure(lab: Lab, unconfirmed: Report) -> Confirmation:
 
 
 def _fresh(lab: Lab, settings: Settings) -> Session:
-    """A cached model can run differently from a compiled one, so a cache is filled first."""
+    """Returns a new session.
+
+    Its cache is filled first, since a cached model may run differently.
+    """
     settings = replace(settings, rate=None, cache_dir=None)
     if settings.cache:
         lab.engines.base.close()

@@ -172,7 +172,7 @@ class DiagnoseJob(Job):
             self._confirm()
 
     def _run_next_check(self) -> None:
-        """Even after the time limit each is begun, since some need no time."""
+        """Runs it even after the time limit, since some checks need no time."""
         check, left_s = CHECKS[self._checks[0]], self._end - time.monotonic()
         if self._budget_s and self._has_unconfirmed_fix:
             left_s -= _CONFIRMING_SHARE * self._budget_s
@@ -194,7 +194,7 @@ class DiagnoseJob(Job):
         return bool(wanted) and wanted != self._confirmed
 
     def _is_time_to_confirm(self, latest: str) -> bool:
-        """A clear winner is confirmed as soon as it leads, so that a stop leaves it proven.
+        """Says whether a clear winner leads, which a stop should leave proven.
 
         The rest wait until no check is left that could add to them.
         """
@@ -224,7 +224,7 @@ class DiagnoseJob(Job):
     def _attempt(
         self, check: str, measure: Callable[[Lab], object], spare_s: float, limit_s: float
     ) -> None:
-        """Whatever goes wrong costs only this check."""
+        """Measures one check and stores its evidence. An error costs only this check."""
         lab, done = self._lab, self._done / self._stage_count
         stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
         self._tell(Progress(stage, f"({self._done} of {self._stage_count} checks done)", done))

@@ -195,7 +195,7 @@ def _named(run: Run, name: str) -> Run:
 
 
 def _once_applied(finding: Finding, diagnosis: Diagnosis) -> Finding:
-    """A finding whose own fix is part of the advice no longer stands."""
+    """Marks a finding as fixed, if its own fix is part of the advice."""
     if not (finding.fix and diagnosis.advice):
         return finding
     own, advised = (

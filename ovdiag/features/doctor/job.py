@@ -66,7 +66,7 @@ def examine_here(
     machine: Machine | None = None,
     tree: Tree | None = None,
 ) -> Report:
-    """A diagnosis passes its `machine`, and gets the findings weighed for the settings' device."""
+    """Examines this box. With `machine`, it weighs the findings for the settings' device."""
     is_for_a_run = machine is not None
     box = _survey_here(tree or Tree())
     try:
@@ -87,7 +87,7 @@ def _survey_here(tree: Tree) -> Box:
 
 
 def _probed(box: Box, machine: Machine, settings: Settings, cancel: threading.Event) -> Box:
-    """Loading a driver can crash, so other processes do it, and only when a GPU is missing."""
+    """Tries the drivers of a missing GPU. Other processes do that, since a driver can crash."""
     box = replace(box, listing_error=machine.listing_error)
     if not machine.listing_error:
         box = replace(box, has_loader=machine.no_gpu_reason != NO_LOADER)

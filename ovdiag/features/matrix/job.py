@@ -84,7 +84,7 @@ class MatrixJob(Job):
                 self._entries.append(_Entry(name, session, guard))
 
     def _measure(self) -> None:
-        """The order rotates, so that no cell always runs cold or always follows the same one."""
+        """Times each cell. The order rotates, so that none always runs cold."""
         count, rounds = len(self._entries), self._rounds
         for step in range(rounds * count):
             number, place = divmod(step, count)

@@ -66,7 +66,7 @@ def by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
 
 
 def best_of(row: Sequence[Cell]) -> Cell | None:
-    """None without a rival, where their rounds overlap, or until each has had its turn."""
+    """Returns the cell that is clearly fastest, once each has had its turn."""
     timed = sorted((c for c in row if c.median_ms and not c.error), key=lambda c: c.median_ms or 0)
     if len(timed) < 2 or any(not cell.rounds and not cell.error for cell in row):
         return None
@@ -80,7 +80,7 @@ def spread(cell: Cell) -> str:
 
 
 def feeding(cell: Cell) -> str:
-    """A negative cost is noise around a small one."""
+    """Words the cost of copying in. A negative one is noise, so it is called unclear."""
     cost_ms = cell.feed_cost_ms
     return "unclear" if cost_ms is not None and cost_ms <= 0 else table_duration(cost_ms)
 

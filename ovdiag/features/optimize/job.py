@@ -411,7 +411,7 @@ class OptimizeJob(Job):
         return plan, built, replace(result.run, trial=True, label="the plan")
 
     def _name_plans_model(self, path: Path | None) -> None:
-        """Its run and its code then name the file that the user gets, and not a temporary one."""
+        """Makes the plan's run and code name the user's file, in place of the temporary one."""
         assert self._planned
         assert self._plan
         combination, built, run = self._planned

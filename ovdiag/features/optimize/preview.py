@@ -27,7 +27,7 @@ def has_own_pictures(settings: Settings, model: ModelInfo | None) -> bool:
 
 
 def preview_answers(settings: Settings, cancel: threading.Event) -> Preview:
-    """It runs on the CPU at f32, so that only the pixels can be wrong."""
+    """Returns what the model finds. It runs on the CPU at f32, so only the pixels can be wrong."""
     with (
         scratch_folder() as folder,
         closing(Referee(exact(settings), folder, cancel, seconds=0)) as referee,

@@ -40,7 +40,7 @@ def _expected(combination: Combination) -> float:
 
 
 def _harm(combination: Combination) -> float:
-    """A change whose outputs could not be compared counts as worse than any that could."""
+    """Returns how much it may change the answers. One that was not compared counts as the worst."""
 
     def of(option: Option) -> float:
         if option.agreement and option.agreement.share is not None:
@@ -55,7 +55,7 @@ def _harm(combination: Combination) -> float:
 
 
 def _milder(reached: Attempt, left: list[Combination], target_fps: float) -> Combination | None:
-    """A plan that overshoots shows that a less harmful one may do."""
+    """Returns a less harmful combination that may reach the target too."""
     unit_fps = (reached.plan.fps or 0) / _expected(reached.combination)
     enough = (each for each in left if unit_fps * _expected(each) >= target_fps)
     return min(
@@ -126,7 +126,7 @@ class Planner:
                 yield combination
 
     def _allowed(self, name: str) -> list[Option]:
-        """A change that may do harm needs the user's word. A target alone is not that."""
+        """Returns the options of this kind that a plan may use. A harmful one must be named."""
         options = [option for option in self._faster if option.id == name]
         is_named, harmless = name in self._asked.only, [o for o in options if o.is_harmless]
         if is_named and self._asked.target_fps:

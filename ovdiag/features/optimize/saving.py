@@ -24,7 +24,10 @@ def suggested_name(settings: Settings) -> str:
 
 
 def files_of_saved(xml: Path) -> tuple[Path, Path, Path]:
-    """The .xml comes last: whoever sees it finds the others whole."""
+    """Returns the three files in the order of writing.
+
+    The .xml is last, once the rest are whole.
+    """
     return xml.with_suffix(".bin"), xml.with_suffix(_EXAMPLE), xml
 
 

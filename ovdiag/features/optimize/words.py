@@ -125,7 +125,7 @@ def plan_detail(report: Report) -> str:
 
 
 def why_not_saved(report: Report) -> str:
-    """Empty if the plan's model can be saved."""
+    """Returns why the plan's model cannot be saved, or nothing if it can."""
     asked, plan = report.optimization, report.plan
     if not (asked and plan):
         return "No model was saved, since it stopped before it had a plan."
@@ -158,7 +158,7 @@ def why_not_saved(report: Report) -> str:
 
 
 def has_usable_code(report: Report) -> bool:
-    """False if the plan's code needs a model that cannot be saved."""
+    """Says whether the plan's code works with a model that the user can have."""
     return bool(report.plan and not (report.plan.changes_model and why_not_saved(report)))
 
 

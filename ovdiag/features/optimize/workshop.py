@@ -78,7 +78,7 @@ class Workshop:
                 file.unlink(missing_ok=True)
 
     def _whole_frame_size(self, video_size: tuple[int, ...]) -> tuple[int, ...]:
-        """Resizing moves into the model only for frames of one size, and in a stated way."""
+        """Returns the frames' size, if resizing can move into the model. Its way must be known."""
         footage = self._footage
         if not (footage and footage.fps and self._data.info.pixels.resize):
             return ()

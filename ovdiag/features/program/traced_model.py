@@ -151,7 +151,7 @@ class RerunAndDiagnoseJob(TracedDiagnoseJob):
 
 
 def _under_its_name(copy: Path, model: TracedModel, folder: Path) -> Path:
-    """A file of the program's own is used where it lies."""
+    """Links a copy under the model's own name. The program's own file is used where it lies."""
     if str(copy) == model.name:
         return copy
     stem = re.sub(r"[^\w.-]", "_", Path(name_of(model)).stem)[:100] or "model"

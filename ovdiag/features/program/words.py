@@ -141,7 +141,7 @@ def frame_chart(trace: Trace) -> Chart | None:
 
 
 def _callback_shares(trace: Trace) -> dict[str, float]:
-    """Inference runs beside them."""
+    """Divides a frame among the callbacks. Inference runs beside them, so it has no share."""
     spots = {printable(spot.where): spot.share for spot in trace.hot_spots}
     shares = spots or {"Its callbacks": trace.callback_share or 0.0}
     return shares | {_REST: 1 - sum(shares.values())}

@@ -69,7 +69,7 @@ def _own_lines(run: Run) -> list[str]:
 
 
 def _confirmed(report: Report, before: str, letter: str) -> str:
-    """A comparison runs at full speed, so it says nothing of a cache or of a camera's pace."""
+    """Words a comparison of the two runs. It says nothing of a cache or a camera's pace."""
     runs = report.lettered_runs
     compared = [c for c in report.comparisons if (c.a_name, c.b_name) == (before, letter)]
     leads = telling_changes(runs[before], runs[letter])[0].metric

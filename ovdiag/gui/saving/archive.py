@@ -140,7 +140,7 @@ class Archive(QObject):
 
 
 def _find_model(settings: Settings, folder: Path) -> str | None:
-    """Where the report says, or beside the report. Even looking at a network share contacts it."""
+    """Looks where the report says, and beside it. A network share is never contacted."""
     places = [] if settings.model.replace("\\", "/").startswith("//") else [settings.model]
     for place in [*places, str(folder / model_name(settings))]:
         try:

@@ -29,7 +29,7 @@ class Form:
 
 
 def start_without_display() -> None:
-    """For the command line. Qt's offscreen platform has no fonts on Windows."""
+    """Starts Qt for the command line. On Windows, its offscreen platform has no fonts."""
     if QApplication.instance() is None:
         # The offscreen platform warns of each thing that it cannot do.
         QLoggingCategory.setFilterRules("default.warning=false")
@@ -48,7 +48,7 @@ class Drawing:
         self._steps = self._draw()
 
     def step(self) -> bool:
-        """False once the image is whole."""
+        """Draws one part. Returns False once the image is whole."""
         return next(self._steps, False)
 
     def finish(self) -> "Drawing":

@@ -33,7 +33,7 @@ class Saver(QObject):
     def write(
         self, path: Callable[[], Path], content: Callable[[], bytes], remark: str = ""
     ) -> None:
-        """Both are called on another thread, in the order asked."""
+        """Writes a file on another thread, in the order asked. It calls both functions there."""
         self._in_turn(partial(self._write, path, content, remark))
 
     def make_text(self, text: Callable[[], str]) -> None:
@@ -59,7 +59,7 @@ class Saver(QObject):
         self._last.start()
 
     def draw(self, report: Report, form: card.Form, then: Callable[[QImage], None]) -> None:
-        """Widgets can be drawn only on the UI thread, so that is done in steps."""
+        """Draws a picture in short steps, since widgets can be drawn only on the UI thread."""
         self._drawings.append((card.Drawing(report, form), then))
         self._timer.start()
 

@@ -60,7 +60,7 @@ class JobController(QObject):
 
     @property
     def diagnosed(self) -> Report | None:
-        """A diagnosis waits out of sight while another model is open."""
+        """Returns the diagnosis, if it is of the open model."""
         return self._diagnosis_of(self._monitor.settings.model)
 
     def _diagnosis_of(self, model: str) -> Report | None:
@@ -125,7 +125,7 @@ class JobController(QObject):
         return with_box_of(report, here) if is_stale else report
 
     def _standing_comparisons(self) -> list[Report]:
-        """Those of a deleted run come back with it."""
+        """Returns those whose runs are on the charts. Undoing a deletion brings one back."""
         letters = {run.letter for run in self._monitor.runs}
         return [
             report
@@ -218,7 +218,10 @@ class JobController(QObject):
         return self._trace is not None and self._trace.needs_second_start
 
     def diagnose_program(self, may_start_again: bool) -> None:
-        """A program that still runs is ended first: it would disturb the measurement."""
+        """Diagnoses the traced model.
+
+        A running program would disturb that, so it is ended first.
+        """
         assert self._trace
         self._is_diagnosing_program, self._may_start_again = True, may_start_again
         if self.busy:

@@ -40,7 +40,7 @@ class LiveRuns:
         self.choose_baseline(self.all[-1].letter)
 
     def choose_baseline(self, letter: str) -> None:
-        """Each model has its own."""
+        """Makes this run the baseline of its model."""
         model = self.find(letter).settings.model
         for index, run in enumerate(self.all):
             if run.settings.model == model and run.is_baseline != (run.letter == letter):
@@ -62,7 +62,7 @@ class LiveRuns:
         return next(run for run in self.all if run.letter == letter)
 
     def _label(self) -> None:
-        """A label tells the change from the run before, so it follows a deletion."""
+        """Labels each run with its change from the run before."""
         for index, run in enumerate(self.all):
             label = captions.settings_caption(run.settings)
             if index and self.all[index - 1].settings.model != run.settings.model:

@@ -71,11 +71,6 @@ class Monitor(QObject):
     def full_settings(self) -> Settings:
         return replace(self.settings, device=self.device)
 
-    @property
-    def current_run(self) -> Run | None:
-        """The last run, if it is the one that the toggles show."""
-        return self.runs[-1] if self.runs and self.runs[-1].settings == self.full_settings else None
-
     def report(self) -> Report:
         return replace(self._examined, created=now_utc(), runs=tuple(self.runs))
 
@@ -96,7 +91,7 @@ class Monitor(QObject):
             self.examine_box()
 
     def choose(self, key: str, text: str) -> None:
-        """One setting, as it would be typed."""
+        """Changes one setting, given as it would be typed."""
         try:
             self.change(apply_options(self.settings, [(key, text)]))
         except OvdiagError as error:
@@ -106,7 +101,7 @@ class Monitor(QObject):
         self._finder.submit(lambda cancel: self.programs_listed.emit(*programs.with_openvino()))
 
     def open_model(self, model: str) -> None:
-        """A file that does not open changes nothing, so the run in hand goes on."""
+        """Opens it. A file that does not open changes nothing, so the run in hand goes on."""
 
         def adopt(info: ModelInfo) -> None:
             self.change(for_other_model(self.settings, model, keeps_video=bool(info.picture)))
@@ -151,11 +146,11 @@ class Monitor(QObject):
         self.changed.emit()
 
     def _forget_run_in_hand(self) -> None:
-        """Late news of it is dropped."""
+        """Drops any news of it that is still to come."""
         self._shown_run, self.phase = self._wanted_run, None
 
     def close(self) -> bool:
-        """False if a thread is stuck in an in-process compile, which nothing can interrupt."""
+        """Ends the workers. Returns False if one is stuck in an in-process compile."""
         deadline = time.monotonic() + _CLOSE_S
         for worker in self._workers:
             worker.close()

@@ -34,7 +34,7 @@ class Preferences:
 
 
 def load() -> Preferences:
-    """A bad value costs only itself."""
+    """Reads the preferences. A bad value is dropped, and the others are kept."""
     path = _path()
     try:
         content = path.read_bytes()
@@ -78,7 +78,7 @@ def save(
     preferences: Preferences,
     tell: Callable[[str], None] = lambda text: print(text, file=sys.stderr),
 ) -> None:
-    """In-process and a live source are for one start only. A failure is told once."""
+    """Writes them, without in-process and a live source. A failure is told once."""
     source = None if is_live(preferences.settings.source) else preferences.settings.source
     settings = replace(preferences.settings, in_process=False, source=source)
     kept = replace(preferences, settings=settings)

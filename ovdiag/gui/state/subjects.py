@@ -26,7 +26,7 @@ class Subject(NamedTuple):
 
 
 def together(reports: Sequence[Report]) -> Report:
-    """A report's diagnosis must come first, and its live runs in the order of their letters."""
+    """Joins them, with the diagnosis first and the live runs in the order of their letters."""
     if len(reports) == 1:
         return reports[0]
     whole = joined(sorted(map(program_alone, reports), key=lambda report: report.diagnosis is None))

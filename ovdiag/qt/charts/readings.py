@@ -36,7 +36,7 @@ def _measured(rows: Rows, column: int) -> Rows:
 
 
 def _speed(rows: Rows, column: int) -> str:
-    """Time without a finished frame counts too."""
+    """Words the fps of a range. Time without a finished frame counts too."""
     fps = rows[:, columns.FRAMES].sum() / rows[:, columns.SPAN].sum()
     return f"mean {number(float(fps))} {_extremes(rows, column)}"
 
@@ -53,7 +53,7 @@ def _extremes(rows: Rows, column: int) -> str:
 
 
 def _median(rows: Rows, column: int) -> str:
-    """Only each sample's median is kept, so this is the median of those, by their frames."""
+    """Words the median of the samples' medians, weighed by their frames."""
     rows = _measured(rows, column)
     rows = rows[np.argsort(rows[:, column])]
     frames = np.cumsum(rows[:, columns.FRAMES])

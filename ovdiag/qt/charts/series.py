@@ -49,7 +49,7 @@ class Series:
         return Series(self.stretches, self.table[max(0, first - margin) : last + 1 + margin])
 
     def throttled_spans(self) -> list[tuple[float, float]]:
-        """A sample covers the time since the one before it."""
+        """Returns when the device was held back. A sample covers the time since the last one."""
         edges = np.flatnonzero(np.diff(self.table[:, THROTTLED] == 1, prepend=False, append=False))
         times = self.table[:, TIME]
         return [(times[max(0, a - 1)], times[b - 1]) for a, b in edges.reshape(-1, 2)]

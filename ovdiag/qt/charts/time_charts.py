@@ -94,7 +94,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         self._draw()
 
     def show_span(self, start_s: float, end_s: float) -> None:
-        """It is kept within the runs. A span that holds them all goes back to live."""
+        """Zooms to this time, within the runs. A span that holds them all goes back to live."""
         width_s = max(_NARROWEST_VIEW_S, end_s - start_s)
         start_s = min(max(0.0, (start_s + end_s - width_s) / 2), self.whole_s - width_s)
         is_whole = width_s >= 0.999 * self.whole_s or not self.series.stretches
@@ -110,7 +110,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         self.explored.emit()
 
     def select(self, from_s: float, to_s: float) -> None:
-        """The cursor goes to where the selecting ended."""
+        """Selects a range, and puts the cursor where the selecting ended."""
         ends = [min(max(0.0, at), self.series.end_s) for at in (from_s, to_s)]
         self.mark(ends[1], (min(ends), max(ends)) if ends[0] != ends[1] else None)
 
@@ -121,7 +121,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         return start_s + share * (end_s - start_s) if 0 <= share <= 1 else None
 
     def x_of(self, at_s: float) -> float:
-        """A time out of view is put at the edge."""
+        """Returns where this time is drawn. One that is out of view is put at the edge."""
         area, (start_s, end_s) = self.boxes[0].geometry(), self.view
         share = min(max(0.0, (at_s - start_s) / (end_s - start_s)), 1.0)
         return float(area.left() + area.width() * share)
@@ -135,7 +135,7 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
         self.scene().update()
 
     def _has_visibly_grown(self, runs: Sequence[Run]) -> bool:
-        """On a long axis, many samples make one pixel."""
+        """Says whether a label or a pixel would change. On a long axis, many samples make one."""
         if not runs or len(runs) != len(self.series.stretches):
             return True
         if not all(

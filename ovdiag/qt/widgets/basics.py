@@ -34,7 +34,7 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
 
 
 def as_tip(text: str) -> str:
-    """Qt would take a tip that looks like HTML for HTML."""
+    """Escapes a tip, since Qt takes one that looks like HTML for HTML."""
     return f"<p>{html.escape(text)}</p>" if text else ""
 
 
@@ -43,7 +43,7 @@ def set_tip(widget: QWidget, text: str) -> None:
 
 
 def button_text(text: str) -> str:
-    """In buttons and menus, a single & marks a shortcut."""
+    """Doubles each &, since a single one marks a shortcut in buttons and menus."""
     return text.replace("&", "&&")
 
 
@@ -179,7 +179,7 @@ class Scroller(QScrollArea):
         self.verticalScrollBar().rangeChanged.connect(self._offer_focus)
 
     def _offer_focus(self, start: int, end: int) -> None:
-        """Tab stops here only while there is something to scroll to."""
+        """Lets Tab stop here only while there is something to scroll to."""
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus if end > start else Qt.FocusPolicy.NoFocus)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -212,7 +212,7 @@ class Overflow(QScrollArea):
         self._fit()
 
     def _fit(self) -> None:
-        """A resizable scroll area would give wrapped text its preferred height, and scroll."""
+        """Sizes the widget. Qt's own resizing would give wrapped text more height, and scroll."""
         self._inner.resize(self.viewport().size().expandedTo(self._inner.minimumSizeHint()))
 
 

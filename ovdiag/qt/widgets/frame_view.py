@@ -47,7 +47,7 @@ class FrameView(QWidget):
 
 
 def _image(picture: Picture) -> QImage:
-    """It may come from someone else's report, and Qt trusts the size that it is given."""
+    """Decodes it, and checks its size first. It may come from someone else's report."""
     try:
         pixels = base64.b64decode(picture.rgb_base64)
     except (binascii.Error, ValueError):

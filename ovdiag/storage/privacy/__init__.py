@@ -78,7 +78,7 @@ class Redactor:
             return self._with_runs(report, runs)
 
     def _safe_runs(self, report: Report) -> tuple[Run, ...]:
-        """A run that was in the last report too is not redone."""
+        """Redacts the runs. One that was in the last report too is not done again."""
         self._runs = {id(r): self._runs.get(id(r)) or (r, self._run(r)) for r in report.runs}
         return tuple(self._runs[id(run)][1] for run in report.runs)
 
@@ -102,7 +102,7 @@ class Redactor:
         return safe
 
     def model_name(self, name: str) -> str:
-        """For the last parts of a model's path, once its settings have been seen."""
+        """Redacts the last parts of a model's path, once its settings have been seen."""
         if not self._names.hides:
             # The matrix shows these folders, since they tell models of one name apart.
             return self._names.identity.without_people(name)
@@ -172,7 +172,7 @@ class Redactor:
         return self._names.remember(text, new)
 
     def _copied(self, text: str, is_failure: bool) -> str:
-        """A failure that no run holds has no code, so nothing says that it is free of names."""
+        """Redacts a message. A failure that no run holds may have any name in it."""
         if is_failure and not text.endswith(tuple(self._errors)):
             return self._error(text, None)
         return self.message(text)
@@ -187,7 +187,7 @@ class Redactor:
         return names.remember(text, new)
 
     def _habit(self, text: str) -> str:
-        """A sentence that another release worded has each of the program's names replaced."""
+        """Redacts a sentence about a program. One from another release has each name replaced."""
         return self._reworded.get(text) or self.message(
             replace_exactly(text, self._names.of_program)
         )

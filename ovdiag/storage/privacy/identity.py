@@ -72,7 +72,7 @@ def without_addresses(name: str) -> str:
 
 
 def last_part(path: str) -> str:
-    """A report may come from Windows, so both kinds of slash end a folder."""
+    """Returns a path's last part. It may come from Windows, so both slashes end a folder."""
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
 
 
@@ -97,7 +97,7 @@ class Identity:
         ]
 
     def learn_folder_of(self, path: str) -> None:
-        """Its neighbours then lose that folder too, even if its name has spaces."""
+        """Remembers its folder, so that other paths lose that too, even if it has spaces."""
         folder = path.rstrip("\\/").removesuffix(last_part(path))
         if len(folder) > len("C:/") and re.match(_ROOT, folder) and folder not in _SHARED_FOLDERS:
             self._folders.add(folder)
@@ -106,7 +106,7 @@ class Identity:
         return path if _SYSTEM_FOLDER.match(path) else self.in_log(path)
 
     def in_sentence(self, text: str) -> str:
-        """Only its paths and addresses change."""
+        """Redacts the paths and addresses in a sentence, and leaves its words."""
         text = self._without_places(self._without_folders(text))
         return _PLACE_IN_TEXT.sub(lambda found: self.in_path(found[0]), text)
 

@@ -29,7 +29,7 @@ _LISTED = re.compile(r"(?s)(.+?)((?: \([\d.]+\))?(?:, |\Z))")
 
 
 def replace_exactly(text: str, known: Mapping[str, str]) -> str:
-    """In one pass, the longest first, and never a part of a word."""
+    """Replaces known texts in one pass, the longest first, and never a part of a word."""
     present = sorted((old for old in known if old in text), key=len, reverse=True)
     whole = rf"(?:(?<!\w)|(?=\W))(?:{'|'.join(map(re.escape, present))})(?:(?!\w)|(?<=\W))"
     return re.sub(whole, lambda found: known[found[0]], text) if present else text
@@ -129,7 +129,7 @@ class Names:
         return self.remember(path, self.stand_in(what, path) + suffix_of(path))
 
     def file(self, what: str, path: str, is_shown: bool = True) -> str:
-        """A path that is also known by its last parts."""
+        """Redacts a path, and learns its last parts too."""
         new = self.path(what, path) if is_shown else self.unshown_path(what, path)
         tails = _tails(new)
         for index, tail in enumerate(_tails(path)):

@@ -56,7 +56,7 @@ def _code(fix: Fix) -> tuple[str, ...]:
 
 
 def _code_anew(report: Report, fix: Fix, place: int) -> tuple[str, ...]:
-    """Empty where the report does not tell enough."""
+    """Writes the fix's code again. It is empty where the report does not tell enough."""
     start = report.diagnosis.settings if report.diagnosis else fix.settings
     run = report.runs[place] if report.runs else Run(fix.settings)
     try:

@@ -85,7 +85,10 @@ def _fed(lab: Lab, sets: ShapeSets) -> Settings:
 
 def _measure_memory(lab: Lab, sets: ShapeSets) -> Shapes:
     def kept_bytes(settings: Settings) -> int:
-        """The largest shape goes first, so that growing buffers are not counted."""
+        """Returns the memory that new shapes keep.
+
+        The largest shape goes first, so that growing buffers are not counted.
+        """
         session = lab.engines.load_alone(settings)
         session.infer_once()
         before_bytes = session.rss_bytes()

@@ -57,7 +57,8 @@ def judge(found: Rates, case: Case) -> Finding:
         title = f"The model outran ovdiag's test of {case.device}, so the limit is not known."
         return finding(title, evidence, _OPTIMIZE)
     device = f"the {case.device}" if case.device.isalpha() else case.device
-    uses = f"It uses {'at least ' if room.uncounted else ''}{percent(room.share)} of what {device} can do"
+    share = f"at least {percent(room.share)}" if room.uncounted else percent(room.share)
+    uses = f"It uses {share} of what {device} can do"
     if room.bound == COMPUTE:
         most = factor(math.ceil(10 / room.share) / 10)
         return finding(f"{uses}, so no setting can give more than {most}{at}.", evidence, _OPTIMIZE)

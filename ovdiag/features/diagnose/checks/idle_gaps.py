@@ -23,7 +23,7 @@ class Paced:
 
 
 def _rate(lab: Lab) -> float:
-    """The user's rate or a camera's, slowed until the device idles a third of the time."""
+    """Returns the user's rate or a camera's, slowed until the device idles a third of the time."""
     batch, call_s = lab.start.effective.batch or 1, lab.pace.call_s
     period_s = min(batch / (lab.asked.rate or CAMERA_FPS), call_s + _LONGEST_GAP_S)
     return float(f"{batch / max(period_s, 1.5 * call_s):.3g}")

@@ -213,7 +213,7 @@ def _best(gains: dict[str, Gain]) -> Gain | None:
 
 
 def _zero_copy_limit(gains: dict[str, Gain], pipeline: Pipeline, reached_fps: float) -> float:
-    """As a share of today's fps. A GPU's upload hides in inference, so it is also measured."""
+    """Returns the most that zero-copy could add, as a share of today's fps."""
     feed_share = min(
         0.99, needed(pipeline.together.feed_ms, "the time to copy") * reached_fps / 1000
     )

@@ -44,7 +44,7 @@ def _call_ms(run: Run) -> float:
 
 
 def _needs_no_trial(run: Run) -> bool:
-    """Under automatic batching, a plain copy is the only one that goes straight into the batch."""
+    """Says whether copying is too cheap to matter, or goes straight into an automatic batch."""
     limit = _NEGLIGIBLE_SHARE if run.settings.device_has_own_memory else WORTH_SAVING / 2
     return run.effective.feed == "copy" and bool(
         run.effective.auto_batch or _copy_share(run) < limit
@@ -98,7 +98,10 @@ def judge(found: Feeds, case: Case) -> Finding:
 
 
 def _best(usable: list[Gain]) -> Gain:
-    """Host tensors ask more of the user's code, so they must earn it."""
+    """Returns the best way to pass frames.
+
+    Host tensors need more code, so they must lead clearly.
+    """
     fastest = needed(next(iter(usable), None), "the speed with other ways to pass a frame")
     simple = next((gain for gain in usable if gain.after.settings.feed != "host"), fastest)
     earned = fastest.is_advisable and fastest.speedup >= WORTH_A_PRICE * simple.speedup
@@ -115,7 +118,7 @@ def _advice(case: Case, best: Gain) -> Finding:
 
 
 def _open_question(case: Case, usable: list[Gain], share: float) -> Finding | None:
-    """Zero-copy cannot save more than the copy takes, however wide its interval is."""
+    """Returns a finding if a gain is still open. It cannot be more than the copy takes."""
     is_small = case.settings.feed == "copy" and share < WORTH_SAVING
     doubts = (
         case.open_question(f"Using {_NAMES[gain.after.settings.feed]}", gain)

@@ -90,7 +90,7 @@ def confirmed_fix(case: Case, gain: Gain) -> Fix:
 
 
 def judge_confirmation(case: Case, evidence: Evidence) -> list[Finding]:
-    """A confirmation that holds has no finding of its own."""
+    """Returns a finding if the fix did not hold in its second test."""
     gains = case.gains(load(Confirmation, evidence).trials.values())
     if any(gain.is_advisable for gain in gains):
         return []

@@ -124,7 +124,7 @@ class Case:
         return self.finding(SKIPPED, title, evidence, action, reason=reason)
 
     def open_question(self, what: str, gain: Gain) -> Finding | None:
-        """For a change that is not advised. Returns None if its gain is ruled out, or is small."""
+        """Returns a finding for a change whose gain is neither advised, ruled out nor small."""
         if gain.is_faster:
             difference, how = gain.comparison.output_difference, "could not be compared"
             if difference is not None:

@@ -11,7 +11,7 @@ from ovdiag.views.figures import percent, sentences
 
 
 def with_differences(case: Case, findings: Sequence[Finding]) -> list[Finding]:
-    """No finding may call a change harmless, or merely slower, if its outputs differ."""
+    """Adds to the findings each difference in outputs that a trial saw."""
     found = list(findings)
     for gain in case.all_gains():
         if not gain.changes_outputs or _varies_by_itself(case):

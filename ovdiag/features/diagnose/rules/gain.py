@@ -67,7 +67,7 @@ class Gain:
 
     @property
     def status(self) -> str:
-        """For a change that serves the goal. A problem needs an interval well clear of noise."""
+        """Returns `problem` if the gain is large and well clear of noise, and else `warning`."""
         sure = (self.estimate.low or 0) >= thresholds.WORTHWHILE_SPEEDUP
         return PROBLEM if sure and self.loss >= thresholds.PROBLEM_LOSS else WARNING
 

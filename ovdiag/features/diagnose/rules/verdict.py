@@ -75,7 +75,7 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
 
 
 def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
-    """Whatever goes wrong in a rule fails that check alone."""
+    """Applies one rule. An error in it fails that check alone."""
     case = Case(report, evidence)
     if evidence.skipped is not None:
         if evidence.hidden:
@@ -98,7 +98,7 @@ def _judge(report: Report, evidence: Evidence, rule: Rule) -> Sequence[Finding]:
 
 
 def _with_gaps(case: Case, findings: Sequence[Finding]) -> list[Finding]:
-    """A fault stands although a part is missing. An all-clear does not."""
+    """Adds what was not measured. A fault stands, and an all-clear is withdrawn."""
     gaps = case.gaps()
     reason = min((gap.reason for gap in gaps), key=OPEN_REASONS.index)
     text = " ".join(dict.fromkeys(gap.text for gap in gaps))
@@ -165,7 +165,7 @@ def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
 
 
 def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
-    """Other checks time the model alone, so a pipeline gains only that part of what they find."""
+    """Scales a finding about the model alone to the model's share of a video frame."""
     if finding.id == HEADROOM and finding.status == NOTE:
         return replace(finding, title=f"The model alone: {finding.title}")
     if finding.id == "pipeline" or finding.comparison is None:

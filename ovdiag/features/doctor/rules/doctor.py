@@ -33,7 +33,7 @@ def examined(report: Report, box: Box, table: DeviceTable) -> Report:
 
 
 def _linux_findings(box: Box, machine: Machine, table: DeviceTable) -> list[Finding]:
-    """In the order of the chain, so that the first problem is the one to mend first."""
+    """Returns them in the order of the chain, so that the first problem is mended first."""
     findings = [
         *hardware.gpu_driver(box, machine),
         *hardware.gpu_access(box, machine),

@@ -92,7 +92,10 @@ def _too_old(box: Box, table: DeviceTable, card: Card) -> Finding | None:
 
 
 def _without_firmware(box: Box, table: DeviceTable, card: Card) -> Finding | None:
-    """A container has no firmware of its own."""
+    """Returns the finding for missing firmware.
+
+    A container has no firmware of its own.
+    """
     npu, files = table.npu(card.pci_id), box.npu_firmware
     if not npu or files is None or box.container or any(f.startswith(npu.firmware) for f in files):
         return None

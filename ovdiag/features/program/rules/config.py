@@ -156,7 +156,8 @@ def _dynamic_shape(model: TracedModel, case: Traced) -> Finding | None:
         example=case.example(
             f"model.reshape({shape})", f'model->reshape(ov::PartialShape("{shape}"));'
         )
-        * (len(model.inputs) == 1),
+        if len(model.inputs) == 1
+        else "",
     )
 
 

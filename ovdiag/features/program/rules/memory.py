@@ -61,7 +61,7 @@ def _judge_anonymous(usages: list[tuple[float, Usage]], free_bytes: int | None) 
 
 
 def _leak_until_an_exit(usages: list[tuple[float, Usage]], program: Program) -> Finding | None:
-    """A process that ends gives everything back, which hides a leak from the floor."""
+    """Looks for a leak before a process ended, since an exit gives the memory back."""
     lives = [list(life) for _, life in itertools.groupby(usages, lambda pair: pair[1].exits)]
     for life in lives if program.ended else lives[:-1]:
         before = [pair for pair in life if pair[0] <= life[-1][0] - _TEARDOWN_S]
@@ -106,7 +106,8 @@ def _keeps_rising(trend: Trend) -> bool:
 def _leak(trend: Trend, evidence: str, what: str, free_bytes: int | None) -> Finding:
     rate = trend.rise / trend.span_s
     left_s = free_bytes / rate if free_bytes else None
-    title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{' on the GPU' if what.startswith('GPU') else ''}"
+    place = " on the GPU" if what.startswith("GPU") else ""
+    title = f"It leaks {mebibytes(3600 * rate)} MiB an hour{place}"
     if left_s:
         title += f". Memory will run out in about {elapsed(_coarse_s(left_s))}"
     action = "Look for requests, tensors or compiled models that are made again and again and kept."

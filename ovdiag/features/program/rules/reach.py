@@ -8,7 +8,7 @@ from ovdiag.records.trace import Trace
 
 
 def reach_chart(trace: Trace, diagnosed: Report) -> Chart | None:
-    """The last bar is there only for a fix that was confirmed."""
+    """Charts the program, the model alone, and the model with a confirmed fix."""
     model, alone = trace.main_model, diagnosed.runs[0]
     if not (model and model.fps and alone.summary.fps and diagnosed.diagnosis):
         return None

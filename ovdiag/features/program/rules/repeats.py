@@ -35,7 +35,7 @@ _TWO_REQUESTS = (
 
 
 def _is_habit(step: Step, trace: Trace) -> bool:
-    """It must go on into the later half of the run. A start-up does not."""
+    """Says whether it goes on into the later half of the run, as a start-up does not."""
     halfway_s = (trace.steady_from_s or 0) + (trace.steady_s or 0) / 2
     return step.repeats >= _LEAST_REPEATS and step.last_s >= halfway_s
 
@@ -112,7 +112,10 @@ def _new_requests(case: Traced) -> Finding | None:
 
 
 def _idle_device(case: Traced) -> Finding | None:
-    """On a CPU, the program's own code uses the same cores, so overlapping gains little."""
+    """Judges a device that waits for the program.
+
+    On a CPU, the program's own code uses the same cores, so overlapping gains little.
+    """
     trace, model = case.trace, case.trace.main_model
     inside, work = trace.inside_share or 0.0, trace.work_share or 0.0
     if not model or is_on_cpu(model) or model.most_in_flight > 1 or case.is_paced:

@@ -43,7 +43,7 @@ class Traced:
         return self.trace.waiting_share >= _SPARE_SHARE and not is_working
 
     def status_of_loss(self, share: float) -> str:
-        """A program with speed to spare loses no frames by a habit."""
+        """Returns the status for a loss. A program with speed to spare loses no frames by it."""
         return PROBLEM if share >= PROBLEM_LOSS and not self.is_paced else WARNING
 
     def example(self, python: str, cpp: str) -> str:

@@ -61,7 +61,7 @@ def _on_line(points: list[tuple[float, float]], at_s: float) -> float:
 
 
 def _count_falls(lows: Sequence[float], highs: Sequence[float], least: float) -> int:
-    """A fall counts once, however long it takes: memory must rise again before the next."""
+    """Counts the falls in memory. It must rise again before the next one counts."""
     count, peak, trough = 0, highs[0], None
     for low, high in zip(lows[1:], highs[1:], strict=True):
         if trough is None:

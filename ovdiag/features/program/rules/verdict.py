@@ -31,7 +31,7 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
 
 
 def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
-    """An error in a rule fails that check alone, since the program is still running."""
+    """Returns its findings. An error in a rule fails that check alone, and the program goes on."""
     assert run.program
     program = run.program
     rules: dict[str, Callable[[], Sequence[Finding]]] = {
@@ -72,7 +72,7 @@ def _judged(check: str, rule: Callable[[], Sequence[Finding]]) -> Sequence[Findi
 
 
 def _after_start_up(run: Run, trace: Trace) -> Run:
-    """Memory that rises while models load is no leak."""
+    """Leaves out the time in which models load, since that growth is no leak."""
     from_s = trace.steady_from_s or 0.0
     later = (sample for sample in run.samples if sample.t_s > from_s)
     return replace(run, samples=tuple(replace(each, t_s=each.t_s - from_s) for each in later))

@@ -33,7 +33,7 @@ class Bar(NamedTuple):
 
 
 def bars_of(spans: Spans) -> list[Bar]:
-    """Async calls overlap, so each takes the first lane that is free."""
+    """Returns a bar for each call. Async calls overlap, so each takes the first free lane."""
     rows = zip(spans.begins_s, spans.ends_s, spans.kinds, spans.threads, strict=False)
     sound = sorted(row for row in rows if 0 <= row[0] <= row[1] < _LONGEST_S)
     last_s, free_at_s, bars = max((row[1] for row in sound), default=0), list[float](), []

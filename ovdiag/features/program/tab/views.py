@@ -45,7 +45,7 @@ class ProgramViews(QWidget):
         self._shown: tuple[Report, str | None, bool] = (Report(), None, False)
 
     def show_report(self, report: Report, output: str | None, is_growing: bool) -> None:
-        """A saved report has no output."""
+        """Draws the chosen view. `output` is None for a saved report."""
         self._shown, run, trace = (report, output, is_growing), report.watched, report.trace
         offered = [name for name in self._views if name != OUTPUT or output is not None]
         self.switch.offer(offered)
@@ -68,7 +68,7 @@ class ProgramViews(QWidget):
             self._threads.setText(f"Busy threads: {threads}" if threads else "")
 
     def _first_view(self) -> str:
-        """A program that ended without inferring has most likely printed why."""
+        """Returns the view to open. A program that never inferred has most likely printed why."""
         report, output, _ = self._shown
         if report.trace and report.trace.main_model:
             return FRAME

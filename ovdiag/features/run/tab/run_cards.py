@@ -166,7 +166,7 @@ class RunCards(QWidget):
         return [name for name in measured if name != letter] if letter in measured else []
 
     def _compare(self, letter: str) -> None:
-        """The earlier of the two is always the first side."""
+        """Asks for a comparison, with the earlier run as its first side."""
         runs = self._report.lettered_runs
         choices = [
             (
