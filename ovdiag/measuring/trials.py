@@ -97,13 +97,13 @@ class Trials:
         return self.alternate(before, {"": after}, metric, _CONFIRMING_SLICE_S, LEAST_PAIRS)[""]
 
     def known(self, before: Settings, after: Settings) -> Trial | None:
-        """Returns the latest trial that has settled the throughput of this change."""
+        """Returns the latest trial that has timed this change well enough."""
         runs = self._engines.runs()
         feed = "host" if after.device_has_own_memory else "shared"
         alike = (after, replace(after, feed=feed)) if after.feed == ZERO_COPY else (after,)
         for index, each in reversed(list(enumerate(self.comparisons))):
             is_same = runs[each.a].settings == before and runs[each.b].settings in alike
-            if is_same and is_conclusive(each.throughput):
+            if is_same and (each.pairs >= LEAST_PAIRS or is_conclusive(each.throughput)):
                 return Trial(RunRef(each.b), index)
         return None
 

@@ -95,6 +95,7 @@ class ViewPane(Scroller):
                 [],
             )
         self.subject.show_text(printable(view.subject))
+        self.subject.setVisible(bool(view.subject or texts))
         for line, text in (
             (self.verdict, view.headline),
             (self.subheading, view.subheading),

@@ -89,9 +89,8 @@ class OnHost(Preparer):
     def _compile_resizer(self) -> None:
         sizes = self._sizes
         pixels = ops.parameter([1, self._height, self._width, sizes["C"]], ov.Type.u8)
-        result = fitted(pixels, (self._width, self._height), self._port.size, self._pixels)
         order = [0, *("NHWC".index(axis) for axis in self._layout if axis != "N")]
-        result = ops.transpose(result, np.array(order))
+        result = fitted(pixels, (self._width, self._height), self._port.size, self._pixels, order)
         model = ov.Model(
             [ops.convert(_scaled(result, order.index(3), self._pixels), self._element)], [pixels]
         )

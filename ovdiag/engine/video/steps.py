@@ -1,5 +1,6 @@
 """Resizing and scaling pixels as steps of a model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,13 @@ from ovdiag.engine.opset import ops
 from ovdiag.settings.pixels import Pixels, Size, fit
 
 
-def fitted(picture: Any, frame: Size, size: Size, pixels: Pixels) -> Any:
-    """Takes an NHWC picture of the frame's size, and returns it stretched, padded or cropped."""
+def fitted(
+    picture: Any, frame: Size, size: Size, pixels: Pixels, order: Sequence[int] = (0, 1, 2, 3)
+) -> Any:
+    """Takes an NHWC picture of the frame's size, and returns it stretched, padded or cropped.
+
+    Its axes are put in `order` before it is padded, which saves OpenVINO two copies.
+    """
     how, axes = fit(frame, size, pixels.resize), np.array([2, 1])
     if how.box != (0, 0, *frame):
         picture = ops.slice(
@@ -19,12 +25,12 @@ def fitted(picture: Any, frame: Size, size: Size, pixels: Pixels) -> Any:
     picture = ops.interpolate(
         picture, np.array(how.size[::-1]), "linear_onnx", "sizes", axes=axes[::-1].copy()
     )
+    picture = ops.transpose(picture, np.array(order))
     if any(how.pads):
         left, top, right, bottom = how.pads
         value = ops.constant(pixels.pad_value, picture.get_element_type())
-        picture = ops.pad(
-            picture, np.array([0, top, left, 0]), np.array([0, bottom, right, 0]), "constant", value
-        )
+        before, after = np.array([[0, top, left, 0], [0, bottom, right, 0]])[:, order]
+        picture = ops.pad(picture, before.copy(), after.copy(), "constant", value)
     return picture
 
 

@@ -32,7 +32,9 @@ from ovdiag.views.view import (
 )
 
 _TITLE = "Before and after the fix"
-_NEXT_STEP = "To go further, try INT8 or a smaller input. ovdiag optimize measures them."
+_NEXT_STEP = (
+    "To go further, try INT8 or a smaller input. Changes, or ovdiag optimize, measures them."
+)
 # A side effect is drawn if it changes by this factor, and by this much.
 _NOTABLE_RATIO = 1.5
 _NOTABLE = {GPU_MEMORY: NOTABLE_MEMORY_BYTES, CPU: NOTABLE_CORES}

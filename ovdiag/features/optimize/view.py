@@ -48,7 +48,7 @@ def view(report: Report) -> View | None:
         lines=[Line(_mark(o), f"{capital(step(o, before))}: {answers_cell(o)}.") for o in faster],
         blocks=[
             Text(words.plan_detail(report)),
-            Text(words.saving_sentence(report), is_strong=True),
+            Text(words.saving_sentence(report), is_strong=asked.wants_saving),
             Text(words.left_out_sentence(report)),
             *option_tables(report.options, before),
             Text(words.data_sentence(report)),

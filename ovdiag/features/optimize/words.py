@@ -173,7 +173,7 @@ def saving_sentence(report: Report) -> str:
     if asked and asked.wants_saving:
         return "" if report.failure else why_not_saved(report) or "No model was saved."
     if plan and plan.changes_model and not why_not_saved(report):
-        return "The plan changes the model. Save it with --save-model, or Save the model."
+        return "The plan changes the model. On the command line, save it with --save-model."
     return ""
 
 

@@ -37,6 +37,7 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.video import Pipeline
+from ovdiag.settings import differences
 from ovdiag.views.figures import percent, sentences
 
 _MENDED = "This was measured without the automatic batch."
@@ -141,8 +142,9 @@ def _as_confirmed(
     if finding.comparison is None or not finding.fix:
         return finding
     first = report.comparisons[finding.comparison]
-    sides = [report.runs[first.a].settings, report.runs[first.b].settings]
-    if sides != [gain.before.settings, gain.after.settings]:
+    # The first test may have had the model alone, and the second the user's video too.
+    change = differences(report.runs[first.a].settings, report.runs[first.b].settings)
+    if change != differences(gain.before.settings, gain.after.settings):
         return finding
     evidence = next(each for each in report.diagnosis.evidence if each.check == finding.id)
     comparisons = {
