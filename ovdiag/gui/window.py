@@ -56,6 +56,8 @@ class MainWindow(ReportFrame):
         self.archive, self.pixels = Archive(self), PixelsQuestion(self.monitor, self)
         self.closed_cleanly = True
         self._stale = self._is_closing = False
+        # The program that the results belong to.
+        self._followed: tuple[str, ...] = ()
         self.setWindowTitle("ovdiag")
         tabs: dict[str, QWidget] = {
             "Live": self.live_tab,
@@ -284,6 +286,7 @@ class MainWindow(ReportFrame):
         except OvdiagError as error:
             self.notice.show_error(error)
             return
+        self._followed = self.sidebar.chooser.choice
         self.program.views.begin_afresh()
         self.jobs.follow(job)
         self.show_tab(tab)
@@ -303,9 +306,11 @@ class MainWindow(ReportFrame):
 
     def _diagnose_program(self) -> None:
         self.show_tab(self.diagnose_tab)
-        if not self.jobs.has_traced_a_model:
-            if not self.jobs.busy and PROGRAM not in self.state().results:
-                self._follow_program(self.diagnose_tab)
+        is_known = PROGRAM in self.state().results and self._followed == self.sidebar.chooser.choice
+        if not (is_known or self.jobs.busy):
+            self._follow_program(self.diagnose_tab)
+        elif not self.jobs.has_traced_a_model:
+            return
         elif self.jobs.needs_second_start:
             SecondStartQuestion(self, partial(self.jobs.diagnose_program, True)).open()
         else:

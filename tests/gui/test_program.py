@@ -169,3 +169,14 @@ def test_stop_leaves_the_files_whole_and_no_second_start_comes_unasked(open_wind
     user.click(user.window.findChild(SecondStartQuestion).no_button)
     assert not user.window.jobs.busy
     assert_files_are_whole(tmp_path)
+
+
+@linux_only
+def test_diagnose_is_about_the_command_that_is_typed_now(open_window):
+    user = open_window()
+    trace(user, line="sh -c 'exit 3'")
+    user.wait(lambda: traced(user) and not user.window.jobs.busy)
+    user.sidebar.chooser.command.setText("sh -c 'exit 4'")
+    user.click(user.sidebar.diagnose_button)
+    user.wait(lambda: traced(user) and not user.window.jobs.busy)
+    assert "status 4" in user.window.program_diagnosis.verdict.text()

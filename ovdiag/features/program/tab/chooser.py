@@ -65,6 +65,13 @@ class ProgramChooser(QWidget):
         again = Button("Look again", "link", self.listing_asked.emit)
         return panel("plain", column(self.picker, row(again, None), gap=4))
 
+    @property
+    def choice(self) -> tuple[str, ...]:
+        """Returns what is typed for the chosen way, which tells one program from another."""
+        if self.ways.choice == ATTACH:
+            return (self.picker.currentText(),)
+        return self.command.text(), self.folder.text()
+
     def job(self, machine: Machine, diagnoses: bool) -> TraceJob | WatchJob:
         """Returns the job for the chosen program. A diagnosis first traces it for a while."""
         if self.ways.choice == ATTACH:
