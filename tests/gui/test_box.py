@@ -23,7 +23,8 @@ def test_a_fault_is_shown_with_a_fix_to_copy_and_is_gone_once_mended(open_window
     assert tab.verdict.text() == "An OpenCL driver's library is missing."
     assert tab.verdict.text() in user.sidebar.no_gpu.text()
     user.wait(tab.findChild(FindingCard).isVisible)
-    user.click(tab.findChild(FindingCard).findChild(Button))
+    buttons = tab.findChild(FindingCard).findChildren(Button)
+    user.click(next(button for button in buttons if button.text() == "Copy"))
     assert QApplication.clipboard().text() == f"sudo rm {icd}"
     icd.unlink()
     user.click(tab.again_button)

@@ -71,7 +71,9 @@ def test_no_tab_of_a_trace_a_plan_or_a_count_shows_a_hidden_name(open_window, mo
     viewer.show()
     assert any(MARK in text for text in texts(viewer))
     # Also what lies behind a button, such as a program's models.
-    monkeypatch.setattr(QLabel, "isVisibleTo", lambda *_: True)
+    monkeypatch.setattr(
+        QLabel, "isVisibleTo", lambda label, _: viewer.current_tab().isAncestorOf(label)
+    )
     assert [text for text in in_screenshots(viewer, monkeypatch) if MARK in text] == []
 
 

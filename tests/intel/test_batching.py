@@ -20,7 +20,7 @@ from contextlib import closing
 from dataclasses import replace
 from ovdiag.runner.session import Session
 from ovdiag.settings import FEEDS, Settings
-from ovdiag.wording.captions import feed_caption
+from ovdiag.views.captions import feed_caption
 
 found, cancel = {}, threading.Event()
 for mode in ("sync", "async"):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import ovdiag
+from ovdiag.features.diagnose.checks import outputs
 from ovdiag.measuring import trials
 from ovdiag.views.run_summary import run_lines
 from tests import models, videos
@@ -34,7 +35,7 @@ def test_the_video_is_what_the_outputs_are_checked_on(detector):
 def test_a_device_that_loses_the_boxes_is_named_with_the_count(detector, monkeypatch):
     """The fault is planted through the pixels: only the reference gets RGB."""
     exact = trials.exact
-    for module in (trials, ovdiag.checks.outputs):
+    for module in (trials, outputs):
         monkeypatch.setattr(module, "exact", lambda own: replace(exact(own), pixels="yolo"))
     (finding,) = ovdiag.diagnose(**detector, only="outputs", precision="f32", scale=255).findings
     assert (finding.status, finding.title) == (
