@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 
 from ovdiag.records.comparison import FASTER, INCONCLUSIVE, SAME, SLOWER, Estimate
-from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import NEAR_TIE_SPEEDUP, WORTHWHILE_SPEEDUP
 
 # The standard deviation of the log ratio between two processes with the same settings. Each keeps
 # its own luck in memory layout and thread placement, which no number of slices averages out.
@@ -85,6 +85,15 @@ def is_conclusive(found: Estimate) -> bool:
         return False
     is_gain = found.verdict == FASTER and found.speedup >= WORTHWHILE_SPEEDUP
     return is_gain or found.high <= WORTHWHILE_SPEEDUP
+
+
+def is_roughly_known(found: Estimate) -> bool:
+    """Whether it is slower, is worth having, or is a near tie. That is enough for a note."""
+    if not (found.speedup and found.low and found.high):
+        return False
+    is_gain = found.verdict == FASTER and found.speedup >= WORTHWHILE_SPEEDUP
+    is_near_tie = found.low > 1 / NEAR_TIE_SPEEDUP and found.high < NEAR_TIE_SPEEDUP
+    return is_gain or is_near_tie or found.verdict == SLOWER
 
 
 def _process_margin(logs: Sequence[float], spread: float, starts: Sequence[int]) -> float:

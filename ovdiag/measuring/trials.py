@@ -11,7 +11,7 @@ from ovdiag.measuring.budget import Budget
 from ovdiag.measuring.engines import Engines
 from ovdiag.measuring.evidence import RunRef, Trial, TrialsByName
 from ovdiag.measuring.referee import Referee, exact
-from ovdiag.measuring.statistics import LEAST_PAIRS, is_conclusive
+from ovdiag.measuring.statistics import LEAST_PAIRS, is_conclusive, is_roughly_known
 from ovdiag.records.agreement import Agreement
 from ovdiag.records.comparison import FASTER, Comparison
 from ovdiag.records.outputs import FrameOutputs, output_difference
@@ -54,20 +54,22 @@ class Trials:
         self.explains_outputs = True
         self._judged: list[tuple[tuple[Contender, Contender], Judgement]] = []
 
-    def against_base(self, candidates: Mapping[str, Settings], metric: str) -> TrialsByName:
+    def against_base(
+        self, candidates: Mapping[str, Settings], metric: str, is_rough: bool = False
+    ) -> TrialsByName:
         base = self._engines.base
         sessions = {}
         for name, settings in candidates.items():
             is_feed = differences(base.settings, settings).keys() == {"feed"}
             shares = is_feed and can_share(base, settings)
             sessions[name] = self._engines.session(settings, name, base if shares else None)
-        trials = self.alternate(base, sessions, metric)
+        trials = self.alternate(base, sessions, metric, is_rough=is_rough)
         for session in sessions.values():
             session.close()
         return trials
 
-    def one(self, settings: Settings, metric: str) -> Trial:
-        return self.against_base({"again": settings}, metric)["again"]
+    def one(self, settings: Settings, metric: str, is_rough: bool = False) -> Trial:
+        return self.against_base({"again": settings}, metric, is_rough)["again"]
 
     def alternate(
         self,
@@ -76,11 +78,15 @@ class Trials:
         metric: str,
         slice_s: float = SLICE_S,
         least_pairs: int = 1,
+        is_rough: bool = False,
     ) -> TrialsByName:
-        """Times each challenger against the base. One that fails gets no comparison."""
+        """Times each challenger against the base. One that fails gets no comparison.
+
+        `is_rough` is for a result that can only be a note. It stops sooner, with a wider interval.
+        """
         alternation = Alternation(base, list(challengers.values()), metric)
         alternation.stops_when_clear_from, alternation.slice_s = least_pairs, slice_s
-        self._settle(alternation)
+        self._settle(alternation, is_rough)
         trials = {}
         for name, pairs in zip(challengers, alternation.pairs, strict=True):
             trials[name] = trial = Trial(self._engines.ref(pairs.session))
@@ -132,23 +138,25 @@ class Trials:
                 self._judged.append((sides, referee.compare(*sides, stops_when_same=False)))
         return next(judged.agreement for known, judged in self._judged if known == sides)
 
-    def _settle(self, alternation: Alternation) -> None:
+    def _settle(self, alternation: Alternation, is_rough: bool) -> None:
         """Goes on while a comparison is open, within reason, in new processes if those count."""
         begun = time.monotonic()
         alternation.prepare()
         start_s = time.monotonic() - begun
         end = time.monotonic() + max(self._budget.left_s, _PATIENCE_S)
-        alternation.run(end - time.monotonic(), _ROUNDS_A_START)
+        rounds = LEAST_PAIRS if is_rough else _ROUNDS_A_START
+        is_known = is_roughly_known if is_rough else is_conclusive
+        alternation.run(end - time.monotonic(), rounds)
         for _ in range(MOST_STARTS - 1):
             for pairs in alternation.open_pairs:
-                pairs.is_settled = is_conclusive(alternation.estimate(pairs, alternation.metric))
+                pairs.is_settled = is_known(alternation.estimate(pairs, alternation.metric))
             has_guests = any(pairs.session.is_guest for pairs in alternation.pairs)
             left_s = min(end - time.monotonic(), self._budget.until_cut_off_s / 2)
             if not alternation.open_pairs or left_s <= (0 if has_guests else 2 * start_s):
                 return
             if not has_guests:
                 alternation.restart()
-            alternation.run(left_s, _ROUNDS_A_START, least_rounds=2)
+            alternation.run(left_s, rounds, least_rounds=2)
 
     def _with_answers(self, comparison: Comparison, base: Session, pairs: Pairs) -> Comparison:
         """Says what a difference in outputs means. It may be the user's side that is wrong."""

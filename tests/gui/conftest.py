@@ -25,6 +25,8 @@ class User:
 
     def click(self, widget):
         assert widget.isVisible()
+        # A new widget has no size until it is laid out.
+        self.wait(lambda: not widget.size().isEmpty())
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
 
     def flip(self, toggle, choice):

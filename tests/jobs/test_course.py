@@ -133,3 +133,12 @@ def test_a_slow_start_is_named_where_every_compile_is_cold(monkeypatch):
     job = DiagnoseJob(TINY)
     run(job, FakeBox(compile_s=5.0), monkeypatch)
     assert [f.status for f in job.report().findings if f.id == "load-time"] == ["warning"]
+
+
+def test_a_gain_that_can_only_be_a_note_takes_fewer_turns(monkeypatch):
+    def pairs(goal):
+        job = DiagnoseJob(TINY, ["async"], goal=goal)
+        run(job, FakeBox(lambda settings: 5.0, async_speedup=1.2, noise=0.06), monkeypatch)
+        return job.report().comparisons[0].pairs
+
+    assert pairs("latency") == 6 < pairs("throughput")

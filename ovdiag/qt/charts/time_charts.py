@@ -190,9 +190,8 @@ class TimeCharts(pg.GraphicsView):  # type: ignore[misc]
             painter.drawText(QPointF(x - half, area.bottom() + self._text_px + 5), text)
         if not self.series.stretches:
             painter.setFont(theme.font(self._text_px + 2))
-            upper = self.boxes[0].geometry()
-            upper.setHeight(upper.height() / 2)
-            painter.drawText(upper, Qt.AlignmentFlag.AlignCenter, self.hint)
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(self.boxes[0].geometry(), flags, self.hint)
         self._draw_run_labels(painter, in_view)
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:

@@ -61,9 +61,8 @@ def measure(lab: Lab) -> Batches:
     nearest = min(rates, key=lambda size: abs(math.log(size / own)))
     if rates[best] >= WORTH_A_PRICE * rates[nearest] and best != own:
         with lab.optional(f"A batch of {best} looked faster, but it"):
-            found = replace(
-                found, best=lab.trials.one(replace(lab.settings, batch=best), THROUGHPUT)
-            )
+            batched, is_rough = replace(lab.settings, batch=best), lab.goal != THROUGHPUT
+            found = replace(found, best=lab.trials.one(batched, THROUGHPUT, is_rough))
     return found
 
 

@@ -38,10 +38,10 @@ def measure(lab: Lab) -> Overlap:
         trials["untuned"] = lab.trials.one(candidates.pop("untuned"), LATENCY)
     # Overlap can only raise throughput, whatever the goal; dropping it can only lower latency.
     metric = THROUGHPUT if lab.settings.mode == "sync" else lab.goal
-    trials |= lab.trials.against_base(candidates, metric)
+    trials |= lab.trials.against_base(candidates, metric, is_rough=metric != lab.goal)
     if more:
         with lab.optional("The speed with more requests"):
-            trials["more"] = lab.trials.one(more, THROUGHPUT)
+            trials["more"] = lab.trials.one(more, THROUGHPUT, is_rough=lab.goal != THROUGHPUT)
     return Overlap(*map(trials.get, ("async", "sync", "more", "untuned")))
 
 

@@ -32,7 +32,8 @@ def _rate(lab: Lab) -> float:
 def measure(lab: Lab) -> Paced:
     plain = lab.engines.sync_session()
     paced = lab.engines.session(replace(plain.settings, rate=_rate(lab)), host=plain)
-    return Paced(**lab.trials.alternate(plain, {"paced": paced}, LATENCY))
+    is_rough = not lab.asked.rate
+    return Paced(**lab.trials.alternate(plain, {"paced": paced}, LATENCY, is_rough=is_rough))
 
 
 def judge(found: Paced, case: Case) -> Finding:

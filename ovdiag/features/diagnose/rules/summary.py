@@ -99,6 +99,9 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
     if not (gain and diagnosis.advice and top.fix and top.fix.kind == SPEED):
         return top.title
     cure = f"{steps(diagnosis.settings, diagnosis.advice.settings)}: {speed_change(gain.speedup)}"
+    if gain.before.settings.source and top.id != "pipeline":
+        # The cause was measured on the model alone.
+        cure += " on your video"
     if not is_advised(diagnosis, top):
         cure = f"its fix is not confirmed yet. What is confirmed is to {cure}"
     elif sum(is_advised(diagnosis, finding) for finding in report.findings) > 1:
