@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtWidgets import (
-    QMenu,
     QProgressBar,
     QWidget,
 )
@@ -24,7 +22,7 @@ from ovdiag.qt.widgets.basics import (
     restyle,
     row,
 )
-from ovdiag.qt.widgets.finding_cards import FindingList, show_code
+from ovdiag.qt.widgets.finding_cards import CodeButton, FindingList
 from ovdiag.views.figures import printable
 from ovdiag.views.view import Block, Code, Findings, Text, View
 
@@ -66,9 +64,9 @@ class ViewPane(Scroller):
         self.progress = QProgressBar(textVisible=False, maximum=100)
         self.details_button = Button("Details", "link", self._show_details)
         self.details_button.setCheckable(True)
-        self.code_button = Button("Code…", "link")
-        self.code_button.setMenu(menu := QMenu(self.code_button))
-        menu.aboutToShow.connect(partial(self._fill_menu, menu))
+        self.code_button = CodeButton(
+            lambda: {_LANGUAGES[code.language]: code.text for code in self._code}
+        )
         self.controls = panel("plain", column(*controls, gap=6))
         self._body, self._slots = column(), list[_Slot]()
         self._shape: object = None
@@ -131,12 +129,6 @@ class ViewPane(Scroller):
         in_order = (block for cells in rows for each in cells for block in each)
         for slot, block in zip(self._slots, in_order, strict=True):
             slot.show_block(block)
-
-    def _fill_menu(self, menu: QMenu) -> None:
-        menu.clear()
-        for code in self._code:
-            name = _LANGUAGES[code.language]
-            menu.addAction(name, partial(show_code, self, name, code.text))
 
 
 def _is_in_banner(block: Block) -> bool:

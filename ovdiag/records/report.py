@@ -186,9 +186,10 @@ class Report:
         return [each for each in self.comparisons if each.a_name or not self.diagnosis]
 
     def charts(self) -> list[Chart]:
-        """The overview, then the evidence of each finding, worst first."""
+        """The overview and a video's stages, then the evidence of each finding, worst first."""
         overview = self.diagnosis.charts if self.diagnosis else ()
-        charts = [*overview, *(chart for finding in self.findings for chart in finding.charts)]
+        findings = sorted(self.findings, key=lambda finding: finding.id != "pipeline")
+        charts = [*overview, *(chart for finding in findings for chart in finding.charts)]
         return charts[:_MOST_CHARTS]
 
 

@@ -1,8 +1,7 @@
 import pytest
 
 from ovdiag.gui.report_window import ReportWindow
-from ovdiag.qt.widgets.basics import Button
-from ovdiag.qt.widgets.finding_cards import FindingCard
+from ovdiag.qt.widgets.finding_cards import CodeButton, FindingCard
 from ovdiag.qt.widgets.text_dialog import TextDialog
 from ovdiag.storage.reading import load_report
 from ovdiag.views.checks import folded
@@ -28,7 +27,9 @@ def test_findings_arrive_cancel_keeps_them_and_the_advice_can_be_applied(open_wi
     assert (engines(), tab.go_on_button.isVisible()) == ([], True)
     assert tab.verdict.text().startswith("Copying frames takes")
     assert "did not run before you cancelled" in folded(user.window.state().report.findings)[0][0]
-    user.click(cards(user)[0].findChild(Button))
+    menu = cards(user)[0].findChild(CodeButton).menu()
+    menu.aboutToShow.emit()
+    menu.actions()[0].trigger()
     dialog = user.window.findChild(TextDialog)
     assert "share_inputs=True" in dialog.text.toPlainText()
     dialog.close()

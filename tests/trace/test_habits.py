@@ -5,9 +5,14 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from ovdiag.features.program.rules.outside import judge_outside
+from ovdiag.features.program.rules.traced import Traced
+from ovdiag.storage.json_format import from_json
+from tests.reports import stored_bytes
 from tests.support import ovdiag, report_of, require
 from tests.trace.building import HABITS
 
@@ -79,3 +84,14 @@ def test_the_model_is_diagnosed_as_the_program_compiled_it(traced, tiny):
     assert first["model"]["inputs"][0]["type"] == "u8"
     labels = [point["label"] for point in seen.trace["reach"]["points"]]
     assert labels[:2] == ["Your program", "The model alone"]
+
+
+@pytest.mark.parametrize(
+    ("work_share", "is_disturbed", "status"),
+    [(0.45, False, "note"), (0.45, True, "problem"), (0.1, True, "note")],
+)
+def test_a_short_sleep_on_a_crowded_box_is_no_speed_to_spare(work_share, is_disturbed, status):
+    report = from_json(stored_bytes("trace"))
+    trace = replace(report.trace, inside_share=0.4, work_share=work_share)
+    program = replace(report.watched.program, threads=())
+    assert judge_outside(Traced(trace, program, report.machine, is_disturbed)).status == status

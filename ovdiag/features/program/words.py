@@ -220,7 +220,7 @@ def ending(trace: Trace) -> str:
     return f"It was ended by {names.get(status, f'signal {-status}')}."
 
 
-def _disturbance(run: Run, trace: Trace) -> str:
+def disturbance(run: Run, trace: Trace) -> str:
     cores = disturbing_cores([s for s in run.samples if s.t_s > (trace.steady_from_s or math.inf)])
     return f"Other programs disturb it: they use {cores:.1f} cores." if cores else ""
 
@@ -251,7 +251,7 @@ def trace_alerts(report: Report) -> list[str]:
         *filter(
             None,
             (
-                _disturbance(report.watched, trace),
+                disturbance(report.watched, trace),
                 _other_version(report, program) if trace.is_diagnosed else "",
             ),
         ),

@@ -1,11 +1,11 @@
 """Findings as cards. A status has a shape as well as a colour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QMenu, QWidget
 
 from ovdiag.qt import theme
 from ovdiag.qt.widgets.basics import Button, column, dress, label, panel, restyle, row
@@ -60,8 +60,23 @@ def marked(status: str, body: QBoxLayout, size_px: int = 14) -> QBoxLayout:
     return layout
 
 
-def show_code(parent: QWidget, name: str, text: str) -> None:
-    TextDialog(parent.window(), name, "Run this in the folder that holds the model.", text).open()
+class CodeButton(Button):
+    """Offers a fix in each language that it has. `programs` returns their texts, by name."""
+
+    def __init__(self, programs: Callable[[], Mapping[str, str]]) -> None:
+        super().__init__("Code…", "link")
+        self._programs, self._menu = programs, QMenu(self)
+        self.setMenu(self._menu)
+        self._menu.aboutToShow.connect(self._fill)
+
+    def _fill(self) -> None:
+        self._menu.clear()
+        for name, text in self._programs().items():
+            if text:
+                self._menu.addAction(name, partial(self._show, name, text))
+
+    def _show(self, name: str, text: str) -> None:
+        TextDialog(self.window(), name, "Run this in the folder that holds the model.", text).open()
 
 
 def command_line(command: str, copyable: bool = True) -> QFrame:
@@ -82,11 +97,8 @@ class FindingCard(QFrame):
         body = column(*self._texts, gap=4)
         for command in finding.commands[:_MOST_COMMANDS]:
             body.addWidget(command_line(shortened(command, _LONGEST_CHARS), not is_picture))
-        links = [
-            Button(name, "link", partial(self._show_code, name))
-            for name, text in _code_of(finding).items()
-            if text
-        ]
+        has_code = any(_code_of(finding).values())
+        links: list[Button] = [CodeButton(lambda: _code_of(self.finding))] if has_code else []
         if finding.example:
             body.addWidget(example := command_line(finding.example))
             example.hide()
@@ -104,9 +116,6 @@ class FindingCard(QFrame):
         texts = (finding.title, finding.evidence, finding.action, finding.detail)
         for line, text in zip(self._texts, texts, strict=True):
             line.setText(shortened(text, _LONGEST_CHARS))
-
-    def _show_code(self, name: str) -> None:
-        show_code(self, name, _code_of(self.finding)[name])
 
 
 def _code_of(finding: Finding) -> dict[str, str]:

@@ -20,6 +20,8 @@ class Traced:
     trace: Trace
     program: Program
     machine: Machine
+    # Whether other programs took the cores that it wanted.
+    is_disturbed: bool = False
 
     @property
     def helper(self) -> BusyThread | None:
@@ -40,7 +42,9 @@ class Traced:
     def is_paced(self) -> bool:
         """Whether it waits for something other than its own work, such as a camera."""
         is_working = self.helper or self.fills_the_cpu or self.trace.is_held_by_callbacks
-        return self.trace.waiting_share >= _SPARE_SHARE and not is_working
+        # On a crowded box it also sleeps while its own threads, such as a decoder's, lack a core.
+        least = max(_SPARE_SHARE, (self.trace.work_share or 0) if self.is_disturbed else 0)
+        return self.trace.waiting_share >= least and not is_working
 
     def status_of_loss(self, share: float) -> str:
         """Returns the status for a loss. A program with speed to spare loses no frames by it."""

@@ -12,7 +12,7 @@ from ovdiag.features.program.rules.memory import judge_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.features.program.words import ending
+from ovdiag.features.program.words import disturbance, ending
 from ovdiag.records.finding import FAILED, SKIPPED, UNCLEAR, Finding, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
@@ -40,7 +40,8 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
         "app-device": lambda: [judge_device(run, machine)],
     }
     if trace and trace.models:
-        rules |= _rules_for_trace(run, Traced(trace, program, machine))
+        is_disturbed = bool(disturbance(run, trace))
+        rules |= _rules_for_trace(run, Traced(trace, program, machine, is_disturbed))
     findings = [finding for check, rule in rules.items() for finding in _judged(check, rule)]
     if trace and not trace.main_model:
         findings[:0] = _judged("app-outside", lambda: [_too_little_seen(program, trace)])

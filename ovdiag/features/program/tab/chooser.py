@@ -62,6 +62,8 @@ class ProgramChooser(QWidget):
             typed.setPlaceholderText("Choose one, or type its PID")
             typed.returnPressed.connect(self.start_asked)
             holds_names(typed)
+            # The PID and the name come first, and the field is narrow.
+            self.picker.currentIndexChanged.connect(lambda: typed.setCursorPosition(0))
         again = Button("Look again", "link", self.listing_asked.emit)
         return panel("plain", column(self.picker, row(again, None), gap=4))
 
@@ -96,6 +98,8 @@ class ProgramChooser(QWidget):
         )
         if before and (not was_listed or self.picker.findText(before) >= 0):
             self.picker.setCurrentText(before)
+        if typed := self.picker.lineEdit():
+            typed.setCursorPosition(0)
         self.listing.setText(
             f"{listing_caption(len(found), unreadable)} A program is only read, never changed."
         )
