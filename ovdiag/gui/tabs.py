@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ovdiag.features import views_of
 from ovdiag.features.diagnose.tab.causes import CausesPane
@@ -15,19 +12,8 @@ from ovdiag.features.optimize.tab import ChangesPane
 from ovdiag.features.program.tab.live import INVITATION
 from ovdiag.qt.state import PROGRAM, State
 from ovdiag.qt.view_pane import ViewPane
-from ovdiag.qt.widgets.basics import (
-    Item,
-    Segmented,
-    column,
-    row,
-)
-from ovdiag.views.view import (
-    CAUSES,
-    Block,
-    OverTime,
-    Panel,
-    Table,
-)
+from ovdiag.qt.widgets.basics import Item, Segmented, column, row
+from ovdiag.views.view import CAUSES, Block, OverTime, Panel, Table
 
 
 class Stack(QWidget):

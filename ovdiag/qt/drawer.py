@@ -17,13 +17,7 @@ from ovdiag.qt import theme
 from ovdiag.qt.charts import run_charts
 from ovdiag.qt.charts.before_after import before_after_card
 from ovdiag.qt.charts.evidence import chart_card
-from ovdiag.qt.widgets.basics import (
-    column,
-    label,
-    panel,
-    restyle,
-    row,
-)
+from ovdiag.qt.widgets.basics import column, label, panel, restyle, row
 from ovdiag.qt.widgets.finding_cards import FindingList, StatusMark
 from ovdiag.records.finding import PROBLEM, SKIPPED, Chart
 from ovdiag.views.figures import printable, shortened

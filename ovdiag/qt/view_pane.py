@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from PySide6.QtWidgets import (
-    QProgressBar,
-    QWidget,
-)
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from ovdiag.qt import drawer, theme
 from ovdiag.qt.state import State

@@ -10,12 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from ovdiag.errors import BadInputError
-from ovdiag.settings import (
-    BUILTIN_MODELS,
-    BUILTIN_PREFIX,
-    OPTIMAL,
-    OPTIMAL_REQUESTS,
-)
+from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, OPTIMAL, OPTIMAL_REQUESTS
 from ovdiag.settings.inputs import INPUT_TYPES, LENGTH_OF, is_rule, parse_by_input, spell_by_input
 from ovdiag.settings.shapes import is_fixed, parse_shapes
 from ovdiag.settings.sources import (

@@ -1,11 +1,6 @@
 """Pixels, and how far two models' answers agree, in words."""
 
-from ovdiag.records.agreement import (
-    BOXES,
-    CLASSES,
-    LEAST_TELLING_FRAMES,
-    Agreement,
-)
+from ovdiag.records.agreement import BOXES, CLASSES, LEAST_TELLING_FRAMES, Agreement
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.settings.pixels import BY_MODEL, CROP, LETTERBOX, PAD, STRETCH, Pixels

@@ -13,10 +13,7 @@ from ovdiag.views.advice import steps
 from ovdiag.views.answers import answers_phrase
 from ovdiag.views.comparisons import factor, times
 from ovdiag.views.figures import DASH, capital, percent, printable, size
-from ovdiag.views.view import (
-    Table,
-    Tick,
-)
+from ovdiag.views.view import Table, Tick
 
 _STEPS = {
     ids.STATIC_SHAPE: "fix the input size",

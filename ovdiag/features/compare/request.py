@@ -10,9 +10,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.runner.input_files import input_files
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
-from ovdiag.settings.parsing import (
-    parse_seconds,
-)
+from ovdiag.settings.parsing import parse_seconds
 
 _SIDE = "settings of side {} alone, such as feed=shared"
 

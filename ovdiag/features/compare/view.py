@@ -14,13 +14,7 @@ from ovdiag.views.commands import run_words
 from ovdiag.views.comparisons import reading
 from ovdiag.views.figures import DASH, printable
 from ovdiag.views.run_changes import Pair
-from ovdiag.views.view import (
-    ALONE,
-    BeforeAfter,
-    Table,
-    Text,
-    View,
-)
+from ovdiag.views.view import ALONE, BeforeAfter, Table, Text, View
 
 CAVEAT = "Not measured together: a small difference may come from other programs or from heat."
 _Describe = Callable[[Machine, Run], object]

@@ -6,10 +6,7 @@ from dataclasses import replace
 from ovdiag.measuring.evidence import needed
 from ovdiag.records import optimization as ids
 from ovdiag.records.comparison import THROUGHPUT, Comparison
-from ovdiag.records.finding import (
-    NOT_APPLICABLE,
-    Gap,
-)
+from ovdiag.records.finding import NOT_APPLICABLE, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import OPTION_IDS, Option
 from ovdiag.records.report import Report

@@ -10,9 +10,7 @@ from ovdiag.features.request import Request, flag, goal_flag
 from ovdiag.records.finding import CONFIRMATION
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import (
-    parse_seconds,
-)
+from ovdiag.settings.parsing import parse_seconds
 
 
 @dataclass(frozen=True, kw_only=True)

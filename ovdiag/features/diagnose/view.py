@@ -20,16 +20,7 @@ from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import sentence, table_duration
 from ovdiag.views.fix_code import key_lines
 from ovdiag.views.run_changes import Change, after_diagnosis, since_diagnosis
-from ovdiag.views.view import (
-    CAUSES,
-    BeforeAfter,
-    Block,
-    Findings,
-    OverTime,
-    Panel,
-    Text,
-    View,
-)
+from ovdiag.views.view import CAUSES, BeforeAfter, Block, Findings, OverTime, Panel, Text, View
 
 _TITLE = "Before and after the fix"
 _NEXT_STEP = (

@@ -9,11 +9,7 @@ from ovdiag.features.request import Request, flag
 from ovdiag.records.machine import Machine
 from ovdiag.runner.input_files import input_files
 from ovdiag.runner.model_files import expand_folders
-from ovdiag.settings.parsing import (
-    parse_count,
-    parse_devices,
-    parse_model,
-)
+from ovdiag.settings.parsing import parse_count, parse_devices, parse_model
 
 
 @dataclass(frozen=True, kw_only=True)

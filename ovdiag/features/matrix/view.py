@@ -13,14 +13,7 @@ from ovdiag.views.alerts import guess_alert
 from ovdiag.views.captions import model_name, settings_caption
 from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import DASH, count, duration, number, printable, size, table_duration
-from ovdiag.views.view import (
-    ASIDE,
-    MAIN,
-    Line,
-    Table,
-    Text,
-    View,
-)
+from ovdiag.views.view import ASIDE, MAIN, Line, Table, Text, View
 
 COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
 # Cells are timed one after another, so a lead under this much may be the box's drift.

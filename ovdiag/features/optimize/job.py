@@ -9,13 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ovdiag.errors import (
-    FILE_CHANGED,
-    BadInputError,
-    CancelledError,
-    MeasureError,
-    OvdiagError,
-)
+from ovdiag.errors import FILE_CHANGED, BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.features.diagnose.changes import candidates, memory_of
 from ovdiag.features.optimize import results, saving, words
 from ovdiag.features.optimize.results import Result

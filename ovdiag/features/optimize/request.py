@@ -10,12 +10,7 @@ from ovdiag.features.request import Request, flag
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import OPTION_IDS, Optimization
 from ovdiag.records.report import Report
-from ovdiag.settings.parsing import (
-    parse_choices,
-    parse_rate,
-    parse_seconds,
-    parse_switch,
-)
+from ovdiag.settings.parsing import parse_choices, parse_rate, parse_seconds, parse_switch
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,11 +15,7 @@ from ovdiag.features.program.watch_job import WatchJob
 from ovdiag.features.request import Request, flag
 from ovdiag.records.machine import Machine
 from ovdiag.runner.trace.launch import Command, check
-from ovdiag.settings.parsing import (
-    parse_count,
-    parse_seconds,
-    parse_switch,
-)
+from ovdiag.settings.parsing import parse_count, parse_seconds, parse_switch
 from ovdiag.system import programs
 
 _WATCH_S = 20.0

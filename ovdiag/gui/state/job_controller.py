@@ -18,15 +18,7 @@ from ovdiag.features.request import Request
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
 from ovdiag.measuring.job import Job, Progress
-from ovdiag.qt.state import (
-    COMPARE,
-    DIAGNOSE,
-    LAYERS,
-    MATRIX,
-    OPTIMIZE,
-    PROGRAM,
-    State,
-)
+from ovdiag.qt.state import COMPARE, DIAGNOSE, LAYERS, MATRIX, OPTIMIZE, PROGRAM, State
 from ovdiag.records.box import Box
 from ovdiag.records.report import Report, joined, with_box_of
 from ovdiag.runner.trace.kept_output import KeptOutput

@@ -13,8 +13,6 @@ from ovdiag.records.headroom import COMPUTE, MEMORY, OVERHEAD
 from ovdiag.views.comparisons import factor
 from ovdiag.views.figures import listed, number, percent, sentences, size
 
-# To start an engine, and to time the tests. A driver takes longer to compile them.
-_TESTS_S, _DRIVER_S = 2.0, 3.0
 _OPTIMIZE = (
     "ovdiag optimize, or Changes in the window, measures what INT8 or a smaller input would give."
 )

@@ -23,11 +23,7 @@ from ovdiag.records.finding import (
     Gap,
 )
 from ovdiag.records.outputs import FrameOutputs, output_difference
-from ovdiag.records.thresholds import (
-    SAME_DIFFERENCE,
-    WRONG_DIFFERENCE,
-    is_within_rounding,
-)
+from ovdiag.records.thresholds import SAME_DIFFERENCE, WRONG_DIFFERENCE, is_within_rounding
 from ovdiag.settings.inputs import names_files
 from ovdiag.views.answers import SAY_PIXELS, agreement_phrase, answers_phrase
 from ovdiag.views.figures import count, percent
