@@ -72,7 +72,8 @@ class ViewPane(Scroller):
         top.setStretch(0, 1)
         texts = (self.verdict, self.subheading, self.alerts, self.advice, self.details)
         banner = column(top, *texts, self.progress, self.controls, gap=5)
-        super().__init__(column(panel("card", banner, (16, 10)), self._body, None))
+        self.banner = panel("card", banner, (16, 10))
+        super().__init__(column(self.banner, self._body, None))
 
     def show_view(self, view: View, state: State, is_working: bool = False) -> None:
         """Shows it. While its job works, the stage stands in place of the headline."""

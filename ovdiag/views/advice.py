@@ -49,6 +49,9 @@ def steps(before: Settings, after: Settings) -> str:
         if before.properties.get(key) != value
     ]
     unset = [name for name in fields_of(TUNING) if name in changed and not changed[name]]
-    if unset and not changed.keys() & {"device", "mode"}:
+    if "mode" in changed:
+        # The mode brings its own hint and requests.
+        unset = [name for name in unset if name not in ("hint", "requests")]
+    if unset and "device" not in changed:
         parts.append(f"leave the {listed(unset)} to OpenVINO")
     return printable(listed(parts or changes(before, after)))

@@ -51,6 +51,7 @@ def test_pixels_are_asked_and_a_ticked_change_is_saved_pictured_and_opened_again
     for place in (0, 2):
         tab.ticks[place].click()
     assert [place for place, tick in tab.ticks.items() if tick.isChecked()] == [2]
+    assert tab.verdict.text() == "Your ticks are not the plan that was tested."
     stages.clear()
     with mock.patch.object(
         QFileDialog, "getSaveFileName", return_value=(str(tmp_path / "b.xml"), "")

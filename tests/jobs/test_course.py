@@ -3,6 +3,7 @@
 import re
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -142,3 +143,55 @@ def test_a_gain_that_can_only_be_a_note_takes_fewer_turns(monkeypatch):
         return job.report().comparisons[0].pairs
 
     assert pairs("latency") == 6 < pairs("throughput")
+
+
+def one_thread_ms(settings):
+    return 9.0 if settings.threads == 1 else 5.0
+
+
+def test_with_bad_tuning_and_one_request_both_are_blamed_and_mended(monkeypatch):
+    job = DiagnoseJob(replace(TINY, threads=1), ["async"], goal="throughput")
+    run(job, FakeBox(one_thread_ms, async_speedup=1.25, noise=0.001), monkeypatch)
+    assert job.report().diagnosis.verdict.startswith(
+        "Your tuning (threads 1) and one request at a time cost 56% of the speed. "
+        "Run 4 requests at once, turn automatic batching off and leave the threads to OpenVINO: 2."
+    )
+
+
+def test_a_rival_of_the_first_test_does_not_split_the_headline(monkeypatch):
+    def drifting_ms(settings):
+        is_late = any(getattr(command, "least_s", 0) > 0.3 for command in box.commands)
+        return (8.0 if is_late else 10.0) if settings.threads == 1 else 5.0
+
+    box = FakeBox(drifting_ms, async_speedup=1.0, noise=0.0001)
+    job = DiagnoseJob(replace(TINY, threads=1), ["async"], goal="throughput")
+    run(job, box, monkeypatch)
+    loss, gain = re.findall(r"(\d+)%", job.report().diagnosis.verdict)
+    assert (loss in ("37", "38"), gain) == (True, "60")
+
+
+def test_after_a_drift_the_confirmed_fix_has_the_figures_of_its_own_test(monkeypatch):
+    def slowing_ms(settings):
+        is_late = any(getattr(command, "least_s", 0) > 0.3 for command in box.commands)
+        return copy_bound_ms(settings) * (1.4 if is_late else 1)
+
+    job, box = DiagnoseJob(TINY, ["zero-copy"]), FakeBox(slowing_ms, noise=0.0001)
+    run(job, box, monkeypatch)
+    assert "(14 → 7.0 ms)" in job.report().diagnosis.detail
+
+
+def test_a_stop_after_a_first_small_gain_leaves_it_proven(monkeypatch):
+    job = DiagnoseJob(TINY)
+    box = FakeBox(lambda s: healthy_ms(s) + 0.7 * (s.feed == "copy"))
+    run(job, box, monkeypatch, stop_at="Checking precision")
+    assert job.report().findings[0].status == "warning"
+    assert job.report().diagnosis.detail.startswith("The fix was confirmed")
+
+
+def test_a_doubt_about_fps_leaves_a_diagnosis_for_latency_clear(monkeypatch):
+    outcomes = {}
+    for goal in ("latency", "throughput"):
+        job = DiagnoseJob(TINY, ["async"], goal=goal)
+        run(job, FakeBox(lambda settings: 5.0, async_speedup=1.05, noise=0.5), monkeypatch)
+        outcomes[goal] = (job.report().diagnosis.outcome, job.report().findings[0].status)
+    assert outcomes == {"latency": ("clear", "note"), "throughput": ("unsettled", "skipped")}

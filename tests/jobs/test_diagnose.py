@@ -5,14 +5,16 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import openvino.opset13 as ops
 import pytest
 
 import ovdiag
-from ovdiag.features.diagnose.checks import CHECKS
+from ovdiag.features.diagnose.checks import CHECKS, RULES
 from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
+from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.settings import Settings
 from ovdiag.system import memory
 from tests import faults, models, support
@@ -264,5 +266,13 @@ def test_fewer_threads_are_tried_at_a_cameras_pace(tmp_path):
     assert finding.evidence.startswith("With 1 thread, a frame takes ")
     saves = finding.figures["fewer_cpu_ms_per_frame"] <= 0.85 * finding.figures["cpu_ms_per_frame"]
     assert bool(finding.fix and "'INFERENCE_NUM_THREADS': '1'" in finding.fix.python) == saves
+    # As after a comparison that was clear at once.
+    few = tuple(
+        replace(
+            run, summary=replace(run.summary, latency_ms=replace(run.summary.latency_ms, p90=None))
+        )
+        for run in report.runs
+    )
+    assert conclude(replace(report, runs=few), RULES).findings[0].status != "skipped"
     unpaced = ovdiag.diagnose(model, device="CPU", only="threads")
     assert unpaced.findings[0].reason == "not-applicable"

@@ -194,7 +194,7 @@ class DiagnoseJob(Job):
         return bool(wanted) and wanted != self._confirmed
 
     def _is_time_to_confirm(self, latest: str) -> bool:
-        """Says whether a clear winner leads, which a stop should leave proven.
+        """Says whether the first fix or a large one leads, which a stop should leave proven.
 
         The rest wait until no check is left that could add to them.
         """
@@ -202,7 +202,7 @@ class DiagnoseJob(Job):
             return False
         best = advice.winners(self._unconfirmed)[0]
         is_last = not any(CHECKS[check].compares for check in self._checks)
-        return is_last or (best.id == latest and best.status == PROBLEM)
+        return is_last or (best.id == latest and (best.status == PROBLEM or not self._has_held))
 
     def _confirm(self) -> None:
         earlier = self._evidence.get(CONFIRMATION)

@@ -65,7 +65,7 @@ def view(report: Report) -> View | None:
     gain = _gain(report, diagnosis, lead)
     made = replace(
         made,
-        result=_before_and_after(lead, gain) or made.result,
+        result=_before_and_after(diagnosis, lead, gain) or made.result,
         action=_fix_panel(diagnosis, lead, fix, gain),
         proof=_proof(report, lead, gain),
     )
@@ -136,7 +136,7 @@ def _gain(report: Report, diagnosis: Diagnosis, lead: Finding) -> Gain | None:
     return next((gain for gain in gains if gain.is_advisable), gains[-1] if gains else None)
 
 
-def _before_and_after(lead: Finding, gain: Gain | None) -> BeforeAfter | None:
+def _before_and_after(diagnosis: Diagnosis, lead: Finding, gain: Gain | None) -> BeforeAfter | None:
     if cached_ms := lead.figures.get("model_cache_ms"):
         usual_ms = lead.figures.get("driver_cache_ms") or lead.figures.get("cold_ms")
         return BeforeAfter(_TITLE, [Change(START_UP, usual_ms, cached_ms)], "each in a new process")
@@ -147,7 +147,9 @@ def _before_and_after(lead: Finding, gain: Gain | None) -> BeforeAfter | None:
     changes = [Change(metric, *gain.values(metric)) for metric in metrics if metric in GOALS]
     sides = (Change.between(measure, gain.before, gain.after) for measure in _NOTABLE)
     changes += filter(_is_notable, sides)
-    return BeforeAfter(_TITLE, [c for c in changes if c.is_measured][:3], "timed alternately")
+    is_alone = diagnosis.settings.has_pipeline and not gain.before.settings.has_pipeline
+    how = "the model alone" if is_alone else "timed alternately"
+    return BeforeAfter(_TITLE, [c for c in changes if c.is_measured][:3], how)
 
 
 def _is_notable(change: Change) -> bool:

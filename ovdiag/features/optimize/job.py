@@ -45,7 +45,7 @@ _STARTING_RUN_S = 1.0
 # They share the turns of the user's settings. Each takes an engine's memory.
 _MOST_AT_ONCE = 3
 _MOST_ATTEMPTS = 4
-_NOT_YET = Gap(NO_TIME, "It was not measured: the run ended first.")
+_NOT_YET = Gap(NO_TIME, "Its turn has not come.")
 _NOTHING_TO_GO_BY = Gap(NOT_APPLICABLE, "It needs your frames, and how their pixels are prepared.")
 _DID_NOT_FIT = Gap(NO_TIME, "It did not fit in the time. Allow more with --budget.")
 

@@ -29,6 +29,11 @@ _INVITATION = View(
     "What else would make it faster?",
     "INT8 and a smaller input are judged by what they find in your video or pictures.",
 )
+_TICKED = View(
+    "Changes",
+    "Your ticks are not the plan that was tested.",
+    "Each row gives the speed and the answers of that change alone.",
+)
 
 
 class ChangesPane(ViewPane):
@@ -63,12 +68,19 @@ class ChangesPane(ViewPane):
 
     def show_state(self, state: State) -> None:
         self._state, report = state, state.results.get(OPTIMIZE)
-        shown = (report and view(report)) or _before_trying(state.report)
-        self.show_view(shown, state, state.busy == OPTIMIZE)
         options = report.options if report else ()
         if _planned(options) != _planned(self._options) or len(options) != len(self._options):
             self._chosen = _planned(options)
         self._options = options
+        shown = (report and view(report)) or _before_trying(state.report)
+        is_changed = self._chosen != _planned(options)
+        # Fewer lines must not move the rows under the mouse.
+        self.banner.setMinimumHeight(self.banner.height() if is_changed else 0)
+        if is_changed:
+            # The plan's speed, answers and code are not those of the ticks.
+            tables = [block for block in shown.blocks if isinstance(block, Table)]
+            shown = replace(_TICKED, subject=shown.subject, blocks=tables)
+        self.show_view(shown, state, state.busy == OPTIMIZE)
         boxes = (box for box in self.findChildren(QCheckBox) if box.isVisibleTo(self))
         known, self.ticks = self.ticks, {box.property("place"): box for box in boxes}
         for place, box in self.ticks.items():
@@ -81,7 +93,7 @@ class ChangesPane(ViewPane):
         own, was_on = self._options[place], place in self._chosen
         others = [i for i in self._chosen if not are_alternatives(own, self._options[i])]
         self._chosen = others if was_on else sorted([*others, place])
-        self._show_choice()
+        self.show_state(self._state)
 
     @property
     def _own_choice(self) -> list[int]:

@@ -10,6 +10,7 @@ from ovdiag.records.metrics import MEMORY
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.views import parts
+from ovdiag.views.captions import model_caption, model_name
 from ovdiag.views.changes import answers_cell, gains_chart, option_tables, step
 from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import capital, sentence
@@ -41,7 +42,12 @@ def view(report: Report) -> View | None:
         result=BeforeAfter("Before and after", measured, "timed alternately")
         if measured
         else parts.figures_panel(report.main_run),
-        action=Panel("The plan", sentence(words.plan_steps(report)), code=code)
+        action=Panel(
+            "The plan",
+            sentence(words.plan_steps(report)),
+            code=code,
+            remark=_file(report) if code else "",
+        )
         if plan.fix
         else parts.log_panel(report.main_run),
         proof=chart and parts.with_few_bars(chart),
@@ -57,6 +63,15 @@ def view(report: Report) -> View | None:
         command=_command(asked),
         rank=ALONE,
     )
+
+
+def _file(report: Report) -> str:
+    """Says what the file is that the plan's code reads."""
+    run = report.runs[-1]
+    if not (report.plan and report.plan.changes_model and run.model):
+        return ""
+    name, inputs = model_name(run.settings), model_caption(run.model).partition(" · ")[0]
+    return f"{name} is the model that ovdiag saves with these changes. It takes {inputs}."
 
 
 def _mark(option: Option) -> str:

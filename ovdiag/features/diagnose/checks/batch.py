@@ -120,7 +120,7 @@ def judge(found: Batches, case: Case) -> Finding:
             finding = case.finding_with_fix(status, title, evidence, action, gain, TRADE, parts)
         else:
             fine = case.finding(OK, finding.title, evidence, gain=gain, detail=parts)
-            finding = case.open_question(what, gain) or fine
+            finding = case.open_fps_question(what, gain) or fine
     figures = {"fixed_ms": curve.fixed, "per_frame_ms": curve.per_frame, "knee": curve.knee,
                "full_batch": curve.full}  # fmt: skip
     tried = zip(found.batches, found.times_ms, strict=True)

@@ -10,6 +10,7 @@ from ovdiag.measuring.evidence import Trial, needed, stored_as
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, SPEED, TRADE, Finding
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.settings import Settings
 from ovdiag.views.captions import changes
 from ovdiag.views.counters import load_sentence
@@ -48,18 +49,28 @@ def measure(lab: Lab) -> Overlap:
 def judge(found: Overlap, case: Case) -> Finding:
     finding = (_from_sync if case.settings.mode == "sync" else _from_async)(found, case)
     for untuned in case.gains([found.untuned]):
-        tuning = ", ".join(changes(untuned.after.settings, untuned.before.settings))
-        if untuned.is_advisable and (finding.cost < 1.5 * untuned.loss or not finding.is_fault):
-            title = f"Your tuning ({tuning}) costs {percent(untuned.loss)} of the speed."
-            evidence = f"With OpenVINO's own choices it is {untuned.effect}."
-            action = (
-                f"Set only the {untuned.after.settings.hint_in_use} hint. "
-                "Leave the rest to OpenVINO."
-            )
-            finding = case.finding_with_fix(untuned.status, title, evidence, action, untuned, SPEED)
-        elif not untuned.is_advisable and not finding.is_fault:
-            finding = case.open_question("Leaving out your tuning", untuned) or finding
+        finding = _with_tuning(finding, untuned, case)
     return replace(finding, evidence=f"{finding.evidence} {load_sentence(case.start)}".strip())
+
+
+def _with_tuning(finding: Finding, untuned: Gain, case: Case) -> Finding:
+    """Blames the tuning where it costs speed. The other mode was tried without it too."""
+    tuning = f"Your tuning ({', '.join(changes(untuned.after.settings, untuned.before.settings))})"
+    rest = "Leave the rest to OpenVINO."
+    is_cure = finding.is_fault and finding.fix and finding.fix.kind == SPEED
+    if is_cure and (finding.figures["speedup"] or 0) >= WORTHWHILE_SPEEDUP * untuned.speedup:
+        is_to_blame = untuned.speedup >= WORTHWHILE_SPEEDUP and (untuned.estimate.low or 0) > 1
+        if not (is_to_blame and case.settings.mode == "sync"):
+            return finding
+        title = f"{tuning} and one request at a time cost {percent(finding.cost)} of the speed."
+        return replace(finding, title=title, action=f"{finding.action} {rest}")
+    if untuned.is_advisable:
+        title = f"{tuning} costs {percent(untuned.loss)} of the speed."
+        evidence = f"With OpenVINO's own choices it is {untuned.effect}."
+        action = f"Set only the {untuned.after.settings.hint_in_use} hint. {rest}"
+        return case.finding_with_fix(untuned.status, title, evidence, action, untuned, SPEED)
+    doubt = None if finding.is_fault else case.open_question("Leaving out your tuning", untuned)
+    return doubt or finding
 
 
 def _with_requests(gain: Gain) -> str:
@@ -74,7 +85,7 @@ def _from_sync(found: Overlap, case: Case) -> Finding:
         gain = tried[0]
     evidence = _with_requests(gain)
     if not gain.is_advisable:
-        doubts = (case.open_question("Async", each) for each in tried)
+        doubts = (case.open_fps_question("Async", each) for each in tried)
         fine = case.finding(OK, "Async requests bring no clear gain.", evidence, gain=gain)
         return next(filter(None, doubts), fine)
     if case.goal == LATENCY:

@@ -64,9 +64,11 @@ def judge(found: Paced, case: Case) -> Finding:
     low = gain.estimate.low
     if low and (low > 1 - PROBLEM_LOSS or busy_ms / low - busy_ms < _FELT_MS):
         return case.finding(OK, "Pauses between frames cost little.", evidence, gain=gain)
-    return replace(
-        case.skipped(UNCLEAR, f"{evidence} The times vary too much to be sure."), detail=gain.detail
-    )
+    evidence += " The times vary too much to be sure."
+    if not rate:
+        title, action = "A pause may or may not slow a frame.", "Give your camera's rate to see."
+        return case.finding(NOTE, title, evidence, action, gain)
+    return replace(case.skipped(UNCLEAR, evidence), detail=gain.detail)
 
 
 CHECK = Check("idle-gaps", Paced, measure, judge)

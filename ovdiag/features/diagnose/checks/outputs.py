@@ -142,11 +142,12 @@ def _fault(found: Outputs, case: Case, evidence: str, is_own: bool) -> Finding:
     widened = case.gains([found.f32])
     if widened and is_within_rounding(needed(found.f32_difference, "the outputs at f32")):
         condition = "" if is_sure or is_own else ", if your real inputs show this too"
+        price = "The model alone is then" if case.settings.has_pipeline else "That is"
         return case.finding(
             PROBLEM if is_sure else WARNING,
             title,
             f"{evidence} At f32 they match.",
-            f"Set INFERENCE_PRECISION_HINT to f32{condition}. That is {widened[0].effect}.",
+            f"Set INFERENCE_PRECISION_HINT to f32{condition}. {price} {widened[0].effect}.",
             widened[0],
             cost=1.0,
             fix=case.fix(REPAIR, widened[0].after, precision="f32"),

@@ -1,5 +1,6 @@
 """Which stage limits the video? The user's pipeline, against other ways of building it."""
 
+import math
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,7 @@ from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.measuring.trials import can_share
 from ovdiag.records.comparison import FASTER, THROUGHPUT
 from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, Point
+from ovdiag.records.thresholds import WORTH_SAVING
 from ovdiag.records.video import Pipeline
 from ovdiag.runner.session import Session
 from ovdiag.settings import ZERO_COPY, Settings, differences
@@ -56,10 +58,12 @@ def measure(lab: Lab) -> Video:
     found = Video(lab.engines.ref(base))
     if not own.source:
         return found
-    guests = {"decode": replace(own, decode=OVERLAPPED if own.decode == SERIAL else SERIAL)}
+    decode, guests = OVERLAPPED if own.decode == SERIAL else SERIAL, {}
+    if decode == SERIAL or _may_matter(base, "decode_ms"):
+        guests["decode"] = replace(own, decode=decode)
     if own.device_has_own_memory and not base.snapshot().effective.auto_batch:
         guests["bound"] = replace(own, feed="device")
-    if own.feed == "copy":
+    if own.feed == "copy" and (own.device_has_own_memory or _may_matter(base, "feed_ms")):
         guests["zero-copy"] = replace(own, feed=ZERO_COPY)
     elif own.zero_copy:
         guests["copy"] = replace(own, feed="copy")
@@ -68,8 +72,15 @@ def measure(lab: Lab) -> Video:
             lab.shared_measurement(VIDEO_FEEDS, lambda: _compare(lab, base, guests, base))
         )
     with lab.optional("The other way to resize"):
-        found = _try_other_preparing(lab, found, base, guests["decode"].decode)
+        found = _try_other_preparing(lab, found, base, decode)
     return found
+
+
+def _may_matter(base: Session, stage: str) -> bool:
+    """Says whether the loop spends long enough in this stage for a trial to find a gain."""
+    run = base.snapshot()
+    stage_ms = run.pipeline.together.measured.get(stage) if run.pipeline else None
+    return stage_ms is None or stage_ms * (run.summary.fps or math.inf) / 1000 >= WORTH_SAVING / 2
 
 
 def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Session) -> TrialsByName:
@@ -77,7 +88,7 @@ def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Sessi
         name: lab.engines.session(each, host=host if can_share(host, each) else None)
         for name, each in variants.items()
     }
-    trials = lab.trials.alternate(base, sessions, THROUGHPUT)
+    trials = lab.trials.alternate(base, sessions, THROUGHPUT) if sessions else {}
     for session in sessions.values():
         session.close()
     return trials

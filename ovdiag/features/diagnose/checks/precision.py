@@ -24,7 +24,12 @@ def measure(lab: Lab) -> Precisions:
         name: replace(lab.settings, precision=name)
         for name in other_precisions(lab.start, lab.machine)
     }
-    return Precisions(lab.trials.against_base(others, lab.goal) if others else {})
+    # The outputs check may have timed f32, and one change has one price.
+    known = {
+        name: t for name, each in others.items() if (t := lab.trials.known(lab.settings, each))
+    }
+    rest = {name: each for name, each in others.items() if name not in known}
+    return Precisions(known | (lab.trials.against_base(rest, lab.goal) if rest else {}))
 
 
 def judge(found: Precisions, case: Case) -> Finding:

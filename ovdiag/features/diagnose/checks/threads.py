@@ -79,7 +79,9 @@ def _holds_the_rate(gain: Gain) -> bool:
     run = gain.after
     frames_at_once = (run.effective.batch or 1) * (run.effective.streams or 1)
     between_ms = 1000 * frames_at_once / needed(run.settings.rate, "the rate")
-    return needed(run.summary.latency_ms.p90, "the latency") <= _MOST_BUSY_SHARE * between_ms
+    # A comparison that is clear at once has too few calls for a p90.
+    slow_ms = run.summary.latency_ms.p90 or run.summary.latency_ms.max
+    return needed(slow_ms, "the latency") <= _MOST_BUSY_SHARE * between_ms
 
 
 CHECK = Check("threads", Fewer, measure, judge)

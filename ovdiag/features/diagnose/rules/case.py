@@ -11,6 +11,7 @@ from ovdiag.records.finding import (
     FAILED,
     NO_ACTION,
     NOT_APPLICABLE,
+    NOTE,
     SKIPPED,
     UNCLEAR,
     Evidence,
@@ -145,8 +146,17 @@ class Case:
                 evidence = f"It is between {speed_change(low)} and {speed_change(high)}."
             if low and low > 1:
                 title = f"{what} is a little faster, perhaps enough to matter."
-            action = "Close other programs, and run this check again."
+            action = "Run this check by itself, which gives it more time."
         return self.finding(SKIPPED, sentence(title), evidence, action, gain, reason=UNCLEAR)
+
+    def open_fps_question(self, what: str, gain: Gain) -> Finding | None:
+        """The same for a gain in fps. Where the goal is latency, a doubt is only a note."""
+        doubt = self.open_question(what, gain)
+        if doubt is None or gain.is_faster or gain.metric == self.goal:
+            return doubt
+        title = sentence(f"{what} may or may not give more frames a second")
+        action = "If fps matters to you, diagnose with throughput as the goal."
+        return replace(doubt, status=NOTE, reason=None, title=title, action=action)
 
 
 Rule = Callable[[Case, Evidence], Sequence[Finding]]

@@ -6,7 +6,7 @@ from ovdiag.measuring.evidence import needed
 from ovdiag.records import thresholds
 from ovdiag.records.agreement import keeps_answers
 from ovdiag.records.comparison import FASTER, LATENCY, SAME, Comparison, Estimate
-from ovdiag.records.finding import NOTE, PROBLEM, WARNING
+from ovdiag.records.finding import CONFIRMATION, NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -14,6 +14,9 @@ from ovdiag.settings.devices import traits
 from ovdiag.views import figures
 from ovdiag.views.answers import answers_phrase
 from ovdiag.views.comparisons import from_to, method, speed_change
+
+# If the box's speed has moved by more, a confirmed fix is told in that test's own figures.
+_MOST_DRIFT = 1.1
 
 
 @dataclass(frozen=True)
@@ -151,8 +154,13 @@ def gain_of(report: Report, index: int, metric: str) -> Gain:
     comparison, runs = report.comparisons[index], report.runs
     before, after = runs[comparison.a], runs[comparison.b]
     evidence = report.diagnosis.evidence if report.diagnosis else ()
-    start = next((each.start for each in evidence if index in each.comparisons.values()), 0)
+    owners = [each for each in evidence if index in each.comparisons.values()]
+    start = owners[0].start if owners else 0
     baseline = (report.pipeline_run or before) if before.settings.has_pipeline else runs[start]
+    first, now = (METRICS[metric].of_run(run) for run in (baseline, before))
+    has_drifted = first and now and max(first / now, now / first) > _MOST_DRIFT
+    is_confirmation = any(each.check == CONFIRMATION for each in owners)
     # A paced run's latency is not the starting run's.
-    baseline = before if before.settings.rate else baseline
+    if before.settings.rate or (is_confirmation and has_drifted):
+        baseline = before
     return Gain(index, comparison, before, after, metric, baseline)

@@ -11,6 +11,7 @@ from ovdiag.features.diagnose.rules.gain import Gain
 from ovdiag.features.diagnose.rules.headroom import HEADROOM, headroom_of
 from ovdiag.features.diagnose.rules.overview import overview
 from ovdiag.measuring.evidence import RunRef, Trial
+from ovdiag.records.comparison import INCONCLUSIVE
 from ovdiag.records.finding import (
     CLEAR,
     CONFIRMATION,
@@ -151,7 +152,17 @@ def _as_confirmed(
         name: gain.index if index == finding.comparison else index
         for name, index in evidence.comparisons.items()
     }
-    again = _judge(report, replace(evidence, comparisons=comparisons), rules[finding.id])
+    # The fix is chosen. A rival from the first test must not displace it now.
+    rivals = set(comparisons.values()) - {gain.index}
+    muted = tuple(
+        replace(each, verdict=INCONCLUSIVE) if index in rivals else each
+        for index, each in enumerate(report.comparisons)
+    )
+    again = (
+        each
+        for judged in (report, replace(report, comparisons=muted))
+        for each in _judge(judged, replace(evidence, comparisons=comparisons), rules[finding.id])
+    )
     return next((each for each in again if each.comparison == gain.index and each.fix), finding)
 
 
