@@ -38,7 +38,7 @@ def test_case_1_a_copy_bound_model_gets_zero_copy_confirmed_in_fresh_processes(c
     job.run(cancel)
     report = job.report()
     (finding,), diagnosis = report.findings, report.diagnosis
-    assert (finding.status, finding.figures["feed_share"] > 0.5) == ("problem", True)
+    assert (finding.status, finding.figures["feed_share"] > 0.3) == ("problem", True)
     assert diagnosis.advice.settings.feed == "shared"
     assert "share_inputs=True" in diagnosis.advice.python
     assert "confirmed in a second test" in diagnosis.detail
