@@ -207,6 +207,8 @@ class MainWindow(ReportFrame):
     def _follow_tab(self, index: int) -> None:
         """Shows the tab's name, and the model in the sidebar if the tab is about models."""
         self.tab_bar.setTabVisible(index, True)
+        # Qt makes no room for it unasked.
+        self.tab_bar.updateGeometry()
         if self._made[index] in (self.cameras, self.matrix):
             self.choose_subject(A_MODEL)
 

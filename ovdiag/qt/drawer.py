@@ -37,8 +37,8 @@ _TEXT_PX = 13
 _LINKS_IN_A_ROW = 4
 # A report may come from anyone, so what is drawn of it has limits.
 _MOST_ROWS, _MOST_CODE_LINES, _CELL_CHARS, _LINE_CHARS = 200, 9, 600, 160
-# A longer label wraps, and so does a longer value. A shorter one is never cut.
-_LABEL_CHARS, _WORD_CHARS = 40, 8
+# A longer label wraps.
+_LABEL_CHARS = 40
 
 
 def draw(block: Block, is_picture: bool = False) -> QWidget:
@@ -116,19 +116,23 @@ def _grid(table: Table, has_ticks: bool = False) -> QGridLayout:
         rows.append([f"{more} more are in the report."])
     for y, cells in enumerate(rows):
         for x, text in enumerate(cells):
-            wraps = len(text) > (_WORD_CHARS if x else _LABEL_CHARS)
+            wraps = x > 0 or len(text) > _LABEL_CHARS
             role = "strong" if y == 0 else "muted" if x == 0 else ""
             cell: QWidget = label(printable(shortened(text, _CELL_CHARS)), role, wraps)
             cell.setProperty("status", "best" if y - 1 in table.best else "")
             if has_ticks and table.ticks and y and x == len(cells) - 1:
                 cell = QCheckBox()
+                # With the focus, it would scroll the page when a job disables it.
+                cell.setFocusPolicy(Qt.FocusPolicy.TabFocus)
                 cell.setAccessibleName(f"{table.head[-1]}: {cells[0]}")
                 cell.setProperty("place", table.ticks[y - 1].place)
                 cell.setChecked(table.ticks[y - 1].is_on)
             elif isinstance(cell, QLabel):
                 cell.setAlignment(Qt.AlignmentFlag.AlignTop)
+                # Qt then keeps room for its longest word, so that no figure is cut.
+                cell.setMinimumWidth(0)
             grid.addWidget(cell, y, x)
-            share = min(_LABEL_CHARS, len(text) + 4) if x or wraps else 0
+            share = min(_LABEL_CHARS, len(text) + 4) if wraps else 0
             grid.setColumnStretch(x, max(grid.columnStretch(x), share))
     return grid
 

@@ -58,7 +58,8 @@ def _model(run: Run) -> str:
 def _inputs(run: Run) -> str:
     """Describes the inputs, if there is more to say than the model's line does."""
     ports = run.model.inputs if run.model else ()
-    own = run.model.picture if run.model and run.model.has_own_frames else None
+    has_frames = run.settings.source or (run.model and run.model.has_own_frames)
+    own = run.model.picture if run.model and has_frames else None
     if not own and all(not port.dynamic and port.values == RANDOM for port in ports):
         return ""
     texts = [

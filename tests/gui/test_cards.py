@@ -1,4 +1,4 @@
-"""Findings and tables in the narrowest window."""
+"""Findings, tables and tabs in the narrowest window."""
 
 from PySide6.QtWidgets import QLabel, QPlainTextEdit
 
@@ -29,10 +29,18 @@ def test_a_card_with_a_fix_fits_beside_its_chart_and_offers_each_language(qtbot)
     assert card.findChild(QPlainTextEdit).toPlainText() == "print(1)"
 
 
-def test_a_short_heading_is_never_cut(qtbot):
+def test_no_word_of_a_table_is_cut(qtbot):
     table = Table([("A change", "word " * 9, "1 MiB", "word " * 9)], ("", "Speed", "Memory", "Why"))
     qtbot.addWidget(drawn := drawer.draw(table))
     drawn.resize(300, 300)
     drawn.show()
     (heading,) = (each for each in drawn.findChildren(QLabel) if each.text() == "Memory")
     assert heading.width() >= heading.fontMetrics().horizontalAdvance("Memory")
+
+
+def test_the_matrix_gets_room_for_its_tab(open_window):
+    user = open_window()
+    bar = user.window.tab_bar
+    user.window.show_tab(user.window.matrix)
+    user.wait(lambda: bar.width() > bar.tabRect(bar.currentIndex()).right())
+    assert bar.tabText(bar.currentIndex()) == "Matrix"

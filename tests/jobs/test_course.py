@@ -9,9 +9,10 @@ import pytest
 
 from ovdiag.errors import CancelledError
 from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
+from ovdiag.records.run import Latency
 from ovdiag.settings import Settings
 from tests.fake_engine import FakeBox, copy_bound_ms, healthy_ms
-from tests.reports import lead_view
+from tests.reports import lead_view, live_run
 
 TINY = Settings("builtin:tiny")
 
@@ -177,7 +178,7 @@ def test_after_a_drift_the_confirmed_fix_has_the_figures_of_its_own_test(monkeyp
 
     job, box = DiagnoseJob(TINY, ["zero-copy"]), FakeBox(slowing_ms, noise=0.0001)
     run(job, box, monkeypatch)
-    assert "(14 → 7.0 ms)" in job.report().diagnosis.detail
+    assert "(14 → 7.0 ms). The box's speed had changed" in job.report().diagnosis.detail
 
 
 def test_a_stop_after_a_first_small_gain_leaves_it_proven(monkeypatch):
@@ -195,3 +196,14 @@ def test_a_doubt_about_fps_leaves_a_diagnosis_for_latency_clear(monkeypatch):
         run(job, FakeBox(lambda settings: 5.0, async_speedup=1.05, noise=0.5), monkeypatch)
         outcomes[goal] = (job.report().diagnosis.outcome, job.report().findings[0].status)
     assert outcomes == {"latency": ("clear", "note"), "throughput": ("unsettled", "skipped")}
+
+
+def test_an_applied_fix_that_costs_latency_says_so_too(monkeypatch):
+    job = DiagnoseJob(TINY, ["async"], goal="throughput")
+    run(job, FakeBox(lambda settings: 5.0, async_speedup=1.5), monkeypatch)
+    report, fast = job.report(), live_run(300)
+    summary = replace(fast.summary, latency_ms=Latency(12.0))
+    applied = replace(fast, settings=report.diagnosis.advice.settings, summary=summary)
+    headline = lead_view(replace(report, runs=(*report.runs, applied))).headline
+    assert headline.startswith("With the fix it is ")
+    assert headline.endswith("Latency rises (5.0 → 12 ms).")

@@ -57,3 +57,6 @@ def test_a_video_has_one_size_so_new_shapes_are_not_blamed(tmp_path, detector, n
     report = ovdiag.diagnose(models.recogniser(tmp_path), **flags)
     assert "new input shape keeps" not in report.findings[0].title
     assert dict(run_lines(report.runs[0]))["Inputs"] == "line[1,3,48,320] your frames"
+    with_video = replace(report.runs[0], settings=report.diagnosis.settings)
+    with_video = replace(with_video, model=replace(with_video.model, has_own_frames=False))
+    assert dict(run_lines(with_video))["Inputs"].endswith("your frames")

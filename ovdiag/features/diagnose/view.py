@@ -10,14 +10,15 @@ from ovdiag.records.headroom import COMPUTE
 from ovdiag.records.metrics import CPU, GPU_MEMORY, MEMORY, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import NOTABLE_CORES, NOTABLE_MEMORY_BYTES
+from ovdiag.records.thresholds import NOTABLE_CORES, NOTABLE_LATENCY_RISE, NOTABLE_MEMORY_BYTES
 from ovdiag.records.timeline import unbroken
 from ovdiag.settings import differences
 from ovdiag.views import parts
 from ovdiag.views.advice import steps
 from ovdiag.views.alerts import alerts
 from ovdiag.views.commands import flags, model_word
-from ovdiag.views.figures import sentence, table_duration
+from ovdiag.views.comparisons import from_to
+from ovdiag.views.figures import sentence, sentences, table_duration
 from ovdiag.views.fix_code import key_lines
 from ovdiag.views.run_changes import Change, after_diagnosis, since_diagnosis
 from ovdiag.views.view import CAUSES, BeforeAfter, Block, Findings, OverTime, Panel, Text, View
@@ -75,7 +76,7 @@ def view(report: Report) -> View | None:
     # The test's own gain would be a second figure for the same thing.
     return replace(
         made,
-        headline=pair.sentence,
+        headline=sentences(pair.sentence, *map(_latency_cost, pair.changes)),
         subheading=f"Before the fix: {lead.title}",
         alerts=alerts(pair.after),
         result=BeforeAfter(_TITLE, pair.changes, "measured after it was applied"),
@@ -85,6 +86,13 @@ def view(report: Report) -> View | None:
             [_once_applied(f, diagnosis) for f in report.model_findings if f is not lead], None
         ),
     )
+
+
+def _latency_cost(change: Change) -> str:
+    is_latency = change.metric == LATENCY and change.before and change.after
+    if not is_latency or (change.after or 0) < NOTABLE_LATENCY_RISE * (change.before or 0):
+        return ""
+    return f"Latency rises ({from_to(change.before, change.after, LATENCY)})."
 
 
 def _is_limited_by_the_model(report: Report) -> bool:

@@ -51,7 +51,7 @@ class WrappingLabel(QLabel):
     """Qt breaks lines at spaces, so it would clip a long name and part a unit from its figure."""
 
     _LONG_WORD = re.compile(r"[^\s\u200b]{24,}")
-    _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:ms|s|min|h|fps|[MG]iB)\b)")
+    _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:ms|s|min|h|fps|[MG]iB)\b|→)|(?<=→) (?=\d)")
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,6 +63,7 @@ class WrappingLabel(QLabel):
     def setText(self, text: str) -> None:
         self._plain = text
         breakable = self._LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text)
+        breakable = breakable.replace("–", "–\u200b")
         super().setText(self._BEFORE_UNIT.sub("\u00a0", breakable))
 
     def text(self) -> str:

@@ -28,6 +28,8 @@ class Gain:
     metric: str
     # The run whose figures the report shows. Every gain is told from there.
     baseline: Run
+    # Whether the box's speed had moved by this test, so that it is its own baseline.
+    has_drifted: bool = False
 
     @property
     def estimate(self) -> Estimate:
@@ -158,9 +160,8 @@ def gain_of(report: Report, index: int, metric: str) -> Gain:
     start = owners[0].start if owners else 0
     baseline = (report.pipeline_run or before) if before.settings.has_pipeline else runs[start]
     first, now = (METRICS[metric].of_run(run) for run in (baseline, before))
-    has_drifted = first and now and max(first / now, now / first) > _MOST_DRIFT
-    is_confirmation = any(each.check == CONFIRMATION for each in owners)
+    drift = max(first / now, now / first) if first and now else 1
+    has_drifted = drift > _MOST_DRIFT and any(each.check == CONFIRMATION for each in owners)
     # A paced run's latency is not the starting run's.
-    if before.settings.rate or (is_confirmation and has_drifted):
-        baseline = before
-    return Gain(index, comparison, before, after, metric, baseline)
+    baseline = before if before.settings.rate or has_drifted else baseline
+    return Gain(index, comparison, before, after, metric, baseline, has_drifted)

@@ -121,7 +121,8 @@ def detail(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:
     parts = []
     if gain and diagnosis.advice:
         parts.append(f"The fix was confirmed in a second test: {gain.effect}.")
-        parts.append(sentences(gain.other_costs, gain.outputs))
+        drift = "The box's speed had changed since the first tests." if gain.has_drifted else ""
+        parts.append(sentences(drift, gain.other_costs, gain.outputs))
     elif diagnosis.advice and diagnosis.advice.kind == SPEED:
         parts.append("The gain is not yet confirmed in a second test.")
     hidden = (each.check for each in diagnosis.evidence if each.hidden)
