@@ -58,8 +58,8 @@ def test_going_on_answers_what_a_time_limit_left_out(monkeypatch, slowness, budg
 
 
 def with_two_faults_ms(settings):
-    """The CPU takes half the time of the GPU, and copying takes 60% of either."""
-    call_ms = 10.0 if settings.device == "CPU" else 20.0
+    """The CPU takes 70% of the time of the GPU, and copying takes 60% of either."""
+    call_ms = 14.0 if settings.device == "CPU" else 20.0
     return call_ms * (1 if settings.feed == "copy" else 0.4) * (settings.batch or 1)
 
 
@@ -95,7 +95,7 @@ def test_without_a_stop_the_fixes_are_confirmed_together(monkeypatch):
     job = DiagnoseJob(TINY)
     run(job, FakeBox(with_two_faults_ms), monkeypatch)
     assert job.report().diagnosis.verdict.endswith(
-        "Run it on CPU and turn zero-copy on: 5.0× faster, with these fixes together."
+        "Run it on CPU and turn zero-copy on: 3.6× faster, with these fixes together."
     )
 
 
@@ -207,3 +207,16 @@ def test_an_applied_fix_that_costs_latency_says_so_too(monkeypatch):
     headline = lead_view(replace(report, runs=(*report.runs, applied))).headline
     assert headline.startswith("With the fix it is ")
     assert headline.endswith("Latency rises (5.0 → 12 ms).")
+
+
+@pytest.mark.parametrize(
+    ("copy_share", "first"), [(0.27, "device"), (0.33, "device"), (0.6, "zero-copy")]
+)
+def test_noise_does_not_choose_between_two_like_causes(monkeypatch, copy_share, first):
+    def call_ms(settings):
+        copying = 1 / (1 - copy_share) if settings.feed == "copy" else 1
+        return (3.5 if settings.device == "CPU" else 5.0) * copying
+
+    job = DiagnoseJob(TINY, ["device", "zero-copy"])
+    run(job, FakeBox(call_ms), monkeypatch)
+    assert job.report().findings[0].id == first

@@ -114,7 +114,9 @@ def judge(found: Batches, case: Case) -> Finding:
         what = f"A batch of {gain.after.settings.batch}"
         evidence, parts = f"{what} is {gain.effect}.", evidence
         if gain.is_advisable:
-            status = gain.status_at_a_price if case.goal == THROUGHPUT else NOTE
+            # One video gives one frame at a time.
+            is_loss = case.goal == THROUGHPUT and not case.settings.source
+            status = gain.status_at_a_price if is_loss else NOTE
             title = f"{what} would give more frames a second."
             action = "Use a batch if you have several frames at once."
             finding = case.finding_with_fix(status, title, evidence, action, gain, TRADE, parts)

@@ -42,6 +42,8 @@ from ovdiag.settings import differences
 from ovdiag.views.figures import percent, sentences
 
 _MENDED = "This was measured without the automatic batch."
+# A first test sizes a loss to about a quarter, so two that differ by less may change places.
+_CLEAR_LEAD = 1.5
 
 
 def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
@@ -56,10 +58,12 @@ def conclude(report: Report, rules: Mapping[str, Rule]) -> Report:
     ]
     if (video := report.pipeline_run) and video.pipeline:
         findings = [_within_pipeline(finding, video.pipeline) for finding in findings]
-    report, gain, fix = _confirmed(replace(report, findings=_ranked(findings)), diagnosis)
+    report, gain, fix = _confirmed(
+        replace(report, findings=_ranked(findings, diagnosis)), diagnosis
+    )
     if gain:
         findings = [_as_confirmed(report, finding, gain, rules) for finding in report.findings]
-        report = replace(report, findings=_ranked(findings))
+        report = replace(report, findings=_ranked(findings, diagnosis))
     fix = fix or advice.broken_output_fix(report)
     fix = fix or next((f.fix for f in advice.winners(report)), None) or advice.cache_fix(report)
     diagnosis = replace(
@@ -128,7 +132,7 @@ def _confirmed(report: Report, diagnosis: Diagnosis) -> tuple[Report, Gain | Non
     gain = next((each for each in case.gains(trials) if each.is_advisable), None)
     if gain is None and (doubts[0].reason != NO_TIME or evidence.comparisons):
         findings = [advice.withdrawn(finding, doubts[0]) for finding in findings]
-    report = replace(report, findings=_ranked([*findings, *doubts]))
+    report = replace(report, findings=_ranked([*findings, *doubts], diagnosis))
     return report, gain, advice.confirmed_fix(case, gain) if gain else None
 
 
@@ -173,8 +177,21 @@ def _outcome(report: Report, diagnosis: Diagnosis) -> str:
     return CLEAR if is_whole and summary.settled_checks(report) else UNSETTLED
 
 
-def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
-    return worst_first(sorted(findings, key=lambda finding: -finding.cost))
+def _ranked(findings: list[Finding], diagnosis: Diagnosis) -> tuple[Finding, ...]:
+    """Sorts them by loss. Of nearly equal losses the earlier check's leads, so noise cannot choose.
+
+    A fix that has a price comes after one that has none.
+    """
+    ranked = list(worst_first(sorted(findings, key=lambda finding: -finding.cost)))
+    fixes = [f for f in ranked if f.is_fault and f.fix and f.fix.kind in (SPEED, TRADE)]
+    order = [each.check for each in diagnosis.evidence]
+    near = [
+        f for f in fixes if f.status == fixes[0].status and f.cost * _CLEAR_LEAD > fixes[0].cost
+    ]
+    if near:
+        lead = min(near, key=lambda f: (f.fix and f.fix.kind == TRADE, order.index(f.id)))
+        ranked.insert(ranked.index(fixes[0]), ranked.pop(ranked.index(lead)))
+    return tuple(ranked)
 
 
 def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
