@@ -156,4 +156,5 @@ def test_time_spent_stopped_is_not_the_programs(tmp_path, tiny, with_ovdiag):
             time.sleep(wait_s)
         tracer.terminate()
         report = json.loads(tracer.communicate()[0])
-    assert report["trace"]["steady_s"] < report["runs"][0]["summary"]["seconds"] - 2.3
+    # The run's length holds the pause, but may lack a sample at each end.
+    assert report["trace"]["steady_s"] < report["runs"][0]["summary"]["seconds"] - 1.5
