@@ -79,21 +79,24 @@ def is_clear(logs: Sequence[float], spread: float = PROCESS_SPREAD) -> bool:
     return is_same or (is_sized and (low > _BAND or high < _BAND))
 
 
+def is_gain(found: Estimate) -> bool:
+    """Whether it is faster by enough to advise."""
+    return found.verdict == FASTER and (found.speedup or 0) >= WORTHWHILE_SPEEDUP
+
+
 def is_conclusive(found: Estimate) -> bool:
     """Whether the interval rules out a gain worth advising, or shows that there is one."""
     if found.speedup is None or found.high is None:
         return False
-    is_gain = found.verdict == FASTER and found.speedup >= WORTHWHILE_SPEEDUP
-    return is_gain or found.high <= WORTHWHILE_SPEEDUP
+    return is_gain(found) or found.high <= WORTHWHILE_SPEEDUP
 
 
 def is_roughly_known(found: Estimate) -> bool:
     """Whether it is slower, is worth having, or is a near tie. That is enough for a note."""
     if not (found.speedup and found.low and found.high):
         return False
-    is_gain = found.verdict == FASTER and found.speedup >= WORTHWHILE_SPEEDUP
     is_near_tie = found.low > 1 / NEAR_TIE_SPEEDUP and found.high < NEAR_TIE_SPEEDUP
-    return is_gain or is_near_tie or found.verdict == SLOWER
+    return is_gain(found) or is_near_tie or found.verdict == SLOWER
 
 
 def _process_margin(logs: Sequence[float], spread: float, starts: Sequence[int]) -> float:

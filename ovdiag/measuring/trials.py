@@ -84,6 +84,8 @@ class Trials:
 
         `is_rough` is for a result that can only be a note. It stops sooner, with a wider interval.
         """
+        if not challengers:
+            return {}
         alternation = Alternation(base, list(challengers.values()), metric)
         alternation.stops_when_clear_from, alternation.slice_s = least_pairs, slice_s
         self._settle(alternation, is_rough)

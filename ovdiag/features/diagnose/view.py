@@ -3,21 +3,20 @@
 from dataclasses import replace
 
 from ovdiag.features.diagnose.rules.advice import is_advised
-from ovdiag.features.diagnose.rules.gain import Gain, gain_of
+from ovdiag.features.diagnose.rules.gain import Gain, gain_of, latency_rise
 from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT
 from ovdiag.records.finding import CONFIRMATION, NOTE, SPEED, Diagnosis, Finding, Fix
 from ovdiag.records.headroom import COMPUTE
 from ovdiag.records.metrics import CPU, GPU_MEMORY, MEMORY, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import NOTABLE_CORES, NOTABLE_LATENCY_RISE, NOTABLE_MEMORY_BYTES
+from ovdiag.records.thresholds import NOTABLE_CORES, NOTABLE_MEMORY_BYTES
 from ovdiag.records.timeline import unbroken
 from ovdiag.settings import differences
 from ovdiag.views import parts
 from ovdiag.views.advice import steps
 from ovdiag.views.alerts import alerts
 from ovdiag.views.commands import flags, model_word
-from ovdiag.views.comparisons import from_to
 from ovdiag.views.figures import sentence, sentences, table_duration
 from ovdiag.views.fix_code import key_lines
 from ovdiag.views.run_changes import Change, after_diagnosis, since_diagnosis
@@ -73,10 +72,11 @@ def view(report: Report) -> View | None:
     pair = after_diagnosis(report)
     if not (pair and pair.sentence and report.fixed_run and fix == diagnosis.advice):
         return made
+    rises = (latency_rise(c.before, c.after) for c in pair.changes if c.metric == LATENCY)
     # The test's own gain would be a second figure for the same thing.
     return replace(
         made,
-        headline=sentences(pair.sentence, *map(_latency_cost, pair.changes)),
+        headline=sentences(pair.sentence, *rises),
         subheading=f"Before the fix: {lead.title}",
         alerts=alerts(pair.after),
         result=BeforeAfter(_TITLE, pair.changes, "measured after it was applied"),
@@ -86,13 +86,6 @@ def view(report: Report) -> View | None:
             [_once_applied(f, diagnosis) for f in report.model_findings if f is not lead], None
         ),
     )
-
-
-def _latency_cost(change: Change) -> str:
-    is_latency = change.metric == LATENCY and change.before and change.after
-    if not is_latency or (change.after or 0) < NOTABLE_LATENCY_RISE * (change.before or 0):
-        return ""
-    return f"Latency rises ({from_to(change.before, change.after, LATENCY)})."
 
 
 def _is_limited_by_the_model(report: Report) -> bool:

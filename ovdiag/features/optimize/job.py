@@ -297,7 +297,7 @@ class OptimizeJob(Job):
             if (trial := self._trials.known(own, built.settings))
         }
         new = {str(i): self._session(b) for i, b in enumerate(challengers) if str(i) not in known}
-        known |= self._trials.alternate(self._engines.base, new, THROUGHPUT) if new else {}
+        known |= self._trials.alternate(self._engines.base, new, THROUGHPUT)
         return self._results(known[str(place)] for place in range(len(challengers)))
 
     def _time_again(self, built: Built) -> Result:

@@ -88,7 +88,7 @@ def _compare(lab: Lab, base: Session, variants: dict[str, Settings], host: Sessi
         name: lab.engines.session(each, host=host if can_share(host, each) else None)
         for name, each in variants.items()
     }
-    trials = lab.trials.alternate(base, sessions, THROUGHPUT) if sessions else {}
+    trials = lab.trials.alternate(base, sessions, THROUGHPUT)
     for session in sessions.values():
         session.close()
     return trials

@@ -29,7 +29,7 @@ def measure(lab: Lab) -> Precisions:
         name: t for name, each in others.items() if (t := lab.trials.known(lab.settings, each))
     }
     rest = {name: each for name, each in others.items() if name not in known}
-    return Precisions(known | (lab.trials.against_base(rest, lab.goal) if rest else {}))
+    return Precisions(known | lab.trials.against_base(rest, lab.goal))
 
 
 def judge(found: Precisions, case: Case) -> Finding:

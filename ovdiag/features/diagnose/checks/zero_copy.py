@@ -64,7 +64,7 @@ def measure(lab: Lab) -> Feeds:
     if lab.has_measured(VIDEO_FEEDS):
         raise NotApplicableError("The video check has measured it, on your video.")
     others = {feed: replace(lab.settings, feed=feed) for feed in _other_feeds(lab)}
-    return Feeds(lab.trials.against_base(others, lab.goal) if others else {})
+    return Feeds(lab.trials.against_base(others, lab.goal))
 
 
 def judge(found: Feeds, case: Case) -> Finding:

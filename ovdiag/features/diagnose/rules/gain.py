@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from ovdiag.measuring.evidence import needed
+from ovdiag.measuring.statistics import is_gain
 from ovdiag.records import thresholds
 from ovdiag.records.agreement import keeps_answers
-from ovdiag.records.comparison import FASTER, LATENCY, SAME, Comparison, Estimate
+from ovdiag.records.comparison import LATENCY, SAME, Comparison, Estimate
 from ovdiag.records.finding import CONFIRMATION, NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.report import Report
@@ -61,7 +62,7 @@ class Gain:
 
     @property
     def is_faster(self) -> bool:
-        return self.estimate.verdict == FASTER and self.speedup >= thresholds.WORTHWHILE_SPEEDUP
+        return is_gain(self.estimate)
 
     @property
     def is_advisable(self) -> bool:
@@ -102,10 +103,7 @@ class Gain:
 
     @property
     def latency_cost(self) -> str:
-        slowdown = 1 / (self.comparison.latency.speedup or 1)
-        if self.metric == LATENCY or slowdown < thresholds.NOTABLE_LATENCY_RISE:
-            return ""
-        return f"Latency rises ({self._before_and_after(LATENCY)})."
+        return "" if self.metric == LATENCY else latency_rise(*self.values(LATENCY))
 
     @property
     def costs(self) -> str:
@@ -149,6 +147,13 @@ class Gain:
         before = METRICS[metric].of_run(self.baseline) or estimate.a_value
         after = before and estimate.speedup and METRICS[metric].sped_up(before, estimate.speedup)
         return before, after
+
+
+def latency_rise(before_ms: float | None, after_ms: float | None) -> str:
+    """Returns a sentence if the latency rises by enough to be a price."""
+    if not (before_ms and after_ms) or after_ms < thresholds.NOTABLE_LATENCY_RISE * before_ms:
+        return ""
+    return f"Latency rises ({from_to(before_ms, after_ms, LATENCY)})."
 
 
 def gain_of(report: Report, index: int, metric: str) -> Gain:
