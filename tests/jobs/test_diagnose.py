@@ -158,7 +158,10 @@ def test_a_short_budget_lists_the_rest_and_going_on_keeps_what_was_known(cancel)
     pending = open_checks(first.report())
     assert {finding.id for finding in first.report().findings} == set(CHECKS)
     assert ("zero-copy" in pending, "warm-up" in pending) == (True, False)
-    assert first.report().diagnosis.outcome == "unsettled"
+    # A shared machine may really be busy, and that is a fault of its own.
+    faults = {finding.id for finding in first.report().findings if finding.is_fault}
+    assert faults <= {"contention", "cpu-quota"}
+    assert first.report().diagnosis.outcome == ("found" if faults else "unsettled")
     second = first.continued(["per-call"], 60)
     second.run(cancel)
     statuses = {finding.id: finding.status for finding in second.report().findings}
