@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ovdiag.errors import BadInputError, MeasureError, OvdiagError
+from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.features.capacity.request import CapacityRequest
 from ovdiag.features.compare.request import CompareRequest
 from ovdiag.features.diagnose.request import DiagnoseRequest
@@ -19,21 +19,9 @@ from ovdiag.features.run.request import RunRequest
 from ovdiag.measuring.job import Job
 from ovdiag.records.report import Report
 from ovdiag.settings.like import parse_benchmark_app
-from ovdiag.storage.reading import load_report
+from ovdiag.storage.reading import load_report as load_report
 from ovdiag.storage.targets import Target, is_someone_elses
 from ovdiag.storage.timeline_format import timeline_file
-
-__all__ = [
-    "OvdiagError",
-    "Report",
-    "capacity",
-    "compare",
-    "diagnose",
-    "load_report",
-    "optimize",
-    "run",
-    "trace",
-]
 
 R = TypeVar("R", bound=Request)
 # None takes the model from `like`, a benchmark_app command.

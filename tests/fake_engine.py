@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from ovdiag.errors import CRASHED, MeasureError
 from ovdiag.features.doctor import job as doctor
-from ovdiag.measuring import alternation, surroundings
+from ovdiag.measuring import alternation
 from ovdiag.records import protocol
 from ovdiag.records.box import Box
 from ovdiag.records.codec import encode
@@ -32,7 +32,7 @@ from ovdiag.records.run import (
 )
 from ovdiag.runner import child, session
 from ovdiag.runner.link import WatchedLink
-from ovdiag.system import load, memory
+from ovdiag.system import kernel_log, load, memory
 
 FAULTS = ("crash", "hang", "exception", "no events", "no answer", "empty answer")
 MIB = 2**20
@@ -81,7 +81,7 @@ class FakeBox:
         monkeypatch.setattr(memory, "peak_rss_bytes", lambda pid: 100 * MIB)
         monkeypatch.setattr(memory, "free_bytes", lambda: 8000 * MIB)
         monkeypatch.setattr(load, "LoadMeter", lambda *_: SimpleNamespace(read=lambda: quiet))
-        monkeypatch.setattr(surroundings, "read_hang_lines", list)
+        monkeypatch.setattr(kernel_log, "read_hang_lines", list)
         monkeypatch.setattr(doctor, "survey", lambda tree, live: sound)
         monkeypatch.setattr(session, "open_meter", lambda *_: None)
         return self

@@ -11,14 +11,13 @@ from ovdiag.measuring.budget import Budget, Pace
 from ovdiag.measuring.engines import Engines
 from ovdiag.measuring.evidence import RunRef
 from ovdiag.measuring.referee import Referee
-from ovdiag.measuring.surroundings import load_beside
 from ovdiag.measuring.trials import Trials
 from ovdiag.records.finding import FAILED, NO_TIME, Finding, Gap
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.settings import VIDEO, unbatched, without
-from ovdiag.system.load import OtherLoad
+from ovdiag.system import kernel_log, load, memory
 
 T = TypeVar("T")
 # Two in three of these judge the answers.
@@ -41,13 +40,15 @@ class Lab:
         self.engines = Engines(self.settings, earlier.runs, self.budget, guard)
         self.trials = Trials(self.engines, self.budget, earlier.comparisons)
         self.start, self.pace = Run(self.settings), Pace()
-        self.other_load: OtherLoad | None = None
+        self.other_load: load.OtherLoad | None = None
         # The run that checks start from. It is the report's first, until a fault has been mended.
         self.start_ref = RunRef(0)
         # Takes a check's evidence so far, for a cause that should not wait for its fix.
         self.show_early: Callable[[object], None] = lambda found: None
         # Why the user's frames could not be read.
         self.frames_error: OvdiagError | None = None
+        # Checks read the box through these.
+        self.read_hang_lines, self.free_bytes = kernel_log.read_hang_lines, memory.free_bytes
         self.box_findings: tuple[Finding, ...] = ()
         # What the check in hand has had to leave out.
         self.gaps: list[Gap] = []
@@ -78,7 +79,9 @@ class Lab:
         base.on_change = lambda: on_phase(base.phase)
         base.make_ready()
         base.on_change = lambda: None
-        self.other_load = load_beside(base, seconds)
+        meter = load.LoadMeter(base.pid or 0, base.snapshot().effective.pci_address)
+        base.run(seconds)
+        self.other_load = meter.read()
         self.start = base.snapshot()
         summary, effective = self.start.summary, self.start.effective
         call_s = (summary.seconds or 0) / summary.iterations

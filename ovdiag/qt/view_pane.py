@@ -52,6 +52,33 @@ class _Slot(QWidget):
         self._drawn.show()
 
 
+class Blocks(QWidget):
+    """Draws blocks that change. Those that have stayed the same keep their widgets."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._body, self._slots = column(), list[_Slot]()
+        self._shape: object = None
+        self.setLayout(self._body)
+
+    def show_blocks(self, blocks: Sequence[Block]) -> None:
+        rows = drawer.arranged(blocks)
+        shape = (theme.current(), [[[*map(type, each)] for each in cells] for cells in rows])
+        if shape != self._shape:
+            empty(self._body)
+            self._shape, self._slots = shape, []
+            for cells in rows:
+                slots = [[_Slot() for _ in each] for each in cells]
+                self._slots += [slot for each in slots for slot in each]
+                self._body.addWidget(
+                    made := drawer.abreast(slots, not isinstance(cells[0][0], Findings))
+                )
+                made.show()
+        in_order = (block for cells in rows for each in cells for block in each)
+        for slot, block in zip(self._slots, in_order, strict=True):
+            slot.show_block(block)
+
+
 class ViewPane(Scroller):
     def __init__(self, *controls: Item) -> None:
         self.subject, self.verdict = ElidedLabel("caption"), label("", "headline", True)
@@ -64,16 +91,14 @@ class ViewPane(Scroller):
         self.code_button = CodeButton(
             lambda: {_LANGUAGES[code.language]: code.text for code in self._code}
         )
-        self.controls = panel("plain", column(*controls, gap=6))
-        self._body, self._slots = column(), list[_Slot]()
-        self._shape: object = None
+        self.controls, self._blocks = panel("plain", column(*controls, gap=6)), Blocks()
         self._code: list[Code] = []
         top = row(self.subject, self.code_button, self.details_button)
         top.setStretch(0, 1)
         texts = (self.verdict, self.subheading, self.alerts, self.advice, self.details)
         banner = column(top, *texts, self.progress, self.controls, gap=5)
         self.banner = panel("card", banner, (16, 10))
-        super().__init__(column(self.banner, self._body, None))
+        super().__init__(column(self.banner, self._blocks, None))
 
     def show_view(self, view: View, state: State, is_working: bool = False) -> None:
         """Shows it. While its job works, the stage stands in place of the headline."""
@@ -105,28 +130,11 @@ class ViewPane(Scroller):
         )
         self._show_details()
         self.code_button.setVisible(bool(self._code))
-        self._show_blocks([block for block in view.blocks if not _is_in_banner(block)])
+        self._blocks.show_blocks([block for block in view.blocks if not _is_in_banner(block)])
 
     def _show_details(self) -> None:
         self.details_button.setVisible(bool(self.details.text()))
         self.details.setVisible(bool(self.details.text()) and self.details_button.isChecked())
-
-    def _show_blocks(self, blocks: Sequence[Block]) -> None:
-        rows = drawer.arranged(blocks)
-        shape = (theme.current(), [[[*map(type, each)] for each in cells] for cells in rows])
-        if shape != self._shape:
-            empty(self._body)
-            self._shape, self._slots = shape, []
-            for cells in rows:
-                slots = [[_Slot() for _ in each] for each in cells]
-                self._slots += [slot for each in slots for slot in each]
-                self._body.addWidget(
-                    made := drawer.abreast(slots, not isinstance(cells[0][0], Findings))
-                )
-                made.show()
-        in_order = (block for cells in rows for each in cells for block in each)
-        for slot, block in zip(self._slots, in_order, strict=True):
-            slot.show_block(block)
 
 
 def _is_in_banner(block: Block) -> bool:

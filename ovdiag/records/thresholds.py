@@ -21,8 +21,6 @@ WRONG_DIFFERENCE = 0.25
 NOTABLE_LATENCY_RISE = 1.15
 NOTABLE_CORES = 0.5
 NOTABLE_MEMORY_BYTES = 20 * 2**20
-# The pace to assume for a camera that states none.
-CAMERA_FPS = 30.0
 
 
 def is_within_rounding(difference: float | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ovdiag.settings.devices import traits
 from ovdiag.settings.inputs import names_files
-from ovdiag.settings.sources import CLIP, HOST, SERIAL, SOFTWARE, split_also
+from ovdiag.settings.sources import CAMERA_FPS, CLIP, HOST, SERIAL, SOFTWARE, is_live, split_also
 
 T = TypeVar("T")
 BUILTIN_PREFIX = "builtin:"
@@ -79,6 +79,11 @@ class Settings:
     @property
     def has_pipeline(self) -> bool:
         return bool(self.source or self.also)
+
+    @property
+    def camera_rate(self) -> float | None:
+        """Returns None where frames come as fast as the model takes them."""
+        return self.rate or (CAMERA_FPS if is_live(self.source) else None)
 
     @property
     def device_has_own_memory(self) -> bool:

@@ -21,22 +21,19 @@ _CONTINUED = re.compile(
     rf"(?:(?<=\s)[\\^`]|[\\^`](?=[ \t]*\n{_NEXT_PROMPT}{_FLAG}))[ \t]*\n+{_NEXT_PROMPT}"
 )
 _WRAPPED = re.compile(rf"\n{_NEXT_PROMPT}(?={_FLAG})")
-_SWITCH = r"-+(?:pc|pcseq|perf_counts|inference_only|use_device_mem|lfile|json_stats|h|help)\b"
-_WRAPPED_VALUE = re.compile(rf"((?<!\S)(?!{_SWITCH})--?[a-z_]+)[ \t]*\n{_NEXT_PROMPT}")
 _NAME = r"(?i:benchmark(?:_app|\.main)(?:\.exe|\.py)?)"
 _PROGRAM = re.compile(rf"""{_NAME}["']?(?=\s+(?:{_FLAG}|"?[$%]\S))""")
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'"""
 # A command as a list, in Python, JSON or a Dockerfile.
 _ITEM = rf"\s*,\s*(?:f?({_QUOTED})|(?:str\()?([\w.]+)\)?)"
 _LIST = re.compile(rf"""({_NAME}["'])((?:{_ITEM})+)""")
-_VARIABLE = re.compile(r"\$?\{(\w+)(?::?[-=]([^{}]*))?\}|\$(?:env:)?(\w+)|%(\w+)%")
+_VARIABLE = re.compile(r"\$?\{(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%")
 _SKIPPED = rf"(?:(?<!\S)[12*&])?[<>]+&?\s*(?:{_QUOTED}|[^-\s;&|][^\s;&|]*)?|`#[^`]*`"
 _PIECE = re.compile(
     rf"(?P<skipped>{_SKIPPED})|{_QUOTED}|\$\([^)]*\)|\\[ \[\]()]|{_VARIABLE.pattern}|\S"
 )
 _VALUE = rf"((?:\\ |{_QUOTED}|[^\s;&|])+)"
 _ASSIGNMENT = re.compile(rf"(?:^|[\s;&]|\$(?:env:)?)(\w+) ?= ?{_VALUE}")
-_QUOTED_ASSIGNMENT = re.compile(r'(?i)\bset "(\w+)=')
 _BRANCH = re.compile(r"(?im)(?:^|;)\s*(?:if|case|while)\b|\|\||\] *&&")
 _LOOP = re.compile(r"(?i)\bfor(?:each)? ?[( ]*\$?(\w+) in\b")
 _CHANGE_OF_FOLDER = re.compile(
@@ -65,7 +62,7 @@ def find_command(pasted: str) -> Command:
     text = "\n".join(_COLOUR.sub("", pasted.translate(_PLAIN)).splitlines())
     text = re.sub(r"(?m)^\s*(```|~~~)\w*\s*$", ";", text)
     text = _LIST.sub(_as_line, text)
-    text = _WRAPPED_VALUE.sub(r"\1 ", _WRAPPED.sub(" ", _CONTINUED.sub(" ", text)))
+    text = _WRAPPED.sub(" ", _CONTINUED.sub(" ", text))
     found = list(_commands(text))
     # A comment, or its echo in the program's output, counts only where there is nothing else.
     commands = [c for c, is_aside in found if not is_aside] or [c for c, _ in found]
@@ -97,10 +94,6 @@ def _commands(text: str) -> Iterator[tuple[Command, bool]]:
         is_aside = bool(_OWN_OUTPUT.match(line))
         # Before such a command, # may be root's prompt.
         before = before if is_aside else _COMMENT.sub("", before)
-        for quote in "\"'":
-            # The whole command is quoted, as after `bash -c`.
-            if (line + program[0]).count(quote) % 2 and rest.count(quote) % 2:
-                rest = rest.rpartition(quote)[0]
         variables = _variables(before, is_windows)
         places = (
             "".join(_words(found[1], variables, is_windows))
@@ -114,7 +107,7 @@ def _commands(text: str) -> Iterator[tuple[Command, bool]]:
 def _variables(script: str, is_windows: bool) -> dict[str, str]:
     """One that a branch, a loop or an array gives several values stands for itself."""
     variables: dict[str, str] = {}
-    branch = _BRANCH.search(script := _QUOTED_ASSIGNMENT.sub(r'set \1="', script))
+    branch = _BRANCH.search(script)
     for found in _ASSIGNMENT.finditer(script):
         name, is_sure = found[1], not branch or found.start() < branch.start()
         value = " ".join(_words(found[2], variables, is_windows))
@@ -127,8 +120,8 @@ def _words(text: str, variables: dict[str, str], is_windows: bool) -> list[str]:
     """Up to the end of the command. A backslash in a Windows path is kept."""
 
     def value_of(variable: re.Match[str]) -> str:
-        name, default = variable[1] or variable[3] or variable[4], variable[2]
-        return variables.get(name, os.environ.get(name, default or variable[0]))
+        name = variable[1] or variable[2] or variable[3]
+        return variables.get(name, os.environ.get(name, variable[0]))
 
     words: list[str] = []
     end = -1

@@ -21,6 +21,8 @@ VIDEO_SLICE_S = 0.25
 _FORMAT_NAMES = {"mjpg": "mjpeg", "yuyv": "yuyv422", "uyvy": "uyvy422"}
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/.+)")
 _DEVICE_AT_END = re.compile(r"(.+)@((?:[A-Za-z]{3,6}(?:\.?\d+)?)(?::[\w.,() -]+)?)")
+# The pace to assume for a camera that states none.
+CAMERA_FPS = 30.0
 
 
 def is_stream(source: str) -> bool:

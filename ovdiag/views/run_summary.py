@@ -8,6 +8,7 @@ from ovdiag.views.alerts import alerts
 from ovdiag.views.batching import batching_notes
 from ovdiag.views.counters import counters_line
 from ovdiag.views.figures import count, number, printable, size, table_duration, table_fps
+from ovdiag.views.pairs import EFFECTS
 from ovdiag.views.pipeline import pipeline_lines
 
 _MOST_INPUTS = 6
@@ -29,12 +30,10 @@ def run_lines(run: Run) -> list[tuple[str, str]]:
 
 
 def effective_line(run: Run) -> str:
-    parts = (captions.device_caption, captions.cache_caption, captions.feed_caption,
-             captions.requests_caption)  # fmt: skip
     version = (
         run.effective.openvino and f"OpenVINO {captions.short_version(run.effective.openvino)}"
     )
-    return " · ".join(filter(None, [*(part(run) for part in parts), version]))
+    return " · ".join(filter(None, [*(part(run) for part in EFFECTS.values()), version]))
 
 
 def run_notes(run: Run) -> list[str]:

@@ -4,6 +4,7 @@ import sys
 import psutil
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
 
 from ovdiag.engine import builtin_models
 from ovdiag.features.program.watch_job import WatchJob
@@ -88,7 +89,7 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     tab = trace(user, *HABITS, "takes_bytes", model, 0, "CPU", "--key=hunter2")
     timeline = tab.views.timeline
     user.wait(lambda: timeline.isVisible() and timeline.bars and "fps" in tab.caption.text())
-    assert tab.views.frame.title.text().startswith("One frame takes")
+    assert tab.views.frame.findChild(QLabel).text().startswith("One frame takes")
     timeline.setFocus()
     width_ms = timeline.view.viewRect().width()
     user.press(Qt.Key.Key_Plus)

@@ -59,7 +59,12 @@ def test_its_own_defaults_apply_and_other_flags_are_listed():
 
 
 @pytest.mark.parametrize(
-    ("command", "complaint"), [("hello", "no benchmark_app flag"), ("-m", "no value")]
+    ("command", "complaint"),
+    [
+        ("hello", "no benchmark_app flag"),
+        ("-m", "no value"),
+        ("-m m.xml -d\nGPU", "no value"),
+    ],
 )
 def test_what_is_no_command_is_refused(command, complaint):
     with pytest.raises(BadInputError, match=complaint):
@@ -107,18 +112,14 @@ COPIED = [
     "-m m.xml \\\n -d GPU",
     f"{PLAIN}\n{PLAIN}",
     "D=GPU\n# D=CPU\n# cd /\nbenchmark_app -m m.xml -d $D",
-    'set "D=GPU"\nREM set D=CPU\nREM benchmark_app -m a.xml\nbenchmark_app.exe -m m.xml -d %D%',
+    "set D=GPU\nREM set D=CPU\nREM benchmark_app -m a.xml\nbenchmark_app.exe -m m.xml -d %D%",
     "benchmark_app -m m.xml > log.txt 2>&1 -d GPU",
     "benchmark_app -m m.xml `# the detector` \\\n -d GPU",
     f"(cd / && ls); pushd /; popd; {PLAIN}",
     'ARGS="-m m.xml -d GPU"\nbenchmark_app $ARGS',
-    "benchmark_app -m m.xml -d ${NO_SUCH_NAME:-GPU}",
-    f'bash -c "{PLAIN}"',
-    f"ssh2 box '{PLAIN}'",
     'CMD ["benchmark_app", "-m", "m.xml", "-d", "GPU"]',
     "m = 'm.xml'\nrun(['benchmark_app',\n '-m', str(m),\n '-d', 'GPU'], check=True)",
     'device = "GPU"\n!benchmark_app -m m.xml -d {device}',
-    "> benchmark_app -m m.xml -d\n> GPU",
 ]
 
 
@@ -132,6 +133,8 @@ def test_a_command_means_the_same_however_it_was_copied(text):
     [
         "benchmark_app -m m.xml $NO_SUCH_NAME",
         'benchmark_app "$@" -m m.xml',
+        "benchmark_app -m m.xml -d ${NO_SUCH_NAME:-GPU}",
+        'set "D=GPU"\nbenchmark_app.exe -m m.xml -d %D%',
         "benchmark_app -m m.xml -d $(cat device)",
         "D=CPU\nif [ -e /dev/dri ]; then D=GPU; fi\nbenchmark_app -m m.xml -d $D",
         "D=CPU\nfor D in CPU GPU; do benchmark_app -m m.xml -d $D; done",

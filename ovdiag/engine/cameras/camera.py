@@ -16,8 +16,7 @@ from ovdiag.engine.loops import now
 from ovdiag.engine.video.opening import open_source
 from ovdiag.engine.video.preparing import Decoded
 from ovdiag.engine.video.source import Source
-from ovdiag.records.thresholds import CAMERA_FPS
-from ovdiag.settings.sources import is_live
+from ovdiag.settings.sources import CAMERA_FPS, is_live
 
 # Spreads the cameras' clocks over a frame's time, as unrelated clocks are spread.
 _GOLDEN = 0.6180339887

@@ -43,10 +43,8 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
         Text(alone, is_strong=True),
         findings,
         *filter(None, (trace.reach, frame)),
+        *words.model_tables(trace),
     ]
-    if trace.models:
-        models = Table(words.model_rows(trace), words.MODEL_COLUMNS)
-        blocks += [models, Table(words.model_lines(trace))]
     if frame:
         blocks.append(
             Table([(p.label, table_duration(p.y)) for p in frame.points], (frame.title, ""))

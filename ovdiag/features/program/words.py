@@ -14,6 +14,7 @@ from ovdiag.settings import Settings
 from ovdiag.views import figures
 from ovdiag.views.captions import model_name, short_version
 from ovdiag.views.figures import DASH, count, duration, percent, printable
+from ovdiag.views.view import Table
 
 STEP_NAMES = {
     CORE: "Making a Core",
@@ -22,7 +23,7 @@ STEP_NAMES = {
     REQUEST: "Making a request",
 }
 INFERENCE, OWN_CODE, WAITING = "Inference", "The program's code", "Waiting"
-MODEL_COLUMNS = ("Model", "Speed", "Latency", "In flight", "Calls", "Compiles", "Requests")
+_MODEL_COLUMNS = ("Model", "Speed", "Latency", "In flight", "Calls", "Compiles", "Requests")
 _SHOWN_PROPERTIES = {
     "INFERENCE_PRECISION_HINT": "{}",
     "PERFORMANCE_HINT": "{} hint",
@@ -97,8 +98,8 @@ def inputs_line(model: TracedModel) -> str:
     return printable("; ".join(texts))
 
 
-def model_rows(trace: Trace) -> list[list[str]]:
-    return [
+def model_tables(trace: Trace) -> list[Table]:
+    rows = [
         [
             name_of(model),
             figures.table_fps(model.fps),
@@ -110,23 +111,15 @@ def model_rows(trace: Trace) -> list[list[str]]:
         ]
         for model in trace.models
     ]
-
-
-def model_figures(model: TracedModel) -> str:
-    (cells,) = model_rows(Trace(models=(model,)))
-    pairs = zip(MODEL_COLUMNS[1:], cells[1:], strict=True)
-    return " · ".join(f"{name} {cell}" for name, cell in pairs)
-
-
-def model_lines(trace: Trace) -> list[tuple[str, str]]:
-    return [
+    lines = [
         (name_of(model), f"{compiled_line(model)}. Inputs: {inputs_line(model) or DASH}."
          + (f" Called{at(model.called_at)}." if model.called_at else ""))
         for model in trace.models
     ]  # fmt: skip
+    return [Table(rows, _MODEL_COLUMNS), Table(lines)] if rows else []
 
 
-def frame_chart(trace: Trace) -> Chart | None:
+def frame_chart(trace: Trace, most_bars: int = 16) -> Chart | None:
     """Where the time of one frame goes."""
     if not trace.frame_ms or trace.inside_share is None:
         return None
@@ -137,6 +130,9 @@ def frame_chart(trace: Trace) -> Chart | None:
         for name, share in in_order
         if share >= _LEAST_SHARE
     ]
+    if len(points) > most_bars:
+        rest_ms = sum(point.y for point in points[most_bars - 1 :])
+        points[most_bars - 1 :] = [Point(rest_ms, "All else", tone="base")]
     return Chart(f"One frame takes {duration(trace.frame_ms)}", "bars", "ms", tuple(points))
 
 

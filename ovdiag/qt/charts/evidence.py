@@ -1,7 +1,5 @@
 """A finding's evidence, as sorted bars with intervals or as lines."""
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QWidget
@@ -9,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from ovdiag.qt import theme
 from ovdiag.qt.charts.series import round_up
 from ovdiag.qt.charts.stage_bars import STAGE_HUES
-from ovdiag.qt.widgets.basics import column, dress, label, panel
+from ovdiag.qt.widgets.basics import column, label, panel
 from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
 from ovdiag.records.finding import Chart, Point
 from ovdiag.views.figures import duration, number
@@ -47,12 +45,8 @@ class _Bars(_Drawing):
     def __init__(self, chart: Chart, text_px: int) -> None:
         super().__init__(chart, text_px)
         self._row_px = self.line_px + 8
-        self.show_points(chart.points[:_MOST_BARS])
-
-    def show_points(self, points: Sequence[Point]) -> None:
-        self._points = points
-        self.setFixedHeight(self._row_px * len(points))
-        self.update()
+        self._points = chart.points[:_MOST_BARS]
+        self.setFixedHeight(self._row_px * len(self._points))
 
     def _value(self, point: Point) -> str:
         figure = duration(point.y) if self.chart.unit == "ms" else number(point.y)
@@ -180,25 +174,6 @@ class _Lines(_Drawing):
                 area.left() + places[x] * area.width() - 40, area.bottom() + 4, 80, self.line_px
             )
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{x:g}")
-
-
-class ChangingBars(QFrame):
-    """Times that are still being measured. The short ones share the last bar."""
-
-    _MOST = 5
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.title, self._bars = label("", "strong"), _Bars(Chart("Times", "bars", "ms", ()), 12)
-        dress(self, "card", column(self.title, self._bars, gap=2), (14, 6))
-
-    def show_chart(self, chart: Chart | None) -> None:
-        points = list(chart.points) if chart else []
-        if len(points) > self._MOST:
-            rest = sum(point.y for point in points[self._MOST - 1 :])
-            points[self._MOST - 1 :] = [Point(rest, "All else", tone="base")]
-        self.title.setText(chart.title if chart else "No frame has been timed yet.")
-        self._bars.show_points(points)
 
 
 def chart_card(chart: Chart, text_px: int = 12) -> QFrame:

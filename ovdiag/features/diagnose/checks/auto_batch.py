@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from ovdiag.features.diagnose.checks.check import Check
-from ovdiag.features.diagnose.checks.pace import camera_rate
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.gain import Gain
 from ovdiag.measuring.evidence import RunRef, Trial, needed
@@ -50,7 +49,7 @@ def measure(lab: Lab) -> Batching:
         return Batching(further=lab.engines.ref(session))
     if not any(traits(name).own_memory for name in lab.start.effective.devices):
         raise NotApplicableError("OpenVINO gathers no batches for the CPU.")
-    found, rate = Batching(), camera_rate(lab.asked)
+    found, rate = Batching(), lab.asked.camera_rate
     if not lab.start.effective.auto_batch:
         return found
     if wait_sentence(lab.start, rate):
@@ -74,14 +73,14 @@ def judge(found: Batching, case: Case) -> Finding:
     )
     if not batch and max(further, default=1) > 1:
         title = f"One of the other models runs in automatic batches of {max(further)}."
-        status = WARNING if camera_rate(case.settings) else NOTE
+        status = WARNING if case.settings.camera_rate else NOTE
         evidence = "Each of its results waits up to a second for the batch to fill."
         return case.finding(status, title, evidence, "For a camera, set ALLOW_AUTO_BATCHING to NO.")
     if not batch:
         return case.finding(
             OK, "No frame waits for an automatic batch.", "Each request runs at once."
         )
-    wait = wait_sentence(case.start, camera_rate(case.settings))
+    wait = wait_sentence(case.start, case.settings.camera_rate)
     finding = _judge_wait(found, case, wait) if wait else _judge_full_batches(found, case, batch)
     figures = {"auto_batch": batch, "gpu_bytes": case.start.summary.gpu_bytes}
     note = FILE_NAME_NOTE if is_automatic(case.settings) else ""

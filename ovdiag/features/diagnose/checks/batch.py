@@ -12,7 +12,6 @@ from ovdiag.measuring.curves import fit_batch_curve
 from ovdiag.measuring.evidence import Trial
 from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.measuring.statistics import LEAST_PAIRS
-from ovdiag.measuring.surroundings import free_memory_bytes
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NOTE, OK, TRADE, Chart, Finding, Gap, Point
 from ovdiag.records.thresholds import WORTH_A_PRICE
@@ -77,7 +76,7 @@ def _sweep(lab: Lab, host: Session) -> tuple[dict[int, float], str | None]:
         if batch > _ALWAYS_UP_TO and lab.budget.left_s - reserve_s < _step_s(lab, last_ms / 500):
             stopped = "For larger ones, run this check alone."
             break
-        if 3 * (used_bytes - idle_bytes) > free_memory_bytes():
+        if 3 * (used_bytes - idle_bytes) > lab.free_bytes():
             stopped = "Larger batches did not fit in memory."
             break
         guest = lab.engines.session(replace(host.settings, batch=batch), host=host)

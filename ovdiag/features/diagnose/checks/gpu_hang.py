@@ -6,7 +6,6 @@ from ovdiag.errors import GPU_FAULT, HUNG
 from ovdiag.features.diagnose.checks.check import Check
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.measuring.lab import Lab, NotApplicableError
-from ovdiag.measuring.surroundings import kernel_hang_lines
 from ovdiag.records.finding import NOT_APPLICABLE, OK, PROBLEM, WARNING, Finding
 from ovdiag.settings.devices import traits
 from ovdiag.views.captions import settings_caption
@@ -25,7 +24,7 @@ class KernelLog:
 def measure(lab: Lab) -> KernelLog:
     if not lab.machine.gpus:
         raise NotApplicableError("OpenVINO sees no GPU.")
-    lines = kernel_hang_lines()
+    lines = lab.read_hang_lines()
     return KernelLog() if lines is None else KernelLog(len(lines), lines[-1] if lines else None)
 
 

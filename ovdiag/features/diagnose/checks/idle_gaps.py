@@ -8,7 +8,8 @@ from ovdiag.measuring.evidence import Trial, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.comparison import LATENCY, SLOWER
 from ovdiag.records.finding import NOTE, OK, UNCLEAR, WARNING, Finding
-from ovdiag.records.thresholds import CAMERA_FPS, PROBLEM_LOSS
+from ovdiag.records.thresholds import PROBLEM_LOSS
+from ovdiag.settings.sources import CAMERA_FPS
 from ovdiag.views.figures import duration, fps
 
 # A longer gap would take minutes to measure, and devices doze off well within this one.

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 from ovdiag.features.diagnose.checks.check import Check
-from ovdiag.features.diagnose.checks.pace import camera_rate
 from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.gain import Gain
 from ovdiag.measuring.evidence import TrialsByName, needed
@@ -28,7 +27,7 @@ class Fewer:
 
 
 def measure(lab: Lab) -> Fewer:
-    rate, effective = camera_rate(lab.asked), lab.start.effective
+    rate, effective = lab.asked.camera_rate, lab.start.effective
     most_fps = needed(lab.start.summary.fps, "the fps")
     if not rate:
         raise NotApplicableError("It needs a camera's pace: give a rate.")

@@ -1,39 +1,38 @@
 """The views of a program: where its time goes, its charts, its models and what it printed."""
 
-from PySide6.QtWidgets import QLabel, QPlainTextEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
 from ovdiag.features.program.process_words import program_lines
 from ovdiag.features.program.tab.call_timeline import CallTimeline
-from ovdiag.features.program.words import frame_chart, model_figures, model_lines
+from ovdiag.features.program.words import frame_chart, model_tables
 from ovdiag.qt import theme
-from ovdiag.qt.charts.evidence import ChangingBars
 from ovdiag.qt.charts.explorer import Explorer
 from ovdiag.qt.charts.run_charts import ProgramCharts
 from ovdiag.qt.private import holds_secrets
-from ovdiag.qt.widgets.basics import Scroller, Segmented, column, empty, label, panel
+from ovdiag.qt.view_pane import Blocks
+from ovdiag.qt.widgets.basics import Scroller, Segmented, column, panel
 from ovdiag.records.report import Report
-from ovdiag.records.trace import Trace
+from ovdiag.views.view import Table, Text
 
 FRAME, OVER_TIME, MODELS, OUTPUT = "One frame", "Over time", "Models", "Output"
-_MOST_MODELS = 12
+_MOST_BARS, _NO_FRAME = 5, "No frame has been timed yet."
 
 
 class ProgramViews(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.frame, self.timeline, self.charts = ChangingBars(), CallTimeline(), ProgramCharts()
+        self.frame, self.timeline, self.charts = Blocks(), CallTimeline(), ProgramCharts()
         self.explorer, self.output = Explorer(self.charts), QPlainTextEdit(readOnly=True)
         self.output.setPlaceholderText("It has printed nothing yet.")
         self.output.setAccessibleName("What the program printed")
         holds_secrets(self.output)
-        self._models, self._threads = column(), label("", "muted", True)
-        self._model_texts: list[tuple[QLabel, QLabel, QLabel]] = []
+        self._models = Blocks()
         frame = column(self.frame, self.timeline)
         frame.setStretch(1, 1)
         self._views = {
             FRAME: panel("plain", frame),
             OVER_TIME: self.explorer,
-            MODELS: Scroller(column(self._models, self._threads, None)),
+            MODELS: Scroller(column(self._models, None)),
             OUTPUT: self.output,
         }
         self.switch, self._pages = Segmented("View", list(self._views)), QStackedWidget()
@@ -60,12 +59,10 @@ class ProgramViews(QWidget):
         elif view == OUTPUT:
             self._show_output(output or "")
         elif trace and view == FRAME:
-            self.frame.show_chart(frame_chart(trace))
+            self.frame.show_blocks([frame_chart(trace, _MOST_BARS) or Text(_NO_FRAME)])
             self.timeline.show_trace(trace)
         elif trace and run:
-            self._show_models(trace)
-            threads = dict(program_lines(run)).get("Busy threads")
-            self._threads.setText(f"Busy threads: {threads}" if threads else "")
+            self._models.show_blocks([*model_tables(trace), Table(program_lines(run)[2:])])
 
     def _first_view(self) -> str:
         """Returns the view to open. A program that never inferred has most likely printed why."""
@@ -89,18 +86,3 @@ class ProgramViews(QWidget):
         if text != self.output.toPlainText() and not (is_reading and self._shown[2] and text):
             self.output.setPlainText(text)
             bar.setValue(bar.maximum())
-
-    def _show_models(self, trace: Trace) -> None:
-        models = trace.models[:_MOST_MODELS]
-        if len(models) != len(self._model_texts):
-            empty(self._models)
-            self._model_texts = [
-                (label("", "strong", True), label(wrap=True), label("", "muted", True))
-                for _ in models
-            ]
-            for texts in self._model_texts:
-                self._models.addWidget(panel("card", column(*texts, gap=3), (14, 10)))
-        lines = model_lines(trace)
-        for texts, model, (name, compiled) in zip(self._model_texts, models, lines, strict=False):
-            for line, text in zip(texts, (name, model_figures(model), compiled), strict=True):
-                line.setText(text)
