@@ -22,7 +22,7 @@ _WITHOUT_RUNTIME = ("-fno-exceptions", "-fno-rtti", "-fasynchronous-unwind-table
 # A hook learns its own name from its address, so two with equal code must not be merged.
 _APART = ("-fno-ipa-icf", "-fno-partial-inlining", "-fno-reorder-blocks-and-partition")
 _HOOKS = [(name, _NEW_STRINGS) for name in ("route", "request_hooks", "core_hooks", "interrupt")]
-_RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "copies", "ring")]
+_RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "copies", "ring", "sampling")]
 
 
 def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> None:
@@ -40,7 +40,7 @@ def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> N
             # A running program may have the old file mapped.
             (folder / name).unlink(missing_ok=True)
             linking = ("-shared", "-Wl,--as-needed,-z,defs,-z,nodelete,-Bsymbolic")
-            run(*linking, *objects, "-ldl", "-pthread", "-o", folder / name)
+            run(*linking, *objects, "-ldl", "-lrt", "-pthread", "-o", folder / name)
 
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:

@@ -50,6 +50,7 @@ def _made_valid(report):
     return replace(
         report,
         format=1,
+        trace=report.trace and replace(report.trace, diagnosed_model=0),
         comparisons=comparisons if report.runs else (),
         findings=tuple(replace(f, status=STATUSES[len(f.id) % 5]) for f in report.findings),
     )

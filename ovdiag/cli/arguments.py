@@ -65,7 +65,10 @@ def add_request(parser: argparse.ArgumentParser, kind: type[Request]) -> None:
 def request_from(arguments: argparse.Namespace, kind: type[Request]) -> Request:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     texts = {name: [value] if isinstance(value, str) else value for name, value in given.items()}
-    options = [*given.get("options", ()), *(("model", text) for text in texts.get("model", ()))]
+    options = [
+        *given.get("options", ()),
+        *(("model", text) for text in texts.get("model", ()) if kind.takes_model),
+    ]
 
     def spell(name: str) -> str:
         flag = kind.flags()[name]

@@ -140,8 +140,10 @@ class Sidebar(QFrame):
         for line in (self.program_line, self.further, self.notes):
             line.setText(texts.get(line, ""))
             line.setVisible(bool(texts.get(line)))
-        self._controls.widget().setEnabled(not busy)  # type: ignore[union-attr]
         is_following = is_program and busy == PROGRAM
+        self._controls.widget().setEnabled(not busy or is_following)  # type: ignore[union-attr]
+        self.subject.setEnabled(not busy)
+        self.chooser.set_busy(bool(busy))
         is_running = is_following if is_program else self._monitor.running
         self.start_button.setText("Stop" if is_running else "Start")
         self.start_button.setEnabled(is_following or not busy)
@@ -178,7 +180,11 @@ class Sidebar(QFrame):
     def _show_program(self, state: State) -> dict[QLabel, str]:
         """Shows on the toggles what the program does. They cannot change that."""
         report = state.results.get(PROGRAM, Report())
-        model = next(iter(report.trace.models), None) if report.trace else None
+        models = report.trace.models if report.trace else ()
+        self.chooser.show_models(models)
+        model = next(
+            (m for m in models[self.chooser.models.currentIndex() :][:1] if m.device), None
+        )
         for toggle in self._toggles:
             toggle.setEnabled(False)
             toggle.setVisible(model is not None)

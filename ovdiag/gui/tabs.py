@@ -10,6 +10,7 @@ from ovdiag.features.diagnose.tab.causes import CausesPane
 from ovdiag.features.diagnose.tab.layers import LayersTab
 from ovdiag.features.optimize.tab import ChangesPane
 from ovdiag.features.program.tab.live import INVITATION
+from ovdiag.features.program.words import name_of
 from ovdiag.qt.state import PROGRAM, State
 from ovdiag.qt.view_pane import ViewPane
 from ovdiag.qt.widgets.basics import Item, Segmented, column, row
@@ -61,9 +62,10 @@ class ProgramDiagnosis(ViewPane):
         blocks: list[Block] = [
             block for block in lead.blocks if not isinstance(block, OverTime | Table)
         ]
-        if of_model:
+        if of_model and report and report.trace:
+            name = name_of(report.trace.models[report.trace.diagnosed_model])
             blocks += [
-                Panel("The model alone", "These checks ran on the model, without the program."),
+                Panel(f"{name} alone", "These checks ran on the model, without the program."),
                 *of_model,
             ]
         is_diagnosing = state.busy == PROGRAM and state.is_diagnosing_program

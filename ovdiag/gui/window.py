@@ -139,6 +139,8 @@ class MainWindow(ReportFrame):
         sidebar, jobs = self.sidebar, self.jobs
         sidebar.subject.chosen.connect(self.choose_subject)
         sidebar.chooser.listing_asked.connect(self.monitor.list_programs)
+        sidebar.chooser.root_asked.connect(self.monitor.ask_for_root)
+        sidebar.chooser.models.activated.connect(self.refresh)
         sidebar.chooser.start_asked.connect(sidebar.start_button.click)
         self.monitor.programs_listed.connect(sidebar.chooser.show_programs)
         sidebar.pixels_button.clicked.connect(lambda: self.pixels.ask())
@@ -311,12 +313,13 @@ class MainWindow(ReportFrame):
         is_known = PROGRAM in self.state().results and self._followed == self.sidebar.chooser.choice
         if not (is_known or self.jobs.busy):
             self._follow_program(self.diagnose_tab)
-        elif not self.jobs.has_traced_a_model:
-            return
-        elif self.jobs.needs_second_start:
-            SecondStartQuestion(self, partial(self.jobs.diagnose_program, True)).open()
-        else:
-            self.jobs.diagnose_program(may_start_again=False)
+        elif self.jobs.has_traced_a_model:
+            place = self.sidebar.chooser.models.currentIndex()
+            diagnose = partial(self.jobs.diagnose_program, place)
+            if self.jobs.needs_second_start(place):
+                SecondStartQuestion(self, partial(diagnose, may_start_again=True)).open()
+            else:
+                diagnose()
 
     def _run(self, settings: Settings) -> None:
         self.choose_subject(A_MODEL)

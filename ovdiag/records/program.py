@@ -3,10 +3,26 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ovdiag.records.trace import ONNX_RUNTIME, OPENCV
+
 PROGRAM_CHECKS = (
     "app-memory", "app-device", "app-affinity", "app-compile", "app-requests", "app-outside",
-    "app-config",
+    "app-config", "app-slowed", "app-fallback",
 )  # fmt: skip
+OPENMP, OPENBLAS, TORCH = "openmp", "openblas", "torch"
+# Libraries that may run a model, or spin beside one, with how their files' names begin.
+LIBRARIES = {
+    ONNX_RUNTIME: ("libonnxruntime", "onnxruntime_pybind"),
+    OPENCV: ("libopencv_dnn",),
+    TORCH: ("libtorch_cpu",),
+    OPENMP: ("libgomp", "libiomp", "libomp"),
+    OPENBLAS: ("libopenblas", "libscipy_openblas"),
+}
+CONTAINER, SERVICE = "container", "service"
+
+
+def library_of(file_name: str) -> str | None:
+    return next((name for name, starts in LIBRARIES.items() if file_name.startswith(starts)), None)
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,11 @@ class Program:
     # The box's logical cores, and how many of them any of its threads may use.
     box_cores: int | None = None
     allowed_cores: int | None = None
+    # Those of `LIBRARIES` that it has loaded.
+    libraries: tuple[str, ...] = ()
+    # CONTAINER or SERVICE, with the start of the container's id or the name of the systemd unit.
+    runs_as: str | None = None
+    unit: str = ""
 
 
 def busy_helper(

@@ -9,11 +9,21 @@ from ovdiag.records.finding import Chart
 
 CORE, READ, COMPILE, REQUEST = STEPS = ("core", "read", "compile", "request")
 CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
-# How a program was made to end.
 # How ovdiag ended a program. One with no handler for the signal ends at once.
 ASKED, UNHANDLED, FORCED = ("asked", "unhandled", "forced")
 # A thread that is in callbacks for this share of the time sets the program's pace.
 FULL_OF_CALLBACKS = 0.8
+# A program that sleeps for this much of its time has speed to spare.
+SPARE_SHARE = 0.1
+# How a program calls OpenVINO.
+PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV = (
+    "python", "native", "onnxruntime", "ultralytics", "opencv",
+)  # fmt: skip
+# Why a cache that is set was missed: its folder is named after a memory address, nothing was
+# written there, it has only files of earlier starts, or this start was the first to fill it.
+AN_ADDRESS, UNWRITTEN, UNUSED, FILLED = ("address", "unwritten", "unused", "filled")
+# A model with less of the time than this is not worth tuning.
+_NOTABLE_IN_FLIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class TracedInput:
     type: str
     # As compiled, in OpenVINO's spelling.
     shape: str
-    # The shapes that were fed, in the calls that were looked at.
+    # The first few of the shapes that a dynamic model was fed.
     fed: tuple[str, ...] = ()
     is_remote: bool | None = None
 
@@ -32,8 +42,27 @@ class TracedInput:
 
 
 @dataclass(frozen=True)
+class Shapes:
+    """The input shapes that a dynamic model was fed. Every call counts."""
+
+    count: int = 0
+    # When the first and the last new one came in the steady time, and what the heap gained in
+    # their first calls.
+    first_s: float | None = None
+    last_s: float | None = None
+    gained_bytes: int = 0
+    # The one whose call gained most.
+    costliest: str = ""
+    costliest_bytes: int = 0
+    costliest_s: float | None = None
+
+
+@dataclass(frozen=True)
 class TracedModel:
-    """All compiles of one model with the same settings, in every process."""
+    """All compiles of one model with the same settings, in every process.
+
+    What an attach could not see is None.
+    """
 
     # Its file, or else its own name.
     name: str
@@ -47,25 +76,64 @@ class TracedModel:
     # How many cores its thread was allowed when it was compiled.
     allowed_cores: int | None = None
     inputs: tuple[TracedInput, ...] = ()
-    compiles: int = 0
-    releases: int = 0
-    requests: int = 0
-    calls: int = 0
-    async_calls: int = 0
-    failed_calls: int = 0
+    compiles: int | None = 0
+    releases: int | None = 0
+    requests: int | None = 0
+    calls: int | None = 0
+    async_calls: int | None = 0
+    failed_calls: int | None = 0
     # The first compile.
     compile_ms: float | None = None
+    # Its calls a second.
     fps: float | None = None
     # The median. An async call's includes its wait in the device's queue.
     latency_ms: float | None = None
     p90_ms: float | None = None
     # The mean, and the most, of its calls that were under way.
     in_flight: float | None = None
-    most_in_flight: int = 0
+    most_in_flight: int | None = 0
     # How many threads have called it.
-    threads: int = 0
+    threads: int | None = 0
     compiled_at: str = ""
     called_at: str = ""
+    calls_per_frame: float | None = None
+    ms_per_frame: float | None = None
+    # The most calls that any one of its compiles had under way.
+    most_in_flight_each: int | None = None
+    api: str | None = None
+    shapes: Shapes | None = None
+    # What the program's Core has for its device.
+    on_core: dict[str, str] = field(default_factory=dict)
+    is_imported: bool = False
+    # The last part of the cache's path, and why the cache was missed.
+    cache_name: str = ""
+    cache_miss: str | None = None
+    # For how long AUTO let the CPU stand in for the device that it chose.
+    stand_in_s: float | None = None
+    # It stands for all that came after the limit on models.
+    is_the_rest: bool = False
+    # The median call without the program, and the outcome of its diagnosis.
+    alone_ms: float | None = None
+    outcome: str | None = None
+
+    @property
+    def is_notable(self) -> bool:
+        if self.in_flight is None:
+            return bool(self.fps) or self.calls is None
+        return self.in_flight >= _NOTABLE_IN_FLIGHT
+
+    @property
+    def is_async(self) -> bool:
+        return 2 * (self.async_calls or 0) > (self.calls or 0)
+
+
+@dataclass(frozen=True)
+class FailedLoad:
+    """A read or a compile that threw."""
+
+    name: str
+    device: str
+    error: str
 
 
 @dataclass(frozen=True)
@@ -86,6 +154,8 @@ class Step:
 class HotSpot:
     where: str
     share: float
+    # Indexes the trace's models: the one that is called next.
+    before: int | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +178,10 @@ class Spans:
     begins_s: tuple[float, ...] = ()
     ends_s: tuple[float, ...] = ()
     threads: tuple[int, ...] = ()
+    # Each indexes the trace's models, or is -1.
+    models: tuple[int, ...] = ()
+    # The time before each in which its thread ran the program's own code.
+    busy_before_s: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -137,19 +211,33 @@ class Trace:
     dropped_events: int = 0
     # They are in no model's count.
     dropped_calls: int = 0
-    # The report's diagnosis is of its busiest model.
+    # The report's diagnosis is of the model at this place.
     is_diagnosed: bool = False
+    diagnosed_model: int = 0
     # The program, its model alone, and its model at its best.
     reach: Chart | None = None
+    # The program's frames a second. None where its calls show no cycle.
+    fps: float | None = None
+    outcome: str | None = None
+    failed_loads: tuple[FailedLoad, ...] = ()
+    # The devices that it asked OpenVINO about.
+    asked_about: tuple[str, ...] = ()
+    # The cores that it keeps busy inside each library of `LIBRARIES`. None without samples.
+    library_cores: dict[str, float] | None = None
+    # The share of the time in which a framework ran layers itself between the calls.
+    fallback_share: float | None = None
+    # It was running already. `unseen` says what could not be seen, and why.
+    is_attached: bool = False
+    unseen: str = ""
 
     @property
     def main_model(self) -> TracedModel | None:
         return next((model for model in self.models if model.fps), None)
 
     @property
-    def frame_ms(self) -> float | None:
-        """A frame is one call of the busiest model."""
-        return 1000 / self.main_model.fps if self.main_model and self.main_model.fps else None
+    def frame_ms(self) -> float:
+        """Where no cycle shows, times are given for a second."""
+        return 1000 / (self.fps or 1)
 
     @property
     def has_failed(self) -> bool:

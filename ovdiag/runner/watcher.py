@@ -33,7 +33,8 @@ class Watcher:
         self._enrich, self._threads = enrich, ThreadMeter()
         self.sample_s, self.readings = _SAMPLE_S, _READINGS
         self._process, self._tree = programs.find(pid), tree
-        self._family = [self._process]
+        self.family = [self._process]
+        self.on_reading: Callable[[], None] = lambda: None
         # Gives the program's processes. A trace also knows those in the background.
         self.relatives: Callable[[], list[psutil.Process]] = lambda: programs.family_of(
             self._process
@@ -53,8 +54,8 @@ class Watcher:
 
     def adopt(self, process: psutil.Process) -> None:
         """For a part of the program that is no longer its child."""
-        if process not in self._family:
-            self._family.append(process)
+        if process not in self.family:
+            self.family.append(process)
 
     def run(
         self, seconds: float | None, cancel: threading.Event, on_sample: Callable[[], None]
@@ -74,25 +75,25 @@ class Watcher:
     def _survey(self) -> None:
         self._surveyed_at = time.monotonic()
         # A child whose parent has gone is still part of the program.
-        found = dict.fromkeys([*self._family, *self.relatives()])
-        self._family = [each for each in found if each.is_running() and programs.memory_of(each)]
-        self._exits += len(self._overcounted.keys() - self._family)
+        found = dict.fromkeys([*self.family, *self.relatives()])
+        self.family = [each for each in found if each.is_running() and programs.memory_of(each)]
+        self._exits += len(self._overcounted.keys() - self.family)
         self._overcounted = {
-            each: programs.overcounted_bytes(each) if len(self._family) > 1 else 0
-            for each in self._family
+            each: programs.overcounted_bytes(each) if len(self.family) > 1 else 0
+            for each in self.family
         }
         self._program = replace(
-            programs.describe(self._program, self._family),
-            processes=max(self._program.processes, len(self._family)),
+            programs.describe(self._program, self.family),
+            processes=max(self._program.processes, len(self.family)),
             free_bytes=memory.free_bytes(self._process.pid),
-            threads=self._threads.busy_threads(each.pid for each in self._family),
+            threads=self._threads.busy_threads(each.pid for each in self.family),
             box_cores=os.cpu_count(),
             allowed_cores=self._threads.allowed_cores,
         )
         # The card is known only once the program has opened it.
         if not self._meter or (self._program.gpu_open and not self._meter.knows_card):
-            self._meter = open_meter("GPU", None, [p.pid for p in self._family], self._tree)
-        self._meter.pids = [process.pid for process in self._family]
+            self._meter = open_meter("GPU", None, [p.pid for p in self.family], self._tree)
+        self._meter.pids = [process.pid for process in self.family]
 
     def _sample(self, cancel: threading.Event) -> bool:
         rss_bytes, usage = 0, None
@@ -100,6 +101,7 @@ class Watcher:
             if cancel.wait(self.sample_s / self.readings):
                 raise CancelledError
             self._threads.glance()
+            self.on_reading()
             reading = self._memory()
             if reading is None:
                 return False
@@ -122,8 +124,8 @@ class Watcher:
         return True
 
     def _memory(self) -> tuple[int, Usage] | None:
-        readings = list(filter(None, map(programs.memory_of, self._family)))
-        if len(readings) < len(self._family):
+        readings = list(filter(None, map(programs.memory_of, self.family)))
+        if len(readings) < len(self.family):
             # What it shared with the others is now theirs.
             self._survey()
             return self._memory()
@@ -149,7 +151,7 @@ class Watcher:
     def _cpu_spent_s(self) -> float:
         """Since the last call. The time of a child that has ended passes to its parent."""
         before_s, self._cpu_s = self._cpu_s, 0.0
-        for process in self._family:
+        for process in self.family:
             with suppress(psutil.Error):
                 self._cpu_s += sum(process.cpu_times()[:4])
         return max(0.0, self._cpu_s - before_s)

@@ -101,5 +101,8 @@ def _check_references(report: Report) -> None:
     runs = range(len(report.runs))
     if any(each.a not in runs or each.b not in runs for each in report.comparisons):
         raise BadInputError("a comparison refers to a run that is not there.")
+    trace = report.trace
+    if trace and trace.is_diagnosed and trace.diagnosed_model not in range(len(trace.models) or 1):
+        raise BadInputError("its diagnosis refers to a model that is not there.")
     if any(finding.status not in STATUSES for finding in report.findings):
         raise BadInputError("a finding has an unknown status.")

@@ -42,7 +42,7 @@ class TimelineWriter:
             f"model {i + 1}" if self._hides_names else name_of(t.model)
             for i, t in enumerate(ledger.models)
         ]
-        columns = events[["kind", "pid", "thread", "begin_ns", "end_ns", "heap_kib"]].tolist()
+        columns = events[["kind", "pid", "thread", "begin_ns", "end_ns", "amount"]].tolist()
         for row, kind, place in zip(columns, kind_names(events), places.tolist(), strict=True):
             number, pid, thread, begin_ns, end_ns, heap_kib = row
             self.events += 1
@@ -56,7 +56,7 @@ class TimelineWriter:
                 self._write({**event, "ph": "e", "id": self.events, "ts": end_us})
             else:
                 self._write({**event, "ph": "X", "dur": round(end_us - begin_us, 3)})
-            if heap_kib:
+            if heap_kib and number in (ring.COMPILE, ring.RELEASE):
                 self._write({**event, "name": "Heap", "ph": "C", "args": {"MiB": heap_kib / 1024}})
         self._flush()
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import psutil
 
 from ovdiag.errors import BadInputError, MeasureError
-from ovdiag.records.program import Program
+from ovdiag.records.program import CONTAINER, SERVICE, Program, library_of
+from ovdiag.system import rights
 from ovdiag.system.facts import read_text
 
 # Its soname is the year, minor and patch run together: 2460 is 2024.6.0. Packages spell it out.
@@ -21,6 +22,10 @@ _RUNTIME = re.compile(
 )
 _PLUGIN = re.compile(r"openvino_(?:intel_|arm_)?(\w+?)_plugin\.(?:so|dll)", re.I)
 _PYTHON = re.compile(r"python[\d.]*[tw]?(\.exe)?", re.I)
+_CONTAINER = re.compile(
+    r"(?:docker|libpod|containerd|crio|kubepods|lxc)\S*?([0-9a-f]{12})[0-9a-f]{52}"
+)
+_SERVICE = re.compile(r"([^/\s]+)\.service$", re.M)
 _GPU_FILES = ("/dev/dri/", "/dev/nvidia", "/dev/dxg")
 
 
@@ -32,7 +37,7 @@ def find(pid: int) -> psutil.Process:
         _mapped_files(process)
     except (psutil.AccessDenied, PermissionError):
         raise MeasureError(
-            f"Process {pid} may not be read by this user. Run ovdiag as its owner, or with sudo."
+            f"Process {pid} may not be read by this user. It needs its owner's rights, or root's."
         ) from None
     except (psutil.Error, OSError, OverflowError):
         raise BadInputError(f"There is no process {pid}.") from None
@@ -62,7 +67,26 @@ def identify(process: psutil.Process) -> Program:
     if is_python(name):
         with suppress(psutil.Error, OSError):
             script = script_of(process.cmdline())
-    return Program(process.pid, name, script=script)
+    runs_as, unit = _how_it_runs(process.pid)
+    return Program(process.pid, name, script=script, runs_as=runs_as, unit=unit)
+
+
+def _how_it_runs(pid: int) -> tuple[str | None, str]:
+    """Returns whether it is a container or a service, seen from ovdiag, and which one."""
+    groups = read_text(f"/proc/{pid}/cgroup")
+    groups = "" if groups == read_text("/proc/self/cgroup") else groups
+    container = _CONTAINER.search(groups)
+    # A process in an inner namespace has a number in each.
+    if container or re.search(r"(?m)^NSpid:\s+\d+\s+\d", read_text(f"/proc/{pid}/status")):
+        return CONTAINER, container[1] if container else ""
+    service = _SERVICE.search(groups)
+    return (SERVICE, service[1]) if service else (None, "")
+
+
+def has_openvino(process: psutil.Process) -> bool:
+    with suppress(psutil.Error, OSError):
+        return "/libopenvino" in _mapped_files(process)
+    return False
 
 
 def is_python(name: str) -> bool:
@@ -107,11 +131,15 @@ def describe(program: Program, family: Iterable[psutil.Process]) -> Program:
     """Adds to what is known: a plugin that was seen once has been loaded."""
     for process in family:
         with suppress(psutil.Error, OSError):
-            program = _with_runtime(program, _mapped_files(process))
+            program = _with_runtime(program, mapped := _mapped_files(process))
             if psutil.LINUX:
-                files = _open_files(process.pid)
+                # psutil lists only regular files.
+                files = rights.read_links(f"/proc/{process.pid}/fd").values()
+                names = set(re.findall(r"(?m)/([^/\n]+)$", mapped))
+                libraries = {*program.libraries, *filter(None, map(library_of, names))}
                 program = replace(
                     program,
+                    libraries=tuple(sorted(libraries)),
                     gpu_open=program.gpu_open or any(f.startswith(_GPU_FILES) for f in files),
                     npu_open=program.npu_open or any(f.startswith("/dev/accel/") for f in files),
                 )
@@ -153,7 +181,10 @@ def memory_of(process: psutil.Process) -> Reading | None:
 
 
 def _numbers(path: str) -> dict[str, int]:
-    return {key: int(text) for key, text in re.findall(r"^(\w+):\s+(\d+)", read_text(path), re.M)}
+    with suppress(OSError):
+        found = re.findall(r"^(\w+):\s+(\d+)", rights.read_text(path), re.M)
+        return {key: int(text) for key, text in found}
+    return {}
 
 
 def _is_engine(process: psutil.Process) -> bool:
@@ -165,7 +196,7 @@ def _is_engine(process: psutil.Process) -> bool:
 def _mapped_files(process: psutil.Process) -> str:
     if psutil.LINUX:
         # psutil reads smaps, for which the kernel walks every page while the program waits.
-        return Path(f"/proc/{process.pid}/maps").read_text(errors="replace")
+        return rights.read_text(f"/proc/{process.pid}/maps")
     return "\n".join(mapping.path for mapping in process.memory_maps())
 
 
@@ -177,12 +208,3 @@ def _with_runtime(program: Program, mapped: str) -> Program:
     version = runtime[1] or (runtime[2] and f"20{runtime[2]}.{runtime[3]}.{runtime[4]}") or ""
     plugins = {*program.plugins, *(name.upper() for name in _PLUGIN.findall(lines))}
     return replace(program, openvino=program.openvino or version, plugins=tuple(sorted(plugins)))
-
-
-def _open_files(pid: int) -> list[str]:
-    """psutil lists only regular files."""
-    files = []
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with suppress(OSError):
-            files.append(str(descriptor.readlink()))
-    return files

@@ -47,16 +47,23 @@ UNCONFIRMED = (
     "These runs came one after the other, and a box's speed drifts. Compare times them "
     "alternately, which confirms a difference."
 )
-TRACED_THROUGHPUT = "Calls of the busiest model in a second. The start-up is not counted."
+TRACED_THROUGHPUT = (
+    "The program's frames in a second, after its start-up. Where its calls show no cycle, it is "
+    "its calls in a second."
+)
 TRACED_LATENCY = (
     "How long one call of the busiest model takes. An async call's time includes its wait in "
     "the device's queue."
 )
 START_OR_ATTACH = (
-    "A program that is started here is traced: ovdiag sees each of its calls of OpenVINO. Of one "
-    "that already runs, it sees only the memory, the cores and the device."
+    "A program that is launched here is traced: ovdiag sees its calls, its settings and its "
+    "inputs. One that already runs is never stopped, and its calls are seen with root's rights."
 )
 DIAGNOSE_TRACED = (
-    "Ends the program, and diagnoses its busiest model with the program's own settings. "
-    "A program that has not been started is first traced for 20 s."
+    "Diagnoses the chosen model with the program's own settings. A launched program is ended "
+    "first. One that has not been seen yet is first followed for 20 s."
+)
+ROOT_RIGHTS = (
+    "A small helper runs as root until the window closes. It only reads. With it, ovdiag sees a "
+    "running program's fps, calls and latency, and the programs of other users."
 )

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ovdiag.errors import MeasureError
-from ovdiag.features.program.watch_job import watch_report
+from ovdiag.features.program.rules.verdict import judge_program
 from ovdiag.records.machine import Device, Machine
 from ovdiag.runner.catalog import model_path
 from ovdiag.runner.watcher import Watcher
@@ -29,8 +29,8 @@ def watched(pid, seconds):
 
 
 def findings_of(run, gpus=()):
-    report = watch_report(run, Machine(devices=tuple(map(Device, gpus))))
-    return {finding.id: finding for finding in report.findings}
+    findings = judge_program(run, None, Machine(devices=tuple(map(Device, gpus))))
+    return {finding.id: finding for finding in findings}
 
 
 def test_leaks_plateaus_and_sawteeth_are_told_apart_within_20_s(cancel):

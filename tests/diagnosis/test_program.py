@@ -115,7 +115,7 @@ def test_a_leak_stays_a_problem_when_its_only_process_ends():
 def test_a_box_without_a_gpu_is_not_told_to_use_one():
     program = Program(7, "app", plugins=("CPU",), gpu_open=False)
     finding = judge_device(Run(Settings(""), program=program), Machine(devices=(Device("CPU"),)))
-    assert (finding.status, "compile_model" in finding.action) == ("note", False)
+    assert (finding.status, "compile_model" in finding.action) == ("ok", False)
 
 
 @pytest.mark.parametrize(("cores", "is_helper"), [(0.8, True), (0.62, False)])

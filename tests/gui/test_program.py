@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from ovdiag.engine import builtin_models
-from ovdiag.features.program.watch_job import WatchJob
+from ovdiag.features.program.job import WatchJob
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.qt.private import blanking
@@ -60,6 +60,7 @@ def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
         "app-memory",
         "app-device",
         "app-affinity",
+        "app-outside",
     }
     user.click(user.sidebar.start_button)
     assert user.error() == f"There is no process {program.pid}."
@@ -88,7 +89,7 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     user = open_window()
     tab = trace(user, *HABITS, "takes_bytes", model, 0, "CPU", "--key=hunter2")
     timeline = tab.views.timeline
-    user.wait(lambda: timeline.isVisible() and timeline.bars and "fps" in tab.caption.text())
+    user.wait(lambda: timeline.isVisible() and timeline.bars and "fps" in tab.title.text())
     assert tab.views.frame.findChild(QLabel).text().startswith("One frame takes")
     timeline.setFocus()
     width_ms = timeline.view.viewRect().width()

@@ -15,7 +15,6 @@ from ovdiag import errors
 from ovdiag.features.diagnose.checks import RULES
 from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.features.doctor.rules.doctor import examined
-from ovdiag.features.program.rules.traced import Traced
 from ovdiag.records.box import DENIED, Box, Card, Icd
 from ovdiag.records.finding import FAILED, Diagnosis, Evidence, Gap
 from ovdiag.records.machine import Device, Machine
@@ -123,13 +122,6 @@ def test_no_name_is_left_in_a_trace_a_plan_or_a_count_that_another_release_worde
         for write in TEXT_FORMATS.values():
             hidden = write(safe_to_post(each, hide_names=True))
             assert re.findall(f".{{0,50}}{MARK}.{{0,20}}", hidden) == []
-
-
-@pytest.mark.parametrize(("kind", "example"), [("trace", "Python"), ("native trace", "C++")])
-def test_hiding_names_leaves_the_language_of_the_advice(kind, example):
-    hidden = safe_to_post(planted_in_stored(kind), hide_names=True)
-    case = Traced(hidden.trace, hidden.watched.program, hidden.machine)
-    assert case.example("Python", "C++") == example
 
 
 def of_first_release(report):

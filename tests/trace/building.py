@@ -9,6 +9,15 @@ import cv2
 
 PROGRAMS = Path(__file__).parent / "programs"
 HABITS = [sys.executable, PROGRAMS / "habits.py"]
+PIPELINES = (
+    "crops", "crops_in_a_queue", "crops_on_a_thread", "batch", "tiles", "threads", "processes",
+    "in_flight",
+)  # fmt: skip
+
+
+def own_count(output):
+    """Returns what one of the pipelines has printed: its fps, and its crops in a frame."""
+    return tuple(map(float, output.partition("own count:")[2].split()[:2]))
 
 
 def native(source, folder, *flags):

@@ -14,7 +14,7 @@ TRACE = Feature(
 )
 WATCH = Feature(
     "watch",
-    "watch a running program: does it leak, and does it use the GPU?",
+    "look into a running program: where does its time go, and does it leak?",
     WatchRequest,
     has_findings=True,
     is_beside_program=True,

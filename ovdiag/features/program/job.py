@@ -1,75 +1,68 @@
-"""Traces a program, and judges its habits."""
+"""Follows a program, judges its habits, and diagnoses its models."""
 
+import subprocess
 import threading
+from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from ovdiag.errors import CancelledError
+from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
+from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.features.diagnose.request import Scope
-from ovdiag.features.program.rules.verdict import judge_program
-from ovdiag.features.program.traced_model import RerunAndDiagnoseJob, TracedDiagnoseJob
-from ovdiag.features.program.words import program_failure
+from ovdiag.features.program.rules.alone import can_be_timed_alone
+from ovdiag.features.program.rules.reach import reach_chart
+from ovdiag.features.program.rules.slowed import is_suspect
+from ovdiag.features.program.rules.verdict import case_of, judge_program, outcome_of
+from ovdiag.features.program.traced_model import place_of, settings_of, under_its_name
+from ovdiag.features.program.words import name_of, program_failure
+from ovdiag.features.run.job import RunJob
 from ovdiag.measuring.job import Job, Progress
+from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.finding import CLEAR, UNSETTLED
 from ovdiag.records.machine import Machine
-from ovdiag.records.report import Report, now_utc
+from ovdiag.records.report import Report, joined, now_utc
+from ovdiag.records.run import Run
+from ovdiag.records.trace import Trace
+from ovdiag.runner.attach.tracer import AttachedTracer, unseen_model
+from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.trace.ending import Stops
 from ovdiag.runner.trace.launch import Command, check, usable_probe
+from ovdiag.runner.trace.launched_tracer import LaunchedTracer
 from ovdiag.runner.trace.tracer import OnEvents, Tracer
+from ovdiag.settings import Settings
 from ovdiag.system.scratch import scratch_folder
+from ovdiag.views.captions import short_version
 from ovdiag.views.figures import elapsed, fps, size
 
+_ALONE_S, _MOST_TIMED_ALONE = 1.5, 2
 
-class TraceJob(Job):
+
+class ProgramJob(Job):
+    """It can be run again, to diagnose a model of the program that it has followed."""
+
+    _tracer: Tracer
+    _STAGE = _NO_FILE = ""
+
     def __init__(
         self,
-        command: Command,
-        seconds: float | None = None,
-        diagnoses: Scope | None = None,
-        machine: Machine | None = None,
+        seconds: float | None,
+        diagnoses: Scope | None,
+        model: str | None,
+        machine: Machine | None,
     ) -> None:
-        """Without `seconds`, it traces until the program ends or one of its `stops` is pressed."""
+        """`model` names the one to diagnose. Without `seconds`, it goes on until it is stopped."""
         super().__init__(machine)
-        self.command, self._seconds, self.diagnoses = command, seconds, diagnoses
+        self._seconds, self.diagnoses, self._model = seconds, diagnoses, model
         self.stops = Stops()
-        self.on_events: OnEvents | None = None
-        self._tracer: Tracer | None = None
-        self._traced: Report | None = None
-        self._diagnosis: TracedDiagnoseJob | None = None
+        self._seen: tuple[Run, Trace] | None = None
+        self._diagnosis: DiagnoseJob | None = None
 
-    def send(self, number: int) -> None:
-        if self._tracer:
-            self._tracer.launched.send(number)
-
-    @property
-    def needs_second_start(self) -> bool:
-        """Whether a diagnosis must start the program again, to get a copy of its model."""
-        copy = self._tracer.main_copy() if self._tracer else None
-        return not (copy and copy.exists())
-
-    def diagnosis(self, may_start_again: bool) -> TracedDiagnoseJob:
-        """Returns the job that diagnoses the busiest model of a trace that is over."""
-        assert self._traced
-        assert self._tracer
-        if self.needs_second_start and may_start_again:
-            self.stops = Stops()
-            return RerunAndDiagnoseJob(self._traced, self.command, self.stops)
-        copy, python = self._tracer.main_copy(), self._tracer.python
-        return TracedDiagnoseJob(self._traced, copy, python, self.diagnoses or Scope())
-
-    def _known(self) -> Report:
-        if self._diagnosis:
-            return self._diagnosis.report()
-        if self._traced or not self._tracer:
-            return self._traced or self._empty
-        run, trace, machine = self._tracer.run(), self._tracer.trace(), self._empty.machine
-        findings = judge_program(run, trace, machine)
-        return Report(
-            created=now_utc(),
-            machine=machine,
-            runs=(run,),
-            findings=findings,
-            trace=trace,
-            failure=program_failure(trace),
-        )
+    def diagnose_next(self, place: int) -> None:
+        """Makes the next run a diagnosis of the model at this place."""
+        self.diagnoses, self._model = self.diagnoses or Scope(), str(place + 1)
 
     def run(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] = lambda _: None
@@ -77,39 +70,244 @@ class TraceJob(Job):
         with scratch_folder() as self._scratch:
             super().run(cancel, on_progress)
 
+    @abstractmethod
+    def _begin(self) -> None: ...
+
+    @abstractmethod
+    def _follow(self) -> None: ...
+
+    def _known(self) -> Report:
+        if not self.has_begun:
+            return self._empty
+        run, trace = self._seen or (self._tracer.run(), self._tracer.trace())
+        diagnosed = self._diagnosis.report() if self._diagnosis else Report()
+        if diagnosed.runs:
+            trace = replace(trace, is_diagnosed=True, reach=reach_chart(trace, diagnosed))
+        findings = judge_program(run, trace, self._empty.machine)
+        own = replace(
+            self._empty,
+            created=now_utc(),
+            runs=(run,),
+            findings=findings,
+            trace=replace(trace, outcome=outcome_of(trace, findings)),
+            failure=program_failure(trace),
+        )
+        return joined([diagnosed, own]) if diagnosed.runs else own
+
     def _prepare(self) -> None:
+        if self._seen is None:
+            self._begin()
+
+    def _measure(self) -> None:
+        if self._seen is None:
+            try:
+                self._follow()
+            finally:
+                self._seen = self._tracer.run(), self._tracer.trace()
+        if self._cancel.is_set():
+            raise CancelledError
+        if self.diagnoses:
+            self._diagnose_models(self.diagnoses)
+        else:
+            self._time_suspects()
+
+    def _on_sample(self) -> None:
+        if self._cancel.is_set():
+            self.stops.ask()
+        run = self._tracer.run()
+        speed = f" · {fps(run.samples[-1].fps)}" if run.samples and run.samples[-1].frames else ""
+        detail = f"{elapsed(run.duration_s)}{speed} · {size(run.summary.rss_bytes)}"
+        self._tell(Progress(self._STAGE, detail))
+
+    @property
+    def _trace(self) -> Trace:
+        assert self._seen
+        return self._seen[1]
+
+    def _change(self, place: int, **fields: Any) -> None:
+        assert self._seen
+        models = list(self._trace.models)
+        models[place] = replace(models[place], **fields)
+        self._seen = self._seen[0], replace(self._trace, models=tuple(models))
+
+    def _file_of(self, place: int, folder: Path) -> Path | None:
+        return self._tracer.model_file(place, folder)
+
+    def _time_suspects(self) -> None:
+        assert self._seen
+        case = case_of(*self._seen, self._empty.machine)
+        for place, model in enumerate(self._trace.models[:_MOST_TIMED_ALONE]):
+            with scratch_folder() as folder:
+                is_wanted = not self._trace.is_attached and is_suspect(model, case)
+                if is_wanted and (file := self._tracer.model_file(place, folder)):
+                    # The finding then says that it was not timed.
+                    with suppress(MeasureError, BadInputError):
+                        self._time_alone(place, *self._as_in_program(place, file, folder))
+
+    def _time_alone(self, place: int, settings: Settings, machine: Machine) -> None:
+        self._tell(Progress("Timing the model alone"))
+        job = RunJob(replace(settings, feed="none", cache=False), _ALONE_S, machine=machine)
+        job.run(self._cancel)
+        self._change(place, alone_ms=job.report().runs[0].summary.latency_ms.p50)
+
+    def _as_in_program(self, place: int, file: Path, folder: Path) -> tuple[Settings, Machine]:
+        assert self._seen
+        model, program, machine = (
+            self._trace.models[place],
+            self._seen[0].program,
+            self._empty.machine,
+        )
+        settings = settings_of(model, under_its_name(file, model, folder), machine)
+        if self._tracer.python and program and program.openvino != short_version(machine.openvino):
+            # A framework's own OpenVINO cannot be imported. The report then names both.
+            with suppress(OvdiagError):
+                theirs = replace(settings, python=self._tracer.python)
+                return theirs, describe_machine(theirs, self._cancel)
+        return settings, machine
+
+    def _diagnose_models(self, scope: Scope) -> None:
+        """Diagnoses the chosen model, or else one after another until it finds a fault."""
+        first = place_of(self._trace, self._model)
+        others = [
+            i for i, model in enumerate(self._trace.models) if model.is_notable and i != first
+        ]
+        for place in [first] if self._model else [first, *others]:
+            with scratch_folder() as folder:
+                file = self._file_of(place, folder)
+                if file is None and place == first:
+                    raise MeasureError(self._NO_FILE.format(name_of(self._trace.models[place])))
+                if (
+                    file
+                    and self._diagnose(place, scope, *self._as_in_program(place, file, folder))
+                    != CLEAR
+                ):
+                    return
+
+    def _diagnose(self, place: int, scope: Scope, settings: Settings, machine: Machine) -> str:
+        assert self._seen
+        if can_be_timed_alone(self._trace.models[place]) and not self._trace.is_attached:
+            # The diagnosis tells why a model does not run.
+            with suppress(MeasureError, BadInputError):
+                self._time_alone(place, settings, machine)
+        self._diagnosis = DiagnoseJob(settings, scope.only, scope.budget, THROUGHPUT, machine)
+        self._seen = self._seen[0], replace(self._trace, diagnosed_model=place)
+        self._diagnosis.run(self._cancel, self._tell)
+        found = self._diagnosis.report().diagnosis
+        outcome = found.outcome if found and found.outcome else UNSETTLED
+        # A few checks that pass do not clear a model.
+        self._change(place, outcome=UNSETTLED if outcome == CLEAR and scope.only else outcome)
+        return self._trace.models[place].outcome or UNSETTLED
+
+
+class TraceJob(ProgramJob):
+    _tracer: LaunchedTracer
+    _STAGE = "Tracing"
+    _NO_FILE = (
+        "{} cannot be diagnosed: no copy of it could be made. "
+        "A model that is imported, or compiled from memory, has none."
+    )
+
+    def __init__(
+        self,
+        command: Command,
+        seconds: float | None = None,
+        diagnoses: Scope | None = None,
+        model: str | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        super().__init__(seconds, diagnoses, model, machine)
+        self.command, self.may_start_again = command, False
+        self.on_events: OnEvents | None = None
+
+    def send(self, number: int) -> None:
+        if self.has_begun:
+            self._tracer.launched.send(number)
+
+    def needs_second_start(self, place: int) -> bool:
+        """Says whether a diagnosis must start the program again, to get a copy of that model."""
+        return self._tracer.model_file(place, Path()) is None
+
+    def _begin(self) -> None:
         check(self.command)
         hooks = usable_probe(self._scratch)
         self._try_to_list_devices()
         if self._cancel.is_set():
             raise CancelledError
-        copies = self._scratch if self.diagnoses else None
-        self._tracer = Tracer(self.command, hooks, self._scratch, copies, self.on_events)
+        self._tracer = LaunchedTracer(
+            self.command, hooks, self._scratch if self.diagnoses else None
+        )
+        self._tracer.on_events = self.on_events
 
-    def _measure(self) -> None:
-        assert self._tracer
-        tracer = self._tracer
-        try:
-            tracer.run_to_end(
-                self._seconds,
-                self.stops,
-                self._on_sample,
-                lambda stage: self._tell(Progress(stage)),
-            )
-        finally:
-            self._traced = self.report()
+    def _follow(self) -> None:
+        self._tracer.run_to_end(self._seconds, self.stops, self._on_sample, self._tell_stage)
+
+    def _tell_stage(self, stage: str) -> None:
+        self._tell(Progress(stage))
+
+    def _file_of(self, place: int, folder: Path) -> Path | None:
+        """Returns its copy. If the user has allowed it, the program runs again until it has one."""
+        if (file := super()._file_of(place, folder)) or not self.may_start_again:
+            return file
+        self._tell_stage("Starting the program again, to copy its model")
+        self.may_start_again, self.stops = False, Stops()
+        command = replace(self.command, output=subprocess.DEVNULL, is_detached=True)
+        again, ledger = LaunchedTracer(command, usable_probe(folder), folder), self._tracer.ledger
+        wanted = ledger.models[ledger.by_work[place]].first
+
+        def copies() -> list[str | None]:
+            return [tally.copy for tally in again.ledger.models if tally.is_same(wanted)]
+
+        def look() -> None:
+            if copies() or self._cancel.is_set():
+                self.stops.ask()
+
+        again.run_to_end(None, self.stops, look, self._tell_stage)
         if self._cancel.is_set():
             raise CancelledError
-        if self.diagnoses:
-            self._diagnosis = self.diagnosis(may_start_again=False)
-            self._diagnosis.run(self._cancel, self._tell)
+        return next(map(Path, filter(None, copies())), None)
 
-    def _on_sample(self) -> None:
-        assert self._tracer
-        if self._cancel.is_set():
-            self.stops.ask()
-        run = self._tracer.run()
-        speed = f" · {fps(run.samples[-1].fps)}" if run.samples and run.samples[-1].frames else ""
-        self._tell(
-            Progress("Tracing", f"{elapsed(run.duration_s)}{speed} · {size(run.summary.rss_bytes)}")
-        )
+
+class WatchJob(ProgramJob):
+    _tracer: AttachedTracer
+    _STAGE = "Watching"
+    _NO_FILE = (
+        "{} cannot be diagnosed, since the program has no file of it mapped. "
+        "Name its file with --model, or open that as a model."
+    )
+
+    def __init__(
+        self,
+        pid: int,
+        seconds: float | None = None,
+        diagnoses: Scope | None = None,
+        model: str | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        """`model` may also be the file of its busiest model."""
+        self._file = Path(model).absolute() if model and Path(model).is_file() else None
+        super().__init__(seconds, diagnoses, model, machine)
+        self._pid = pid
+
+    def _begin(self) -> None:
+        self._tracer = AttachedTracer(self._pid)
+        self._try_to_list_devices()
+
+    def _follow(self) -> None:
+        self._tracer.follow(self._seconds, self.stops.asked, self._on_sample)
+        if not (self._tracer.run().samples or self.stops.asked.is_set()):
+            raise MeasureError(f"Process {self._pid} ended before anything was measured.")
+
+    def _diagnose_models(self, scope: Scope) -> None:
+        assert self._seen
+        if self._file:
+            names = [name_of(model) for model in self._trace.models]
+            if not names:
+                self._seen = (
+                    self._seen[0],
+                    replace(self._trace, models=(unseen_model(str(self._file)),)),
+                )
+            self._model = self._file.name if self._file.name in names else "1"
+        super()._diagnose_models(scope)
+
+    def _file_of(self, place: int, folder: Path) -> Path | None:
+        return self._file or super()._file_of(place, folder)

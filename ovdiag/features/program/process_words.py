@@ -1,12 +1,8 @@
 """A watched program in words."""
 
-from collections.abc import Sequence
-
-from ovdiag.features.program.words import program_failure, threads_line
-from ovdiag.records.finding import NOTE, Finding
-from ovdiag.records.program import Program
+from ovdiag.features.program.words import threads_line
+from ovdiag.records.program import CONTAINER, Program
 from ovdiag.records.run import Run
-from ovdiag.records.trace import Trace
 from ovdiag.views.counters import counters_line
 from ovdiag.views.figures import count, elapsed, number, printable, size
 
@@ -17,6 +13,17 @@ def program_name(program: Program) -> str:
 
 def program_title(program: Program) -> str:
     return printable(f"{program.name} {program.script or ''}".strip())
+
+
+def home_caption(program: Program) -> str:
+    """Says whether it runs in a container or as a service."""
+    if program.runs_as == CONTAINER:
+        return printable(f"in the container {program.unit}" if program.unit else "in a container")
+    return printable(f"the service {program.unit}") if program.runs_as else ""
+
+
+def listing_line(program: Program) -> str:
+    return " · ".join(filter(None, (home_caption(program), runtime_caption(program))))
 
 
 def runtime_caption(program: Program) -> str:
@@ -34,32 +41,12 @@ def watch_caption(run: Run) -> str:
     return f"{ending} {elapsed(run.duration_s)}{family}"
 
 
-def trace_verdict(findings: Sequence[Finding], trace: Trace) -> str:
-    grave = [finding.title for finding in findings if finding.is_fault][:1]
-    outside = [finding for finding in findings if finding.id == "app-outside"]
-    crash = [failure] if (failure := program_failure(trace)) else []
-    if not trace.main_model:
-        return " ".join([*crash, *(finding.title for finding in outside), *grave])
-    notes = [finding.title for finding in outside if finding.status == NOTE]
-    return " ".join([*crash, *(grave or [*(["No fault was found."] if not crash else []), *notes])])
-
-
-def program_verdict(run: Run, findings: Sequence[Finding], trace: Trace | None = None) -> str:
-    assert run.program
-    grave = [finding.title for finding in findings if finding.is_fault]
-    # The threads are news only if something is wrong with them.
-    plain = [finding.title for finding in findings if finding.id != "app-affinity"]
-    titles = grave or plain or [f"{watch_caption(run)}."]
-    said = trace_verdict(findings, trace) if trace else " ".join(titles)
-    return printable(f"{program_name(run.program)}: {said}")
-
-
 def program_lines(run: Run) -> list[tuple[str, str]]:
     assert run.program
     summary, usage = run.summary, run.samples[-1].usage if run.samples else None
     lines = [
         ("Program", f"{program_name(run.program)} · {watch_caption(run)}"),
-        ("Runtime", runtime_caption(run.program)),
+        ("Runtime", listing_line(run.program)),
     ]
     if usage:
         parts = f"heap {size(usage.anonymous_bytes)} · mapped files {size(usage.file_bytes)}"
@@ -78,6 +65,8 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
 def listing_caption(found: int, unreadable: int) -> str:
     have = {0: "No program has", 1: "1 program has"}.get(found, f"{found} programs have")
     hidden = (
-        f" Other users' processes ({unreadable}) are hidden; sudo shows them." if unreadable else ""
+        f" Other users' processes ({unreadable}) are hidden without root's rights."
+        if unreadable
+        else ""
     )
     return f"{have} OpenVINO loaded.{hidden}"

@@ -9,9 +9,8 @@ from pathlib import Path
 from ovdiag.errors import BadInputError
 from ovdiag.features.diagnose.checks import choose
 from ovdiag.features.diagnose.request import Scope
-from ovdiag.features.program.job import TraceJob
-from ovdiag.features.program.process_words import listing_caption, program_name, runtime_caption
-from ovdiag.features.program.watch_job import WatchJob
+from ovdiag.features.program.job import TraceJob, WatchJob
+from ovdiag.features.program.process_words import listing_caption, listing_line, program_name
 from ovdiag.features.request import Request, flag
 from ovdiag.records.machine import Machine
 from ovdiag.runner.trace.launch import Command, check
@@ -22,9 +21,28 @@ _WATCH_S = 20.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class TraceRequest(Scope, Request):
+class _ProgramRequest(Scope, Request):
     takes_model = takes_settings = False
 
+    diagnose: bool = flag(
+        parse_switch, None, "then diagnose its busiest model, with its settings", False
+    )
+    model: str | None = flag(
+        str, "NAME", "diagnose this model instead: its name, its number in the table, or its file"
+    )
+
+    def _scope(self) -> Scope | None:
+        if not self.diagnose and (self.only or self.budget or self.model):
+            raise BadInputError(
+                "--only, --budget and --model are for the diagnosis. Add --diagnose."
+            )
+        # A mistyped check is refused before the program starts.
+        scope = Scope(only=self.only and choose(self.only), budget=self.budget)
+        return scope if self.diagnose else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceRequest(_ProgramRequest):
     command: Sequence[str] = flag(
         str,
         "-- COMMAND",
@@ -39,28 +57,19 @@ class TraceRequest(Scope, Request):
         "S",
         "end the program after this time (default: at its own end, or at Ctrl+C)",
     )
-    diagnose: bool = flag(
-        parse_switch, None, "then diagnose its busiest model, with its settings", False
-    )
     timeline: str | None = flag(str, "FILE", "write every call, for Perfetto")
 
     def job(self, machine: Machine | None = None) -> TraceJob:
         words = self.command[1:] if "--" in self.command[:1] else self.command
         check(command := Command(words))
-        if not self.diagnose and (self.only or self.budget):
-            raise BadInputError("--only and --budget are for the diagnosis. Add --diagnose.")
-        # A mistyped check is refused before the program starts.
-        scope = Scope(only=self.only and choose(self.only), budget=self.budget)
-        return TraceJob(command, self.seconds, scope if self.diagnose else None, machine)
+        return TraceJob(command, self.seconds, self._scope(), self.model, machine)
 
     def files(self) -> list[Path]:
         return [Path(word) for word in self.command if os.path.isfile(word)]  # noqa: PTH113
 
 
 @dataclass(frozen=True, kw_only=True)
-class WatchRequest(Request):
-    takes_model = takes_settings = False
-
+class WatchRequest(_ProgramRequest):
     pid: int | None = flag(
         parse_count,
         "PID",
@@ -75,7 +84,7 @@ class WatchRequest(Request):
     def job(self, machine: Machine | None = None) -> WatchJob:
         if self.pid is None:
             found, unreadable = programs.with_openvino()
-            lines = [f"  {program_name(each)}: {runtime_caption(each)}" for each in found]
+            lines = [f"  {program_name(each)}: {listing_line(each)}" for each in found]
             caption = listing_caption(len(found), unreadable)
             raise BadInputError("\n".join([f"Give a process's number. {caption}", *lines]))
-        return WatchJob(self.pid, self.seconds, machine)
+        return WatchJob(self.pid, self.seconds, self._scope(), self.model, machine)

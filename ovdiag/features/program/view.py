@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+from ovdiag.features.program import headline as headlines
 from ovdiag.features.program import words
-from ovdiag.features.program.process_words import program_lines, program_name, program_verdict
+from ovdiag.features.program.frame import frame_chart
+from ovdiag.features.program.process_words import program_lines, program_name
+from ovdiag.features.program.rules.verdict import case_of
 from ovdiag.records.finding import NOTE
 from ovdiag.records.metrics import CPU, MEMORY
 from ovdiag.records.report import Report
@@ -17,7 +20,11 @@ def view(report: Report) -> View | None:
     if not (run := report.watched):
         return None
     findings, trace, lines = report.program_findings, report.trace, program_lines(run)
-    headline = program_verdict(run, findings, trace)
+    assert run.program
+    said = headlines.of_watch(run, findings)
+    if trace:
+        said = headlines.of_trace(case_of(run, trace, report.machine), run, findings)
+    headline = printable(f"{program_name(run.program)}: {said}")
     made = View(
         "Program",
         headline,
@@ -29,16 +36,20 @@ def view(report: Report) -> View | None:
         mention=f"Program: {headline}",
     )
     made = parts.led_by_worst(made, findings)
-    if not (trace and trace.main_model):
+    if not (trace and trace.inside_share is not None):
         text = made.result.text if isinstance(made.result, Panel) else ""
         made = replace(made, result=Panel("What was found", text, lines[2:]))
     return _with_trace(made, report, trace) if trace else made
 
 
 def _with_trace(made: View, report: Report, trace: Trace) -> View:
-    frame, diagnosis = words.frame_chart(trace), report.diagnosis if trace.is_diagnosed else None
-    alone = f"The model alone: {diagnosis.verdict}" if diagnosis else ""
+    frame, diagnosis = frame_chart(trace), report.diagnosis if trace.is_diagnosed else None
+    name = (
+        words.name_of(trace.models[trace.diagnosed_model]) if diagnosis and trace.models[1:] else ""
+    )
+    alone = f"{name or 'The model'} alone: {diagnosis.verdict}" if diagnosis else ""
     findings, over_time, process = made.blocks
+    flags = ["--diagnose", *(["--model", name] if name else [])] if diagnosis else []
     blocks: list[Block] = [
         Text(alone, is_strong=True),
         findings,
@@ -51,14 +62,16 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
         )
     made = replace(
         made,
-        subheading=words.speed_sentence(trace),
+        subheading=headlines.subheading(report, made.headline),
         alerts=words.trace_alerts(report),
         blocks=[*blocks, over_time, process, Text(words.ending(trace), is_detail=True)],
-        command=["trace", *(["--diagnose"] if diagnosis else []), "--", "YOUR_COMMAND"],
+        command=["watch", "PID", *flags]
+        if trace.is_attached
+        else ["trace", *flags, "--", "YOUR_COMMAND"],
     )
     model, program = trace.main_model, report.watched and report.watched.program
     if not (model and program):
-        return made
+        return replace(made, proof=frame or made.proof)
     worst = next((finding for finding in report.program_findings if finding.is_fault), None)
     leak = worst.charts if worst and worst.id == "app-memory" else ()
     version = printable(f" on OpenVINO {program.openvino}") if program.openvino else ""
@@ -67,6 +80,8 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
         made,
         subject=f"{program_name(program)}{version} · {compiled}",
         result=trace.reach or made.result,
-        proof=next(iter(leak), frame),
+        proof=next(
+            iter(leak), made.proof if worst and worst.id == "app-memory" else frame or made.proof
+        ),
         lines=[Line(NOTE, alone), *made.lines] if alone else made.lines,
     )

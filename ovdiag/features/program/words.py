@@ -1,15 +1,24 @@
 """A traced program in words."""
 
+import itertools
 import math
 import signal
-from collections import defaultdict
 
-from ovdiag.records.finding import Chart, Point
 from ovdiag.records.program import Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.steadiness import disturbing_cores
-from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, UNHANDLED, Trace, TracedModel
+from ovdiag.records.trace import (
+    COMPILE,
+    CORE,
+    FORCED,
+    READ,
+    REQUEST,
+    UNHANDLED,
+    FailedLoad,
+    Trace,
+    TracedModel,
+)
 from ovdiag.settings import Settings
 from ovdiag.views import figures
 from ovdiag.views.captions import model_name, short_version
@@ -22,18 +31,20 @@ STEP_NAMES = {
     COMPILE: "Compiling",
     REQUEST: "Making a request",
 }
-INFERENCE, OWN_CODE, WAITING = "Inference", "The program's code", "Waiting"
-_MODEL_COLUMNS = ("Model", "Speed", "Latency", "In flight", "Calls", "Compiles", "Requests")
+INFERENCE = "Inference"
+_MODEL_COLUMNS = (
+    "Model", "Calls a frame", "ms a frame", "Calls a second", "Latency", "In flight", "Calls",
+    "Compiles", "Requests",
+)  # fmt: skip
 _SHOWN_PROPERTIES = {
     "INFERENCE_PRECISION_HINT": "{}",
     "PERFORMANCE_HINT": "{} hint",
     "NUM_STREAMS": "streams: {}",
     "INFERENCE_NUM_THREADS": "threads: {}",
 }
-_LEAST_SHARE = 0.005
-_NOTABLE_SHARE = 0.05
-_REST = "The rest"
+_MOST_LISTED_MODELS = 12
 _MOST_THREADS = 6
+_SHARED_THE_BOX = "The program kept running during the diagnosis, so the two shared the box."
 
 
 def name_of(model: TracedModel) -> str:
@@ -77,7 +88,8 @@ def compiled_line(model: TracedModel) -> str:
 
 def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
     """Returns the choice and the caption for the device, the cache, zero-copy and the requests."""
-    at_once = f"At most {count(model.most_in_flight, 'call')} at once"
+    most = model.most_in_flight
+    at_once = f"At most {count(most, 'call')} at once" if most else ""
     return [
         (model.asked_device or model.device, printable(f"On {model.device or DASH}")),
         (
@@ -85,7 +97,7 @@ def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
             "As the program sets it",
         ),
         ("", "As the program passes its frames"),
-        ("Async" if model.most_in_flight > 1 else "Sync", at_once),
+        ("Async" if model.is_async or (most or 0) > 1 else "Sync" if most else "", at_once),
     ]
 
 
@@ -94,7 +106,9 @@ def inputs_line(model: TracedModel) -> str:
     for port in model.inputs:
         fed = f", fed {' '.join(port.fed)}" if port.is_dynamic and port.fed else ""
         where = {True: ", a remote tensor", False: ", in host memory", None: ""}[port.is_remote]
-        texts.append(f"{port.name} {port.shape} {port.type}{fed}{where}".strip())
+        if fed and model.shapes and model.shapes.count > len(port.fed) > 1:
+            fed += f" and others, {model.shapes.count:,} in all"
+        texts.append(f"{port.name} {port.shape} {port.type}".strip() + fed + where)
     return printable("; ".join(texts))
 
 
@@ -102,89 +116,42 @@ def model_tables(trace: Trace) -> list[Table]:
     rows = [
         [
             name_of(model),
-            figures.table_fps(model.fps),
+            *(figures.number(each, 2) for each in (model.calls_per_frame, model.ms_per_frame)),
+            figures.number(model.fps),
             figures.table_duration(model.latency_ms),
-            f"{figures.number(model.in_flight, 2)}, at most {model.most_in_flight}",
-            f"{model.calls:,}" + (f", {model.failed_calls:,} failed" if model.failed_calls else ""),
-            f"{model.compiles:,}",
-            f"{model.requests:,}",
+            f"{figures.number(model.in_flight, 2)}, at most {_whole(model.most_in_flight)}",
+            _whole(model.calls)
+            + (f", {model.failed_calls:,} failed" if model.failed_calls else ""),
+            _whole(model.compiles),
+            _whole(model.requests),
         ]
         for model in trace.models
     ]
+    known = [any(not cell.startswith(DASH) for cell in cells) for cells in zip(*rows, strict=True)]
+    head, *rows = [list(itertools.compress(row, known)) for row in (_MODEL_COLUMNS, *rows)]
     lines = [
         (name_of(model), f"{compiled_line(model)}. Inputs: {inputs_line(model) or DASH}."
          + (f" Called{at(model.called_at)}." if model.called_at else ""))
-        for model in trace.models
+        for model in trace.models[:_MOST_LISTED_MODELS]
+        if model.device
     ]  # fmt: skip
-    return [Table(rows, _MODEL_COLUMNS), Table(lines)] if rows else []
+    return [Table(rows, head), Table(lines)] if rows else []
 
 
-def frame_chart(trace: Trace, most_bars: int = 16) -> Chart | None:
-    """Where the time of one frame goes."""
-    if not trace.frame_ms or trace.inside_share is None:
-        return None
-    shares = _callback_shares(trace) if trace.is_held_by_callbacks else _shares(trace)
-    in_order = sorted(shares.items(), key=lambda pair: (pair[0] == _REST, -pair[1]))
-    points = [
-        Point(share * trace.frame_ms, name, tone="" if name.startswith(INFERENCE) else "outside")
-        for name, share in in_order
-        if share >= _LEAST_SHARE
-    ]
-    if len(points) > most_bars:
-        rest_ms = sum(point.y for point in points[most_bars - 1 :])
-        points[most_bars - 1 :] = [Point(rest_ms, "All else", tone="base")]
-    return Chart(f"One frame takes {duration(trace.frame_ms)}", "bars", "ms", tuple(points))
-
-
-def _callback_shares(trace: Trace) -> dict[str, float]:
-    """Divides a frame among the callbacks. Inference runs beside them, so it has no share."""
-    spots = {printable(spot.where): spot.share for spot in trace.hot_spots}
-    shares = spots or {"Its callbacks": trace.callback_share or 0.0}
-    return shares | {_REST: 1 - sum(shares.values())}
-
-
-def _model_shares(trace: Trace) -> dict[str, float]:
-    """Divides the time in inferences by how long each model's calls were under way."""
-    busy = defaultdict[str, float](float)
-    for model in trace.models:
-        busy[name_of(model)] += model.in_flight or 0
-    total = sum(busy.values()) or 1
-    return {name: (trace.inside_share or 0) * part / total for name, part in busy.items() if part}
-
-
-def _shares(trace: Trace) -> dict[str, float]:
-    by_model = _model_shares(trace)
-    shares = {f"{INFERENCE}, {name}": share for name, share in by_model.items()}
-    shares = shares if len(shares) > 1 else {INFERENCE: trace.inside_share or 0.0}
-    steps = sum(step.share for step in trace.steps) or 1.0
-    shares |= {
-        STEP_NAMES.get(s.kind, "Other"): trace.steps_share * s.share / steps for s in trace.steps
-    }
-    rest = trace.outside_share - sum(spot.share for spot in trace.hot_spots)
-    if trace.hot_spots and not trace.hot_spots_note:
-        shares |= {printable(spot.where): spot.share for spot in trace.hot_spots}
-        shares[_REST] = rest
-    else:
-        shares |= {OWN_CODE: trace.work_share or 0.0, WAITING: trace.waiting_share}
-    return shares
+def _whole(amount: int | None) -> str:
+    return DASH if amount is None else f"{amount:,}"
 
 
 def speed_sentence(trace: Trace) -> str:
-    if not (model := trace.main_model):
+    if trace.fps:
+        return f"It runs at {figures.fps(trace.fps)}."
+    if not trace.main_model:
         return ""
-    own = f"It runs {name_of(model)} at {figures.fps(model.fps)}."
-    if (
-        rest := sum(_model_shares(trace).values()) - _model_shares(trace).get(name_of(model), 0)
-    ) >= _NOTABLE_SHARE:
-        own += f" Its other models take {percent(rest)} of the time."
-    _, *others = trace.reach.points if trace.reach and trace.reach.points else [None]
-    reached = [figures.fps(point.y) for point in others if point]
-    if not reached and trace.is_held_by_callbacks:
-        return f"{own} Its latency includes the wait for earlier callbacks."
-    if not reached:
-        return f"{own} An inference is under way {percent(trace.inside_share or 0)} of the time."
-    better = f", and {reached[1]} with better ones" if len(reached) > 1 else ""
-    return f"{own} The model alone reaches {reached[0]} with the same settings{better}."
+    return f"It makes {figures.number(calls_per_s(trace), 2)} calls a second."
+
+
+def calls_per_s(trace: Trace) -> float:
+    return sum(model.fps or 0 for model in trace.models)
 
 
 def program_failure(trace: Trace) -> str | None:
@@ -238,7 +205,7 @@ def trace_alerts(report: Report) -> list[str]:
     trace, program = report.trace, report.watched and report.watched.program
     if not (trace and program and report.watched):
         return []
-    failed = sum(model.failed_calls for model in trace.models)
+    failed = sum(model.failed_calls or 0 for model in trace.models)
     dropped = (
         f"{count(trace.dropped_events, 'event')} could not be read in time, "
         "so the figures are too low."
@@ -247,6 +214,10 @@ def trace_alerts(report: Report) -> list[str]:
         *filter(
             None,
             (
+                trace.unseen,
+                _SHARED_THE_BOX
+                if trace.is_attached and trace.is_diagnosed and not program.ended
+                else "",
                 disturbance(report.watched, trace),
                 _other_version(report, program) if trace.is_diagnosed else "",
             ),
@@ -263,3 +234,9 @@ def threads_line(program: Program) -> str:
             for thread in (program.threads or ())[:_MOST_THREADS]
         )
     )
+
+
+def failed_load_sentence(failed: FailedLoad) -> str:
+    name = model_name(Settings(failed.name)) or "a model"
+    deed = f"Compiling {name} for {failed.device}" if failed.device else f"Loading {name}"
+    return printable(f"{deed} failed: {failed.error}")

@@ -12,8 +12,7 @@ from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.features.diagnose.profiling import ProfileJob
 from ovdiag.features.optimize.job import OptimizeJob
 from ovdiag.features.optimize.request import OptimizeRequest
-from ovdiag.features.program.job import TraceJob
-from ovdiag.features.program.watch_job import WatchJob
+from ovdiag.features.program.job import ProgramJob, TraceJob
 from ovdiag.features.request import Request
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
@@ -40,10 +39,11 @@ class JobController(QObject):
         self._profiles: list[Report] = []
         self._diagnosis: DiagnoseJob | None = None
         self._box_when_diagnosed: Box | None = None
-        self._trace: TraceJob | None = None
+        self._trace: ProgramJob | None = None
         self._optimizing: OptimizeJob | None = None
         self._output: str | None = None
-        self._is_diagnosing_program = self._may_start_again = False
+        # The place of a model, and the consent to a second start, while the program is ending.
+        self._next_diagnosis: tuple[int, bool] | None = None
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
         self.goal: str | None = None
@@ -67,7 +67,7 @@ class JobController(QObject):
         """Returns everything that the tabs show."""
         monitor = self._monitor
         parts = [*self._standing_comparisons(), *self._profiles]
-        is_diagnosing = self._is_diagnosing_program or bool(self._trace and self._trace.diagnoses)
+        is_diagnosing = bool(self._next_diagnosis or (self._trace and self._trace.diagnoses))
         return State(
             self._joined(self.diagnosed, monitor.report(), parts),
             {kind: report for kind, report in self._reports.items() if self._is_shown(kind)},
@@ -179,15 +179,14 @@ class JobController(QObject):
         job = CompareJob(first, second, self.compare_s, self.goal, (a, b), self._monitor.machine)
         self._begin(COMPARE, job)
 
-    def follow(self, job: TraceJob | WatchJob) -> None:
+    def follow(self, job: ProgramJob) -> None:
         """Traces or watches a program until it is stopped."""
-        self._trace = self._output = None
-        if isinstance(job, WatchJob):
+        self._trace, self._output = job, None
+        if not isinstance(job, TraceJob):
             self._begin(PROGRAM, job)
             return
         output = KeptOutput()
-        job.command = replace(job.command, output=output.pipe)
-        self._trace, self._output = job, ""
+        job.command, self._output = replace(job.command, output=output.pipe), ""
 
         def read_output() -> None:
             self._worker.post(partial(self._show_output, output.latest()))
@@ -204,31 +203,34 @@ class JobController(QObject):
         report = self._reports.get(PROGRAM)
         return bool(self._trace and report and report.trace and report.trace.models)
 
-    @property
-    def needs_second_start(self) -> bool:
-        """Whether diagnosing the traced program's model would start the program again."""
-        return self._trace is not None and self._trace.needs_second_start
+    def needs_second_start(self, place: int) -> bool:
+        """Says whether diagnosing this model of the program would start the program again."""
+        return isinstance(self._trace, TraceJob) and self._trace.needs_second_start(place)
 
-    def diagnose_program(self, may_start_again: bool) -> None:
-        """Diagnoses the traced model.
-
-        A running program would disturb that, so it is ended first.
-        """
+    def diagnose_program(self, place: int, may_start_again: bool = False) -> None:
+        """Diagnoses a model of the program. The trace ends first, as does a launched program."""
         assert self._trace
-        self._is_diagnosing_program, self._may_start_again = True, may_start_again
         if self.busy:
+            self._next_diagnosis = place, may_start_again
             self._trace.stops.ask()
-        else:
-            self._begin(PROGRAM, self._trace.diagnosis(may_start_again), replaces=False)
+            return
+        self._trace.diagnose_next(place)
+        if isinstance(self._trace, TraceJob):
+            self._trace.may_start_again = may_start_again
+        self._begin(PROGRAM, self._trace, replaces=False)
 
     def _show_output(self, text: str) -> None:
         self._output = text
 
     def cancel(self) -> None:
         if self._trace and self.is_tracing:
+            is_first = not self._trace.stops.asked.is_set()
             self._trace.stops.press()
+            if is_first and not self._trace.diagnoses:
+                # As after Ctrl+C, a model whose calls may be slowed is still timed alone.
+                return
         if self.busy:
-            self._is_diagnosing_program = False
+            self._next_diagnosis = None
             self._worker.submit(lambda cancel: self._worker.post(self._finish))
 
     def forget(self) -> None:
@@ -308,8 +310,8 @@ class JobController(QObject):
             self._reports[kind] = report
 
     def _finish(self, job: Job | None = None) -> None:
-        goes_on = self._is_diagnosing_program and job is self._trace
-        self.busy, self._is_diagnosing_program = None, False
-        if goes_on:
-            self.diagnose_program(self._may_start_again)
+        following = self._next_diagnosis if job is self._trace else None
+        self.busy, self._next_diagnosis = None, None
+        if following:
+            self.diagnose_program(*following)
         self.changed.emit()

@@ -1,5 +1,6 @@
 """The window's state, and the work that changes it. It holds no widgets."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ovdiag.errors import OvdiagError
+from ovdiag.errors import MeasureError, OvdiagError
 from ovdiag.features.doctor.job import examine_here
 from ovdiag.features.run.job import RunJob
 from ovdiag.gui.state.live_run import LiveState, run_live
@@ -18,9 +19,10 @@ from ovdiag.records.report import Report, now_utc
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.video import Picture
 from ovdiag.runner import catalog
+from ovdiag.runner.attach.uprobes import NEEDS_ROOT
 from ovdiag.settings import INPUT, Settings, differences, fields_of
 from ovdiag.settings.options import apply_options, for_other_model
-from ovdiag.system import programs
+from ovdiag.system import programs, rights
 from ovdiag.system.facts import host_facts
 
 _CLOSE_S = 1.5
@@ -99,6 +101,16 @@ class Monitor(QObject):
 
     def list_programs(self) -> None:
         self._finder.submit(lambda cancel: self.programs_listed.emit(*programs.with_openvino()))
+
+    def ask_for_root(self) -> None:
+        def ask(cancel: threading.Event) -> None:
+            try:
+                rights.ask_for_root(cancel)
+            except MeasureError as error:
+                raise MeasureError(f"{error} {NEEDS_ROOT} Or run: sudo ovdiag watch PID") from error
+            self.programs_listed.emit(*programs.with_openvino())
+
+        self._finder.submit(ask)
 
     def open_model(self, model: str) -> None:
         """Opens it. A file that does not open changes nothing, so the run in hand goes on."""

@@ -63,7 +63,11 @@ class LiveCharts(_Charts):
 class ProgramCharts(_Charts):
     def plots(self, series: Series) -> list[Plot]:
         on_gpu = [GPU_MEMORY] if series.highest(columns.GPU_MEMORY) else []
-        own = [THROUGHPUT, LATENCY, HEAP, CPU] if self.trace else [HEAP, CPU, THREADS]
+        own = (
+            [THROUGHPUT, LATENCY, HEAP, CPU]
+            if self.trace and any(m.calls for m in self.trace.models)
+            else [HEAP, CPU, THREADS]
+        )
         return self._wanted([*own, BUSY, *on_gpu], series)
 
     @property

@@ -30,10 +30,10 @@ class Tile(QFrame):
         restyle(self.figure, "status", hue)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.name = label(name, "muted")
-        unit_label = label(unit, "muted")
-        unit_label.setAlignment(Qt.AlignmentFlag.AlignBottom)
-        unit_label.setContentsMargins(0, 0, 0, 2)
-        reading = row(self.figure, unit_label, None, gap=5)
+        self.unit = label(unit, "muted")
+        self.unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        self.unit.setContentsMargins(0, 0, 0, 2)
+        reading = row(self.figure, self.unit, None, gap=5)
         dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (10, 5))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
@@ -119,13 +119,16 @@ class ProgramTiles(QWidget):
         if run is None or usage is None:
             return
         summary, mib = run.summary, figures.mebibytes
-        model = next(iter(trace.models), None) if trace else None
+        model = next((each for each in trace.models if each.calls), None) if trace else None
         for tile in (self.fps, self.latency):
             tile.setVisible(model is not None)
         self.anonymous.setVisible(model is None)
         self.busy.setVisible(model is None or summary.counters is not None)
-        if model:
-            self.fps.show_figure(number(model.fps), figures.count(model.calls, "call"))
+        if model and trace:
+            calls_per_s = sum(each.fps or 0 for each in trace.models) or None
+            self.fps.unit.setText("fps" if trace.fps or not calls_per_s else "calls/s")
+            frame = f"{figures.duration(trace.frame_ms)} a frame" if trace.fps else ""
+            self.fps.show_figure(number(trace.fps or calls_per_s), frame)
             self.latency.show_figure(number(model.latency_ms), f"p90 {number(model.p90_ms)}")
         self.rss.show_figure(mib(summary.rss_bytes), f"peak {mib(summary.rss_peak_bytes)}")
         self.anonymous.show_figure(

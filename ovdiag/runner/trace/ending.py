@@ -13,6 +13,7 @@ import psutil
 from ovdiag.records.trace import ASKED, FORCED, UNHANDLED
 from ovdiag.runner.trace import roles
 from ovdiag.runner.trace.terminal import is_in_foreground
+from ovdiag.system.programs import has_openvino
 
 # Time to finish a video or an upload, as a service manager allows it.
 PATIENCE_S = 60.0
@@ -88,14 +89,14 @@ class Ending:
         It may wait on a pipe from its launcher, or for workers that expect a signal of their own.
         """
         family = roles.Family(members)
-        for process in filter(roles.has_openvino, members):
+        for process in filter(has_openvino, members):
             self._ask(process, family)
         _send([each for each in self._paused if not roles.is_shell(each)], signal.SIGCONT)
 
     def _ask_those_due(self, members: list[psutil.Process], is_first: bool = False) -> None:
         family, now = roles.Family(members), time.monotonic()
         for process in list(self._below_launchers(family.roots, family)):
-            is_program = roles.has_openvino(process) or process in self._paused
+            is_program = has_openvino(process) or process in self._paused
             if (
                 is_first
                 or is_program
@@ -134,9 +135,9 @@ class Ending:
                 for each in family.descendants(process)
                 if _group(each) == _group(process)
                 and not roles.ignores(each, signal.SIGINT)
-                and (roles.is_python(each) or roles.has_openvino(each))
+                and (roles.is_python(each) or has_openvino(each))
             ]
-        if roles.has_openvino(process) and not roles.handles(process, number):
+        if has_openvino(process) and not roles.handles(process, number):
             self._way = UNHANDLED
         _send({process, *others} - self._asked, number)
         self._asked |= {process, *others}

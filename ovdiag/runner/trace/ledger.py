@@ -1,5 +1,6 @@
 """Turns the probe's events into a Trace, in bounded memory."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,10 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ovdiag.engine.failures import explain
 from ovdiag.records import trace as records
-from ovdiag.records.trace import Mark, Spans, Step, Trace
+from ovdiag.records.trace import FailedLoad, Mark, Spans, Step, Trace
 from ovdiag.runner.trace import ring
-from ovdiag.runner.trace.models import ModelTally, described
+from ovdiag.runner.trace.caches import with_cache_miss
+from ovdiag.runner.trace.cycle import Cycle, find_cycle
+from ovdiag.runner.trace.models import THE_REST, ModelTally, described
 from ovdiag.runner.trace.pauses import Pauses
 from ovdiag.runner.trace.places import Places
 from ovdiag.runner.trace.ring import Batch, Events
@@ -20,8 +24,10 @@ from ovdiag.runner.trace.steady import SteadyTime
 STEP_NAMES = dict(
     zip((ring.CORE, ring.READ, ring.COMPILE, ring.REQUEST), records.STEPS, strict=True)
 )
-_MOST_MODELS, _MOST_COMPILED, _MOST_PIDS = 32, 100_000, 1000
-_MOST_MARKS, _MOST_SPANS = 400, 1000
+_MOST_MODELS, _MOST_COMPILED, _MOST_PIDS = 64, 100_000, 1000
+_MOST_MARKS, _MOST_SPANS, _MOST_FAILURES = 400, 1000, 8
+# The frame is looked for in so many of the latest calls.
+_CYCLE_CALLS = 4000
 # The first calls of a model are its warm-up. The start-up ends with those of the last new model.
 _WARM_UP_CALLS = 2
 # A model that comes later than this is no longer part of the start-up. Workers start sooner.
@@ -31,7 +37,10 @@ _MOST_NEW_MODELS = 8
 
 class Ledger:
     def __init__(self, begun_ns: int) -> None:
-        self.begun_ns = begun_ns
+        self.begun_ns, self._begun_s = begun_ns, time.time()
+        self.cycle: Cycle | None = None
+        # The stack from which each model is called, in a Python program.
+        self.call_lines: dict[int, tuple[int, ...]] = {}
         self.models: list[ModelTally] = []
         self.steady: SteadyTime | None = None
         # The calls of each process, and of each thread.
@@ -44,34 +53,41 @@ class Ledger:
         self._spent_ns: Counter[int] = Counter()
         self._where: dict[int, str] = {}
         self._marks: list[Mark] = []
+        # The latest calls and steps. Each has its model's place, plus one, as its request.
         self._latest = np.empty(0, ring.EVENT)
+        self._failed_loads: dict[FailedLoad, None] = {}
+        self._asked_about: dict[str, None] = {}
         self._first_call_ns = 0
 
     def add(self, batch: Batch) -> NDArray[np.int64]:
         """Returns each event's place in `models`, or -1 if it has no model."""
         events = batch.events
-        keys = events["pid"].astype(np.uint64) << np.uint64(32) | events["model"]
+        keys = ring.compile_keys(events)
         for index, lines in batch.texts.items():
-            if events[index]["kind"] == ring.DETAILS and events[index]["flags"]:
+            if events[index][["kind", "flags"]].tolist() == (ring.DETAILS, ring.INTRODUCTION):
                 self._introduce(int(keys[index]), lines)
         distinct, inverse = np.unique(keys, return_inverse=True)
         places = np.array([self._place_of(key) for key in distinct.tolist()], np.int64)[inverse]
+        self._notice_warm_ups(timed := self.pauses.taken_out_of(events), places)
         for index, lines in batch.texts.items():
-            self._add_text(events[index], int(places[index]), lines)
+            self._add_text(timed[index], int(places[index]), lines)
         for index in np.flatnonzero(np.isin(events["kind"], (ring.COMPILE, ring.RELEASE))).tolist():
             self._add_mark(events[index], int(places[index]), int(keys[index]))
-        self._add_timed(self.pauses.taken_out_of(events), places)
+        self._add_timed(timed, places)
         return places
 
     def _introduce(self, key: int, lines: Mapping[str, str]) -> int:
         model = described(lines)
         same = [i for i, tally in enumerate(self.models) if tally.is_same(model)]
-        if not same and len(self.models) < _MOST_MODELS:
+        if not same and len(self.models) >= _MOST_MODELS - 1:
+            # A program that reshapes for every frame makes models without end.
+            same = [i for i, tally in enumerate(self.models) if tally.first.name == model.name]
+            same += [_MOST_MODELS - 1] if len(self.models) == _MOST_MODELS else []
+            model, lines = THE_REST, {}
+        if not same:
             same = [len(self.models)]
-            self.models.append(ModelTally(model))
-        # A program that reshapes for every frame makes models without end.
-        same += [i for i, tally in enumerate(self.models) if tally.first.name == model.name]
-        place = same[0] if same else len(self.models) - 1
+            self.models.append(ModelTally(with_cache_miss(model, lines, self._begun_s)))
+        place = same[0]
         self.models[place].copy = self.models[place].copy or lines.get("copy")
         if len(self._compiled) >= _MOST_COMPILED:
             del self._compiled[next(iter(self._compiled))]
@@ -86,16 +102,34 @@ class Ledger:
 
     def _add_text(self, event: Any, place: int, lines: Mapping[str, str]) -> None:
         tally = self.models[place] if place >= 0 else None
+        tally = None if tally and tally.model.is_the_rest else tally
         if event["kind"] == ring.DETAILS:
-            if tally and not event["flags"]:
-                tally.add_tensors(lines)
+            self._add_details(event, tally, lines)
             return
-        where, of_kind = self.places.place(int(event["pid"]), lines), int(event["flags"])
+        found, of_kind = self.places.place(int(event["pid"]), lines), int(event["flags"])
         if of_kind in STEP_NAMES:
-            self._where[of_kind] = where
-        field = {ring.CALL: "called_at", ring.COMPILE: "compiled_at"}.get(of_kind)
-        if tally and field:
-            tally.model = replace(tally.model, **{field: where})  # type: ignore[arg-type]
+            self._where[of_kind] = found.where
+        if tally and of_kind == ring.COMPILE:
+            tally.model = replace(tally.model, compiled_at=found.where, api=found.api)
+        elif tally and of_kind == ring.CALL:
+            tally.model = replace(tally.model, called_at=found.where, api=found.api)
+            self.call_lines[place] = found.lines
+
+    def _add_details(self, event: Any, tally: ModelTally | None, lines: Mapping[str, str]) -> None:
+        subject, at_ns = event["flags"], int(event["begin_ns"])
+        if tally and subject == ring.TENSORS:
+            if tally.add_tensors(lines, self._seconds(at_ns)):
+                self._begin_steady(at_ns)
+        elif tally and subject == ring.NEW_SHAPES:
+            # The last call of the start-up ends just before its shapes are told.
+            is_steady = self.steady and at_ns > self.steady.from_ns and tally.model.inputs[:1]
+            at_s = self._seconds(at_ns) if is_steady and tally.model.inputs[0].fed else None
+            tally.add_shapes(lines, int(event["amount"]) << 10, at_s)
+        elif subject == ring.FAILED_LOAD and len(self._failed_loads) < _MOST_FAILURES:
+            name, device, error = (lines.get(key, "") for key in ("file", "device", "error"))
+            self._failed_loads[FailedLoad(name, device, explain(RuntimeError(error)))] = None
+        elif subject == ring.QUERY and len(self._asked_about) < _MOST_FAILURES:
+            self._asked_about[lines.get("device", "")] = None
 
     def _add_mark(self, event: Any, place: int, key: int) -> None:
         if place < 0:
@@ -113,15 +147,13 @@ class Ledger:
                 self._seconds(event["begin_ns"]),
             )
             self._marks.append(
-                Mark(at_s, kind, place, int(event["pid"]), int(event["heap_kib"]) << 10 or None)
+                Mark(at_s, kind, place, int(event["pid"]), int(event["amount"]) << 10 or None)
             )
 
     def _add_timed(self, events: Events, places: NDArray[np.int64]) -> None:
         kinds = events["kind"]
         is_call = (kinds == ring.CALL) & (places >= 0)
         is_done = is_call & (events["flags"] & ring.HAS_FAILED == 0)
-        for place in np.unique(places[is_done]).tolist():
-            self._notice_warm_up(self.models[place], events[is_done & (places == place)])
         from_ns = self.steady.from_ns if self.steady else 0
         for place in np.unique(places[places >= 0]).tolist():
             is_own = places == place
@@ -131,16 +163,38 @@ class Ledger:
             steps = events[kinds == kind]
             self._counts[kind] += len(steps)
             self._spent_ns[kind] += int((steps["end_ns"] - steps["begin_ns"]).sum())
-        timed = events[is_done | (kinds <= ring.REQUEST)]
+        timed = events[is_timed := is_done | (kinds <= ring.REQUEST)]
+        timed["request"] = places[is_timed] + 1
         if self.steady:
             self.steady.add(timed)
             self.steady.add_callbacks(events[kinds == ring.CALLBACK])
-        self._latest = np.concatenate([self._latest, timed[-_MOST_SPANS:]])[-_MOST_SPANS:]
+        self._latest = np.concatenate([self._latest, timed[-_CYCLE_CALLS:]])[-_CYCLE_CALLS:]
+        if is_done.any():
+            self._find_cycle(from_ns)
         pids, counts = np.unique(events["pid"][is_done], return_counts=True)
         self.callers.update(dict(zip(pids.tolist(), counts.tolist(), strict=True)))
         self.callers = Counter(dict(self.callers.most_common(_MOST_PIDS)))
         if len(self.calling_threads) < _MOST_PIDS:
             self.calling_threads.update(np.unique(events["thread"][is_done]).tolist())
+
+    def _find_cycle(self, from_ns: int) -> None:
+        latest = self._latest
+        calls = latest[(latest["kind"] == ring.CALL) & (latest["end_ns"] > from_ns)]
+        sizes = {place: tally.picture_size for place, tally in enumerate(self.models)}
+        cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes)
+        self.cycle = cycle if cycle and not self.models[cycle.model].model.is_the_rest else None
+
+    def frames_in(self, events: Events, places: NDArray[np.int64]) -> float:
+        """Takes finished calls."""
+        if not self.cycle:
+            return 0.0
+        own = events[places == self.cycle.model]
+        return self.models[self.cycle.model].pictures_in(own) / self.cycle.calls
+
+    def _notice_warm_ups(self, events: Events, places: NDArray[np.int64]) -> None:
+        is_done = (events["kind"] == ring.CALL) & (events["flags"] & ring.HAS_FAILED == 0)
+        for place in np.unique(places[is_done & (places >= 0)]).tolist():
+            self._notice_warm_up(self.models[place], events[is_done & (places == place)])
 
     def _notice_warm_up(self, tally: ModelTally, calls: Events) -> None:
         """Begins the steady time anew, after the first calls of a new model or worker."""
@@ -156,11 +210,14 @@ class Ledger:
         is_among_first = self.models.index(tally) < _MOST_NEW_MODELS
         has_begun_ns = self.steady.until_ns - self.steady.from_ns if self.steady else 0
         if has_begun_ns < _START_UP_NS:
-            ends_ns += calls["end_ns"][: max(0, _WARM_UP_CALLS - tally.model.calls)].tolist()
+            ends_ns += calls["end_ns"][: max(0, _WARM_UP_CALLS - (tally.model.calls or 0))].tolist()
         if ends_ns and (is_among_first or not self.steady):
-            self.steady = SteadyTime(max(*ends_ns, self.steady.from_ns if self.steady else 0))
-            for each in self.models:
-                each.begin_steady()
+            self._begin_steady(max(ends_ns))
+
+    def _begin_steady(self, from_ns: int) -> None:
+        self.steady = SteadyTime(max(from_ns, self.steady.from_ns if self.steady else 0))
+        for each in self.models:
+            each.begin_steady()
 
     def _seconds(self, at_ns: int) -> float:
         return round((int(at_ns) - self.begun_ns) / 1e9, 6)
@@ -170,24 +227,34 @@ class Ledger:
         """The places of the models, the busiest first."""
         tallies = self.models
         return sorted(
-            range(len(tallies)), key=lambda i: (-tallies[i].steady_ns, -tallies[i].model.calls)
+            range(len(tallies)),
+            key=lambda i: (-tallies[i].steady_ns, -(tallies[i].model.calls or 0)),
         )
 
     def snapshot(self) -> Trace:
         steady, order = self.steady, self.by_work
         steady_s = steady.seconds if steady else None
+        fps = None
+        if steady_s and self.cycle:
+            fps = (
+                self.models[self.cycle.model].steady_pictures / self.cycle.calls / steady_s or None
+            )
         trace = Trace(
-            models=tuple(self.models[place].snapshot(steady_s) for place in order),
+            models=tuple(self.models[place].snapshot(steady_s, fps) for place in order),
+            fps=fps,
+            failed_loads=tuple(self._failed_loads),
+            asked_about=tuple(self._asked_about),
             steps=tuple(self._step(kind) for kind in STEP_NAMES if self._counts[kind]),
             marks=tuple(replace(mark, model=order.index(mark.model)) for mark in self._marks),
-            spans=self._spans(),
+            spans=self._spans(order),
         )
         if not (steady and steady_s):
             return trace
+        trace = replace(trace, steady_from_s=self._seconds(steady.from_ns), steady_s=steady_s)
+        if not all(tally.is_timed for tally in self.models):
+            return trace
         trace = replace(
             trace,
-            steady_from_s=self._seconds(steady.from_ns),
-            steady_s=steady_s,
             inside_share=steady.inside_share,
             callback_share=steady.callback_shares[0],
             callback_cpu_share=steady.callback_shares[1],
@@ -212,13 +279,21 @@ class Ledger:
             each_ms=steady.steps_ns[kind] / steady.repeats[kind] / 1e6,
         )
 
-    def _spans(self) -> Spans:
-        latest = self._latest
+    def _spans(self, order: list[int]) -> Spans:
+        latest = self._latest[-_MOST_SPANS:]
+        models = np.append(-1, np.argsort(order))[latest["request"]].astype(int)
         begins_s, ends_s = (
             tuple(((latest[end] - self.begun_ns) / 1e9).round(6).tolist())
             for end in ("begin_ns", "end_ns")
         )
-        return Spans(tuple(kind_names(latest)), begins_s, ends_s, tuple(latest["thread"].tolist()))
+        return Spans(
+            tuple(kind_names(latest)),
+            begins_s,
+            ends_s,
+            tuple(latest["thread"].tolist()),
+            tuple(models.tolist()),
+            tuple((latest["busy_ns"] / 1e9).round(6).tolist()),
+        )
 
 
 def kind_names(events: Events) -> list[str]:

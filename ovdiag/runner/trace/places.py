@@ -1,99 +1,81 @@
-"""Names the function, or the Python line, that called OpenVINO."""
+"""Names the function, or the Python line, that called OpenVINO, and the framework in between."""
 
-import ctypes
-import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-import numpy as np
-
-from ovdiag.runner.trace.python_lines import line_in_dump
+from ovdiag.records.program import library_of
+from ovdiag.records.trace import NATIVE, ONNX_RUNTIME, OPENCV, PYTHON, ULTRALYTICS
+from ovdiag.runner.trace.python_stacks import lines_of, own_frame, stack_in_dump
+from ovdiag.system import rights
+from ovdiag.system.code_files import CodeFile
 
 _BETWEEN = re.compile(r"hooks\.so|recorder\.so|libopenvino(_c)?[-.].*")
 _PYTHON_BINDING = "_pyopenvino"
-_SYMBOL = np.dtype(
-    [
-        ("name", "u4"),
-        ("info", "u1"),
-        ("other", "u1"),
-        ("section", "u2"),
-        ("value", "u8"),
-        ("size", "u8"),
-    ]
-)
-_MOST_TABLE_BYTES, _MOST_NAME_BYTES, _MOST_SHOWN_CHARS = 2**27, 2000, 80
-_MOST_PLACES = 200
-_MOST_PIDS = 1000
+_MOST_FILES, _MOST_PLACES, _MOST_PIDS = 32, 20_000, 1000
+
+
+class Place(NamedTuple):
+    where: str
+    api: str | None
+    # The line in each of a Python program's own frames, the outermost first.
+    lines: tuple[int, ...]
 
 
 class Places:
     def __init__(self) -> None:
         # The processes that call through OpenVINO's own Python binding.
         self.python_pids: set[int] = set()
-        self._known: dict[tuple[str, str], str] = {}
+        self._files: dict[str, CodeFile] = {}
+        self._known: dict[tuple[str, int], str] = {}
 
-    def place(self, pid: int, frames: Mapping[str, str]) -> str:
+    def place(self, pid: int, frames: Mapping[str, str]) -> Place:
         """Takes the file of each address, the nearest first, and a Python's own stack."""
-        in_python = line_in_dump(frames.get("python", ""))
-        for address, file in frames.items():
-            name = Path(file).name
-            if name.startswith(_PYTHON_BINDING):
-                if len(self.python_pids) < _MOST_PIDS:
-                    self.python_pids.add(pid)
-                return in_python
-            if _BETWEEN.fullmatch(name) or not (address.isascii() and address.isdigit()):
-                continue
-            if in_python:
-                return in_python
-            if (file, address) not in self._known and len(self._known) < _MOST_PLACES:
-                function = _function_at(Path(file), int(address[:19]))
-                self._known[file, address] = (
-                    f"{function}() in {name}" if function else f"{name}+{int(address[:19]):#x}"
-                )
-            return self._known.get((file, address), name)
-        return ""
+        stack = stack_in_dump(frames.get("python", ""))
+        files = {
+            int(address[:19]): file
+            for address, file in frames.items()
+            if address.isascii() and address.isdigit() and not _BETWEEN.fullmatch(Path(file).name)
+        }
+        api = api_of([Path(file).name for file in files.values()], [each.file for each in stack])
+        if api in (PYTHON, ULTRALYTICS) and len(self.python_pids) < _MOST_PIDS:
+            self.python_pids.add(pid)
+        if stack or api in (PYTHON, ULTRALYTICS, None):
+            return Place(str(own_frame(stack)) if stack else "", api, lines_of(stack))
+        # A place inside a framework is of no use to its user.
+        own = [pair for pair in files.items() if not library_of(Path(pair[1]).name)]
+        address, file = next(iter(own or files.items()))
+        return Place(self.function(file, address), api, ())
+
+    def code_file(self, path: str, opened: Callable[[], BinaryIO]) -> CodeFile | None:
+        if path not in self._files and len(self._files) < _MOST_FILES:
+            with suppress(OSError, ValueError):
+                self._files[path] = CodeFile(opened())
+        return self._files.get(path)
+
+    def function(self, path: str, address: int, is_whole: bool = False) -> str:
+        """Names the function there. A stripped file gives the address, or the function's start."""
+        name = Path(path.removesuffix(" (deleted)")).name
+        code = self.code_file(path, partial(rights.open_file, path))
+        address = code.start_of_function(address) if code and is_whole else address
+        if code and (path, address) not in self._known and len(self._known) < _MOST_PLACES:
+            function = code.function_at(address)
+            self._known[path, address] = (
+                f"{function}() in {name}" if function else f"{name}+{address:#x}"
+            )
+        return self._known.get((path, address), name)
 
 
-def _function_at(file: Path, address: int) -> str | None:
-    """Returns None for a stripped or unreadable file. Its offset is shown instead."""
-    # It is installed on Linux only, and few traces need it.
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        # Opening a pipe or a device could block.
-        if not file.is_file():
-            return None
-        with file.open("rb") as stream:
-            elf = ELFFile(stream)
-            table = elf.get_section_by_name(".symtab") or elf.get_section_by_name(".dynsym")
-            if table is None or table["sh_size"] > _MOST_TABLE_BYTES:
-                return None
-            # pyelftools takes seconds to go through a large table symbol by symbol.
-            stream.seek(table["sh_offset"])
-            symbols = np.frombuffer(stream.read(table["sh_size"]), _SYMBOL)
-            starts = symbols["value"]
-            found = symbols[(starts <= address) & (address < starts + symbols["size"])]
-            if not len(found):
-                return None
-            stream.seek(elf.get_section(table["sh_link"])["sh_offset"] + int(found[0]["name"]))
-            return _demangled(stream.read(_MOST_NAME_BYTES).partition(b"\0")[0])
-    except (OSError, ValueError, OverflowError, ELFError):
+def api_of(libraries: list[str], python_files: list[str]) -> str | None:
+    """Takes the native files on a call's stack, the nearest first, and the Python files."""
+    if not libraries:
         return None
-
-
-@functools.cache
-def _demangler() -> "ctypes._NamedFuncPointer":
-    demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-    demangle.restype = ctypes.c_char_p
-    return demangle
-
-
-def _demangled(symbol: bytes) -> str:
-    """Without its arguments. At most `_MOST_PLACES` results are made, so they are not freed."""
-    plain = _demangler()(symbol, None, None, None) if symbol.startswith(b"_Z") else None
-    text = (plain or symbol).decode(errors="replace").replace("(anonymous namespace)::", "")
-    while (shorter := re.sub(r"<[^<>]*>", "", text)) != text:
-        text = shorter
-    return text.partition("(")[0].rpartition(" ")[2][:_MOST_SHOWN_CHARS]
+    if libraries[0].startswith(_PYTHON_BINDING):
+        return ULTRALYTICS if any("/ultralytics/" in file for file in python_files) else PYTHON
+    if libraries[0].startswith("cv2."):
+        return OPENCV
+    framework = library_of(libraries[0])
+    return framework if framework in (ONNX_RUNTIME, OPENCV) else NATIVE

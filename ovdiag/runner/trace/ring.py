@@ -15,13 +15,16 @@ from numpy.typing import NDArray
 
 from ovdiag.errors import MeasureError
 
-CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, CALLBACK, TEXT = range(1, 11)
-IS_ASYNC, HAS_FAILED = 1, 2
+CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, CALLBACK, SAMPLE, TEXT = range(1, 12)
+# An attach may see an async call begin, and not its end.
+IS_ASYNC, HAS_FAILED, IS_UNTIMED = 1, 2, 8
+# What details are about. It stands in their flags.
+TENSORS, FAILED_LOAD, INTRODUCTION, NEW_SHAPES, QUERY = 0, 2, 4, 5, 6
 SLOTS = 1 << 16
 EVENT = np.dtype([
     ("sequence", "u8"), ("kind", "u2"), ("flags", "u2"), ("pid", "u4"),
     ("begin_ns", "i8"), ("end_ns", "i8"), ("gap_ns", "i8"), ("busy_ns", "i8"),
-    ("thread", "u4"), ("model", "u4"), ("request", "u4"), ("heap_kib", "u4"),
+    ("thread", "u4"), ("model", "u4"), ("request", "u4"), ("amount", "u4"),
 ])  # fmt: skip
 Events = NDArray[Any]
 
@@ -39,6 +42,12 @@ class Batch(NamedTuple):
     events: Events
     # The lines of each event that has text, by its index.
     texts: dict[int, dict[str, str]]
+
+
+def compile_keys(events: Events) -> NDArray[np.uint64]:
+    """Returns a number for each event's compiled model, which tells processes apart too."""
+    keys: NDArray[np.uint64] = events["pid"].astype(np.uint64) << np.uint64(32) | events["model"]
+    return keys
 
 
 class Ring:

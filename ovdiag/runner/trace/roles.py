@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from ovdiag.system.facts import read_text
+from ovdiag.system.programs import has_openvino
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "busybox")
 
@@ -30,10 +31,6 @@ def is_shell(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return Path(process.exe()).name in _SHELLS
     return False
-
-
-def has_openvino(process: psutil.Process) -> bool:
-    return "/libopenvino" in read_text(f"/proc/{process.pid}/maps")
 
 
 def is_python(process: psutil.Process) -> bool:

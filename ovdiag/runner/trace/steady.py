@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from ovdiag.records.trace import SPARE_SHARE
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.ring import Events
 
@@ -47,6 +48,21 @@ class SteadyTime:
         if self.async_calls or not self._gap_ns:
             return share
         return min(share, outside_share * self._busy_ns / self._gap_ns)
+
+    @property
+    def busy_ns(self) -> int:
+        """The time in which the calling threads ran the program's own code, added up."""
+        return self._busy_ns
+
+    @property
+    def is_working_between_calls(self) -> bool:
+        """Says whether the calling threads hardly sleep, so that they wait for no other thread."""
+        outside_share = 1 - self.inside_share
+        return outside_share - self.work_share(outside_share) < SPARE_SHARE
+
+    @property
+    def callback_thread(self) -> int | None:
+        return next((thread for thread, _ in self._callback_ns.most_common(1)), None)
 
     @property
     def callback_shares(self) -> tuple[float, float]:

@@ -57,6 +57,7 @@ class Redactor:
             Kind.INPUT: partial(names.name, "input"),
             Kind.LAYER: partial(names.name, "layer"),
             Kind.PROGRAM: partial(names.name, "program"),
+            Kind.FOLDER: partial(names.name, "folder"),
             Kind.PLACE: names.place,
             Kind.SAVED_MODEL: names.saved_model,
             Kind.HABIT: self._habit,

@@ -18,8 +18,8 @@ Kind = Enum("Kind", [
     "MODEL", "SOURCE", "PYTHON", "EXTENSION", "CACHE", "INPUT", "LAYER", "PROGRAM", "PROPERTY",
     # A model that was saved, with an example that is named after it.
     "SAVED_MODEL",
-    # A place in the user's code.
-    "PLACE",
+    # A place in the user's code, and the last part of a folder's path.
+    "PLACE", "FOLDER",
     # A sentence of a program's finding. It is worded again, or else treated as a message.
     "HABIT",
     # Names and paths in a syntax that must still parse.
@@ -34,6 +34,8 @@ FIELDS = {
         Report:created,picture Run:failure,samples,letter,began
         Settings:feed,mode,hint,precision,prepare,decode,decoder,camera_format
         Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
+        Program:libraries,runs_as TracedModel:api,cache_miss,outcome Shapes:costliest
+        Trace:outcome,library_cores
         Device:name,full_name,type,driver,capabilities,pci_address
         Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
         ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision,shape
@@ -59,14 +61,14 @@ FIELDS = {
         Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error,survey_error
         Icd:load_error
         Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
-        Trace:hot_spots_note
+        Trace:hot_spots_note,unseen
     """,
     Kind.SYSTEM: """
         Settings:device Cell:device Icd:file,library facts:entries,unreadable
-        TracedModel:device,asked_device
+        TracedModel:device,asked_device FailedLoad:device Trace:asked_about
     """,
     Kind.UNQUOTED: "Run:log Box:group_names",
-    Kind.MODEL: "Settings:model TracedModel:name",
+    Kind.MODEL: "Settings:model TracedModel:name FailedLoad:name",
     Kind.SAVED_MODEL: "Optimization:saved_model",
     Kind.SOURCE: "Settings:source Capacity:sources",
     Kind.PYTHON: "Settings:python",
@@ -74,9 +76,10 @@ FIELDS = {
     Kind.CACHE: "Settings:cache_dir",
     Kind.INPUT: "ModelInput:name TracedInput:name",
     Kind.LAYER: "Layer:name",
-    Kind.PROGRAM: "Program:name,script BusyThread:name",
+    Kind.PROGRAM: "Program:name,script,unit BusyThread:name",
+    Kind.FOLDER: "TracedModel:cache_name",
     Kind.PLACE: "HotSpot:where Step:where TracedModel:compiled_at,called_at",
-    Kind.PROPERTY: "Settings:properties Device:properties TracedModel:properties,asked",
+    Kind.PROPERTY: "Settings:properties Device:properties TracedModel:properties,asked,on_core",
     Kind.ALSO: "Settings:also",
     Kind.ENTRY: "Settings:inputs",
     Kind.VALUES: "ModelInput:values",

@@ -85,7 +85,7 @@ class Names:
         new = name
         if self.hides and name:
             new = self.stand_in(what, name) + ending
-        elif what == "program":
+        elif what in ("program", "folder"):
             # A thread is often named after its camera.
             new = without_addresses(self.identity.in_sentence(name))
         self.whole[name] = new
@@ -94,7 +94,7 @@ class Names:
             # A layer called 512 or x tells nothing, and a sentence may hold that by chance.
             if what == "program" or not re.fullmatch(r"[\d.]+|[A-Za-z]{1,2}", name):
                 self.bare[name] = self.bare[printable(name)] = new
-            if what in ("program", "place"):
+            if what in ("program", "place", "folder"):
                 self.of_program[name] = self.of_program[printable(name)] = new
         return new
 

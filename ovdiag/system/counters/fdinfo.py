@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ovdiag.system.facts import read_text
+from ovdiag.system import rights
 
 _UNITS = {"": 1, "ns": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 # Inference runs on one or the other, depending on the GPU.
@@ -48,19 +49,13 @@ def parse(text: str) -> Client | None:
 
 def read_clients(process: Path) -> list[Client]:
     """`process` is /proc/PID. Duplicated descriptors repeat a client, which counts once."""
-    try:
-        descriptors = list((process / "fd").iterdir())
-    except OSError:
-        return []
-    texts = (read_text(process / "fdinfo" / fd.name) for fd in descriptors if _is_gpu(fd))
+    texts = []
+    with suppress(OSError):
+        for name, target in rights.read_links(f"{process}/fd").items():
+            with suppress(OSError):
+                is_gpu = target.startswith("/dev/dri/")
+                texts += [rights.read_text(f"{process}/fdinfo/{name}")] if is_gpu else []
     return list({(c.address, c.id): c for c in map(parse, texts) if c}.values())
-
-
-def _is_gpu(descriptor: Path) -> bool:
-    try:
-        return str(descriptor.readlink()).startswith("/dev/dri/")
-    except OSError:
-        return False
 
 
 class BusyMeter:

@@ -1,31 +1,49 @@
-"""Do a traced model's device, hint, precision, cache and shapes suit how it is called?
+"""Do a traced model's hint, precision, cache and shapes suit how it is called?
 
 A trace shows what a setting goes with. Only a diagnosis can time the program without it.
 """
 
 from functools import partial
 
-from ovdiag.features.program.rules.traced import Traced, is_on_cpu
+from ovdiag.features.program.rules import advice as ways
+from ovdiag.features.program.rules.advice import advice
+from ovdiag.features.program.rules.traced import PRECISION, Traced, is_on_cpu, usual_precision
 from ovdiag.features.program.words import at, compiled_line, name_of
-from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, WARNING, Finding
-from ovdiag.records.trace import TracedModel
-from ovdiag.views.figures import count, duration, listed, printable, sentences
+from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
+from ovdiag.records.trace import AN_ADDRESS, FILLED, OPENCV, UNUSED, UNWRITTEN, TracedModel
+from ovdiag.settings.devices import device_kind
+from ovdiag.views.figures import count, duration, printable, sentences
 
 _finding = partial(Finding, "app-config")
 _SLOW_COMPILE_MS, _FELT_COMPILE_MS = 3000, 1000
 _BATCH_TIMEOUT_MS = 1000
-# A model with less of the time than this is not worth tuning.
-_LEAST_IN_FLIGHT = 0.05
 _QUEUED = 1.8
 _LEAST_CALLS = 16
-_MEASURE = "Diagnose the model to measure the gain."
+_MEASURE = "That was not tried. Diagnose the model to measure the gain."
+# Why a cache was missed, and what to do.
+_MISSES = {
+    AN_ADDRESS: (
+        "That is a memory address, so each start gets a new folder.",
+        "Pass the folder as a string, not as a pathlib.Path.",
+    ),
+    UNWRITTEN: ("Nothing was written there.", "Check that the program may write to that folder."),
+    UNUSED: (
+        "It holds files of earlier starts, and none of them fitted.",
+        "That is right after a change of the model, its settings, OpenVINO or the driver. "
+        "If the next start misses it too, look for what differs in each.",
+    ),
+    FILLED: (
+        "It was empty.",
+        "That is right for a first start. Otherwise keep that folder between starts.",
+    ),
+}
 
 
 def judge_config(case: Traced) -> list[Finding]:
     rules = (_batch_wait, _idle_streams, _queued, _wide_precision, _dynamic_shape, _profiling)
-    used = [model for model in case.trace.models if (model.in_flight or 0) >= _LEAST_IN_FLIGHT]
+    used = [model for model in case.trace.models if model.is_notable and not model.is_the_rest]
     found = [rule(model, case) for model in used for rule in rules]
-    found.append(_no_cache(case))
+    found += [_no_cache(case), _missed_cache(case), _unread(used)]
     lines = " ".join(
         f"{name_of(model)}: {compiled_line(model)}." for model in case.trace.models[:3]
     )
@@ -34,24 +52,13 @@ def judge_config(case: Traced) -> list[Finding]:
     ]
 
 
-def judge_traced_device(case: Traced) -> Finding:
-    finding = partial(Finding, "app-device")
-    models = [model for model in case.trace.models if model.calls] or case.trace.models
-    devices = printable(listed(model.device or "an unknown device" for model in models))
-    evidence = "OpenVINO reports that for the compiled model."
-    if not all(map(is_on_cpu, models)):
-        return finding(OK, f"It infers on {devices}.", evidence, NO_ACTION)
-    if not case.machine.gpus:
-        why = f"{evidence} OpenVINO sees no GPU on this box."
-        return finding(
-            NOTE, "It infers on the CPU.", why, "If there should be a GPU, run ovdiag doctor."
-        )
-    if left := [model for model in models if model.asked_device != "CPU" and model.calls]:
-        why = printable(f"It asked for {left[0].asked_device or 'AUTO'}, and this box has a GPU.")
-        action = 'Pass "GPU" to compile_model. If that fails, the error says why.'
-        return finding(WARNING, "It infers on the CPU, though it did not ask to.", why, action)
-    title = "It infers on the CPU, and this box has a GPU."
-    return finding(NOTE, title, evidence, "Diagnose the model to see whether the GPU is faster.")
+def _unread(used: list[TracedModel]) -> Finding | None:
+    unread = [model for model in used if not {"NUM_STREAMS", PRECISION} & model.properties.keys()]
+    if not unread:
+        return None
+    title = f"The settings of {name_of(unread[0])} could not be read."
+    evidence = printable(f"{unread[0].asked_device or 'Its device'} does not tell them.")
+    return _finding(SKIPPED, title, evidence, "Name the device itself.", reason=UNCLEAR)
 
 
 def _number(model: TracedModel, name: str) -> int:
@@ -80,84 +87,85 @@ def _batch_wait(model: TracedModel, case: Traced) -> Finding | None:
         f"{_takes(model)} OpenVINO waits up to {duration(timeout_ms)} for a batch, and wants "
         f"{wanted} requests. The program has {model.most_in_flight} in flight at most."
     )
+    action, example = advice(ways.LATENCY_HINT, model)
     return _finding(
         PROBLEM,
         f"Each call of {name_of(model)} waits for a batch that never fills.",
         sentences(evidence, _where(model)),
-        "Set ALLOW_AUTO_BATCHING to NO, or use the latency hint.",
+        action,
         cost=1.0,
+        example=example,
     )
 
 
 def _idle_streams(model: TracedModel, case: Traced) -> Finding | None:
-    streams = _number(model, "NUM_STREAMS")
-    if not is_on_cpu(model) or streams < 2 * max(1, model.most_in_flight):
+    streams, most = _number(model, "NUM_STREAMS"), model.most_in_flight_each or 1
+    if not is_on_cpu(model) or streams < 2 * most or (model.most_in_flight or 1) >= streams:
         return None
     evidence = (
         f"The CPU is split into {streams} streams, and the program has "
-        f"{count(model.most_in_flight, 'call')} in flight at most. {_takes(model)}"
+        f"{count(most, 'call')} in flight at most. {_takes(model)}"
     )
+    action, example = advice(ways.LATENCY_HINT, model)
     return _finding(
         NOTE if case.is_paced else WARNING,
         f"{name_of(model)} is set up for throughput, so each call gets only part of the CPU.",
         sentences(evidence, _where(model)),
-        f"Use the latency hint, or keep {streams} requests in flight. {_MEASURE}",
-        cost=min(1.0, model.in_flight or 0) * (1 - model.most_in_flight / streams),
+        f"{action} {_MEASURE}",
+        cost=min(1.0, model.in_flight or 0) * (1 - most / streams),
+        example=example,
     )
 
 
 def _queued(model: TracedModel, case: Traced) -> Finding | None:
     # Several processes each have a compiled model of their own.
-    in_flight = (model.in_flight or 0) / max(1, model.compiles)
+    in_flight = (model.in_flight or 0) / max(1, model.compiles or 0)
     if _number(model, "NUM_STREAMS") != 1 or in_flight < _QUEUED or not is_on_cpu(model):
         return None
+    action, example = advice(ways.THROUGHPUT_HINT, model, str(round(in_flight)))
     return _finding(
         NOTE,
         f"The calls of {name_of(model)} queue for one stream.",
         sentences(
             f"It has {in_flight:.1f} calls in flight, and they run one at a time.", _where(model)
         ),
-        f"Use the throughput hint. {_MEASURE}",
+        f"{action} {_MEASURE}",
+        example=example,
     )
 
 
 def _wide_precision(model: TracedModel, case: Traced) -> Finding | None:
-    device = case.machine.device(model.device)
-    narrow = "BF16" if is_on_cpu(model) else "FP16"
-    is_able = device is not None and narrow in device.capabilities
-    is_asked = "INFERENCE_PRECISION_HINT" in model.asked or "EXECUTION_MODE_HINT" in model.asked
-    if model.properties.get("INFERENCE_PRECISION_HINT") != "f32" or not (
-        is_able and (is_asked or not is_on_cpu(model))
-    ):
+    usual = usual_precision(model, case.machine)
+    if model.properties.get(PRECISION) != "f32" or usual not in ("f16", "bf16"):
         return None
-    usual = "bf16" if is_on_cpu(model) else "f16"
+    action, example = advice(ways.USUAL_PRECISION, model, device_kind(model.device), usual)
     return _finding(
         NOTE if case.is_paced else WARNING,
         printable(f"{name_of(model)} is set to f32, where {model.device} would use {usual}."),
         sentences(_takes(model), _where(model)),
-        f"Leave the precision to OpenVINO, unless the results need f32. {_MEASURE}",
+        f"{action} {_MEASURE}",
+        example="" if is_on_cpu(model) and model.api == OPENCV else example,
     )
 
 
 def _dynamic_shape(model: TracedModel, case: Traced) -> Finding | None:
-    dynamic = [port for port in model.inputs if port.is_dynamic]
-    if not dynamic or model.calls < _LEAST_CALLS or any(len(port.fed) != 1 for port in dynamic):
+    dynamic = [port for port in model.inputs if port.is_dynamic and port.fed]
+    if (
+        not (dynamic and model.shapes)
+        or model.shapes.count > 1
+        or (model.calls or 0) < _LEAST_CALLS
+    ):
         return None
-    evidence = (
-        f"It is compiled for {dynamic[0].shape}. "
-        f"Every call that was looked at had {dynamic[0].fed[0]}."
-    )
     shape = printable(dynamic[0].fed[0])
+    evidence = f"It is compiled for {dynamic[0].shape}. All {model.calls:,} calls had {shape}."
+    action, example = advice(ways.FIXED_SHAPE, model, shape)
     return _finding(
-        NOTE if case.is_paced else WARNING,
+        # On a CPU the gain is often too small to see.
+        NOTE if case.is_paced or is_on_cpu(model) else WARNING,
         f"{name_of(model)} has a dynamic input size, but always gets the same one.",
         printable(sentences(evidence, _takes(model), _where(model))),
-        f"Reshape the model before compiling it. {_MEASURE}",
-        example=case.example(
-            f"model.reshape({shape})", f'model->reshape(ov::PartialShape("{shape}"));'
-        )
-        if len(model.inputs) == 1
-        else "",
+        f"{action} {_MEASURE}",
+        example=example if len(model.inputs) == 1 else "",
     )
 
 
@@ -170,18 +178,37 @@ def _profiling(model: TracedModel, case: Traced) -> Finding | None:
 
 
 def _no_cache(case: Traced) -> Finding | None:
-    uncached = [model for model in case.trace.models if model.has_cache is False]
+    uncached = [m for m in case.trace.models if m.has_cache is False and not m.is_imported]
     compile_ms = sum(model.compile_ms or 0 for model in uncached)
     if compile_ms < _FELT_COMPILE_MS:
         return None
+    slowest = max(uncached, key=lambda model: model.compile_ms or 0)
+    action, example = advice(ways.CACHE, slowest)
     return _finding(
         WARNING if compile_ms >= _SLOW_COMPILE_MS else NOTE,
         f"It compiled for {duration(compile_ms)} at its start, with no model cache.",
-        sentences("CACHE_DIR is not set.", _where(max(uncached, key=lambda m: m.compile_ms or 0))),
-        "Set CACHE_DIR to a folder that survives restarts.",
+        sentences("No cache folder is set.", _where(slowest)),
+        action,
         figures={"compile_ms": compile_ms},
-        example=case.example(
-            'core.set_property({"CACHE_DIR": "cache"})',
-            'core.set_property(ov::cache_dir("cache"));',
-        ),
+        example=example,
+    )
+
+
+def _missed_cache(case: Traced) -> Finding | None:
+    missed = [model for model in case.trace.models if model.cache_miss in _MISSES]
+    compile_ms = sum(model.compile_ms or 0 for model in missed)
+    slowest = max(missed, key=lambda model: model.compile_ms or 0, default=None)
+    is_lasting = slowest and slowest.cache_miss in (AN_ADDRESS, UNWRITTEN)
+    if not slowest or (compile_ms < _FELT_COMPILE_MS and slowest.cache_miss != AN_ADDRESS):
+        return None
+    why, action = _MISSES[slowest.cache_miss or ""]
+    return _finding(
+        WARNING if is_lasting else NOTE,
+        f"Its model cache is set and was missed, so it compiled for {duration(compile_ms)}.",
+        printable(sentences(f"The folder is {slowest.cache_name}.", why, _where(slowest))),
+        action,
+        figures={"compile_ms": compile_ms},
+        example='core.set_property({"CACHE_DIR": str(folder)})'
+        if slowest.cache_miss == AN_ADDRESS
+        else "",
     )

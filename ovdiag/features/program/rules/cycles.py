@@ -30,7 +30,7 @@ def with_cycles(over_time: Finding, trace: Trace) -> Finding:
         f"Over {len(heaps)} cycles, its heap went from {size(heaps[0])} to {size(heaps[-1])}."
     )
     if lost >= _LOST_BYTES and lost * len(heaps) >= _NOTABLE_BYTES:
-        kept = sum(model.compiles - model.releases for model in trace.models)
+        kept = sum((model.compiles or 0) - (model.releases or 0) for model in trace.models)
         each = (heaps[-1] - heaps[1]) / (len(heaps) - 2)
         is_holding = marks[0].kind == COMPILE
         cause = (

@@ -3,27 +3,26 @@
 from collections.abc import Callable
 from functools import partial
 
+from ovdiag.features.program.frame import frame_chart, time_in
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.features.program.words import at, frame_chart, threads_line
-from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, WARNING, Finding
+from ovdiag.features.program.words import at, in_sentence, threads_line
+from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.views.figures import duration, listed, percent, printable, sentences
 
 _PROBLEM_SHARE, _WARNING_SHARE = 0.4, 0.2
-# Passing tensors to a very small model takes about this long in any Python program.
-_FELT_MS = 1.0
 # Even on a busy box, a callback that works is on a core for this share of its time.
 _WORKING_SHARE = 0.3
 _NAMED_SPOTS, _NAMED_SHARE = 3, 0.05
-_SPEED_UP = (
-    "Speed up {}, or run that on another thread. OpenVINO can resize and scale pictures, "
-    "and array operations beat loops."
-)
+_TRACE_IT = "Start it under ovdiag trace to see more."
+_SPEED_UP = "Speed up {}, or run that on another thread."
+_IN_PYTHON = "OpenVINO can resize and scale pictures, and array operations beat loops."
+_IN_NATIVE_CODE = "Build it with -O2. If it is a network's arithmetic, run that on OpenVINO too."
 
 
 def judge_outside(case: Traced) -> Finding:
-    trace, frame_ms = case.trace, case.trace.frame_ms or 0.0
-    # If it waits for its own threads, that is work too.
-    work = trace.outside_share if case.helper or case.fills_the_cpu else trace.work_share or 0.0
+    trace, work = case.trace, case.own_share
+    if trace.inside_share is None or trace.work_share is None:
+        return _partly_seen(case)
     threads = threads_line(case.program)
     finding = partial(
         Finding,
@@ -35,19 +34,16 @@ def judge_outside(case: Traced) -> Finding:
     if trace.is_held_by_callbacks:
         return _callbacks(case, finding)
     if case.is_paced:
-        title = f"It waits {percent(trace.waiting_share)} of the time, so it has speed to spare."
-        evidence = (
-            f"Of each frame's {duration(frame_ms)}, "
-            f"it sleeps {duration(trace.waiting_share * frame_ms)}."
-        )
+        title = f"It keeps up, and waits {percent(trace.waiting_share)} of the time."
+        evidence = f"It sleeps {time_in(trace, trace.waiting_share)}, so it has speed to spare."
         action = (
             "That is right for a camera. Otherwise look for a sleep, or a slow file or network."
         )
         return finding(NOTE, title, sentences(evidence, _spots(case)), action)
-    evidence = f"That is {duration(work * frame_ms)} of each frame's {duration(frame_ms)}."
+    evidence = f"That is {time_in(trace, work)}."
     if work < _WARNING_SHARE:
         return finding(OK, f"Its own code takes {percent(work)} of the time.", evidence, NO_ACTION)
-    status = NOTE if work * frame_ms < _FELT_MS else PROBLEM if work >= _PROBLEM_SHARE else WARNING
+    status = NOTE if not case.is_felt(work) else PROBLEM if work >= _PROBLEM_SHARE else WARNING
     title = f"It spends {percent(work)} of its time outside OpenVINO."
     places = [_places(case)] if case.helper or not _spots(case) else []
     return finding(
@@ -55,11 +51,27 @@ def judge_outside(case: Traced) -> Finding:
     )
 
 
+def _partly_seen(case: Traced) -> Finding:
+    """Tells what an attach has seen, where that is too little for a verdict."""
+    trace = case.trace
+    evidence = sentences(_spots(case), trace.hot_spots_note) or trace.unseen
+    if trace.inside_share is None and not trace.hot_spots:
+        title = "Where its time goes is not known."
+        return Finding("app-outside", SKIPPED, title, evidence, _TRACE_IT, reason=UNCLEAR)
+    title = f"It spends {percent(trace.outside_share)} of its time outside OpenVINO."
+    if trace.inside_share is None:
+        title = printable(
+            f"Outside OpenVINO, it spends most in {in_sentence(trace.hot_spots[0].where)}."
+        )
+    action = "It cannot be told whether that holds its frames up. " + _TRACE_IT
+    return Finding("app-outside", NOTE, title, evidence, action, missing=UNCLEAR)
+
+
 def _callbacks(case: Traced, finding: Callable[..., Finding]) -> Finding:
-    trace, frame_ms = case.trace, case.trace.frame_ms or 0.0
+    trace = case.trace
     share, cpu_share = trace.callback_share or 0.0, trace.callback_cpu_share or 0.0
     evidence = sentences(
-        f"That is {duration(share * frame_ms)} of each frame's {duration(frame_ms)}.",
+        f"That is {time_in(trace, share)}.",
         "A request is not free again until its callback returns.",
     )
     if cpu_share < _WORKING_SHARE * share:
@@ -68,16 +80,18 @@ def _callbacks(case: Traced, finding: Callable[..., Finding]) -> Finding:
         return finding(NOTE, title, evidence, action)
     title = f"Its callbacks take {percent(share)} of the time, so they set its speed."
     action = "Speed the callback up, or only copy the result there and use it elsewhere."
-    status = PROBLEM if share * frame_ms >= _FELT_MS else NOTE
+    status = PROBLEM if case.is_felt(share) else NOTE
     return finding(status, title, sentences(evidence, _spots(case)), action, cost=share)
 
 
 def _spots(case: Traced) -> str:
     trace = case.trace
     spots = [spot for spot in trace.hot_spots[:_NAMED_SPOTS] if spot.share >= _NAMED_SHARE]
-    named = (
-        f"{spot.where} takes {duration(spot.share * (trace.frame_ms or 0))}." for spot in spots
+    amounts = (
+        duration(spot.share * trace.frame_ms) if trace.fps else f"{percent(spot.share)} of the time"
+        for spot in spots
     )
+    named = (f"{spot.where} takes {amount}." for spot, amount in zip(spots, amounts, strict=True))
     return printable(sentences(*named))
 
 
@@ -100,8 +114,6 @@ def _action(case: Traced) -> str:
     if case.trace.hot_spots:
         first, *others = case.trace.hot_spots[:_NAMED_SPOTS]
         named = [first, *(spot for spot in others if spot.share >= _NAMED_SHARE)]
-        return _SPEED_UP.format(printable(listed(spot.where for spot in named)))
-    return (
-        "Time the steps around that call. Decoding, "
-        "resizing and reading results are the usual ones."
-    )
+        action = _SPEED_UP.format(printable(listed(spot.where for spot in named)))
+        return sentences(action, _IN_PYTHON if ".py:" in first.where else _IN_NATIVE_CODE)
+    return "Time the steps around that call, such as decoding, resizing and reading results."

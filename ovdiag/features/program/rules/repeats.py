@@ -1,37 +1,21 @@
 """Does the program do again and again what it should do once? And does it keep the device fed?"""
 
+from ovdiag.features.program.frame import each
+from ovdiag.features.program.rules import advice as ways
+from ovdiag.features.program.rules.advice import advice
+from ovdiag.features.program.rules.alone import is_slowed, lost_share, times_sentence
 from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import at
-from ovdiag.records.finding import NO_ACTION, NOTE, OK, WARNING, Finding
-from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
-from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace
+from ovdiag.records.finding import NO_ACTION, OK, WARNING, Finding
+from ovdiag.records.thresholds import PROBLEM_LOSS
+from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace, TracedModel
 from ovdiag.views.comparisons import speed_change
 from ovdiag.views.figures import count, duration, percent, sentences
 
 _LEAST_REPEATS = 3
-# Making a request is only a part of its cost, so even this little is worth mending.
-_FELT_SHARE = 0.001
 # Workers that each compile the model and keep it are fewer than this, or they end soon.
 _MANY_REPEATS = 8
 _DEEDS = {CORE: "makes a Core", READ: "reads a model", COMPILE: "compiles a model"}
-_LOAD_ONCE = (
-    "core = ov.Core()  # once\ncompiled = core.compile_model(path, device)  # once\n"
-    "for frame in frames:\n    compiled(frame)",
-    "ov::Core core;  // once\nauto compiled = core.compile_model(path, device);  // once\n"
-    "auto request = compiled.create_infer_request();\nwhile (next_frame()) request.infer();",
-)
-_ONE_REQUEST = (
-    "request = compiled.create_infer_request()  # once\nfor frame in frames:\n    "
-    "request.infer(frame)",
-    "auto request = compiled.create_infer_request();  // once\nwhile (next_frame()) "
-    "request.infer();",
-)
-_TWO_REQUESTS = (
-    "queue = ov.AsyncInferQueue(compiled, 2)\nqueue.set_callback(use_result)\n"
-    "for frame in frames:\n    queue.start_async(prepare(frame))",
-    "current.start_async();\nprepare(next);  // while the device works\n"
-    "current.wait();\nstd::swap(current, next);",
-)
 
 
 def _is_habit(step: Step, trace: Trace) -> bool:
@@ -41,7 +25,7 @@ def _is_habit(step: Step, trace: Trace) -> bool:
 
 
 def repeated_loads(trace: Trace) -> list[Step]:
-    is_throwing_away = sum(model.releases for model in trace.models) >= _LEAST_REPEATS
+    is_throwing_away = sum(model.releases or 0 for model in trace.models) >= _LEAST_REPEATS
     steps = (trace.step(kind) for kind in _DEEDS)
     return [
         s for s in steps if _is_habit(s, trace) and (is_throwing_away or s.repeats >= _MANY_REPEATS)
@@ -63,51 +47,69 @@ def judge_compile(case: Traced) -> Finding:
         f"It {_DEEDS[worst.kind]} {count(worst.count, 'time')}{at(worst.where)}, "
         f"for {duration(worst.each_ms)} each. Loading takes {percent(share)} of its time."
     )
+    action, example = advice(ways.LOAD_ONCE, max(trace.models, key=lambda m: m.compiles or 0))
     return Finding(
         "app-compile",
-        case.status_of_loss(share) if share >= WORTH_SAVING / 2 else NOTE,
+        case.status_of_loss(share),
         f"It {deeds} again and again.",
         evidence,
-        "Do that once, at the start, and keep the compiled model.",
+        action,
         cost=share,
         figures={"share": share, **{f"{step.kind}_count": step.count for step in steps}},
-        example=case.example(*_LOAD_ONCE),
+        example=example,
     )
 
 
 def judge_requests(case: Traced) -> list[Finding]:
     found = [finding for rule in (_new_requests, _idle_device) if (finding := rule(case))]
     models = case.trace.models
-    made = f"It made {count(sum(model.requests for model in models), 'request')}"
-    calls = f"for {count(sum(model.calls for model in models), 'call')}."
+    made = f"It made {count(case.trace.step(REQUEST).count, 'request')}"
+    calls = f"for {count(sum(model.calls or 0 for model in models), 'call')}."
     is_reusing = not _is_habit(case.trace.step(REQUEST), case.trace)
     title = "It reuses its requests." if is_reusing else "Each new model gets new requests."
     return found or [Finding("app-requests", OK, title, f"{made} {calls}", NO_ACTION)]
 
 
+def with_new_requests(trace: Trace) -> list[TracedModel]:
+    """Returns the models that get a new request for about every call."""
+    step = trace.step(REQUEST)
+    # A newly compiled model needs new requests, and that is the other rule's business.
+    if not _is_habit(step, trace) or step.repeats <= 2 * trace.step(COMPILE).repeats:
+        return []
+    return [
+        model
+        for model in trace.models
+        if model.fps and (model.requests or 0) >= max(_MANY_REPEATS, (model.calls or 0) / 2)
+    ]
+
+
 def _new_requests(case: Traced) -> Finding | None:
     trace, step = case.trace, case.trace.step(REQUEST)
-    # A newly compiled model needs new requests, and that is the other rule's business.
-    is_for_new_models = step.repeats <= 2 * trace.step(COMPILE).repeats
-    wasteful = [m for m in trace.models if m.fps and m.requests >= max(_MANY_REPEATS, m.calls / 2)]
-    if not (wasteful and _is_habit(step, trace) and trace.frame_ms) or is_for_new_models:
+    if not (wasteful := with_new_requests(trace)):
         return None
     model = wasteful[0]
-    evidence = (
-        f"It made {count(model.requests, 'request')} for "
-        f"{count(model.calls, 'call')}{at(step.where)}. "
-        f"Making them takes {duration(step.share * trace.frame_ms)} of each frame."
+    # A new request's first call is slower too, and that counts as inference.
+    slowed = lost_share(model, trace) if is_slowed(model) else 0.0
+    evidence = sentences(
+        f"It made {count(model.requests or 0, 'request')} for "
+        f"{count(model.calls or 0, 'call')}{at(step.where)}.",
+        f"Making them takes {duration(step.share * trace.frame_ms)} of {each(trace)}."
+        if step.share
+        else "",
+        times_sentence(model) if slowed else "",
     )
+    ways_to_reuse = ways.ONE_QUEUE if model.is_async else ways.ONE_REQUEST
+    action, example = advice(ways_to_reuse, model, str(model.most_in_flight or 2))
     return Finding(
         "app-requests",
-        case.status_of_loss(step.share) if step.share >= _FELT_SHARE else NOTE,
+        case.status_of_loss(step.share + slowed),
         "It makes a new request for every frame.",
         evidence,
-        "Make one request and reuse it.",
-        cost=step.share,
-        figures={"share": step.share, "requests": model.requests},
+        action,
+        cost=step.share + slowed,
+        figures={"share": step.share + slowed, "requests": model.requests},
         detail="A new request's first call is often slower too. That time counts as inference.",
-        example=case.example(*_ONE_REQUEST),
+        example=example,
     )
 
 
@@ -118,7 +120,7 @@ def _idle_device(case: Traced) -> Finding | None:
     """
     trace, model = case.trace, case.trace.main_model
     inside, work = trace.inside_share or 0.0, trace.work_share or 0.0
-    if not model or is_on_cpu(model) or model.most_in_flight > 1 or case.is_paced:
+    if not model or is_on_cpu(model) or model.most_in_flight != 1 or case.is_paced:
         return None
     if (saving := min(inside, work)) < PROBLEM_LOSS:
         return None
@@ -127,13 +129,14 @@ def _idle_device(case: Traced) -> Finding | None:
         f"so {model.device} works {percent(inside)} of the time.",
         f"With both working at once, it could be up to {speed_change(1 / (1 - saving))}.",
     )
+    action, example = advice(ways.TWO_IN_FLIGHT, model)
     return Finding(
         "app-requests",
         WARNING,
         f"{model.device} waits while the program's own code runs.",
         evidence,
-        "Keep two requests in flight. Prepare the next frame while one runs.",
+        action,
         cost=saving,
         figures={"inside_share": inside, "work_share": work},
-        example=case.example(*_TWO_REQUESTS),
+        example=example,
     )

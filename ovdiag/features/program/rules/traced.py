@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from ovdiag.records.finding import PROBLEM, WARNING
+from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
-from ovdiag.records.thresholds import PROBLEM_LOSS
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
+from ovdiag.records.trace import SPARE_SHARE, Trace, TracedModel
 from ovdiag.settings.devices import device_kind
 
-# A program that sleeps for this much of its time has speed to spare.
-_SPARE_SHARE = 0.1
+PRECISION = "INFERENCE_PRECISION_HINT"
 _FULL_SHARE = 0.85
+# Passing tensors to a very small model takes about this long in any Python program.
+_FELT_MS = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Traced:
     @property
     def helper(self) -> BusyThread | None:
         """Another thread of its own, for which the calling threads wait."""
-        if self.trace.waiting_share < _SPARE_SHARE:
+        if self.trace.waiting_share < SPARE_SHARE:
             return None
         return busy_helper(
             self.program, set(self.trace.spans.threads), self.trace.inside_share or 0
@@ -43,17 +44,35 @@ class Traced:
         """Whether it waits for something other than its own work, such as a camera."""
         is_working = self.helper or self.fills_the_cpu or self.trace.is_held_by_callbacks
         # On a crowded box it also sleeps while its own threads, such as a decoder's, lack a core.
-        least = max(_SPARE_SHARE, (self.trace.work_share or 0) if self.is_disturbed else 0)
-        return self.trace.waiting_share >= least and not is_working
+        least = max(SPARE_SHARE, (self.trace.work_share or 0) if self.is_disturbed else 0)
+        is_known = self.trace.work_share is not None and self.is_felt(self.trace.waiting_share)
+        return is_known and self.trace.waiting_share >= least and not is_working
+
+    @property
+    def own_share(self) -> float:
+        """The share of the time in its own code. If it waits for its own threads, that counts."""
+        trace = self.trace
+        share = trace.outside_share if self.helper or self.fills_the_cpu else trace.work_share
+        return max(0.0, (share or 0.0) - (trace.fallback_share or 0.0))
+
+    def is_felt(self, share: float) -> bool:
+        """Says whether this share of the time is more than any program takes around a call."""
+        main = self.trace.main_model
+        return not main or 1000 * share / (self.trace.fps or main.fps or 1) >= _FELT_MS
 
     def status_of_loss(self, share: float) -> str:
         """Returns the status for a loss. A program with speed to spare loses no frames by it."""
+        if share < WORTH_SAVING:
+            return NOTE
         return PROBLEM if share >= PROBLEM_LOSS and not self.is_paced else WARNING
-
-    def example(self, python: str, cpp: str) -> str:
-        places = [model.called_at for model in self.trace.models]
-        return cpp if any(places) and not any(".py:" in place for place in places) else python
 
 
 def is_on_cpu(model: TracedModel) -> bool:
+    """A name in brackets stands in for another device, and counts as that name here."""
     return {device_kind(name.strip("()")) for name in model.device.split()} <= {"CPU"}
+
+
+def usual_precision(model: TracedModel, machine: Machine) -> str | None:
+    """Returns the one that its device takes unasked."""
+    device = machine.device(model.device)
+    return device.properties.get(PRECISION) if device else None

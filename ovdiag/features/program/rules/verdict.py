@@ -5,21 +5,45 @@ from dataclasses import replace
 
 from ovdiag.errors import in_words
 from ovdiag.features.program.rules.affinity import judge_affinity
-from ovdiag.features.program.rules.config import judge_config, judge_traced_device
+from ovdiag.features.program.rules.config import judge_config
 from ovdiag.features.program.rules.cycles import with_cycles
-from ovdiag.features.program.rules.device import judge_device
+from ovdiag.features.program.rules.device import judge_device, judge_traced_device
+from ovdiag.features.program.rules.fallback import judge_fallback
 from ovdiag.features.program.rules.memory import judge_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
+from ovdiag.features.program.rules.shapes import with_shapes
+from ovdiag.features.program.rules.slowed import judge_slowed
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.features.program.words import disturbance, ending
-from ovdiag.records.finding import FAILED, SKIPPED, UNCLEAR, Finding, worst_first
+from ovdiag.features.program.words import disturbance, ending, failed_load_sentence
+from ovdiag.records.finding import (
+    CLEAR,
+    FAILED,
+    FOUND,
+    OK,
+    PROBLEM,
+    SKIPPED,
+    UNCLEAR,
+    UNSETTLED,
+    Finding,
+    worst_first,
+)
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.run import COMPILE, Run
 from ovdiag.records.trace import Trace
 from ovdiag.views.checks import skipped_title
 from ovdiag.views.figures import count, printable
+
+Rules = dict[str, Callable[[], Sequence[Finding]]]
+_UNREAD = Finding(
+    "app-config",
+    SKIPPED,
+    "Its settings and its compiles cannot be seen from outside.",
+    "It was running already.",
+    "Start it under ovdiag trace to have them checked.",
+    reason=UNCLEAR,
+)
 
 
 def _as_confined(program: Program, trace: Trace | None) -> Program:
@@ -30,37 +54,66 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
     return program
 
 
+def case_of(run: Run, trace: Trace, machine: Machine) -> Traced:
+    assert run.program
+    return Traced(trace, run.program, machine, is_disturbed=bool(disturbance(run, trace)))
+
+
 def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
     """Returns its findings. An error in a rule fails that check alone, and the program goes on."""
     assert run.program
     program = run.program
-    rules: dict[str, Callable[[], Sequence[Finding]]] = {
+    rules: Rules = {
         "app-affinity": lambda: [judge_affinity(_as_confined(program, trace))],
         "app-memory": lambda: [judge_memory(run)],
         "app-device": lambda: [judge_device(run, machine)],
     }
-    if trace and trace.models:
-        is_disturbed = bool(disturbance(run, trace))
-        rules |= _rules_for_trace(run, Traced(trace, program, machine, is_disturbed))
+    if trace:
+        rules |= _rules_for_trace(run, case_of(run, trace, machine))
     findings = [finding for check, rule in rules.items() for finding in _judged(check, rule)]
-    if trace and not trace.main_model:
-        findings[:0] = _judged("app-outside", lambda: [_too_little_seen(program, trace)])
+    if trace and not trace.main_model and any(f.id == "app-fallback" for f in findings):
+        # These would only repeat that OpenVINO does nothing.
+        findings = [f for f in findings if f.id not in ("app-outside", "app-device")]
     return worst_first(sorted(findings, key=lambda finding: -finding.cost))
 
 
-def _rules_for_trace(run: Run, case: Traced) -> dict[str, Callable[[], Sequence[Finding]]]:
+def outcome_of(trace: Trace, findings: Sequence[Finding]) -> str:
+    """An all-clear needs the frame and the memory explained, and the models diagnosed."""
+    outcomes = {model.outcome for model in trace.models if model.is_notable or model.outcome}
+    if FOUND in outcomes or any(finding.is_fault for finding in findings):
+        return FOUND
+    is_explained = (
+        trace.inside_share is not None
+        and not (trace.has_failed or trace.dropped_events or trace.unseen)
+        and any(finding.id == "app-memory" and finding.status == OK for finding in findings)
+        and not any(finding.open_reason for finding in findings)
+    )
+    return CLEAR if is_explained and outcomes == {CLEAR} else UNSETTLED
+
+
+def _rules_for_trace(run: Run, case: Traced) -> Rules:
     trace = case.trace
-    rules: dict[str, Callable[[], Sequence[Finding]]] = {
-        "app-memory": lambda: [with_cycles(judge_memory(_after_start_up(run, trace), True), trace)],
-        "app-device": lambda: [judge_traced_device(case)],
-    }
+
+    def memory() -> list[Finding]:
+        over_time = judge_memory(
+            run if trace.is_attached else _after_start_up(run, trace), not trace.is_attached
+        )
+        return [with_shapes(with_cycles(over_time, trace), run, trace)]
+
+    rules: Rules = {"app-fallback": lambda: judge_fallback(case, run)}
+    if trace.models:
+        rules["app-memory"] = memory
+    if trace.models and all(model.device and model.device != "AUTO" for model in trace.models[:1]):
+        rules["app-device"] = lambda: [judge_traced_device(case)]
+    if not (trace.main_model or trace.unseen):
+        return {"app-outside": lambda: [_too_little_seen(case.program, trace)]} | rules
+    rules["app-outside"] = lambda: [judge_outside(case)]
     if trace.main_model:
-        rules |= {
-            "app-compile": lambda: [judge_compile(case)],
-            "app-requests": lambda: judge_requests(case),
-            "app-outside": lambda: [judge_outside(case)],
-            "app-config": lambda: judge_config(case),
-        }
+        rules["app-requests"] = lambda: judge_requests(case)
+        rules["app-slowed"] = lambda: [judge_slowed(case)]
+        rules["app-config"] = lambda: [_UNREAD] if trace.is_attached else judge_config(case)
+    if trace.main_model and not trace.is_attached:
+        rules["app-compile"] = lambda: [judge_compile(case)]
     return rules
 
 
@@ -81,7 +134,15 @@ def _after_start_up(run: Run, trace: Trace) -> Run:
 
 def _too_little_seen(program: Program, trace: Trace) -> Finding:
     title, action = "No inference was seen.", "Trace it for longer, while it infers."
-    if calls := sum(model.calls for model in trace.models):
+    if trace.failed_loads and not trace.models:
+        title, evidence = "Its model did not load.", failed_load_sentence(trace.failed_loads[-1])
+        action = "Mend that first. ovdiag doctor tells why a device is missing."
+        return Finding("app-outside", PROBLEM, title, evidence, action)
+    if trace.is_attached:
+        evidence = "It made too few calls of OpenVINO meanwhile."
+        evidence = evidence if program.openvino is not None else "It has no OpenVINO loaded."
+        action = "Watch it for longer, while it infers."
+    elif calls := sum(model.calls or 0 for model in trace.models):
         title = "Its speed cannot be judged yet."
         evidence = f"It made {count(calls, 'call')}, and the first ones are its warm-up."
         evidence += f" It compiled {count(trace.step(COMPILE).count, 'time')}."

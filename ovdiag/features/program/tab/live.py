@@ -16,7 +16,7 @@ from ovdiag.views.view import View
 INVITATION = View(
     "Program",
     "Why is your own program slower than its model?",
-    "Launch it to see where its time goes, or attach to it to see its memory and its cores.",
+    "Launch it, or attach to it while it runs, to see where its time and its memory go.",
 )
 
 
@@ -37,7 +37,7 @@ class ProgramLive(QWidget):
     def show_state(self, state: State) -> None:
         report, is_busy = state.results.get(PROGRAM, Report()), state.busy == PROGRAM
         shown, run, trace = view(report) or INVITATION, report.watched, report.trace
-        if run and not trace:
+        if run and (not trace or trace.is_attached) and not state.is_diagnosing_program:
             now = f"{watch_caption(run)}."
         elif is_busy:
             now = f"{state.stage}…"

@@ -2,9 +2,10 @@
 
 from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
+from ovdiag.features.program.frame import frame_chart
 from ovdiag.features.program.process_words import program_lines
 from ovdiag.features.program.tab.call_timeline import CallTimeline
-from ovdiag.features.program.words import frame_chart, model_tables
+from ovdiag.features.program.words import model_tables
 from ovdiag.qt import theme
 from ovdiag.qt.charts.explorer import Explorer
 from ovdiag.qt.charts.run_charts import ProgramCharts
@@ -67,7 +68,7 @@ class ProgramViews(QWidget):
     def _first_view(self) -> str:
         """Returns the view to open. A program that never inferred has most likely printed why."""
         report, output, _ = self._shown
-        if report.trace and report.trace.main_model:
+        if report.trace and report.trace.inside_share is not None:
             return FRAME
         return OUTPUT if report.trace and output else OVER_TIME
 

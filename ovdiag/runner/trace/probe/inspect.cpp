@@ -28,7 +28,7 @@ std::shared_ptr<void> old_path(const char *text);
 
 namespace {
 
-constexpr size_t MOST_INPUTS = 16, MOST_STACK_BYTES = 2000, MOST_VALUE_BYTES = 2000;
+constexpr size_t MOST_INPUTS = 16, MOST_STACK_BYTES = 2000, MOST_VALUE_BYTES = 3000;
 constexpr int MOST_FRAMES = 12;
 const char *const PROPERTIES[] = {
     "NETWORK_NAME", "EXECUTION_DEVICES", "PERFORMANCE_HINT", "INFERENCE_PRECISION_HINT",
@@ -137,12 +137,15 @@ std::string name_of(void *library, const Port &port) {
     return first == names.end() ? "" : *first;
 }
 
-std::string shape_of(void *library, const Handle &tensor) {
-    std::string text;
-    using Shape = const std::vector<size_t> *;
-    for (size_t size : *call<Shape>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor))
-        text += (text.empty() ? "" : ",") + std::to_string(size);
-    return text;
+Handle input_tensor(void *library, void *request, size_t index) {
+    return call<Handle>(library, "_ZN2ov12InferRequest16get_input_tensorEm", request, index);
+}
+
+std::string core_property(void *library, const void *core, const std::string &device, const char *name) {
+    const char *getter = has_old_strings(library) ? "_ZNK2ov4Core12get_propertyERKSsS2_"
+                                                  : "_ZNK2ov4Core12get_propertyERK" NEW_STRING "S8_";
+    const auto theirs = their_string(library, device.c_str());
+    return property(library, getter, core, theirs.get(), their_string(library, name).get());
 }
 
 // Python's own crash reporter needs no lock and changes nothing. From 3.13 on it is not exported.
@@ -165,17 +168,58 @@ std::string line(const std::string &key, std::string value) {
     return whole + '\n';
 }
 
-std::string describe_loading(void *library, const Loading &loading) {
-    const bool is_old = has_old_strings(library);
+std::string describe_loading(void *library, const Loading &loading, const Handle &model) {
     const std::string device = loading.device ? characters(loading.device) : "";
     std::string lines = line("device", device) + line("context", loading.has_context ? "YES" : "");
-    (is_old ? describe_config<1> : describe_config<4>)(library, loading.config, lines);
+    lines += line("imported", loading.is_import ? "YES" : "");
+    (has_old_strings(library) ? describe_config<1> : describe_config<4>)(library, loading.config, lines);
+    attempt([&] { lines += line("folder", std::filesystem::current_path()); });
+    attempt([&] { lines += line("cache", core_property(library, loading.core, "", "CACHE_DIR")); });
+    // A program may set properties on its Core, for one device.
     attempt([&] {
-        const char *getter = is_old ? "_ZNK2ov4Core12get_propertyERKSsS2_"
-                                    : "_ZNK2ov4Core12get_propertyERK" NEW_STRING "S8_";
-        const auto none = their_string(library, ""), name = their_string(library, "CACHE_DIR");
-        lines += line("cache", property(library, getter, loading.core, none.get(), name.get()));
+        const std::string running = model_property(library, model, "EXECUTION_DEVICES");
+        const size_t first = running.find_first_not_of('(');
+        const std::string own = running.substr(first, running.find_first_of(") ") - first);
+        for (const std::string name : {"CACHE_DIR", "INFERENCE_NUM_THREADS", "NUM_STREAMS"})
+            attempt([&] { lines += line("core." + name, core_property(library, loading.core, own, name.c_str())); });
     });
+    return lines;
+}
+
+std::string describe_device(void *library, const Handle &model) {
+    std::string lines;
+    attempt([&] {
+        lines += line("is.EXECUTION_DEVICES", model_property(library, model, "EXECUTION_DEVICES"));
+        if (model_property(library, model, "SUPPORTED_PROPERTIES").find("DEVICE_PROPERTIES") != lines.npos)
+            lines += line("devices", model_property(library, model, "DEVICE_PROPERTIES"));
+    });
+    return lines;
+}
+
+std::vector<size_t> fed_sizes(void *library, const Handle &model, void *request) {
+    std::vector<size_t> sizes;
+    const size_t inputs = std::min(inputs_of(library, model).size(), MOST_INPUTS);
+    for (size_t index = 0; index < inputs; index++) {
+        Handle tensor = input_tensor(library, request, index);
+        attempt([&] {
+            const auto &shape = *call<const std::vector<size_t> *>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor);
+            sizes.push_back(shape.size());
+            sizes.insert(sizes.end(), shape.begin(), shape.end());
+        });
+        // The tensor's code is in the plugin, so it must go first.
+        tensor.object.reset();
+    }
+    return sizes;
+}
+
+std::string describe_sizes(const std::vector<size_t> &sizes) {
+    std::string lines;
+    for (size_t at = 0, index = 0; at < sizes.size(); at += 1 + sizes[at], index++) {
+        std::string text;
+        for (size_t axis = 1; axis <= sizes[at]; axis++)
+            text += (axis > 1 ? "," : "") + std::to_string(sizes[at + axis]);
+        lines += line("input." + std::to_string(index) + ".fed", text);
+    }
     return lines;
 }
 
@@ -183,7 +227,8 @@ std::string describe_model(void *library, const Handle &model) {
     std::string lines, supported;
     attempt([&] { supported = " " + model_property(library, model, "SUPPORTED_PROPERTIES") + " "; });
     for (const std::string name : PROPERTIES)
-        if (supported.find(" " + name + " ") != std::string::npos)
+        // The GPU plugin tells whether the cache was used, but does not list that.
+        if (supported.find(" " + name + " ") != std::string::npos || name == "LOADED_FROM_CACHE")
             attempt([&] { lines += line("is." + name, model_property(library, model, name.c_str())); });
     // OpenVINO takes its threads from these. Later, its own pinning hides them.
     if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -205,22 +250,16 @@ std::string describe_model(void *library, const Handle &model) {
 
 std::string describe_tensors(void *library, const Handle &model, void *request) {
     std::string lines;
-    // AUTO moves from the CPU to the device that it chose.
-    attempt([&] {
-        lines += line("is.EXECUTION_DEVICES", model_property(library, model, "EXECUTION_DEVICES"));
-    });
     attempt([&] {
         const size_t inputs = std::min(inputs_of(library, model).size(), MOST_INPUTS);
         for (size_t index = 0; index < inputs; index++) {
             const std::string key = "input." + std::to_string(index);
-            Handle tensor =
-                call<Handle>(library, "_ZN2ov12InferRequest16get_input_tensorEm", request, index);
+            Handle tensor = input_tensor(library, request, index);
             const std::map<int, int> no_conditions;
             // It throws for a tensor that is not remote.
             const char *check = has_old_strings(library) ? OLD_TYPE_CHECK : NEW_TYPE_CHECK;
             const bool is_remote =
                 attempt([&] { call<void>(library, check, &tensor, &no_conditions); });
-            attempt([&] { lines += line(key + ".fed", shape_of(library, tensor)); });
             if (dlsym(library, check)) lines += line(key + ".remote", is_remote ? "YES" : "NO");
             // The tensor's code is in the plugin, so it must go first.
             tensor.object.reset();

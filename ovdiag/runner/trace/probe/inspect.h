@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "route.h"
 
@@ -20,8 +21,13 @@ using Callback = std::function<void(std::exception_ptr)>;
 inline const char *characters(const void *text) { return *static_cast<const char *const *>(text); }
 
 std::string line(const std::string &key, std::string value);
-std::string describe_loading(void *library, const Loading &loading);
+std::string describe_loading(void *library, const Loading &loading, const Handle &model);
 std::string describe_model(void *library, const Handle &model);
+// The device that it runs on now. Under AUTO, that has the settings.
+std::string describe_device(void *library, const Handle &model);
+// Returns the rank and then the sizes of each input. It is cheap enough for every call.
+std::vector<size_t> fed_sizes(void *library, const Handle &model, void *request);
+std::string describe_sizes(const std::vector<size_t> &sizes);
 std::string describe_tensors(void *library, const Handle &model, void *request);
 // Returns the calling frames, the nearest first.
 std::string describe_stack();

@@ -11,18 +11,21 @@
 #include <cstdio>
 #include <filesystem>
 #include <mutex>
+#include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "copies.h"
 #include "inspect.h"
 #include "ring.h"
+#include "sampling.h"
 
 namespace {
 
-constexpr uint64_t FIRST_FEW = 16, NOTABLE_CALLBACK_NS = 500'000;
-constexpr size_t FEW_OBJECTS = 256, MOST_FILES = 64;
+constexpr uint64_t FIRST_FEW = 16, NOTABLE_CALLBACK_NS = 500'000, SECOND_NS = 1'000'000'000;
+constexpr size_t FEW_OBJECTS = 256, MOST_FILES = 64, MOST_SHAPES = 4096;
 
 // An object of the program's, which the probe watches but does not keep alive.
 struct Watched {
@@ -40,12 +43,21 @@ struct Model : Watched {
     // A forked child introduces the models that it has inherited.
     std::atomic<uint32_t> introduced_by{0};
     std::string description;
+    // False for a static model, and for tensors that cannot be read.
+    std::atomic<bool> has_free_sizes{false};
+    // The hashes of the shapes that it was fed.
+    std::unordered_set<size_t> shapes;
+    // While AUTO still compiles for the device that it chose: when to ask for the device again.
+    std::atomic<uint64_t> look_again_ns{UINT64_MAX};
 };
 
-// An async call, which the request's callback ends.
+// A request's call. Its callback ends an async one.
 struct Flight {
     std::mutex mutex;
     Event event{};
+    // Shapes that the model has not had before, and the heap before their call.
+    std::string new_shapes;
+    uint32_t heap_kib = 0;
 };
 
 struct Request : Watched {
@@ -81,7 +93,7 @@ struct State {
     // The file that each ov::Model was read from.
     std::unordered_map<const void *, std::string> files;
     std::atomic<uint32_t> numbers{0}, generation{1};
-    std::atomic<uint64_t> loads[size_t(Kind::request)]{};
+    std::atomic<uint64_t> loads[size_t(Kind::request)]{}, failed_loads{0}, queries{0};
 };
 // Never destroyed: the program's own destructors may run later than ours.
 State &state = *new State;
@@ -93,6 +105,7 @@ struct Thread {
     long sleeps;
     // A blocking call that has not returned. If another call follows, it has thrown.
     Event open_call;
+    bool has_new_shapes;
 };
 thread_local Thread thread;
 
@@ -122,8 +135,10 @@ uint32_t heap_kib() {
 bool is_sampled(uint64_t count) { return count <= FIRST_FEW || !(count & (count - 1)); }
 
 Begun enter() {
-    if (thread.generation != state.generation)
-        thread = {uint32_t(syscall(SYS_gettid)), state.generation, 0, 0, 0, {}};
+    if (thread.generation != state.generation) {
+        thread = {uint32_t(syscall(SYS_gettid)), state.generation, 0, 0, 0, {}, false};
+        sample_this_thread();
+    }
     if (thread.open_call.begin_ns) emit(Kind::call, FAILED, thread.open_call);
     thread.open_call = {};
     Begun begun{clock_ns(), 0, 0, 0};
@@ -180,15 +195,22 @@ void notice_releases() {
     }
 }
 
-void introduce(Model &model) {
-    if (model.introduced_by.exchange(state.generation) == state.generation) return;
+void emit_details(Subject subject, uint32_t model, const std::string &lines, uint32_t amount = 0) {
     const uint64_t now_ns = clock_ns();
-    emit(Kind::details, INTRODUCTION, event_of({now_ns, 0, 0, 0}, now_ns, model.number), model.description);
+    emit(Kind::details, subject, {now_ns, now_ns, 0, 0, thread.id, model, 0, amount}, lines);
+}
+
+void introduce(Model &model) {
+    if (model.introduced_by.exchange(state.generation) != state.generation)
+        emit_details(INTRODUCTION, model.number, model.description);
 }
 
 std::shared_ptr<Model> add_model(void *library, const Handle &handle, std::string description) {
     auto model = std::make_shared<Model>(handle, ++state.numbers);
-    model->description = description + describe_model(library, handle);
+    const std::string own = describe_model(library, handle);
+    model->description = description + own;
+    for (size_t at = own.find(".shape\t"); at != own.npos; at = own.find(".shape\t", at + 1))
+        if (own.find_first_of("?.", at + 1) < own.find('\n', at)) model->has_free_sizes = true;
     introduce(*model);
     remember(state.models, handle, model);
     return model;
@@ -228,14 +250,72 @@ void loaded(void *library, Kind kind, Begun begun, Loading loading, const void *
     if (kind == Kind::read) remember_file(result, loading.path);
     if (kind == Kind::compile) {
         const auto &compiled = *static_cast<const Handle *>(result);
-        auto lines = describe_source(loading) + describe_loading(library, loading);
+        auto lines = describe_source(loading) + describe_loading(library, loading, compiled);
         if (loading.model && !loading.path) lines += copy_once(library, loading.model, compiled, lines);
         event.model = add_model(library, compiled, lines)->number;
-        event.heap_kib = begun.heap_kib;
+        event.amount = begun.heap_kib;
     }
     emit(kind, 0, event);
     if (is_sampled(count)) emit_place(kind, event);
     leave();
+}
+
+void failed_to_load(Loading loading, const char *error) {
+    if (++state.failed_loads <= FIRST_FEW) {
+        const std::string device = loading.device ? characters(loading.device) : "";
+        emit_details(FAILED_LOAD, 0, describe_source(loading) + line("device", device) + line("error", error));
+    }
+    leave();
+}
+
+// A framework asks so for the device that it was told to use.
+void queried(const void *device, const void *property) {
+    if (characters(property) == std::string_view("AVAILABLE_DEVICES") && ++state.queries <= FIRST_FEW)
+        emit_details(QUERY, 0, line("device", characters(device)));
+}
+
+// Returns the batch of a model with free sizes, and notes shapes that are new to it.
+uint32_t look_at_shapes(void *library, Request &request, void *handle) {
+    Model &model = *request.model;
+    const Handle compiled{model.object.lock(), model.plugin};
+    if (!compiled.object) return 0;
+    std::vector<size_t> sizes;
+    try {
+        sizes = fed_sizes(library, compiled, handle);
+    } catch (...) {
+        // As for a batch of separate tensors. Throwing in every call would be slow.
+        if (model.calls > FIRST_FEW && model.has_free_sizes.exchange(false))
+            emit_details(TENSORS, model.number, line("unread", "YES"));
+        return 0;
+    }
+    const std::string_view bytes(reinterpret_cast<char *>(sizes.data()), sizes.size() * sizeof(size_t));
+    std::unique_lock lock(state.mutex);
+    if (model.shapes.size() < MOST_SHAPES && model.shapes.insert(std::hash<std::string_view>{}(bytes)).second) {
+        lock.unlock();
+        const std::lock_guard own(request.flight->mutex);
+        request.flight->new_shapes = describe_sizes(sizes);
+        request.flight->heap_kib = heap_kib();
+        thread.has_new_shapes = true;
+    }
+    return sizes.size() > 1 && sizes[0] ? sizes[1] : 1;
+}
+
+void tell_new_shapes(Flight &flight, uint32_t model) {
+    const std::lock_guard lock(flight.mutex);
+    if (flight.new_shapes.empty()) return;
+    const uint32_t kib = std::max(heap_kib(), flight.heap_kib) - flight.heap_kib;
+    emit_details(NEW_SHAPES, model, std::exchange(flight.new_shapes, {}), kib);
+}
+
+void look_at_call(void *library, Model &model, void *handle, const Event &event) {
+    const Handle compiled{model.object.lock(), model.plugin};
+    if (compiled.object) {
+        const std::string device = describe_device(library, compiled);
+        const bool stands_in = device.find("EXECUTION_DEVICES\t(") != device.npos;
+        model.look_again_ns = stands_in ? event.begin_ns + SECOND_NS : UINT64_MAX;
+        emit_details(TENSORS, model.number, describe_tensors(library, compiled, handle) + device);
+    }
+    emit_place(Kind::call, event);
 }
 
 void call_back(const Callback &theirs, std::exception_ptr error, uint32_t model) {
@@ -254,6 +334,7 @@ Callback ending(std::shared_ptr<Flight> flight, Callback theirs) {
         lock.unlock();
         event.end_ns = clock_ns();
         if (event.begin_ns) emit(Kind::call, ASYNC | (error ? FAILED : 0), event);
+        if (event.begin_ns && !error) tell_new_shapes(*flight, event.model);
         if (theirs) call_back(theirs, error, event.model);
     };
 }
@@ -282,14 +363,13 @@ void begin_call(void *library, void *handle, bool is_async) {
     Model &model = *request->model;
     Begun begun = enter();
     introduce(model);
-    if (is_sampled(++model.calls)) {
-        const Event event = event_of(begun, begun.at_ns, model.number);
-        const Handle compiled{model.object.lock(), model.plugin};
-        if (compiled.object) emit(Kind::details, 0, event, describe_tensors(library, compiled, handle));
-        emit_place(Kind::call, event);
-        begun.at_ns = clock_ns();
-    }
-    const Event event = event_of(begun, begun.at_ns, model.number, request->number);
+    const bool is_looked_at = is_sampled(++model.calls) || begun.at_ns > model.look_again_ns;
+    if (is_looked_at) look_at_call(library, model, handle, event_of(begun, begun.at_ns, model.number));
+    thread.has_new_shapes = false;
+    const uint32_t batch = model.has_free_sizes ? look_at_shapes(library, *request, handle) : 0;
+    if (is_looked_at || thread.has_new_shapes) begun.at_ns = clock_ns();
+    Event event = event_of(begun, begun.at_ns, model.number, request->number);
+    event.amount = batch;
     if (!is_async) {
         thread.open_call = event;
         return;
@@ -299,10 +379,12 @@ void begin_call(void *library, void *handle, bool is_async) {
     request->flight->event = event;
 }
 
-void end_call() {
+void end_call(const void *handle) {
     Event event = std::exchange(thread.open_call, {});
     event.end_ns = clock_ns();
     if (event.begin_ns) emit(Kind::call, 0, event);
+    if (std::exchange(thread.has_new_shapes, false))
+        if (const auto request = find(state.requests, handle)) tell_new_shapes(*request->flight, event.model);
     leave();
 }
 
@@ -331,12 +413,24 @@ struct Quiet<function> {
     }
 };
 
+Returned load(Returned (*real)(const void *), const void *arguments, Loading loading) {
+    try {
+        return real(arguments);
+    } catch (const std::exception &error) {
+        Quiet<failed_to_load>::call(loading, error.what());
+        throw;
+    }
+}
+
 }  // namespace
 
 extern "C" EXPORTED const Recorder *ovdiag_recorder() {
     static const Recorder recorder{
-        Quiet<begin>::call,    Quiet<loaded>::call,        Quiet<made_request>::call, Quiet<begin_call>::call,
-        Quiet<end_call>::call, Quiet<wrap_callback>::call, Quiet<notice_releases>::call,
+        Quiet<begin>::call,        load,
+        Quiet<loaded>::call,       Quiet<made_request>::call,
+        Quiet<begin_call>::call,   Quiet<end_call>::call,
+        Quiet<queried>::call,      Quiet<wrap_callback>::call,
+        Quiet<notice_releases>::call,
     };
     static const bool is_open = open_ring() && !pthread_atfork(
         [] { state.mutex.lock(); }, [] { state.mutex.unlock(); },

@@ -39,7 +39,7 @@ void InferRequest::infer() {
     const Route route = ROUTE;
     if (route.recorder) route.recorder->begin_call(route.library, this, false);
     call_real<void>(route, this);
-    if (route.recorder) route.recorder->end_call();
+    if (route.recorder) route.recorder->end_call(this);
 }
 
 void InferRequest::start_async() {

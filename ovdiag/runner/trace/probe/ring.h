@@ -7,15 +7,18 @@
 
 #include "route.h"
 
-enum Flags : uint16_t { ASYNC = 1, FAILED = 2, INTRODUCTION = 4 };
+enum Flags : uint16_t { ASYNC = 1, FAILED = 2 };
+// The flags of details say what they are about.
+enum Subject : uint16_t { TENSORS, FAILED_LOAD = 2, INTRODUCTION = 4, NEW_SHAPES, QUERY };
 
 struct Event {
     uint64_t begin_ns, end_ns;
     uint64_t gap_ns, busy_ns;
     // Models and requests are numbered within their process, from 1.
     uint32_t thread, model, request;
-    // Before a compile, and after a release.
-    uint32_t heap_kib;
+    // The heap in KiB before a compile, after a release, or gained in a call with new shapes.
+    // A dynamic model's call has its batch here. A sample has its address in `request` and here.
+    uint32_t amount;
 };
 
 // Returns false if ovdiag is not there.

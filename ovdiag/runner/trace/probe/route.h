@@ -8,7 +8,9 @@
 #include <cstdint>
 
 // The ring's readers know these numbers: see ring.py.
-enum class Kind : uint16_t { core = 1, read, compile, request, call, release, details, place, callback, text };
+enum class Kind : uint16_t {
+    core = 1, read, compile, request, call, release, details, place, callback, sample, text
+};
 
 // A call's start, and how its thread spent the time since its last call of OpenVINO.
 struct Begun {
@@ -19,16 +21,26 @@ struct Begun {
 // The arguments of a call that reads or compiles a model. Strings and paths are in either ABI.
 struct Loading {
     const void *core, *model, *path, *device, *config;
-    bool has_context;
+    bool has_context, is_import;
 };
 
-// `library` is the handle of the OpenVINO that was called. No function throws.
+// Stands for any object that OpenVINO returns. The copy constructor makes the compiler pass the
+// caller's memory on. It has no definition, so a compiler that made a copy would fail to link.
+struct Returned {
+    Returned(const Returned &);
+    void *words[2];
+};
+
+// `library` is the handle of the OpenVINO that was called. Only `load` throws.
 struct Recorder {
     Begun (*begin)(Kind kind);
+    // Makes the real call. What that throws is recorded, and passed on.
+    Returned (*load)(Returned (*real)(const void *arguments), const void *arguments, Loading loading);
     void (*loaded)(void *library, Kind kind, Begun begun, Loading loading, const void *result);
     void (*made_request)(void *library, Begun begun, const void *model, void *request);
     void (*begin_call)(void *library, void *request, bool is_async);
-    void (*end_call)();
+    void (*end_call)(const void *request);
+    void (*queried)(const void *device, const void *property);
     void (*wrap_callback)(const void *request, void *callback);
     void (*notice_releases)();
 };
@@ -44,13 +56,6 @@ struct Route {
 // Only a hook may call this: the hook's own name is the name that is looked up.
 __attribute__((noinline)) Route find_route(const void *caller);
 #define ROUTE find_route(__builtin_return_address(0))
-
-// Stands for any object that OpenVINO returns. The copy constructor makes the compiler pass the
-// caller's memory on. It has no definition, so a compiler that made a copy would fail to link.
-struct Returned {
-    Returned(const Returned &);
-    void *words[2];
-};
 
 template <class Result, class... Arguments>
 inline Result call_real(const Route &route, Arguments... arguments) {

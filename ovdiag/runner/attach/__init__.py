@@ -1,0 +1,1 @@
+"""Looks into a program that is already running."""

@@ -1,0 +1,168 @@
+"""Traces a program that is already running, as far as the rights allow.
+
+It never stops or signals the program. Root sees its calls through uprobes. Its own user sees only
+samples of where it runs.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from ovdiag.errors import CancelledError
+from ovdiag.records.run import Run, Sample
+from ovdiag.records.trace import ASYNC_CALL, CALL, Trace, TracedModel
+from ovdiag.runner.attach.uprobes import Uprobes, why_no_uprobes
+from ovdiag.runner.attach.weights import mapped_models, reachable_file
+from ovdiag.runner.trace.hot_spots import LEAST_SAMPLES, as_spots
+from ovdiag.runner.trace.native_code import IN_OPENVINO
+from ovdiag.runner.trace.python_stacks import kind_of
+from ovdiag.runner.trace.ring import Batch
+from ovdiag.runner.trace.tracer import Samples, Tracer
+from ovdiag.runner.watcher import Watcher
+from ovdiag.system import programs
+from ovdiag.system.perf import SAMPLE_NS
+
+_NEVER_SEEN = {"compiles": None, "releases": None}
+_NO_CALLS = dict.fromkeys(
+    ("requests", "calls", "async_calls", "failed_calls", "most_in_flight", "threads")
+)
+# A few short threads are a program's housekeeping. One for each frame may make its calls.
+_MOST_NEW_THREADS_PER_S = 0.5
+_POLL_S = 0.1
+_SHORT_THREADS = "It keeps starting threads, and calls on a new thread cannot be counted."
+_NO_ENDS = "The end of its async calls cannot be seen, so their latency is not known."
+
+
+def unseen_model(path: str) -> TracedModel:
+    """Returns a model of which only the file is known."""
+    return TracedModel(path, "", **_NEVER_SEEN, **_NO_CALLS)  # type: ignore[arg-type]
+
+
+class AttachedTracer(Tracer):
+    _watcher: Watcher
+
+    def __init__(self, pid: int) -> None:
+        super().__init__()
+        self._watcher = Watcher(pid, enrich=self._with_calls)
+        self._watcher.on_reading = self._poll
+        self._unseen = why_no_uprobes()
+        self._uprobes = Uprobes(self.ledger.places, not self._unseen)
+        # The processes that have OpenVINO loaded, and the one that has each model's file mapped.
+        self._pids: list[int] = []
+        self._files: dict[str, int] = {}
+
+    def follow(
+        self, seconds: float | None, stop: threading.Event, on_sample: Callable[[], None]
+    ) -> None:
+        """Goes on until the time is up, the program ends or `stop` is set."""
+        with ExitStack() as steps, suppress(CancelledError):
+            steps.callback(self._uprobes.close)
+            steps.callback(self._take, is_last=True)
+            steps.callback(self._lines.finish)
+            self.ledger.begun_ns = time.monotonic_ns()
+            self._look_for_processes()
+            self._poll()
+            self._watcher.run(seconds, stop, on_sample)
+
+    def _look_for_processes(self) -> None:
+        for process in self._watcher.family if psutil.LINUX else ():
+            if process.pid not in self._pids and programs.has_openvino(process):
+                self._pids.append(process.pid)
+                self._files |= dict.fromkeys(mapped_models(process.pid), process.pid)
+                with suppress(psutil.Error):
+                    self._python_pids |= (
+                        {process.pid} if programs.is_python(process.name()) else set()
+                    )
+                if not self.run().program.runs_as:  # type: ignore[union-attr]
+                    self.python = self.python or programs.python_of(process)
+
+    def _poll(self) -> None:
+        self._uprobes.poll(self._pids)
+        self._is_sampled |= bool(self._uprobes.samplers.open)
+
+    def _fetch(self, is_last: bool) -> tuple[Batch, Samples]:
+        self.dropped_events = self._uprobes.lost
+        return self._uprobes.take()
+
+    def _is_ours(self, pid: int) -> bool:
+        return pid in self._pids
+
+    def _with_calls(self, sample: Sample) -> Sample:
+        self._look_for_processes()
+        sample = super()._with_calls(sample)
+        # The kernel's buffers are small, so they are read at every reading.
+        self._watcher.readings = round(self._watcher.sample_s / _POLL_S)
+        return sample
+
+    def _sample_lines(self) -> None:
+        if self._uprobes.is_on:
+            super()._sample_lines()
+        elif self._python_pids and self._lines.is_idle:
+            threads = self.run().program.threads  # type: ignore[union-attr]
+            if busy := [each.pid for each in threads or () if each.pid in self._python_pids]:
+                # No thread has this id, so those count that py-spy sees in a call.
+                self._lines.sample(busy[0], {0})
+
+    def run(self) -> Run:
+        return self._watcher.snapshot()
+
+    def trace(self) -> Trace:
+        trace, uprobes = replace(super().trace(), is_attached=True), self._uprobes
+        most = max(2, _MOST_NEW_THREADS_PER_S * self.run().duration_s)
+        if uprobes.started_threads > most and (uprobes.ended_callers > 2 or not trace.main_model):
+            return self._from_samples(trace, _SHORT_THREADS)
+        if not uprobes.is_on:
+            return self._from_samples(trace, uprobes.error or self._unseen)
+        models = [replace(model, **_NEVER_SEEN) for model in trace.models]  # type: ignore[arg-type]
+        if len(models) == len(self._files) == 1:
+            # Reshaping or preprocessing has changed its input.
+            models = [replace(models[0], name=next(iter(self._files)))]
+        unseen = _NO_ENDS if trace.main_model and trace.inside_share is None else ""
+        return replace(trace, models=tuple(models) or self._mapped_models(), unseen=unseen)
+
+    def _mapped_models(self) -> tuple[TracedModel, ...]:
+        return tuple(map(unseen_model, self._files))
+
+    def _from_samples(self, seen: Trace, why: str) -> Trace:
+        """Returns what the samples alone tell: no frames, but where the time goes."""
+        run, stacks = self.run(), self._lines.stacks
+        trace = Trace(
+            models=self._mapped_models(),
+            library_cores=seen.library_cores,
+            hot_spots_note=self._lines.error,
+            is_attached=True,
+            unseen=why,
+        )
+        if not self._python_pids:
+            hot = [each for each in self._native.hot_functions(None) if each.where != IN_OPENVINO]
+            cores = sum(each.samples for each in hot) * SAMPLE_NS / 1e9 / max(1, run.duration_s)
+            return replace(trace, hot_spots=as_spots(hot, min(1.0, cores), []))
+        if stacks.total() < LEAST_SAMPLES:
+            return trace
+        kinds = [(kind_of(stack), samples) for stack, samples in stacks.items()]
+        inside = sum(n for kind, n in kinds if kind in (CALL, ASYNC_CALL)) / stacks.total()
+        outside = sum(n for kind, n in kinds if not kind) / stacks.total()
+        hot_spots = as_spots(self._lines.hot_lines({}), outside, [])
+        trace = replace(trace, hot_spots=hot_spots, steady_s=run.duration_s)
+        if any(kind == ASYNC_CALL for kind, _ in kinds):
+            # Its calls go on while it runs its own lines.
+            return trace
+        return replace(trace, inside_share=inside, work_share=self._work_share(inside))
+
+    def _work_share(self, inside_share: float) -> float | None:
+        """On the CPU a thread runs during its blocking call. The rest of its running is its own."""
+        program, ids = self.run().program, self._lines.calling_ids
+        assert program
+        own = [t.cores + (t.waiting_share or 0) for t in program.threads or () if t.id in ids]
+        if len(own) != len(ids) or not own or program.gpu_open or program.npu_open:
+            return None
+        return min(1 - inside_share, max(0.0, sum(own) / len(own) - inside_share))
+
+    def model_file(self, place: int, folder: Path) -> Path | None:
+        name = self.trace().models[place].name
+        return reachable_file(self._files[name], name, folder) if name in self._files else None
