@@ -1,5 +1,6 @@
 """Small models of every kind and format, written on the spot."""
 
+import itertools
 import struct
 
 import numpy as np
@@ -138,6 +139,27 @@ def onnx_relu(folder, name="relu", operation="Relu", shape=(1, 8)):
     path = folder / f"{name}.onnx"
     onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 13)]), path)
     return path
+
+
+def onnx_reader(folder):
+    """A row of convolutions that takes lines of any width."""
+    make, random = onnx.helper, np.random.default_rng(1)
+    names = ["line", *(f"layer{n}" for n in range(8))]
+    weights = random.normal(0, 0.1, (16, 16, 3, 3)).astype(np.float32)
+    nodes = [
+        make.make_node("Conv", [before, "weights"], [name], pads=[1] * 4)
+        for before, name in itertools.pairwise(names)
+    ]
+    ends = (
+        [make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 16, 48, "width"])]
+        for name in (names[0], names[-1])
+    )
+    graph = make.make_graph(
+        nodes, "reader", *ends, [onnx.numpy_helper.from_array(weights, "weights")]
+    )
+    model = make.make_model(graph, opset_imports=[make.make_opsetid("", 13)], ir_version=8)
+    onnx.save(model, folder / "reader.onnx")
+    return folder / "reader.onnx"
 
 
 def _varint(number):

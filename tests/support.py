@@ -31,11 +31,15 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") and sys.platform == "linux" else pytest.skip)(reason)
 
 
-def oldest_openvino():
-    """An environment with only OpenVINO 2024.6 and what it needs, made by packaging/setup."""
-    folder = ROOT / ".venv/oldest-openvino"
+def customers_environment(name):
+    folder = ROOT / ".venv" / name
     require(folder.exists(), "packaging/setup --tests makes it, under Python 3.11 or 3.12")
     return folder
+
+
+def oldest_openvino():
+    """An environment with only OpenVINO 2024.6 and what it needs."""
+    return customers_environment("oldest-openvino")
 
 
 def ovdiag(*words, folder=ROOT, **options):

@@ -21,7 +21,7 @@ _IP, _TIME, _READ, _REGISTERS, _STACK, _ID = (1 << bit for bit in (0, 2, 4, 12, 
 _WHOLE_GROUP = 1 << 3
 _NO_KERNEL, _NO_HYPERVISOR, _TELLS_FORKS, _OWN_CLOCK = (1 << bit for bit in (5, 6, 13, 25))
 _LOST, _FORK, _SAMPLE = 2, 7, 9
-_SET_OUTPUT, _GET_ID = 0x2405, 0x80082407
+_ENABLE, _DISABLE, _SET_OUTPUT, _GET_ID = 0x2400, 0x2401, 0x2405, 0x80082407
 _HEAD_AT, _TAIL_AT = 1024, 1032
 # Of x86-64: si, di and sp.
 _REGISTER_MASK = 0xB0
@@ -89,6 +89,9 @@ class ThreadEvents:
         made = self._open(path, attributes)
         fcntl.ioctl(made, _SET_OUTPUT, self._descriptors[0])
         self._probes[struct.unpack("Q", fcntl.ioctl(made, _GET_ID, bytes(8)))[0]] = name
+        # Otherwise it would begin only when the thread next leaves its core.
+        for request in (_DISABLE, _ENABLE):
+            fcntl.ioctl(self._descriptors[0], request)
 
     def take(self) -> Iterator[Sample | Hit]:
         data, at = self._new_bytes(), 0

@@ -97,7 +97,7 @@ def _show_table(
         table.add_column(
             Text(printable(name)),
             style="bold" if is_label else "",
-            no_wrap=is_label,
+            no_wrap=is_label or (index == 0 and len(head or ()) > 6),
             overflow="fold",
         )
     for cells in rows:

@@ -1,8 +1,9 @@
-"""What `ovdiag trace` costs a program, how true its times are, and whether anything grows."""
+"""What a trace and an attach cost a program, how true its times are, and whether anything grows."""
 
 import json
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -11,10 +12,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from ovdiag.engine import builtin_models
 from tests import models
 from tests.benchmarks.common import in_turn, spread
 from tests.support import OVDIAG
-from tests.trace.building import native
+from tests.trace.attaching import contained, service
+from tests.trace.building import PROGRAMS, native
 
 PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 24, 250, 10_000_000
 MIB = 2**20
@@ -34,7 +37,7 @@ def model_of_one_ms(program, folder):
     return models.stack(folder, round(1 / each_ms))
 
 
-def speed_in_turns(command):
+def speed_in_turns(command, attaches=False):
     """Both stay alive, and ovdiag is suspended with its program while the other has its turn."""
 
     def start(*words):
@@ -45,19 +48,37 @@ def speed_in_turns(command):
         return started
 
     def burst(running):
-        running.resume()
+        parts = [running, *watching.get(running, ())]
+        for part in parts:
+            part.resume()
         running.stdin.write(b"\n")
         fps = float(running.stdout.readline())
-        running.suspend()
+        for part in parts:
+            part.suspend()
         return fps
 
+    def attach(running):
+        words = [*OVDIAG, "watch", str(running.pid), "--seconds", "600", "--json", "-"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        watching[running] = [stack.enter_context(psutil.Popen(words, **pipes))]
+        time.sleep(3)
+        burst(running)
+        return running
+
+    watching = {}
+
     with ExitStack() as stack:
-        plain, traced = start(*command), start(*OVDIAG, "trace", "--", *command)
+        plain = start(*command)
+        traced = attach(start(*command)) if attaches else start(*OVDIAG, "trace", "--", *command)
         pairs = in_turn(lambda: burst(plain), lambda: burst(traced), BURSTS)
         ratio = statistics.median(b / a for a, b in pairs)
         for each in (plain, traced):
             each.resume()
             each.communicate()
+        for watch in watching.get(traced, ()):
+            watch.resume()
+            (seen,) = json.loads(watch.communicate()[0])["trace"]["models"]
+            assert seen["calls"] >= BURSTS * BURST_CALLS, "the attach did not see the calls"
     return ratio
 
 
@@ -74,6 +95,22 @@ def cost(program, folder):
     print(f"Traced speed over untraced: {spread(ratios, 3)}")
     print(f"The trace's fps over the program's own: {spread(speeds, 3)}")
     print(f"The trace's median over the program's own: {spread(latencies, 3)}", flush=True)
+
+
+def attached_cost(program, folder):
+    """It needs root."""
+    command = [program, "bursts", model_of_one_ms(program, folder), BURST_CALLS]
+    ratios = [speed_in_turns(command, attaches=True) for _ in range(PROCESS_PAIRS)]
+    print(f"Attached speed over undisturbed: {spread(ratios, 3)}")
+    builtin_models.write("resnet50", model := folder / "resnet50.xml")
+    for name, command in {
+        "Python": [sys.executable, PROGRAMS / "service.py", model],
+        "C++, in namespaces": [*contained(model), program, "service", "/mnt/resnet50.xml", 0],
+    }.items():
+        with service(folder, *command) as running:
+            trace, own_fps, own_ms = running.attached(10)
+        rate, latency = trace.fps / own_fps, trace.models[0].latency_ms / own_ms
+        print(f"{name}: {rate:.3f} of its own rate, {latency:.3f} of its own {own_ms:.1f} ms")
 
 
 def growth(program, folder):
@@ -96,6 +133,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         program = native("habits.cpp", name, "-O2")
         cost(program, Path(name))
+        attached_cost(program, Path(name))
         growth(program, Path(name))
 
 

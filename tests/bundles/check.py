@@ -13,12 +13,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ovdiag.engine import builtin_models
-from tests.trace.building import HABITS, native
+from tests.trace.building import HABITS, PROGRAMS, native
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 from tests import models, videos
 from tests.support import ROOT, oldest_openvino, wait_for
+from tests.trace.attaching import service
 
 DIST, SOFTGPU = ROOT / "dist", ROOT / "tests/softgpu/softgpu"
 NOBODY = 65534
@@ -131,6 +132,12 @@ def exercise_tracing(ovdiag, scratch, **options):
     seen = json.loads(run(*trace, *HABITS, "counter", model, 60, **options))["trace"]
     assert any("normalise" in spot["where"] for spot in seen["hot_spots"]), seen["hot_spots_note"]
     print("  it traced a C++ program, and found a Python program's hot line")
+    with service(scratch, sys.executable, PROGRAMS / "service.py", model) as running:
+        watch = (ovdiag, "watch", running.process.pid, "--seconds", 6, "--json", "-")
+        seen = json.loads(run(*watch, **options))["trace"]
+    assert seen["models"][0]["name"] == "traced.xml", seen
+    assert seen["fps"] or seen["unseen"], seen
+    print(f"  it attached to a running program, and saw {seen['fps'] or 'no'} fps")
 
 
 @contextmanager

@@ -49,6 +49,9 @@ class Traced:
         own = (f for f in self.findings if f["id"] == check and f["status"] in statuses)
         return " ".join(f"{f['title']} {f['evidence']} {f['action']}" for f in own)
 
+    def finding(self, check):
+        return next(finding for finding in self.findings if finding["id"] == check)
+
     def problems(self):
         return [finding["title"] for finding in self.findings if finding["status"] == "problem"]
 

@@ -25,8 +25,8 @@ def test_the_slow_counter_gets_all_three_of_its_causes(traced, squeezenet):
     outside = seen.said("app-outside", "problem")
     assert re.search(r"habits.py:\d+ normalise takes", outside)
     assert re.search(r"habits.py:\d+ decode_boxes takes", outside)
-    assert "new request for every frame" in seen.said("app-requests", "warning", "problem")
-    assert "dynamic input size" in seen.said("app-config", "warning")
+    assert "new request for every frame" in seen.said("app-requests", "note", "warning")
+    assert "dynamic input size" in seen.said("app-config", "note")
     assert seen.trace["inside_share"] < 0.5
 
 

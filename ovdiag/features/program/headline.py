@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ovdiag.features.program import frame, words
 from ovdiag.features.program.process_words import watch_caption
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.records.finding import CLEAR, FOUND, Finding
+from ovdiag.records.finding import CLEAR, FOUND, NOTE, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.thresholds import PROBLEM_LOSS
@@ -17,11 +17,12 @@ _ABOUT_THE_FRAME = ("app-outside", "app-compile", "app-fallback")
 
 
 def of_watch(run: Run, findings: Sequence[Finding]) -> str:
-    """Returns the headline of a program of which nothing but its memory and cores was seen."""
+    """Returns the headline of a program whose calls were not seen."""
     grave = [finding.title for finding in findings if finding.is_fault]
     # The threads are news only if something is wrong with them.
+    hot = [f.title for f in findings if f.id == "app-outside" and f.status == NOTE]
     plain = [f.title for f in findings if f.id in ("app-memory", "app-device")]
-    return " ".join(grave or plain or [f"{watch_caption(run)}."])
+    return " ".join(grave or hot or plain or [f"{watch_caption(run)}."])
 
 
 def of_trace(case: Traced, run: Run, findings: Sequence[Finding]) -> str:

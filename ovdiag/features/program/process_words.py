@@ -64,9 +64,5 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
 
 def listing_caption(found: int, unreadable: int) -> str:
     have = {0: "No program has", 1: "1 program has"}.get(found, f"{found} programs have")
-    hidden = (
-        f" Other users' processes ({unreadable}) are hidden without root's rights."
-        if unreadable
-        else ""
-    )
-    return f"{have} OpenVINO loaded.{hidden}"
+    hidden = f" The rights are lacking to look into {unreadable} of the box's processes."
+    return f"{have} OpenVINO loaded.{hidden if unreadable else ''}"

@@ -1,7 +1,6 @@
 """Turns the uprobes' hits in one process into the events that the probe would have sent."""
 
 import struct
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -38,8 +37,8 @@ class _Thread:
     call: _Call | None = None
     # The compiled model of a request that it has made and not yet used.
     made_for: int | None = None
-    # From when on each return address has its probe.
-    returns: dict[int, int] = field(default_factory=dict)
+    # The return addresses that have a probe.
+    returns: set[int] = field(default_factory=set)
 
 
 class Calls:
@@ -58,6 +57,8 @@ class Calls:
         self._flights: dict[int, _Call] = {}
         self._callbacks: dict[int, int | None] = {}
         self._placed: set[int] = set()
+        # When the last probe was added. The end of an earlier call may have passed unseen.
+        self.probed_ns = 0
 
     def add(self, hit: Hit) -> None:
         thread = self._threads.setdefault(hit.thread, _Thread())
@@ -82,14 +83,14 @@ class Calls:
         return rows
 
     def _entered(self, hit: Hit, thread: _Thread) -> None:
-        if thread.call:
+        if thread.call and thread.call.begin_ns > self.probed_ns:
             # It never returned, so it has thrown.
             self._emit(ring.CALL, ring.HAS_FAILED, thread.call, thread.call.begin_ns)
         (returns_to,) = struct.unpack_from("Q", hit.stack)
         thread.entered, thread.call = hit, None
         if hit.probe != START and returns_to not in thread.returns:
             self._want_probe(RETURN, returns_to, hit.thread)
-            thread.returns[returns_to] = time.monotonic_ns()
+            thread.returns.add(returns_to)
         if hit.probe == WAIT:
             return
         request = self._request(hit)
@@ -97,9 +98,7 @@ class Calls:
         if call.model not in self._placed:
             self._place(call, returns_to)
         if hit.probe == INFER:
-            # Its end is seen only if the probe was there before.
-            thread.call = call if hit.at_ns > thread.returns[returns_to] else None
-            thread.left_ns = 0
+            thread.call, thread.left_ns = call, 0
             return
         self._end_flight(request, None)
         self._flights[request] = call

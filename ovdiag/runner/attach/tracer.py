@@ -27,10 +27,10 @@ from ovdiag.runner.watcher import Watcher
 from ovdiag.system import programs
 from ovdiag.system.perf import SAMPLE_NS
 
-_NEVER_SEEN = {"compiles": None, "releases": None}
-_NO_CALLS = dict.fromkeys(
-    ("requests", "calls", "async_calls", "failed_calls", "most_in_flight", "threads")
-)
+_COUNTS = (
+    "compiles", "releases", "requests", "calls", "async_calls", "failed_calls", "most_in_flight",
+    "threads",
+)  # fmt: skip
 # A few short threads are a program's housekeeping. One for each frame may make its calls.
 _MOST_NEW_THREADS_PER_S = 0.5
 _POLL_S = 0.1
@@ -40,7 +40,7 @@ _NO_ENDS = "The end of its async calls cannot be seen, so their latency is not k
 
 def unseen_model(path: str) -> TracedModel:
     """Returns a model of which only the file is known."""
-    return TracedModel(path, "", **_NEVER_SEEN, **_NO_CALLS)  # type: ignore[arg-type]
+    return TracedModel(path, "", **dict.fromkeys(_COUNTS))  # type: ignore[arg-type]
 
 
 class AttachedTracer(Tracer):
@@ -118,7 +118,10 @@ class AttachedTracer(Tracer):
             return self._from_samples(trace, _SHORT_THREADS)
         if not uprobes.is_on:
             return self._from_samples(trace, uprobes.error or self._unseen)
-        models = [replace(model, **_NEVER_SEEN) for model in trace.models]  # type: ignore[arg-type]
+        models = [
+            replace(model, compiles=None, releases=None, requests=model.requests or None)
+            for model in trace.models
+        ]
         if len(models) == len(self._files) == 1:
             # Reshaping or preprocessing has changed its input.
             models = [replace(models[0], name=next(iter(self._files)))]

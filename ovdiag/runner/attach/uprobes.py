@@ -2,6 +2,7 @@
 
 import platform
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -70,7 +71,7 @@ class Uprobes:
                 if each.probe in _ENTRIES and thread not in self._callers:
                     self._callers.add(thread)
                     self.calling_threads += 1
-                    self._put(self._for_callers[pid], self.samplers.open[pid, thread])
+                    self._put(pid, self._for_callers[pid], self.samplers.open[pid, thread])
                 self._calls[pid].add(each)
         for process in self._calls.values():
             self._rows += process.take()
@@ -79,7 +80,7 @@ class Uprobes:
             self.started_threads, events.started = self.started_threads + events.started, 0
         for pid, events in self.samplers.follow(pids):
             if self.is_on and self._open(pid):
-                self._put(self._for_all[pid], events)
+                self._put(pid, self._for_all[pid], events)
         self._callers &= {thread for _, thread in self.samplers.open}
         if self.samplers.error and self.is_on:
             self._give_up(self.samplers.error)
@@ -134,20 +135,17 @@ class Uprobes:
         self._for_all[pid] += [] if thread else [probe]
         for key, events in self.samplers.open.items():
             if key[0] == pid and thread in (None, key[1]):
-                self._put([probe], events)
+                self._put(pid, [probe], events)
 
-    def _put(self, probes: list[_Probe], events: ThreadEvents) -> None:
+    def _put(self, pid: int, probes: list[_Probe], events: ThreadEvents) -> None:
         try:
             with suppress(ProcessLookupError, FileNotFoundError):
                 for name, path, offset in probes:
-                    events.add_probe(
-                        name,
-                        path,
-                        offset,
-                        8 if name in (calls.RETURN, calls.CALLBACK) else STACK_BYTES,
-                    )
+                    needs_stack = name not in (calls.RETURN, calls.CALLBACK)
+                    events.add_probe(name, path, offset, STACK_BYTES if needs_stack else 8)
         except OSError as error:
             self._give_up(error)
+        self._calls[pid].probed_ns = time.monotonic_ns()
 
     def _give_up(self, error: OSError) -> None:
         self.is_on, self.error = False, f"The kernel refused to show its calls: {error.strerror}."

@@ -46,6 +46,19 @@ void bursts() {
     }
 }
 
+// Prints each call's start and end, in seconds. A call that throws is followed by "caught".
+void service() {
+    auto request = new_request();
+    const auto now_s = [] { return std::chrono::duration<double>(Clock::now().time_since_epoch()).count(); };
+    for (std::cout.precision(15);; std::this_thread::sleep_for(std::chrono::milliseconds(2))) try {
+        const double begun_s = now_s();
+        request.infer();
+        std::cout << begun_s << " " << now_s() << std::endl;
+    } catch (const ov::Exception &) {
+        std::cout << "caught" << std::endl;
+    }
+}
+
 void callbacks() {
     ov::Core core;
     auto compiled = core.compile_model(core.read_model(model), device);
@@ -123,6 +136,7 @@ int main(int count, char **words) {
         {"throws", throws},             {"reopen_detector", reopen_detector},
         {"detect_frames", detect_frames}, {"prepare_slowly", prepare_slowly},
         {"classify_video", classify_video}, {"bursts", bursts},
+        {"service", service},
     };
     programs.at(words[1])();
 }

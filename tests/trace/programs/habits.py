@@ -3,6 +3,8 @@
 Each needs only numpy and OpenVINO, from 2024.6 on. Without CALLS it goes on until it is ended.
 """
 
+import ctypes
+import io
 import itertools
 import multiprocessing
 import os
@@ -14,6 +16,7 @@ import time
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 import numpy as np
 import openvino as ov
+import openvino.opset13
 
 NAME, MODEL = sys.argv[1:3]
 CALLS = int(sys.argv[3]) if len(sys.argv) > 3 else 0
@@ -96,7 +99,16 @@ def confined():
 
 
 def throughput_hint():
-    plain({"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": 2})
+    plain({"PERFORMANCE_HINT": "THROUGHPUT", "DEVICE_PROPERTIES": {"CPU": {"NUM_STREAMS": 2}}})
+
+
+def until_on_the_gpu():
+    compiled = ov.Core().compile_model(MODEL, DEVICE)
+    request, calls_left = compiled.create_infer_request(), 25
+    while calls_left:
+        request.infer()
+        time.sleep(0.1)
+        calls_left -= "GPU" in str(compiled.get_property("EXECUTION_DEVICES"))
 
 
 def remote():
@@ -160,6 +172,65 @@ def leaks():
     for _ in frames():
         request.infer()
         kept.append(b"x" * 50_000)
+
+
+def queue_every_batch():
+    compiled = ov.Core().compile_model(MODEL, DEVICE, {"PERFORMANCE_HINT": "THROUGHPUT"})
+    for _ in frames():
+        requests = ov.AsyncInferQueue(compiled, 2)
+        for _ in range(2):
+            requests.start_async()
+        requests.wait_all()
+
+
+def one_large_page(gives_back=False):
+    compiled = ov.Core().compile_model(MODEL, DEVICE)
+    request = compiled.create_infer_request()
+    for page in frames():
+        side = 1200 if page == 37 else 64
+        request.infer(np.ones((1, 3, side, side), np.float32))
+        if page == 37 and gives_back:
+            request = compiled.create_infer_request()
+            compiled.release_memory()
+        time.sleep(0.04)
+
+
+def one_large_page_given_back():
+    one_large_page(gives_back=True)
+
+
+def openmp_between_calls():
+    library, request = ctypes.CDLL(os.environ["LIBRARY"]), new_request()
+    for _ in frames():
+        scores = request.infer()[0]
+        library.largest(ctypes.c_void_p(scores.ctypes.data), scores.size)
+
+
+def many_models():
+    core = ov.Core()
+    for number in range(80):
+        value = openvino.opset13.parameter([1, 4], np.float32)
+        core.compile_model(
+            ov.Model([openvino.opset13.relu(value)], [value], f"net{number}"), DEVICE
+        )(np.ones((1, 4), np.float32))
+    plain()
+
+
+def set_on_the_core():
+    core = ov.Core()
+    core.set_property(DEVICE, {"INFERENCE_NUM_THREADS": 1, "CACHE_DIR": os.environ["FOLDER"]})
+    request = core.compile_model(core.read_model(MODEL), DEVICE).create_infer_request()
+    for _ in frames():
+        request.infer()
+
+
+def imports():
+    core = ov.Core()
+    exported = core.compile_model(MODEL, DEVICE).export_model()
+    exported = exported if isinstance(exported, io.BytesIO) else io.BytesIO(exported)
+    request = core.import_model(exported, DEVICE, {"PERF_COUNT": "NO"}).create_infer_request()
+    for _ in frames():
+        request.infer()
 
 
 def slow_decoder():

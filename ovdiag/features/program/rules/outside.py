@@ -16,7 +16,7 @@ _NAMED_SPOTS, _NAMED_SHARE = 3, 0.05
 _TRACE_IT = "Start it under ovdiag trace to see more."
 _SPEED_UP = "Speed up {}, or run that on another thread."
 _IN_PYTHON = "OpenVINO can resize and scale pictures, and array operations beat loops."
-_IN_NATIVE_CODE = "Build it with -O2. If it is a network's arithmetic, run that on OpenVINO too."
+_IN_NATIVE_CODE = "Check that it is built with -O2. If it is a network, run that on OpenVINO too."
 
 
 def judge_outside(case: Traced) -> Finding:

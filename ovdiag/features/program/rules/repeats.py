@@ -63,7 +63,8 @@ def judge_compile(case: Traced) -> Finding:
 def judge_requests(case: Traced) -> list[Finding]:
     found = [finding for rule in (_new_requests, _idle_device) if (finding := rule(case))]
     models = case.trace.models
-    made = f"It made {count(case.trace.step(REQUEST).count, 'request')}"
+    kind = "new request" if case.trace.is_attached else "request"
+    made = f"It made {count(case.trace.step(REQUEST).count, kind)}"
     calls = f"for {count(sum(model.calls or 0 for model in models), 'call')}."
     is_reusing = not _is_habit(case.trace.step(REQUEST), case.trace)
     title = "It reuses its requests." if is_reusing else "Each new model gets new requests."

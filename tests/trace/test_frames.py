@@ -1,0 +1,80 @@
+"""A trace's frame is the program's frame."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from ovdiag.engine import builtin_models
+from ovdiag.runner.trace import ring
+from ovdiag.runner.trace.cycle import Cycle, find_cycle
+from tests.trace.building import HABITS, PROGRAMS, own_count
+
+DETECTOR, CLASSIFIER = 0, 1
+SIZES = {DETECTOR: 3 * 320 * 320, CLASSIFIER: 3 * 224 * 224}
+
+
+def cycle_of(frames, sizes=SIZES):
+    """Takes each call as its model, and the milliseconds of work and of sleep before it."""
+    calls = [call for frame in frames for call in frame]
+    events, now_ns = np.zeros(len(calls), ring.EVENT), 0
+    for event, (_, work_ms, sleep_ms) in zip(events, calls, strict=True):
+        event["busy_ns"], event["gap_ns"] = 1e6 * work_ms, 1e6 * (work_ms + sleep_ms)
+        event["begin_ns"] = now_ns + event["gap_ns"]
+        event["end_ns"] = now_ns = event["begin_ns"] + 5e6
+    return find_cycle(events, np.array([call[0] for call in calls]), sizes)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_cycle_is_found_or_else_not_claimed(seed):
+    counts = np.random.default_rng(seed).integers(0, 7, 60).tolist()
+    read, crop, tile = (DETECTOR, 6, 0), (CLASSIFIER, 0.2, 0), (DETECTOR, 0.2, 0)
+    with_crops = [[read, *[crop] * n] for n in counts]
+    assert cycle_of(with_crops) == Cycle(DETECTOR, 1)
+    assert cycle_of(with_crops, {}) == Cycle(DETECTOR, 1)
+    assert cycle_of([[read, tile, tile, tile]] * 60) == Cycle(DETECTOR, 4)
+    # A detector that looks at only some frames, beside a model that sees each.
+    tracked = [[(CLASSIFIER, 1, 30), *[tile] * (n % 3 == 0)] for n in range(60)]
+    assert cycle_of(tracked) == Cycle(CLASSIFIER, 1)
+    # The detector is not OpenVINO's, so only the crops are seen.
+    assert cycle_of([[(CLASSIFIER, 20, 0), *[crop] * n] for n in counts]) is None
+
+
+@pytest.fixture
+def pipeline(traced, squeezenet, tmp_path):
+    def run(name, seconds=4, **options):
+        builtin_models.write("squeezenet", classifier := tmp_path / "classifier.xml")
+        program = [sys.executable, PROGRAMS / "pipelines.py", name, squeezenet, classifier, seconds]
+        return traced(*program, **options)
+
+    return run
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    ("name", "calls_per_frame"), [("batch", 1 / 3), ("tiles", 4), ("threads", 1), ("processes", 1)]
+)
+def test_the_fps_is_the_programs_own_count(pipeline, name, calls_per_frame):
+    seen = pipeline(name)
+    assert seen.trace["fps"] == pytest.approx(own_count(seen.done.stderr)[0], rel=0.05)
+    assert seen.model["calls_per_frame"] == pytest.approx(calls_per_frame)
+
+
+@pytest.mark.alone
+def test_a_classifier_on_each_crop_makes_no_frames_and_any_model_is_diagnosed(pipeline):
+    seen = pipeline("crops", flags=["--diagnose", "--only", "outputs", "--model", "squeezenet"])
+    fps, crops = own_count(seen.done.stderr)
+    classifier, detector = seen.trace["models"]
+    assert seen.trace["fps"] == pytest.approx(fps, rel=0.05)
+    assert classifier["calls_per_frame"] == pytest.approx(crops, rel=0.05)
+    assert (detector["calls_per_frame"], seen.trace["diagnosed_model"]) == (1, 1)
+    assert seen.report["runs"][0]["model"]["inputs"][0]["shape"] == "[1,3,320,320]"
+    assert seen.trace["outcome"] != "clear"
+    spots = {spot["where"].split()[-1]: spot["before"] for spot in seen.trace["hot_spots"]}
+    assert spots["decoded"] == 1
+
+
+def test_calls_past_the_limit_on_models_are_credited_to_none_of_the_others(traced, tiny):
+    busiest, *others = traced(*HABITS, "many_models", tiny, 500).trace["models"]
+    assert (busiest["name"], busiest["is_the_rest"]) == ("other models", True)
+    assert {(model["calls"], model["compiles"]) for model in others} == {(1, 1)}
