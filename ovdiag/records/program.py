@@ -1,5 +1,6 @@
 """Someone else's running program, as seen from outside."""
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ LIBRARIES = {
 CONTAINER, SERVICE = "container", "service"
 
 
+@functools.lru_cache(1000)
 def library_of(file_name: str) -> str | None:
     return next((name for name, starts in LIBRARIES.items() if file_name.startswith(starts)), None)
 

@@ -20,7 +20,7 @@ from ovdiag.system.counters import CounterMeter, open_meter
 from ovdiag.system.threads import ThreadMeter
 
 # Memory is read several times in each sample, to catch the trough of a fast load and release.
-_SAMPLE_S, _READINGS = 0.25, 5
+_SAMPLE_S, READING_S = 0.25, 0.05
 # Finding children and plugins costs far more.
 _SURVEY_SAMPLES = 4
 
@@ -31,7 +31,7 @@ class Watcher:
     ) -> None:
         """`enrich` adds what a trace knows to each sample."""
         self._enrich, self._threads = enrich, ThreadMeter()
-        self.sample_s, self.readings = _SAMPLE_S, _READINGS
+        self.sample_s, self.readings = _SAMPLE_S, round(_SAMPLE_S / READING_S)
         self._process, self._tree = programs.find(pid), tree
         self.family = [self._process]
         self.on_reading: Callable[[], None] = lambda: None

@@ -8,7 +8,6 @@ import mmap
 import os
 import struct
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from ovdiag.system import rights, root_helper
 
 SAMPLE_NS = 10_000_000
 STACK_BYTES = 256
+# The size of a buffer that holds only samples.
+LEAST_PAGES = 4
 _SOFTWARE, _TASK_CLOCK = 1, 1
 _IP, _TIME, _READ, _REGISTERS, _STACK, _ID = (1 << bit for bit in (0, 2, 4, 12, 13, 16))
 _WHOLE_GROUP = 1 << 3
@@ -25,7 +26,7 @@ _ENABLE, _DISABLE, _SET_OUTPUT, _GET_ID = 0x2400, 0x2401, 0x2405, 0x80082407
 _HEAD_AT, _TAIL_AT = 1024, 1032
 # Of x86-64: si, di and sp.
 _REGISTER_MASK = 0xB0
-_PAGES = (64, 16, 4)
+_RECORD, _REGISTERS_AND_LENGTH = struct.Struct("I2xH4Q"), struct.Struct("4Q")
 
 
 class Sample(NamedTuple):
@@ -49,27 +50,29 @@ class Hit(NamedTuple):
 class ThreadEvents:
     """Samples the thread a hundred times in each second that it runs."""
 
-    def __init__(self, thread: int, may_get_probes: bool) -> None:
+    def __init__(self, thread: int, pages: int = LEAST_PAGES) -> None:
         # It counts the records that were lost, and the threads that it has started.
         self.thread, self.lost, self.started = thread, 0, 0
+        # How full its buffer was when it was last read.
+        self.filled = 0.0
         self._probes: dict[int, str] = {}
         self._descriptors: list[int] = []
         flags = _NO_KERNEL | _NO_HYPERVISOR | _TELLS_FORKS
         self._open("", _attributes(_SOFTWARE, _TASK_CLOCK, SAMPLE_NS, _IP, flags))
         try:
-            self._memory = self._mapped(_PAGES if may_get_probes else _PAGES[-1:])
+            self._memory = self._mapped(pages)
         except OSError:
             os.close(self._descriptors[0])
             raise
 
-    def _mapped(self, choices: tuple[int, ...]) -> mmap.mmap:
-        """Maps the largest buffer that the limit on locked memory allows."""
+    def _mapped(self, pages: int) -> mmap.mmap:
+        """Maps a smaller buffer if the limit on locked memory allows no more."""
         try:
-            return mmap.mmap(self._descriptors[0], (1 + choices[0]) * mmap.PAGESIZE)
+            return mmap.mmap(self._descriptors[0], (1 + pages) * mmap.PAGESIZE)
         except PermissionError:
-            if len(choices) == 1:
+            if pages <= LEAST_PAGES:
                 raise
-            return self._mapped(choices[1:])
+            return self._mapped(pages // 2)
 
     def _open(self, path: str, attributes: bytearray) -> int:
         arguments, group = (path, attributes.hex(), self.thread), self._descriptors[:1]
@@ -93,18 +96,28 @@ class ThreadEvents:
         for request in (_DISABLE, _ENABLE):
             fcntl.ioctl(self._descriptors[0], request)
 
-    def take(self) -> Iterator[Sample | Hit]:
-        data, at = self._new_bytes(), 0
-        while at < len(data):
-            kind, _, size = struct.unpack_from("IHH", data, at)
-            if kind == _SAMPLE:
-                yield self._read_sample(data, at + 8)
+    def take(self) -> list[Sample | Hit]:
+        data, at, found = self._new_bytes(), 0, list[Sample | Hit]()
+        self.filled = len(data) / (len(self._memory) - mmap.PAGESIZE)
+        # A short record may be the last.
+        end, data = len(data), data + bytes(_RECORD.size)
+        while at < end:
+            kind, size, number, first, second, cpu_ns = _RECORD.unpack_from(data, at)
+            if kind == _SAMPLE and (probe := self._probes.get(number)):
+                # The counts of the whole group come first. The first is the thread's clock.
+                rest = at + 40 + 8 * second
+                si, di, sp, length = _REGISTERS_AND_LENGTH.unpack_from(data, rest)
+                stack = data[rest + 32 : rest + 32 + length]
+                found.append(Hit(first, self.thread, probe, cpu_ns, di, si, sp, stack))
+            elif kind == _SAMPLE:
+                found.append(Sample(second, first))
             elif kind == _LOST:
-                self.lost += struct.unpack_from("Q", data, at + 16)[0]
+                self.lost += first
             elif kind == _FORK:
-                pid, parent = struct.unpack_from("II", data, at + 8)
-                self.started += pid == parent
+                # The new one's process, and its parent's.
+                self.started += number >> 32 == number & 0xFFFFFFFF
             at += size
+        return found
 
     def _new_bytes(self) -> bytes:
         head, tail = struct.unpack_from("QQ", self._memory, _HEAD_AT)
@@ -113,16 +126,6 @@ class ThreadEvents:
         data += self._memory[mmap.PAGESIZE : mmap.PAGESIZE + head - tail - len(data)]
         self._memory[_TAIL_AT : _TAIL_AT + 8] = struct.pack("Q", head)
         return data
-
-    def _read_sample(self, data: bytes, at: int) -> Sample | Hit:
-        number, first, second = struct.unpack_from("3Q", data, at)
-        if number not in self._probes:
-            return Sample(second, first)
-        # The group's counts come next, and the first is the thread's clock.
-        (cpu_ns,), at = struct.unpack_from("Q", data, at + 24), at + 32 + 8 * second
-        si, di, sp, size = struct.unpack_from("4Q", data, at)
-        stack = data[at + 32 : at + 32 + size]
-        return Hit(first, self.thread, self._probes[number], cpu_ns, di, si, sp, stack)
 
     def close(self) -> None:
         self._memory.close()

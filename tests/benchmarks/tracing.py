@@ -19,7 +19,8 @@ from tests.support import OVDIAG
 from tests.trace.attaching import contained, service
 from tests.trace.building import PROGRAMS, native
 
-PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 24, 250, 10_000_000
+# ovdiag takes a sample whenever it is resumed, so a turn must outlast several of its own samples.
+PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 6, 2500, 10_000_000
 MIB = 2**20
 
 

@@ -31,7 +31,7 @@ def _why_not_as_root():
     if why := why_no_uprobes():
         return why
     try:
-        events = perf.ThreadEvents(os.getpid(), False)
+        events = perf.ThreadEvents(os.getpid())
         events.add_probe("any", "/bin/true", 0, 8)
     except OSError as error:
         return f"the kernel gives no uprobes here: {error}"

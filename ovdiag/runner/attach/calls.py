@@ -1,6 +1,7 @@
 """Turns the uprobes' hits in one process into the events that the probe would have sent."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +20,7 @@ _MOST_KNOWN = 10_000
 Row = tuple[tuple[int, ...], dict[str, str]]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Call:
     begin_ns: int
     gap_ns: int
@@ -28,7 +29,7 @@ class _Call:
     model: int
 
 
-@dataclass
+@dataclass(slots=True)
 class _Thread:
     left_ns: int = 0
     left_cpu_ns: int = 0
@@ -49,7 +50,7 @@ class Calls:
         self._pid, self._places, self._want_probe = pid, places, want_probe
         self.objects = Objects(pid)
         self._rows: list[Row] = []
-        self._threads: dict[int, _Thread] = {}
+        self._threads = defaultdict[int, _Thread](_Thread)
         # A number for each compiled model's address, and for each request's.
         self._numbers: dict[int | None, int] = {}
         self._models: dict[int, int] = {}
@@ -61,7 +62,7 @@ class Calls:
         self.probed_ns = 0
 
     def add(self, hit: Hit) -> None:
-        thread = self._threads.setdefault(hit.thread, _Thread())
+        thread = self._threads[hit.thread]
         if hit.probe == CALLBACK:
             self._called_back(hit)
         elif hit.probe == RETURN:

@@ -4,6 +4,7 @@ It never stops or signals the program. Root sees its calls through uprobes. Its 
 samples of where it runs.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -22,8 +23,8 @@ from ovdiag.runner.trace.hot_spots import LEAST_SAMPLES, as_spots
 from ovdiag.runner.trace.native_code import IN_OPENVINO
 from ovdiag.runner.trace.python_stacks import kind_of
 from ovdiag.runner.trace.ring import Batch
-from ovdiag.runner.trace.tracer import Samples, Tracer
-from ovdiag.runner.watcher import Watcher
+from ovdiag.runner.trace.tracer import Samples, Tracer, fills_the_box
+from ovdiag.runner.watcher import READING_S, Watcher
 from ovdiag.system import programs
 from ovdiag.system.perf import SAMPLE_NS
 
@@ -33,7 +34,7 @@ _COUNTS = (
 )  # fmt: skip
 # A few short threads are a program's housekeeping. One for each frame may make its calls.
 _MOST_NEW_THREADS_PER_S = 0.5
-_POLL_S = 0.1
+_POLL_S, _LEAST_POLL_S, _MOST_FILLED = 0.25, 0.02, 0.4
 _SHORT_THREADS = "It keeps starting threads, and calls on a new thread cannot be counted."
 _NO_ENDS = "The end of its async calls cannot be seen, so their latency is not known."
 
@@ -50,7 +51,7 @@ class AttachedTracer(Tracer):
         super().__init__()
         self._watcher = Watcher(pid, enrich=self._with_calls)
         self._watcher.on_reading = self._poll
-        self._unseen = why_no_uprobes()
+        self._unseen, self._poll_s = why_no_uprobes(), _POLL_S
         self._uprobes = Uprobes(self.ledger.places, not self._unseen)
         # The processes that have OpenVINO loaded, and the one that has each model's file mapped.
         self._pids: list[int] = []
@@ -83,7 +84,10 @@ class AttachedTracer(Tracer):
 
     def _poll(self) -> None:
         self._uprobes.poll(self._pids)
-        self._is_sampled |= bool(self._uprobes.samplers.open)
+        events = self._uprobes.samplers.open.values()
+        self._is_sampled |= bool(events)
+        if any(each.filled > _MOST_FILLED for each in events):
+            self._poll_s = max(_LEAST_POLL_S, self._poll_s * 0.75)
 
     def _fetch(self, is_last: bool) -> tuple[Batch, Samples]:
         self.dropped_events = self._uprobes.lost
@@ -95,8 +99,9 @@ class AttachedTracer(Tracer):
     def _with_calls(self, sample: Sample) -> Sample:
         self._look_for_processes()
         sample = super()._with_calls(sample)
-        # The kernel's buffers are small, so they are read at every reading.
-        self._watcher.readings = round(self._watcher.sample_s / _POLL_S)
+        # The kernel's buffers are read at every reading of the memory.
+        every_s = self._poll_s if fills_the_box(sample) else min(self._poll_s, READING_S)
+        self._watcher.readings = math.ceil(self._watcher.sample_s / every_s)
         return sample
 
     def _sample_lines(self) -> None:

@@ -155,7 +155,7 @@ class Launched:
         """Returns those that are still running, also in the background."""
         for look in range(_LOOKS):
             known = {
-                each for root in (self.process, *self._family) for each in programs.family_of(root)
+                each for root in {self.process, *self._family} for each in programs.family_of(root)
             }
             self._family = {each for each in known if _is_alive(each)}
             if not self._family:

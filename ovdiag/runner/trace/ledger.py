@@ -26,8 +26,8 @@ STEP_NAMES = dict(
 )
 _MOST_MODELS, _MOST_COMPILED, _MOST_PIDS = 64, 100_000, 1000
 _MOST_MARKS, _MOST_SPANS, _MOST_FAILURES = 400, 1000, 8
-# The frame is looked for in so many of the latest calls.
-_CYCLE_CALLS = 4000
+# The frame is looked for in so many of the latest calls. Once it has them, that is seldom done.
+_CYCLE_CALLS, _CYCLE_EVERY_S = 2000, 5.0
 # The first calls of a model are its warm-up. The start-up ends with those of the last new model.
 _WARM_UP_CALLS = 2
 # A model that comes later than this is no longer part of the start-up. Workers start sooner.
@@ -57,7 +57,7 @@ class Ledger:
         self._latest = np.empty(0, ring.EVENT)
         self._failed_loads: dict[FailedLoad, None] = {}
         self._asked_about: dict[str, None] = {}
-        self._first_call_ns = 0
+        self._first_call_ns, self._cycle_found_s = 0, 0.0
 
     def add(self, batch: Batch) -> NDArray[np.int64]:
         """Returns each event's place in `models`, or -1 if it has no model."""
@@ -169,7 +169,8 @@ class Ledger:
             self.steady.add(timed)
             self.steady.add_callbacks(events[kinds == ring.CALLBACK])
         self._latest = np.concatenate([self._latest, timed[-_CYCLE_CALLS:]])[-_CYCLE_CALLS:]
-        if is_done.any():
+        is_young = not self.steady or self.steady.calls < _CYCLE_CALLS
+        if is_done.any() and (is_young or time.monotonic() - self._cycle_found_s > _CYCLE_EVERY_S):
             self._find_cycle(from_ns)
         pids, counts = np.unique(events["pid"][is_done], return_counts=True)
         self.callers.update(dict(zip(pids.tolist(), counts.tolist(), strict=True)))
@@ -178,7 +179,7 @@ class Ledger:
             self.calling_threads.update(np.unique(events["thread"][is_done]).tolist())
 
     def _find_cycle(self, from_ns: int) -> None:
-        latest = self._latest
+        latest, self._cycle_found_s = self._latest, time.monotonic()
         calls = latest[(latest["kind"] == ring.CALL) & (latest["end_ns"] > from_ns)]
         sizes = {place: tally.picture_size for place, tally in enumerate(self.models)}
         cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes)

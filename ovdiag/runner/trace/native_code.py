@@ -17,17 +17,19 @@ from ovdiag.runner.trace.places import Places
 from ovdiag.runner.trace.python_lines import HotLine
 from ovdiag.runner.trace.ring import Events
 from ovdiag.system.code_files import Mapping, mappings_of
-from ovdiag.system.perf import Hit, Sample, ThreadEvents
+from ovdiag.system.perf import LEAST_PAGES, Hit, Sample, ThreadEvents
 
 IN_OPENVINO = "OpenVINO, outside inference"
 _OF_OPENVINO = re.compile(r"libopenvino|libtbb|hooks\.so|recorder\.so")
 _MOST_THREADS, _MOST_WAITING, _MOST_COUNTED = 512, 2000, 5000
+# The kernel holds each buffer in memory, so those of many threads are smaller.
+_FEW_THREADS, _PAGES_FOR_PROBES = 32, (128, 32)
 
 
 def may_sample() -> bool:
     """Some distributions keep perf events for root."""
     with suppress(OSError):
-        ThreadEvents(os.getpid(), False).close()
+        ThreadEvents(os.getpid()).close()
         return True
     return False
 
@@ -48,9 +50,12 @@ class ThreadSamplers:
             with suppress(OSError):
                 running |= {(pid, int(name)) for name in os.listdir(f"/proc/{pid}/task")}  # noqa: PTH208
         self.ended += [self.open.pop(key) for key in self.open.keys() - running]
+        pages = (
+            _PAGES_FOR_PROBES[len(running) > _FEW_THREADS] if self._may_get_probes else LEAST_PAGES
+        )
         for key in sorted(running - self.open.keys())[: _MOST_THREADS - len(self.open)]:
             try:
-                self.open[key] = ThreadEvents(key[1], self._may_get_probes)
+                self.open[key] = ThreadEvents(key[1], pages)
                 new.append((key[0], self.open[key]))
             except ProcessLookupError:
                 continue

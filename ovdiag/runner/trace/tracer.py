@@ -1,5 +1,6 @@
 """Follows one program: its calls of OpenVINO, its hot code, and what can be seen from outside."""
 
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -32,7 +33,12 @@ Samples = list[tuple[int, int, perf.Sample]]
 # With more of its time in inferences than this, a program's lines are not worth disturbing it for.
 _INSIDE_ENOUGH = 0.9
 # On a full box every sample takes from the program. Only many calls must be fetched often.
-_START_UP_S, _CALM_SAMPLE_S, _BUSY_SAMPLE_S, _BUSY_CALLS_PER_S = 2.0, 0.5, 0.25, 5000
+_START_UP_S, _CALM_SAMPLE_S, _FULL_SAMPLE_S, _BUSY_SAMPLE_S = 2.0, 0.5, 1.0, 0.25
+_BUSY_CALLS_PER_S, _SPARE_CORES = 5000, 0.5
+
+
+def fills_the_box(sample: Sample) -> bool:
+    return (sample.cpu_cores or 0) > (os.cpu_count() or 1) - _SPARE_CORES
 
 
 class Tracer(ABC):
@@ -68,7 +74,8 @@ class Tracer(ABC):
         ledger, dropped, now = self.ledger, self.dropped_events, time.monotonic()
         batch, samples = self._fetch(is_last)
         # Ctrl+Z stops ovdiag too. A hole that lost events have left is no pause.
-        was_away = now - self._taken_at > _CALM_SAMPLE_S + LEAST_PAUSE_S
+        due_s = max(_CALM_SAMPLE_S, self._watcher.sample_s if self._watcher else 0)
+        was_away = now - self._taken_at > due_s + LEAST_PAUSE_S
         if self._is_stopped() or (was_away and dropped == self.dropped_events):
             ledger.pauses.notice()
         self._taken_at = now
@@ -93,7 +100,8 @@ class Tracer(ABC):
         self._sample_lines()
         if self._watcher and sample.t_s > _START_UP_S:
             is_filling = len(calls) > _BUSY_CALLS_PER_S * sample.span_s
-            self._watcher.sample_s = _BUSY_SAMPLE_S if is_filling else _CALM_SAMPLE_S
+            calm_s = _FULL_SAMPLE_S if fills_the_box(sample) else _CALM_SAMPLE_S
+            self._watcher.sample_s = _BUSY_SAMPLE_S if is_filling else calm_s
         frames = self._part_of_frame + self.ledger.frames_in(calls, places)
         sample, self._part_of_frame = replace(sample, frames=int(frames)), frames % 1
         is_timed = calls["flags"] & ring.IS_UNTIMED == 0
