@@ -35,6 +35,7 @@ from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.sources import VIDEO_SUFFIXES
 from ovdiag.storage.reading import REPORT_SUFFIXES
+from ovdiag.system import rights
 
 # Drawing takes CPU from the model.
 _REDRAW_MS = 600
@@ -417,6 +418,7 @@ class MainWindow(ReportFrame):
         self.hide()
         self.closed_cleanly = self.monitor.close()
         self.jobs.close()
+        rights.give_root_back()
         self.archive.close()
         for viewer in self.findChildren(ReportFrame):
             viewer.close()

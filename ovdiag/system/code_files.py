@@ -97,12 +97,13 @@ class CodeFile:
         )
         return next(inside, offset)
 
-    def offset_of(self, symbol: str) -> int | None:
+    def span_of(self, symbol: str) -> tuple[int, int] | None:
+        """Returns where its function begins in the file, and its length."""
         found = self._symbols[self._symbols["name"] == self._names.find(f"{symbol}\0".encode())]
-        for value in found["value"].tolist():
+        for value, length in found[["value", "size"]].tolist():
             for at, size, address in self._segments:
                 if 0 <= value - address < size:
-                    return int(value - address + at)
+                    return int(value - address + at), length
         return None
 
     def function_at(self, address: int) -> str | None:

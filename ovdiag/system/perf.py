@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from ovdiag.system import rights, root_helper
 
-SAMPLE_NS = 10_000_000
+# An odd period, so that it does not keep step with a camera. The probe has the same.
+SAMPLE_NS = 17_000_000
 STACK_BYTES = 256
 # The size of a buffer that holds only samples.
 LEAST_PAGES = 4
@@ -48,7 +49,7 @@ class Hit(NamedTuple):
 
 
 class ThreadEvents:
-    """Samples the thread a hundred times in each second that it runs."""
+    """Samples the thread about sixty times in each second that it runs."""
 
     def __init__(self, thread: int, pages: int = LEAST_PAGES) -> None:
         # It counts the records that were lost, and the threads that it has started.

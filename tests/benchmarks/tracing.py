@@ -19,8 +19,8 @@ from tests.support import OVDIAG
 from tests.trace.attaching import contained, service
 from tests.trace.building import PROGRAMS, native
 
-# ovdiag takes a sample whenever it is resumed, so a turn must outlast several of its own samples.
-PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 6, 2500, 10_000_000
+PROCESS_PAIRS, BURSTS, BURST_CALLS, MANY_CALLS = 7, 40, 100, 10_000_000
+START_S, FLAT_OUT_S = 5, 12
 MIB = 2**20
 
 
@@ -38,49 +38,50 @@ def model_of_one_ms(program, folder):
     return models.stack(folder, round(1 / each_ms))
 
 
-def speed_in_turns(command, attaches=False):
-    """Both stay alive, and ovdiag is suspended with its program while the other has its turn."""
+def speed_kept(command, attaches):
+    """Returns the speed that the probes leave, and the share of the time that ovdiag leaves.
+
+    The probes are timed in short turns against a plain copy. ovdiag's own work would fall into the
+    turns of both, so it is measured apart. It counts as if it stopped the whole program.
+    """
 
     def start(*words):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        started = stack.enter_context(psutil.Popen([*map(str, words)], **pipes, bufsize=0))
-        stack.callback(lambda: started.poll() is None and started.resume())
-        burst(started)
-        return started
+        return stack.enter_context(psutil.Popen([*map(str, words)], **pipes, bufsize=0))
 
     def burst(running):
-        parts = [running, *watching.get(running, ())]
-        for part in parts:
-            part.resume()
         running.stdin.write(b"\n")
-        fps = float(running.stdout.readline())
-        for part in parts:
-            part.suspend()
-        return fps
+        return float(running.stdout.readline())
 
-    def attach(running):
-        words = [*OVDIAG, "watch", str(running.pid), "--seconds", "600", "--json", "-"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        watching[running] = [stack.enter_context(psutil.Popen(words, **pipes))]
-        time.sleep(3)
-        burst(running)
-        return running
-
-    watching = {}
+    def ovdiags_cores(seconds):
+        begun_s, spent_s = time.monotonic(), sum(ovdiag.cpu_times()[:4])
+        while time.monotonic() - begun_s < seconds:
+            burst(traced)
+        return (sum(ovdiag.cpu_times()[:4]) - spent_s) / (time.monotonic() - begun_s)
 
     with ExitStack() as stack:
         plain = start(*command)
-        traced = attach(start(*command)) if attaches else start(*OVDIAG, "trace", "--", *command)
+        ovdiag = traced = start(*([] if attaches else [*OVDIAG, "trace", "--"]), *command)
+        burst(plain), burst(traced)
+        if attaches:
+            ovdiag = start(*OVDIAG, "watch", traced.pid, "--seconds", 600)
+        ovdiags_cores(START_S)
+        left = 1 - ovdiags_cores(FLAT_OUT_S)
         pairs = in_turn(lambda: burst(plain), lambda: burst(traced), BURSTS)
         ratio = statistics.median(b / a for a, b in pairs)
-        for each in (plain, traced):
-            each.resume()
-            each.communicate()
-        for watch in watching.get(traced, ()):
-            watch.resume()
-            (seen,) = json.loads(watch.communicate()[0])["trace"]["models"]
-            assert seen["calls"] >= BURSTS * BURST_CALLS, "the attach did not see the calls"
-    return ratio
+        plain.communicate()
+        said = traced.communicate()[0]
+        said += ovdiag.communicate()[0] if attaches else b""
+    assert b" fps" in said, "ovdiag did not see the calls"
+    return ratio, left
+
+
+def print_speed_kept(name, program, model, attaches=False):
+    command = [program, "bursts", model, BURST_CALLS]
+    pairs = [speed_kept(command, attaches) for _ in range(PROCESS_PAIRS)]
+    probes, left = (spread(each, 3) for each in zip(*pairs, strict=True))
+    print(f"{name}, it keeps {spread([a * b for a, b in pairs], 3)} of its speed")
+    print(f"  The probes leave {probes}, and ovdiag's own work {left}", flush=True)
 
 
 def cost(program, folder):
@@ -91,18 +92,15 @@ def cost(program, folder):
         traced = json.loads(report.read_text())["trace"]["models"][0]
         seen.append((traced["fps"] / fps, traced["latency_ms"] / median_ms, median_ms))
     speeds, latencies, medians_ms = zip(*seen, strict=True)
-    ratios = [speed_in_turns([program, "bursts", model, BURST_CALLS]) for _ in range(PROCESS_PAIRS)]
     print(f"A call takes {spread(medians_ms)} ms")
-    print(f"Traced speed over untraced: {spread(ratios, 3)}")
+    print_speed_kept("Traced", program, model)
     print(f"The trace's fps over the program's own: {spread(speeds, 3)}")
     print(f"The trace's median over the program's own: {spread(latencies, 3)}", flush=True)
 
 
 def attached_cost(program, folder):
     """It needs root."""
-    command = [program, "bursts", model_of_one_ms(program, folder), BURST_CALLS]
-    ratios = [speed_in_turns(command, attaches=True) for _ in range(PROCESS_PAIRS)]
-    print(f"Attached speed over undisturbed: {spread(ratios, 3)}")
+    print_speed_kept("Attached", program, model_of_one_ms(program, folder), attaches=True)
     builtin_models.write("resnet50", model := folder / "resnet50.xml")
     for name, command in {
         "Python": [sys.executable, PROGRAMS / "service.py", model],

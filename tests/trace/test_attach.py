@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,6 +13,8 @@ import pytest
 
 from ovdiag.engine import builtin_models
 from ovdiag.errors import MeasureError
+from ovdiag.runner.attach import uprobes
+from ovdiag.runner.attach.tracer import AttachedTracer
 from ovdiag.runner.attach.uprobes import NEEDS_ROOT, why_no_uprobes
 from ovdiag.system import perf, programs, rights, root_helper
 from ovdiag.system.code_files import mappings_of
@@ -64,7 +67,11 @@ def test_a_python_service_has_its_rate_its_latency_and_its_hot_line(tmp_path):
 
 @as_root
 @pytest.mark.alone
-def test_a_cpp_service_in_a_container_is_listed_timed_and_diagnosed(cpp, squeezenet, tmp_path):
+def test_a_cpp_service_in_a_container_is_listed_timed_and_diagnosed(
+    cpp, squeezenet, tmp_path, monkeypatch
+):
+    # As for a build of OpenVINO whose code ends in another way.
+    monkeypatch.setattr(uprobes, "_ENDING", re.compile(b"no such code"))
     inside = Path("/mnt", squeezenet.name)
     with service(tmp_path, *contained(squeezenet), cpp, "service", inside, 0) as running:
         pid = running.process.pid
@@ -87,7 +94,10 @@ def test_async_calls_are_counted_with_their_ends(squeezenet):
 
 
 @as_root
-def test_a_program_that_throws_through_infer_survives(cpp, tmp_path):
+@pytest.mark.parametrize("knows_ending", [True, False], ids=["its own end", "return addresses"])
+def test_a_program_that_throws_through_infer_survives(cpp, tmp_path, knows_ending, monkeypatch):
+    if not knows_ending:
+        monkeypatch.setattr(uprobes, "_ENDING", re.compile(b"no such code"))
     with service(tmp_path, cpp, "service", models.fails_when_inferring(tmp_path), 0) as running:
         (model,) = report_of("watch", running.process.pid, "--seconds", 2)["trace"]["models"]
         assert running.goes_on()
@@ -134,6 +144,15 @@ def test_the_helper_lends_roots_rights_and_opens_nothing_else(squeezenet, tmp_pa
             rights.give_root_back()
     assert "libopenvino" in maps
     assert trace.main_model.calls > 10
+
+
+@as_root
+def test_root_never_runs_another_users_python(squeezenet, tmp_path):
+    for user, python in ((AS_NOBODY, None), ([], sys.executable)):
+        with service(tmp_path, *user, *SERVICE, squeezenet) as running:
+            tracer = AttachedTracer(running.process.pid)
+            tracer.follow(0.3, threading.Event(), lambda: None)
+        assert tracer.python == python
 
 
 def test_rights_that_are_not_given_are_told():

@@ -54,12 +54,15 @@ class Calls:
         # A number for each compiled model's address, and for each request's.
         self._numbers: dict[int | None, int] = {}
         self._models: dict[int, int] = {}
+        self._reused: set[int] = set()
         # By request: the async call that is under way, and the address of its callback.
         self._flights: dict[int, _Call] = {}
         self._callbacks: dict[int, int | None] = {}
         self._placed: set[int] = set()
         # When the last probe was added. The end of an earlier call may have passed unseen.
         self.probed_ns = 0
+        # Whether `infer` has a probe at its own end. Otherwise each return address gets one.
+        self.sees_exits = False
 
     def add(self, hit: Hit) -> None:
         thread = self._threads[hit.thread]
@@ -78,7 +81,7 @@ class Calls:
 
     def take(self) -> list[Row]:
         rows, self._rows = self._rows, []
-        for known in (self._threads, self._models, self._callbacks, self._flights):
+        for known in (self._threads, self._models, self._reused, self._callbacks, self._flights):
             if len(known) > _MOST_KNOWN:
                 known.clear()
         return rows
@@ -89,13 +92,14 @@ class Calls:
             self._emit(ring.CALL, ring.HAS_FAILED, thread.call, thread.call.begin_ns)
         (returns_to,) = struct.unpack_from("Q", hit.stack)
         thread.entered, thread.call = hit, None
-        if hit.probe != START and returns_to not in thread.returns:
+        needs_probe = hit.probe == WAIT or (hit.probe == INFER and not self.sees_exits)
+        if needs_probe and returns_to not in thread.returns:
             self._want_probe(RETURN, returns_to, hit.thread)
             thread.returns.add(returns_to)
         if hit.probe == WAIT:
             return
         request = self._request(hit)
-        call = self._begun(hit, thread, self._model(request, thread))
+        call = self._begun(hit, thread, self._model(request, thread, hit.at_ns))
         if call.model not in self._placed:
             self._place(call, returns_to)
         if hit.probe == INFER:
@@ -138,19 +142,21 @@ class Calls:
             return int(struct.unpack_from("Q", hit.stack, depth)[0])
         return self.objects.word(hit.first)
 
-    def _model(self, request: int, thread: _Thread) -> int:
-        if thread.made_for:
+    def _model(self, request: int, thread: _Thread, at_ns: int) -> int:
+        """A request that is made for one call is gone before its memory can be read."""
+        if thread.made_for and request not in self._reused:
             self._models[request], thread.made_for = self._number(thread.made_for), None
             self._callbacks.pop(request, None)
         elif request not in self._models:
-            if not self.objects.mapping_at(request):
-                self.objects.look_again()
             self._models[request] = self._number(self.objects.model_of(request))
+        elif at_ns > self.probed_ns:
+            self._reused.add(request)
         return self._models[request]
 
     def _number(self, model: int | None) -> int:
         if model not in self._numbers and len(self._numbers) < _MOST_KNOWN:
             self._numbers[model] = len(self._numbers) + 1
+            self.objects.look_again()
             lines = describe_model(self._pid, self.objects, model) if model else {}
             self._emit(
                 ring.DETAILS, ring.INTRODUCTION, _Call(0, 0, 0, 0, len(self._numbers)), 0, lines

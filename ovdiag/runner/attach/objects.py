@@ -63,6 +63,8 @@ class Objects:
 
     def model_of(self, request: int) -> int | None:
         """Takes an IAsyncInferRequest. It holds a plugin's request, which holds the model."""
+        # Its plugin, or the memory that holds it, may be new.
+        self.look_again()
         if not self.class_of(request).endswith("InferRequestE"):
             return None
         inner = self._members(request, "InferRequestE")

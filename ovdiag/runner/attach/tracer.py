@@ -5,6 +5,7 @@ samples of where it runs.
 """
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from ovdiag.errors import CancelledError
+from ovdiag.records.program import CONTAINER
 from ovdiag.records.run import Run, Sample
 from ovdiag.records.trace import ASYNC_CALL, CALL, Trace, TracedModel
 from ovdiag.runner.attach.uprobes import Uprobes, why_no_uprobes
@@ -76,11 +78,15 @@ class AttachedTracer(Tracer):
                 self._pids.append(process.pid)
                 self._files |= dict.fromkeys(mapped_models(process.pid), process.pid)
                 with suppress(psutil.Error):
-                    self._python_pids |= (
-                        {process.pid} if programs.is_python(process.name()) else set()
-                    )
-                if not self.run().program.runs_as:  # type: ignore[union-attr]
-                    self.python = self.python or programs.python_of(process)
+                    self._notice_python(process)
+
+    def _notice_python(self, process: psutil.Process) -> None:
+        if programs.is_python(process.name()):
+            self._python_pids.add(process.pid)
+        # A diagnosis runs this Python, so it must be no other user's, and in no container.
+        is_own = process.uids().real == os.geteuid()
+        if is_own and programs.identify(process).runs_as != CONTAINER:
+            self.python = self.python or programs.python_of(process)
 
     def _poll(self) -> None:
         self._uprobes.poll(self._pids)

@@ -1,6 +1,8 @@
 """Keeps uprobes on OpenVINO's entries in every thread of a running program. It needs root."""
 
+import os
 import platform
+import re
 import threading
 import time
 from collections.abc import Iterable
@@ -30,6 +32,11 @@ _FOR_CALLERS = {
     calls.WAIT: "_ZN2ov12InferRequest4waitEv",
     calls.CREATE: "_ZN2ov13CompiledModel20create_infer_requestEv",
 }
+# The check of the stack's guard, the jump if it fails, and the instructions that then return.
+_ENDING = re.compile(
+    rb"\x64\x48[\x2b\x33]\x04\x25\x28\0\0\0(?P<jump>\x75.)\x48\x81\xc4....(\x41?[\x58-\x5f])*\xc3",
+    re.S,
+)
 _RUNTIME = ("libopenvino.so", "libopenvino-")
 # A name, a file under /proc and an offset in it.
 _Probe = tuple[str, str, int]
@@ -102,25 +109,42 @@ class Uprobes:
         if pid not in self._calls:
             try:
                 process = Calls(pid, self._places, partial(self._add_probe, pid))
+                runtimes = (m for m in process.objects.mappings if m.name.startswith(_RUNTIME))
+                code = [mapping for mapping in runtimes if "x" in mapping.access]
+                exits = self._exits(pid, code)
             except (FileNotFoundError, ProcessLookupError):
                 return False
             except OSError as error:
                 self._give_up(error)
                 return False
-            self._calls[pid], mappings = process, process.objects.mappings
-            code = [
-                each for each in mappings if "x" in each.access and each.name.startswith(_RUNTIME)
-            ]
+            self._calls[pid], process.sees_exits = process, bool(exits)
             self._for_all[pid] = self._entries(pid, code, _ENTRIES)
-            self._for_callers[pid] = self._entries(pid, code, _FOR_CALLERS)
+            self._for_callers[pid] = self._entries(pid, code, _FOR_CALLERS) + exits
         return True
 
     def _entries(self, pid: int, code: list[Mapping], symbols: dict[str, str]) -> list[_Probe]:
         found = []
         for mapping in {each.path: each for each in code}.values():
             file = self._places.code_file(mapping.path, partial(mapping.open, pid))
-            offsets = {name: file and file.offset_of(symbol) for name, symbol in symbols.items()}
-            found += [(name, mapping.in_proc(pid), at) for name, at in offsets.items() if at]
+            spans = {name: file and file.span_of(symbol) for name, symbol in symbols.items()}
+            found += [(name, mapping.in_proc(pid), at[0]) for name, at in spans.items() if at]
+        return found
+
+    def _exits(self, pid: int, code: list[Mapping]) -> list[_Probe]:
+        """Returns the jump with which `infer` ends, in each runtime. Or none, if one lacks it.
+
+        The kernel only imitates a jump. At a return address it must step through an instruction,
+        which costs a virtual machine 20 µs or more.
+        """
+        found = []
+        for mapping in {each.path: each for each in code}.values():
+            file = self._places.code_file(mapping.path, partial(mapping.open, pid))
+            at, length = (file and file.span_of(_ENTRIES[calls.INFER])) or (0, 0)
+            with mapping.open(pid) as stream:
+                ends = list(_ENDING.finditer(os.pread(stream.fileno(), length, at)))
+            if len(ends) != 1:
+                return []
+            found.append((calls.RETURN, mapping.in_proc(pid), at + ends[0].start("jump")))
         return found
 
     def _add_probe(self, pid: int, name: str, address: int, thread: int | None) -> None:

@@ -16,7 +16,7 @@ namespace {
 
 // By default it is ignored, so it cannot end a program that resets its handlers.
 constexpr int SIGNAL = SIGURG;
-constexpr long SAMPLE_NS = 10'000'000;
+constexpr long SAMPLE_NS = 17'000'000;
 // A timer outlives its thread, and a program may start a thread for every frame.
 constexpr unsigned MOST_TIMERS = 64;
 
