@@ -59,8 +59,10 @@ def ask_for_root(cancel: threading.Event, through: Sequence[str] = _PKEXEC) -> N
             return
         ours.close()
         said = started.communicate()[1].decode(errors="replace").strip().partition("\n")[0]
-        why = "The question was dismissed." if started.returncode == _DISMISSED else said
-        raise MeasureError(f"Root's rights were not given. {why}")
+        why = "the question was dismissed" if started.returncode == _DISMISSED else said
+        raise MeasureError(
+            f"Root's rights were not given: {why.rstrip('.') or 'no reason was told'}."
+        )
     ours.close()
     raise CancelledError
 

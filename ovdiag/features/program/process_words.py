@@ -64,5 +64,5 @@ def program_lines(run: Run) -> list[tuple[str, str]]:
 
 def listing_caption(found: int, unreadable: int) -> str:
     have = {0: "No program has", 1: "1 program has"}.get(found, f"{found} programs have")
-    hidden = f" The rights are lacking to look into {unreadable} of the box's processes."
+    hidden = f" This user may not look into {unreadable} of the processes."
     return f"{have} OpenVINO loaded.{hidden if unreadable else ''}"

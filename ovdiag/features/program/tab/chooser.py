@@ -125,7 +125,7 @@ class ProgramChooser(QWidget):
         if typed := self.picker.lineEdit():
             typed.setCursorPosition(0)
         self.root_button.setVisible(why_no_uprobes() == NEEDS_ROOT)
-        self.listing.setText(f"{listing_caption(len(found), unreadable)} It is never stopped.")
+        self.listing.setText(listing_caption(len(found), unreadable))
 
     def _show_way(self, way: str) -> None:
         self._starting.setHidden(way != START)
