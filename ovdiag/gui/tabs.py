@@ -65,7 +65,7 @@ class ProgramDiagnosis(ViewPane):
         if of_model and report and report.trace:
             name = name_of(report.trace.models[report.trace.diagnosed_model])
             blocks += [
-                Panel(f"{name} alone", "These checks ran on the model, without the program."),
+                Panel(f"{name} alone", "These checks ran on the model by itself."),
                 *of_model,
             ]
         is_diagnosing = state.busy == PROGRAM and state.is_diagnosing_program

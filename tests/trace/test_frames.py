@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from ovdiag.engine import builtin_models
+from ovdiag.features.program.tab.call_timeline import bars_of
+from ovdiag.records.trace import HotSpot, Spans, Trace, TracedModel
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.cycle import Cycle, find_cycle
 from tests.trace.building import HABITS, PROGRAMS, own_count
@@ -78,3 +80,12 @@ def test_calls_past_the_limit_on_models_are_credited_to_none_of_the_others(trace
     busiest, *others = traced(*HABITS, "many_models", tiny, 500).trace["models"]
     assert (busiest["name"], busiest["is_the_rest"]) == ("other models", True)
     assert {(model["calls"], model["compiles"]) for model in others} == {(1, 1)}
+
+
+def test_the_timeline_has_a_colour_for_each_model_and_the_programs_line_between():
+    spans = Spans(("call",) * 2, (1.0, 1.03), (1.01, 1.04), (7, 7), (0, 1), (0.0, 0.02))
+    pair = tuple(TracedModel(name, "CPU", fps=25) for name in ("find.xml", "name.xml"))
+    trace = Trace(models=pair, fps=25, spans=spans, hot_spots=(HotSpot("app.py:9 crop", 0.5, 1),))
+    bars = bars_of(trace)
+    assert [bar.name for bar in bars] == ["find.xml", "app.py:9 crop", "name.xml"]
+    assert len({bar.hue for bar in bars}) == 3

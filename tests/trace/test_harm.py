@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -97,6 +98,15 @@ def test_secrets_and_names_stay_out_of_reports(tiny, tmp_path):
             assert "hunter2" not in path.read_text()
             assert ("tiny" in path.read_text()) != hides
             assert not (hides and "habits" in path.read_text())
+
+
+@pytest.mark.parametrize("device", ["CPU", "NO_SUCH_DEVICE"])
+def test_a_cache_folder_and_a_model_that_failed_are_hidden_too(traced, tiny, tmp_path, device):
+    environment = os.environ | {"FOLDER": str(tmp_path / "acme")}
+    habit = "set_on_the_core" if device == "CPU" else "plain"
+    seen = traced(*HABITS, habit, tiny, 5, device, flags=["--hide-names"], env=environment)
+    assert seen.trace["failed_loads"] or seen.model["cache_name"]
+    assert not re.search("acme|tiny|habits", seen.done.stdout)
 
 
 def test_the_copy_of_the_model_is_private_and_removed(tmp_path, squeezenet):
