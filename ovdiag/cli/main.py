@@ -39,7 +39,9 @@ def main(argv: list[str] | None = None) -> int:
     _tolerate_any_console_encoding()
     try:
         if words and words[0] in _commands():
-            return _run_command(words[0], words[1:])
+            status = _run_command(words[0], words[1:])
+            sys.stdout.flush()
+            return status
         _refuse_mistyped_command(words)
         return window.execute(_window_parser().parse_args(words))
     except OvdiagError as error:
@@ -106,7 +108,8 @@ def _status(result: Report, fail_on: str | None) -> int:
         raise MeasureError("no check finished.")
     if fail_on is None:
         return MEASURED
-    if result.trace and (result.trace.has_failed or not result.trace.main_model):
+    trace = result.trace
+    if trace and not trace.is_attached and (trace.has_failed or not trace.main_model):
         raise MeasureError(
             "--fail-on cannot be judged, since the program failed or hardly inferred."
         )

@@ -13,6 +13,8 @@ CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
 ASKED, UNHANDLED, FORCED = ("asked", "unhandled", "forced")
 # A thread that is in callbacks for this share of the time sets the program's pace.
 FULL_OF_CALLBACKS = 0.8
+# Callbacks that work for this share of the time hold it up, unless it has more time to spare.
+SLOW_CALLBACKS = 0.2
 # A program that sleeps for this much of its time has speed to spare.
 SPARE_SHARE = 0.1
 # How a program calls OpenVINO.
@@ -226,6 +228,8 @@ class Trace:
     library_cores: dict[str, float] | None = None
     # The share of the time in which a framework ran layers itself between the calls.
     fallback_share: float | None = None
+    # The threads that run OpenVINO's code for most of their time. None without samples.
+    openvino_threads: tuple[int, ...] | None = None
     # It was running already. `unseen` says what could not be seen, and why.
     is_attached: bool = False
     unseen: str = ""
@@ -233,6 +237,12 @@ class Trace:
     @property
     def main_model(self) -> TracedModel | None:
         return next((model for model in self.models if model.fps), None)
+
+    @property
+    def calling_threads(self) -> set[int]:
+        """Those that made the latest inferences. Making a Core is none."""
+        pairs = zip(self.spans.threads, self.spans.kinds, strict=False)
+        return {thread for thread, kind in pairs if kind in (CALL, ASYNC_CALL)}
 
     @property
     def frame_ms(self) -> float:
@@ -246,7 +256,8 @@ class Trace:
     @property
     def is_held_by_callbacks(self) -> bool:
         """A finished call then waits for the callback before it, and that looks like inference."""
-        return (self.callback_share or 0) >= FULL_OF_CALLBACKS
+        is_slow = (self.callback_cpu_share or 0) >= max(SLOW_CALLBACKS, self.outside_share)
+        return is_slow or (self.callback_share or 0) >= FULL_OF_CALLBACKS
 
     @property
     def steps_share(self) -> float:

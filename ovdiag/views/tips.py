@@ -48,7 +48,7 @@ UNCONFIRMED = (
     "alternately, which confirms a difference."
 )
 TRACED_THROUGHPUT = (
-    "The program's frames in a second, after its start-up. Where its calls show no cycle, it is "
+    "The frames it infers in a second, after its start-up. Where its calls show no cycle, it is "
     "its calls in a second."
 )
 TRACED_LATENCY = (

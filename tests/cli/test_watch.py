@@ -91,6 +91,11 @@ def test_a_program_that_ends_gets_a_plain_message_and_its_report(tmp_path):
     assert (gone.returncode, gone.stderr) == (2, f"ovdiag: There is no process {program.pid}.\n")
 
 
+def test_fail_on_judges_a_program_whose_calls_are_not_seen():
+    with running("leak") as program:
+        assert ovdiag("watch", program.pid, "--seconds", 10, "--fail-on", "problem").returncode == 3
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_process_that_may_not_be_read_is_named():
     # Root reads everything, so it looks as another user; others look at process 1.

@@ -105,6 +105,17 @@ def test_a_program_that_throws_through_infer_survives(cpp, tmp_path, knows_endin
 
 
 @as_root
+@pytest.mark.alone
+def test_work_after_a_call_that_throws_is_no_sleep(tmp_path):
+    command = [*HABITS, "works_and_throws", models.fails_when_inferring(tmp_path)]
+    with subprocess.Popen(command) as program:
+        wait_for(lambda: "intel_cpu" in Path(f"/proc/{program.pid}/maps").read_text())
+        trace = report_of("watch", program.pid, "--seconds", 3)["trace"]
+        program.kill()
+    assert trace["work_share"] > 0.7 * (1 - trace["inside_share"])
+
+
+@as_root
 def test_nothing_stays_behind_when_ovdiag_is_killed(cpp, squeezenet, tmp_path):
     def changed_bytes():
         """Counts those in which its code differs from its files."""

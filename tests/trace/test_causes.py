@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
+from ovdiag.features.program.rules.memory import judge_memory
+from ovdiag.features.program.rules.outside import judge_outside
+from ovdiag.features.program.rules.shapes import with_shapes
+from ovdiag.features.program.rules.traced import Traced
+from ovdiag.records.machine import Machine
+from ovdiag.records.program import BusyThread, Program
+from ovdiag.records.trace import Shapes, Spans, Trace, TracedModel
 from tests import models
+from tests.diagnosis.test_program import watch_of
 from tests.support import customers_environment, ovdiag, require
 from tests.trace.building import HABITS, PROGRAMS
 
@@ -103,3 +111,49 @@ def test_no_fault_needs_the_model_diagnosed(squeezenet):
     done = ovdiag("trace", "--seconds", 3, "--", *HABITS, "plain", squeezenet)
     assert "No fault" not in done.stdout
     assert "Inference takes" in done.stdout.partition("\n\n")[0].replace("\n", "")
+
+
+@pytest.mark.alone
+def test_a_program_that_waits_for_its_own_process_has_no_speed_to_spare(traced, squeezenet):
+    seen = traced(*HABITS, "decoder_in_a_process", squeezenet, flags=["--seconds", 6])
+    assert "It waits for its process" in seen.said("app-outside", "problem")
+
+
+@pytest.mark.alone
+def test_work_before_a_call_that_throws_is_no_sleep(traced, tmp_path):
+    seen = traced(*HABITS, "works_and_throws", models.fails_when_inferring(tmp_path), 200)
+    assert seen.trace["work_share"] > 0.7 * (1 - seen.trace["inside_share"])
+
+
+@pytest.mark.parametrize(
+    ("decoder_cores", "callback_share", "title"),
+    [
+        (0.1, 0.0, "It keeps up, and waits 40% of the time."),
+        (0.5, 0.0, "It waits 40% of the time, while its other threads work."),
+        (0.1, 0.5, "Its callbacks take 50% of the time, and hold its requests up."),
+    ],
+)
+def test_only_a_wait_that_nothing_fills_is_speed_to_spare(decoder_cores, callback_share, title):
+    trace = Trace(
+        inside_share=0.55,
+        work_share=0.05,
+        callback_share=callback_share,
+        callback_cpu_share=callback_share,
+        spans=Spans(("call",), (0.0,), (1.0,), (1,)),
+        openvino_threads=(2,),
+    )
+    cores = {1: 0.6, 2: 0.5, 3: decoder_cores}
+    threads = tuple(BusyThread(1, n, "app", each, 0, (0, 1)) for n, each in cores.items())
+    assert (
+        judge_outside(Traced(trace, Program(1, "app", threads=threads), Machine())).title == title
+    )
+
+
+@pytest.mark.parametrize(("gained_mib", "has_more"), [(190, False), (120, True)])
+def test_growth_outside_the_calls_is_not_laid_to_the_shapes(gained_mib, has_more):
+    shapes = Shapes(100, first_s=0.1, last_s=20, gained_bytes=gained_mib * MIB)
+    trace = Trace(models=(TracedModel("m.xml", "CPU", shapes=shapes),))
+    run = watch_of(lambda t_s: 10 * t_s)
+    finding = with_shapes(judge_memory(run), run, trace)
+    assert finding.figures["kept_bytes"] == gained_mib * MIB
+    assert ("outside those calls" in finding.evidence) == has_more

@@ -16,7 +16,7 @@ DETECTOR, CLASSIFIER = 0, 1
 SIZES = {DETECTOR: 3 * 320 * 320, CLASSIFIER: 3 * 224 * 224}
 
 
-def cycle_of(frames, sizes=SIZES):
+def cycle_of(frames, sizes=SIZES, batches=0):
     """Takes each call as its model, and the milliseconds of work and of sleep before it."""
     calls = [call for frame in frames for call in frame]
     events, now_ns = np.zeros(len(calls), ring.EVENT), 0
@@ -24,6 +24,7 @@ def cycle_of(frames, sizes=SIZES):
         event["busy_ns"], event["gap_ns"] = 1e6 * work_ms, 1e6 * (work_ms + sleep_ms)
         event["begin_ns"] = now_ns + event["gap_ns"]
         event["end_ns"] = now_ns = event["begin_ns"] + 5e6
+    events["amount"] = batches
     return find_cycle(events, np.array([call[0] for call in calls]), sizes)
 
 
@@ -34,10 +35,15 @@ def test_the_cycle_is_found_or_else_not_claimed(seed):
     with_crops = [[read, *[crop] * n] for n in counts]
     assert cycle_of(with_crops) == Cycle(DETECTOR, 1)
     assert cycle_of(with_crops, {}) == Cycle(DETECTOR, 1)
-    assert cycle_of([[read, tile, tile, tile]] * 60) == Cycle(DETECTOR, 4)
+    assert cycle_of([[(DETECTOR, 1, 20), tile, tile, tile]] * 60) == Cycle(DETECTOR, 4)
+    # These may be tiles, or frames of which every fourth is saved.
+    assert cycle_of([[read, tile, tile, tile]] * 60) is None
     # A detector that looks at only some frames, beside a model that sees each.
     tracked = [[(CLASSIFIER, 1, 30), *[tile] * (n % 3 == 0)] for n in range(60)]
     assert cycle_of(tracked) == Cycle(CLASSIFIER, 1)
+    waited = [(DETECTOR, 1, 20), crop, crop, *[(CLASSIFIER, 0.2, 30), crop] * 2]
+    assert cycle_of([waited] * 30) == Cycle(CLASSIFIER, 2)
+    assert cycle_of([[(CLASSIFIER, 1, 30)]] * 60, batches=np.add(counts, 1)) is None
     # The detector is not OpenVINO's, so only the crops are seen.
     assert cycle_of([[(CLASSIFIER, 20, 0), *[crop] * n] for n in counts]) is None
 

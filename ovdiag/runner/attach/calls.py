@@ -3,7 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ovdiag.runner.attach.objects import Objects
@@ -88,8 +88,9 @@ class Calls:
 
     def _entered(self, hit: Hit, thread: _Thread) -> None:
         if thread.call and thread.call.begin_ns > self.probed_ns:
-            # It never returned, so it has thrown.
-            self._emit(ring.CALL, ring.HAS_FAILED, thread.call, thread.call.begin_ns)
+            # It never returned, so it has thrown. Its time goes into the next call's gap.
+            thrown = replace(thread.call, gap_ns=0, busy_ns=0)
+            self._emit(ring.CALL, ring.HAS_FAILED, thrown, thrown.begin_ns)
         (returns_to,) = struct.unpack_from("Q", hit.stack)
         thread.entered, thread.call = hit, None
         needs_probe = hit.probe == WAIT or (hit.probe == INFER and not self.sees_exits)
@@ -103,7 +104,7 @@ class Calls:
         if call.model not in self._placed:
             self._place(call, returns_to)
         if hit.probe == INFER:
-            thread.call, thread.left_ns = call, 0
+            thread.call = call
             return
         self._end_flight(request, None)
         self._flights[request] = call

@@ -59,7 +59,8 @@ def find_cycle(
         if count >= max(2, _LEAST_CALL_SHARE * len(places))
     }
     lead = _leading_model(calls, rates, picture_sizes) if rates else None
-    if lead is None:
+    # A batch of changing size may as well hold the crops of one frame.
+    if lead is None or not _is_regular(events["amount"][places == lead]):
         return None
     size = _calls_in_a_frame(calls, lead)
     return Cycle(lead, size) if size else None
@@ -89,16 +90,20 @@ def _leading_model(
     # A detector sees a larger picture than the models that see its crops.
     outer.sort(key=lambda model: (-(sizes.get(model) or 0), rates[model]))
     lead, *others = outer
+    # The larger model may run only on some frames, as a detector does beside a tracker.
+    for other in (model for model in rates if rates[model] > rates[lead]):
+        if _sleeps_between(calls, other, lead):
+            return other if _regular_size(_calls_between_sleeps(calls, other)) else None
     for other in (model for model in others if not is_as_often(lead, model)):
         if not np.isin(calls.thread[calls.model == other], calls.thread[calls.model == lead]).any():
             if not _is_fed_by(calls, other, lead):
                 return None
-        elif rates[other] > rates[lead] and _is_frame_between(calls, other):
-            # The larger model runs only on some frames, as a detector does beside a tracker.
-            if np.median(calls.sleep_ns[calls.repeats(other)]) >= _LEAST_LONG_NS:
-                return other
-            if _regular_size(_group_sizes(calls.model == lead, calls.thread)):
-                return None
+        elif (
+            rates[other] > rates[lead]
+            and _is_frame_between(calls, other)
+            and _regular_size(_group_sizes(calls.model == lead, calls.thread))
+        ):
+            return None
         if not (sizes.get(lead) and sizes.get(other)) and rates[other] < 2 * rates[lead]:
             return None
     return lead
@@ -112,6 +117,22 @@ def _is_inner(calls: _Calls, model: int) -> bool:
         return False
     least_ns = max(2 * np.median(calls.gap_ns[repeats]), 10 * _LEAST_GAP_NS)
     return bool(np.median(calls.gap_ns[others]) > least_ns)
+
+
+def _sleeps_between(calls: _Calls, model: int, lead: int) -> bool:
+    """Says whether the lead's thread often waits for a frame between two calls of this model."""
+    leading = calls.thread[calls.model == lead]
+    is_own = calls.repeats(model) & ~calls.is_async & np.isin(calls.thread, leading)
+    sleeps_ns = calls.sleep_ns[is_own]
+    sleeps_ns = sleeps_ns[sleeps_ns >= _LEAST_LONG_NS]
+    has_weight = sleeps_ns.sum() >= _LEAST_PARTING_SHARE * np.ptp(calls.begin_ns)
+    return bool(has_weight and 2 * len(sleeps_ns) >= len(leading))
+
+
+def _calls_between_sleeps(calls: _Calls, model: int) -> NDArray[np.int64]:
+    own = np.flatnonzero(calls.model == model)
+    slept_ns = np.diff(np.cumsum(calls.sleep_ns)[own], prepend=0)
+    return _group_sizes(slept_ns >= _LEAST_LONG_NS, calls.thread[own])
 
 
 def _is_frame_between(calls: _Calls, model: int) -> bool:
@@ -134,7 +155,7 @@ def _is_fed_by(calls: _Calls, model: int, lead: int) -> bool:
 
 
 def _calls_in_a_frame(calls: _Calls, lead: int) -> int | None:
-    """Returns 1 unless its calls come in groups. Groups of changing size are no cycle."""
+    """Returns 1 unless its calls come in groups. Only equal groups between waits are a cycle."""
     own = np.flatnonzero(calls.model == lead)
     if len(own) < 2 * _LEAST_GROUPS:
         return 1
@@ -151,10 +172,11 @@ def _calls_in_a_frame(calls: _Calls, lead: int) -> int | None:
         return _group_sizes(is_long, threads) if is_parted and has_weight else None
 
     # An async thread also sleeps until a request is free, and several may end together.
-    whole = None if is_async else groups(calls.gap_ns)
+    whole = None if is_async else groups(calls.sleep_ns)
     if whole is not None and (size := _regular_size(whole)):
         return size if size <= _MOST_CALLS_A_FRAME else None
-    # A camera's frames may arrive in clumps, but each still needs its own work.
+    # A camera's frames may arrive in clumps, but each still needs its own work. Long work between
+    # groups may be the reading of a frame, or a snapshot that it saves of every tenth.
     return 1 if groups(calls.gap_ns - calls.sleep_ns) is None else None
 
 
@@ -164,7 +186,9 @@ def _group_sizes(begins_group: NDArray[np.bool_], threads: NDArray[np.int64]) ->
 
 
 def _regular_size(sizes: NDArray[np.int64]) -> int | None:
-    if len(sizes) < _LEAST_GROUPS:
-        return None
-    counts = np.bincount(sizes)
-    return int(counts.argmax()) if counts.max() >= _REGULAR_SHARE * len(sizes) else None
+    is_regular = len(sizes) >= _LEAST_GROUPS and _is_regular(sizes)
+    return int(np.median(sizes)) if is_regular else None
+
+
+def _is_regular(sizes: NDArray[np.int64]) -> bool:
+    return bool(np.mean(sizes == np.median(sizes)) >= _REGULAR_SHARE)

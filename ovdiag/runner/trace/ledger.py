@@ -167,6 +167,7 @@ class Ledger:
         timed["request"] = places[is_timed] + 1
         if self.steady:
             self.steady.add(timed)
+            self.steady.add_gaps(events[is_call & ~is_done])
             self.steady.add_callbacks(events[kinds == ring.CALLBACK])
         self._latest = np.concatenate([self._latest, timed[-_CYCLE_CALLS:]])[-_CYCLE_CALLS:]
         is_young = not self.steady or self.steady.calls < _CYCLE_CALLS

@@ -152,6 +152,14 @@ class NativeCode:
                 nexts[where][before] += samples
         return [HotLine(where, n.total(), n.most_common(1)[0][0]) for where, n in nexts.items()]
 
+    @property
+    def openvino_threads(self) -> tuple[int, ...]:
+        """Its workers spend most of their time in its libraries and its kernels."""
+        balance = Counter[int]()
+        for (thread, where, _, _), samples in self._outside.items():
+            balance[thread] += samples if where in ("", IN_OPENVINO) else -samples
+        return tuple(sorted(+balance))
+
     def samples_in(self, library: str, threads: Collection[int]) -> int:
         """Counts those outside calls."""
         return sum(n for key, n in self._outside.items() if key[0] in threads and key[2] == library)

@@ -78,6 +78,12 @@ class SteadyTime:
                 self._callback_ns[thread] += int(own["gap_ns"].sum())
                 self._callback_cpu_ns[thread] += int(own["busy_ns"].sum())
 
+    def add_gaps(self, events: Events) -> None:
+        """Counts the program's own time before each event."""
+        since_ns = (events["begin_ns"] - self.from_ns).clip(0)
+        self._gap_ns += int(np.minimum(events["gap_ns"], since_ns).sum())
+        self._busy_ns += int(np.minimum(events["busy_ns"], since_ns).sum())
+
     def add(self, events: Events) -> None:
         """Takes finished calls and steps."""
         events = np.concatenate([self._waiting, events[events["end_ns"] > self.from_ns]])
@@ -88,8 +94,7 @@ class SteadyTime:
         self.calls += len(calls)
         self.async_calls += int((calls["flags"] & ring.IS_ASYNC > 0).sum())
         begins_ns = events["begin_ns"].clip(self.from_ns)
-        self._gap_ns += int(np.minimum(events["gap_ns"], begins_ns - self.from_ns).sum())
-        self._busy_ns += int(np.minimum(events["busy_ns"], begins_ns - self.from_ns).sum())
+        self.add_gaps(events)
         for kind in np.unique(events["kind"]).tolist():
             is_kind = events["kind"] == kind
             self.repeats[kind] += int(is_kind.sum())

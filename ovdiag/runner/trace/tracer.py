@@ -127,7 +127,7 @@ class Tracer(ABC):
             return
         if (
             steady.inside_share >= _INSIDE_ENOUGH
-            and steady.callback_shares[0] < records.FULL_OF_CALLBACKS
+            and steady.callback_shares[0] < records.SLOW_CALLBACKS
         ):
             return
         callers = (pid for pid, _ in ledger.callers.most_common(16) if self._is_python(pid))
@@ -156,7 +156,9 @@ class Tracer(ABC):
                 name: round(samples * perf.SAMPLE_NS / 1e9 / seconds, 3)
                 for name, samples in self._native.by_library.items()
             }
-            trace = replace(trace, library_cores=cores)
+            trace = replace(
+                trace, library_cores=cores, openvino_threads=self._native.openvino_threads
+            )
         trace = hot_spots.with_fallback(trace, ledger, self._native)
         if any(map(self._is_python, ledger.callers)):
             return hot_spots.with_python_lines(trace, ledger, self._lines)

@@ -3,6 +3,7 @@
 Each needs only numpy and OpenVINO, from 2024.6 on. Without CALLS it goes on until it is ended.
 """
 
+import contextlib
 import ctypes
 import io
 import itertools
@@ -246,6 +247,33 @@ def slow_decoder():
     for _ in frames():
         ready.acquire()
         request.infer()
+
+
+def decoder_in_a_process():
+    def decode():
+        ov.Core()
+        noise = np.random.default_rng(0).random(4_000_000)
+        while True:
+            np.sort(noise)
+            ready.release()
+
+    forking = multiprocessing.get_context("fork")
+    ready = forking.Semaphore(0)
+    forking.Process(target=decode, daemon=True).start()
+    request = new_request()
+    for _ in frames():
+        ready.acquire()
+        request.infer()
+
+
+def works_and_throws():
+    request = ov.Core().compile_model(MODEL, DEVICE).create_infer_request()
+    for _ in frames():
+        request.infer(np.ones((1, 7), np.float32))
+        decode_boxes([0.0])
+        with contextlib.suppress(RuntimeError):
+            request.infer(np.ones((1, 8), np.float32))
+        decode_boxes([0.0])
 
 
 def normalise(picture):

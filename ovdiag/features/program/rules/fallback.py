@@ -66,7 +66,7 @@ def _as_a_whole(case: Traced, name: str) -> Finding:
     )
     action = _ACTIONS[name]
     if is_absent and name == ONNX_RUNTIME:
-        action = f"Install onnxruntime-openvino in place of onnxruntime. {action}"
+        action = "Name OpenVINOExecutionProvider first. It comes with onnxruntime-openvino."
     return _finding(
         PROBLEM if _has_asked(case) else WARNING,
         f"{_NAMES[name]} runs the model itself, without OpenVINO.",

@@ -7,6 +7,7 @@ from ovdiag.features.program.frame import frame_chart, time_in
 from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.words import at, in_sentence, threads_line
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
+from ovdiag.records.trace import FULL_OF_CALLBACKS
 from ovdiag.views.figures import duration, listed, percent, printable, sentences
 
 _PROBLEM_SHARE, _WARNING_SHARE = 0.4, 0.2
@@ -40,6 +41,8 @@ def judge_outside(case: Traced) -> Finding:
             "That is right for a camera. Otherwise look for a sleep, or a slow file or network."
         )
         return finding(NOTE, title, sentences(evidence, _spots(case)), action)
+    if case.may_wait_for_itself and trace.outside_share - work > max(work, _WARNING_SHARE):
+        return _waits_beside_threads(case, finding)
     evidence = f"That is {time_in(trace, work)}."
     if work < _WARNING_SHARE:
         return finding(OK, f"Its own code takes {percent(work)} of the time.", evidence, NO_ACTION)
@@ -48,6 +51,20 @@ def judge_outside(case: Traced) -> Finding:
     places = [_places(case)] if case.helper or not _spots(case) else []
     return finding(
         status, title, sentences(evidence, *places, _spots(case)), _action(case), cost=work
+    )
+
+
+def _waits_beside_threads(case: Traced, finding: Callable[..., Finding]) -> Finding:
+    """A decoder is as busy for a camera that it keeps up with as for a file that holds it up."""
+    threads, waiting = case.other_threads, case.trace.waiting_share
+    names = printable(listed(dict.fromkeys(thread.name for thread in threads[:_NAMED_SPOTS])))
+    cores = sum(thread.cores for thread in threads)
+    return finding(
+        NOTE,
+        f"It waits {percent(waiting)} of the time, while its other threads work.",
+        sentences(f"They use {cores:.1f} cores: {names}.", _spots(case)),
+        "Speed their work up, unless this is the rate of a live camera.",
+        missing=UNCLEAR,
     )
 
 
@@ -78,9 +95,11 @@ def _callbacks(case: Traced, finding: Callable[..., Finding]) -> Finding:
         title = f"Its callbacks take {percent(share)} of the time, and mostly wait."
         action = "That is right if they wait for a camera. Otherwise hand each result to a queue."
         return finding(NOTE, title, evidence, action)
-    title = f"Its callbacks take {percent(share)} of the time, so they set its speed."
+    is_full = share >= FULL_OF_CALLBACKS
+    effect = "so they set its speed" if is_full else "and hold its requests up"
+    title = f"Its callbacks take {percent(share)} of the time, {effect}."
     action = "Speed the callback up, or only copy the result there and use it elsewhere."
-    status = PROBLEM if case.is_felt(share) else NOTE
+    status = NOTE if not case.is_felt(share) else PROBLEM if is_full else WARNING
     return finding(status, title, sentences(evidence, _spots(case)), action, cost=share)
 
 

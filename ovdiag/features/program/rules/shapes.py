@@ -45,7 +45,7 @@ def _one_large(
     gained = shapes.costliest_bytes
     if gained < max(_STEP_BYTES, shapes.gained_bytes / 2):
         return None
-    kept = min(_kept_since(heaps, shapes.costliest_s or 0), 1.5 * gained)
+    kept = min(_kept_since(heaps, shapes.costliest_s or 0), gained)
     evidence = printable(
         f"That call of {name_of(model)} came after {elapsed(shapes.costliest_s or 0)}. "
         f"Its input was {shapes.costliest}."
@@ -67,19 +67,25 @@ def _one_large(
 
 
 def _many(model: TracedModel, shapes: Shapes, heaps: list[tuple[float, int]]) -> Finding | None:
-    kept = _kept_since(heaps, shapes.first_s or 0)
-    if shapes.count < _MANY_SHAPES or not _GROWTH_BYTES <= kept <= 2 * shapes.gained_bytes:
+    grown = _kept_since(heaps, shapes.first_s or 0)
+    if shapes.count < _MANY_SHAPES or not _GROWTH_BYTES <= grown <= 2 * shapes.gained_bytes:
         return None
+    kept = min(grown, shapes.gained_bytes)
+    has_more = grown - kept >= max(_GROWTH_BYTES, _STEP_SHARE * grown)
     evidence = (
         f"{name_of(model)} was fed {count(shapes.count, 'different shape')}. "
         f"The heap grew by {size(kept)}, in their first calls."
     )
+    evidence += f" Another {size(grown - kept)} grew outside those calls." * has_more
     figures: dict[str, float | None] = {"kept_bytes": kept, "shapes": shapes.count}
     if (shapes.last_s or 0) < heaps[-1][0] / 2:
+        if has_more:
+            return None
         title = f"No leak: {size(kept)} are kept for its input shapes, and no new one has come."
         return Finding(_CHECK, OK, title, evidence, NO_ACTION, figures=figures)
     title = f"Memory is kept for each new input shape: {size(kept / shapes.count)} each."
-    return Finding(_CHECK, PROBLEM, title, evidence, _PAD, cost=1.0, figures=figures)
+    action = _PAD + " Look for frames or results that it keeps, too." * has_more
+    return Finding(_CHECK, PROBLEM, title, evidence, action, cost=1.0, figures=figures)
 
 
 def _with_step(over_time: Finding, heaps: list[tuple[float, int]], trace: Trace) -> Finding:
@@ -94,6 +100,8 @@ def _with_step(over_time: Finding, heaps: list[tuple[float, int]], trace: Trace)
     if rise < max(_STEP_BYTES, _STEP_SHARE * steady[0][1]) or is_sawtooth:
         return over_time
     at_s = next(t_s for t_s, heap in steady if heap >= steady[0][1] + rise / 2)
+    # The step may have begun in that first second.
+    rise += steady[0][1] - min(heap for t_s, heap in heaps if from_s - 1 < t_s <= steady[0][0])
     title = f"Its memory rose by {size(rise)} after about {elapsed(at_s)}, and has stayed there."
     if any(mark.kind == COMPILE and from_s < mark.t_s <= at_s for mark in trace.marks):
         return replace(over_time, evidence=f"{over_time.evidence} It compiled a model meanwhile.")

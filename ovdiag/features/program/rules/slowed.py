@@ -36,7 +36,7 @@ _SPINNERS = {
 }
 _SPINNING_CORES = 0.1
 # Its threads want this much more than its cores.
-_CROWDED_CORES, _BUSY_CORES = 0.25, 0.15
+_CROWDED_CORES, _BUSY_CORES, _HELD_CORES = 0.25, 0.15, 0.6
 _OVERLAPPING = 1.2
 _UNEXPLAINED = 1.5
 
@@ -49,8 +49,10 @@ def is_suspect(model: TracedModel, case: Traced) -> bool:
 
 def _is_crowded(case: Traced) -> bool:
     wanted = sum(each.cores + (each.waiting_share or 0) for each in case.program.threads or ())
-    cores = case.program.allowed_cores
-    return bool(cores and wanted >= cores + _CROWDED_CORES and not case.is_disturbed)
+    cores, beside = case.program.allowed_cores, sum(each.cores for each in case.other_threads)
+    is_short = bool(cores and wanted >= cores + _CROWDED_CORES)
+    # A call on every core waits for the one that another thread holds.
+    return (is_short or beside >= _HELD_CORES) and not case.is_disturbed
 
 
 def _spinner(case: Traced) -> str | None:

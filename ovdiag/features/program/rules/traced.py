@@ -11,7 +11,7 @@ from ovdiag.records.trace import SPARE_SHARE, Trace, TracedModel
 from ovdiag.settings.devices import device_kind
 
 PRECISION = "INFERENCE_PRECISION_HINT"
-_FULL_SHARE = 0.85
+_FULL_SHARE, _AS_LONG = 0.85, 0.7
 # Passing tensors to a very small model takes about this long in any Python program.
 _FELT_MS = 1.0
 
@@ -29,9 +29,7 @@ class Traced:
         """Another thread of its own, for which the calling threads wait."""
         if self.trace.waiting_share < SPARE_SHARE:
             return None
-        return busy_helper(
-            self.program, set(self.trace.spans.threads), self.trace.inside_share or 0
-        )
+        return busy_helper(self.program, self.trace.calling_threads, self.trace.inside_share or 0)
 
     @property
     def fills_the_cpu(self) -> bool:
@@ -40,9 +38,30 @@ class Traced:
         return sum(thread.cores for thread in threads) >= _FULL_SHARE * cores
 
     @property
+    def other_threads(self) -> list[BusyThread]:
+        """Those of its own that neither call OpenVINO nor work for it, such as a decoder's."""
+        trace, threads = self.trace, self.program.threads or ()
+        callers = trace.calling_threads
+        if trace.openvino_threads is None:
+            inferring = {thread.pid for thread in threads if thread.id in callers}
+            return [thread for thread in threads if inferring and thread.pid not in inferring]
+        return [t for t in threads if callers and t.id not in {*callers, *trace.openvino_threads}]
+
+    @property
+    def may_wait_for_itself(self) -> bool:
+        """Whether its other threads work about as long as it waits."""
+        waiting, cores = self.trace.waiting_share, sum(t.cores for t in self.other_threads)
+        return waiting >= SPARE_SHARE and cores >= _AS_LONG * waiting
+
+    @property
     def is_paced(self) -> bool:
         """Whether it waits for something other than its own work, such as a camera."""
-        is_working = self.helper or self.fills_the_cpu or self.trace.is_held_by_callbacks
+        is_working = (
+            self.helper
+            or self.fills_the_cpu
+            or self.may_wait_for_itself
+            or self.trace.is_held_by_callbacks
+        )
         # On a crowded box it also sleeps while its own threads, such as a decoder's, lack a core.
         least = max(SPARE_SHARE, (self.trace.work_share or 0) if self.is_disturbed else 0)
         is_known = self.trace.work_share is not None and self.is_felt(self.trace.waiting_share)
