@@ -73,12 +73,13 @@ HEALTHY = {
 
 # The program, what runs the command, and the checks that must name its habit.
 PROGRAMS = {
-    "counter": ([], ["app-outside", "app-requests", "app-config"]),
+    "counter": ([], ["app-outside"]),
     "compiles_every_frame": ([], ["app-compile"]),
     "request_every_frame": ([], ["app-requests"]),
     "keeps_every_model": ([], ["app-memory"]),
     "leaks": ([], ["app-memory"]),
     "slow_decoder": ([], ["app-outside"]),
+    "decoder_in_a_process": ([], ["app-outside"]),
     "slow_callback": ([], ["app-outside"]),
     "throughput_hint": ([], ["app-config"]),
     "pinned_workers": ([], ["app-affinity"]),

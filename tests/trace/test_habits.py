@@ -20,14 +20,19 @@ pytestmark = pytest.mark.engine
 
 
 @pytest.mark.alone
-def test_the_slow_counter_gets_all_three_of_its_causes(traced, squeezenet):
+def test_the_slow_counter_gets_its_causes_and_no_fix_that_would_slow_it(traced, squeezenet):
     seen = traced(*HABITS, "counter", squeezenet, flags=["--seconds", 7])
     outside = seen.said("app-outside", "problem")
     assert re.search(r"habits.py:\d+ normalise takes", outside)
     assert re.search(r"habits.py:\d+ decode_boxes takes", outside)
     assert "new request for every frame" in seen.said("app-requests", "note", "warning")
-    assert "dynamic input size" in seen.said("app-config", "note")
+    assert "reshape" not in seen.done.stdout
     assert seen.trace["inside_share"] < 0.5
+
+
+def test_a_dynamic_model_that_gets_one_size_is_noted(traced, squeezenet):
+    said = traced(*HABITS, "one_size", squeezenet, 40).said("app-config", "note")
+    assert "All 40 calls had [1,3,224,224]" in said
 
 
 def test_a_slow_callback_is_not_taken_for_inference(traced, squeezenet):

@@ -17,7 +17,6 @@ import time
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 import numpy as np
 import openvino as ov
-import openvino.opset13
 
 NAME, MODEL = sys.argv[1:3]
 CALLS = int(sys.argv[3]) if len(sys.argv) > 3 else 0
@@ -184,6 +183,15 @@ def queue_every_batch():
         requests.wait_all()
 
 
+def one_size():
+    core = ov.Core()
+    model = core.read_model(MODEL)
+    model.reshape([-1, 3, -1, -1])
+    request = core.compile_model(model, DEVICE).create_infer_request()
+    for _ in frames():
+        request.infer(np.ones((1, 3, 224, 224), np.float32))
+
+
 def one_large_page(gives_back=False):
     compiled = ov.Core().compile_model(MODEL, DEVICE)
     request = compiled.create_infer_request()
@@ -208,12 +216,14 @@ def openmp_between_calls():
 
 
 def many_models():
+    from openvino import opset13
+
     core = ov.Core()
     for number in range(80):
-        value = openvino.opset13.parameter([1, 4], np.float32)
-        core.compile_model(
-            ov.Model([openvino.opset13.relu(value)], [value], f"net{number}"), DEVICE
-        )(np.ones((1, 4), np.float32))
+        value = opset13.parameter([1, 4], np.float32)
+        core.compile_model(ov.Model([opset13.relu(value)], [value], f"net{number}"), DEVICE)(
+            np.ones((1, 4), np.float32)
+        )
     plain()
 
 
@@ -267,12 +277,12 @@ def decoder_in_a_process():
 
 
 def works_and_throws():
-    request = ov.Core().compile_model(MODEL, DEVICE).create_infer_request()
+    request, failing = new_request(), new_request()
     for _ in frames():
         request.infer(np.ones((1, 7), np.float32))
         decode_boxes([0.0])
         with contextlib.suppress(RuntimeError):
-            request.infer(np.ones((1, 8), np.float32))
+            failing.infer(np.ones((1, 8), np.float32))
         decode_boxes([0.0])
 
 

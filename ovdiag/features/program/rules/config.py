@@ -7,6 +7,7 @@ from functools import partial
 
 from ovdiag.features.program.rules import advice as ways
 from ovdiag.features.program.rules.advice import advice
+from ovdiag.features.program.rules.repeats import with_new_requests
 from ovdiag.features.program.rules.traced import PRECISION, Traced, is_on_cpu, usual_precision
 from ovdiag.features.program.words import at, compiled_line, name_of
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
@@ -150,11 +151,10 @@ def _wide_precision(model: TracedModel, case: Traced) -> Finding | None:
 
 def _dynamic_shape(model: TracedModel, case: Traced) -> Finding | None:
     dynamic = [port for port in model.inputs if port.is_dynamic and port.fed]
-    if (
-        not (dynamic and model.shapes)
-        or model.shapes.count > 1
-        or (model.calls or 0) < _LEAST_CALLS
-    ):
+    if not (dynamic and model.shapes and model.shapes.count == 1):
+        return None
+    # A fixed size makes each new request dearer, so those must go first.
+    if (model.calls or 0) < _LEAST_CALLS or model in with_new_requests(case.trace):
         return None
     shape = printable(dynamic[0].fed[0])
     evidence = f"It is compiled for {dynamic[0].shape}. All {model.calls:,} calls had {shape}."

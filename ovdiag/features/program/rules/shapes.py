@@ -14,7 +14,7 @@ from ovdiag.views.figures import MIB, count, elapsed, printable, size
 _CHECK = "app-memory"
 _STEP_BYTES, _STEP_SHARE, _GRAVE_BYTES = 64 * MIB, 0.25, 256 * MIB
 _MANY_SHAPES, _GROWTH_BYTES = 8, 16 * MIB
-_PAD = "Pad or resize the inputs to one size, or to a few."
+_PAD = "Pad the inputs to a few sizes, such as the next multiple of 64."
 
 
 def with_shapes(over_time: Finding, run: Run, trace: Trace) -> Finding:
