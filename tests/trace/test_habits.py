@@ -56,6 +56,7 @@ def test_memory_kept_once_is_told_from_memory_lost_each_time(traced, cpp, squeez
     assert "No leak" in traced(cpp, "reopen_detector", squeezenet, 12).said("app-memory", "ok")
     lost = traced(*HABITS, "keeps_every_model", squeezenet, 10).said("app-memory", "problem")
     assert "Every load of a model loses" in lost
+    assert "It held up to 10 compiled models." in lost
 
 
 @pytest.mark.parametrize(

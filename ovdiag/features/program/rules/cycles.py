@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 from ovdiag.features.program.words import at
 from ovdiag.measuring.curves import lasting_growth
@@ -30,11 +31,12 @@ def with_cycles(over_time: Finding, trace: Trace) -> Finding:
         f"Over {len(heaps)} cycles, its heap went from {size(heaps[0])} to {size(heaps[-1])}."
     )
     if lost >= _LOST_BYTES and lost * len(heaps) >= _NOTABLE_BYTES:
-        kept = sum((model.compiles or 0) - (model.releases or 0) for model in trace.models)
+        # It releases them all as it ends.
+        kept = max(accumulate(1 if mark.kind == COMPILE else -1 for mark in trace.marks))
         each = (heaps[-1] - heaps[1]) / (len(heaps) - 2)
         is_holding = marks[0].kind == COMPILE
         cause = (
-            f"It still held {count(kept, 'compiled model')}."
+            f"It held up to {count(kept, 'compiled model')}."
             if is_holding
             else "Each model was released."
         )

@@ -3,7 +3,7 @@
 from ovdiag.features.program.frame import each
 from ovdiag.features.program.rules import advice as ways
 from ovdiag.features.program.rules.advice import advice
-from ovdiag.features.program.rules.alone import is_slowed, lost_share, times_sentence
+from ovdiag.features.program.rules.alone import lost_share, slowdown, times_sentence
 from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import at
 from ovdiag.records.finding import NO_ACTION, OK, WARNING, Finding
@@ -15,6 +15,8 @@ from ovdiag.views.figures import count, duration, percent, sentences
 _LEAST_REPEATS = 3
 # Workers that each compile the model and keep it are fewer than this, or they end soon.
 _MANY_REPEATS = 8
+# Less may be the drift of the box, since the model is timed alone afterwards.
+_SLOWER_FIRST_CALL = 1.1
 _DEEDS = {CORE: "makes a Core", READ: "reads a model", COMPILE: "compiles a model"}
 
 
@@ -90,7 +92,7 @@ def _new_requests(case: Traced) -> Finding | None:
         return None
     model = wasteful[0]
     # A new request's first call is slower too, and that counts as inference.
-    slowed = lost_share(model, trace) if is_slowed(model) else 0.0
+    slowed = lost_share(model, trace) if (slowdown(model) or 0) >= _SLOWER_FIRST_CALL else 0.0
     evidence = sentences(
         f"It made {count(model.requests or 0, 'request')} for "
         f"{count(model.calls or 0, 'call')}{at(step.where)}.",
