@@ -11,7 +11,7 @@ from tests.benchmarks import real_work
 from tests.support import OVDIAG
 from tests.trace.building import PIPELINES, PROGRAMS, own_count
 
-SECONDS = 15
+SECONDS = 10
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

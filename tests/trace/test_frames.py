@@ -50,7 +50,7 @@ def test_the_cycle_is_found_or_else_not_claimed(seed):
 
 @pytest.fixture
 def pipeline(traced, squeezenet, tmp_path):
-    def run(name, seconds=4, **options):
+    def run(name, seconds=8, **options):
         builtin_models.write("squeezenet", classifier := tmp_path / "classifier.xml")
         program = [sys.executable, PROGRAMS / "pipelines.py", name, squeezenet, classifier, seconds]
         return traced(*program, **options)

@@ -18,7 +18,7 @@ import numpy as np
 import openvino as ov
 
 NAME, DETECTOR, CLASSIFIER, SECONDS, *VIDEO = sys.argv[1:]
-WARM_UP_FRAMES, MOST_CROPS = 3, 6
+WARM_UP_FRAMES, MOST_CROPS, END_S = 3, 6, time.monotonic() + float(SECONDS)
 forking = multiprocessing.get_context("fork")
 counts = forking.SimpleQueue()
 crops_seen = itertools.count()
@@ -52,11 +52,11 @@ def decoded():
 
 def camera(fps=None):
     """Yields frames until the time is up, and then tells how many came in a second."""
-    end_s, times_s = time.monotonic() + float(SECONDS), []
+    times_s = []
     for frame in decoded():
         time.sleep(1 / fps - time.monotonic() % (1 / fps) if fps else 0)
         times_s.append(time.monotonic())
-        if times_s[-1] > end_s:
+        if times_s[-1] > END_S:
             break
         yield frame
     steady_s = times_s[WARM_UP_FRAMES:]
