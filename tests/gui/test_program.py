@@ -54,7 +54,7 @@ def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
         user.wait(lambda: tab.tiles.isVisible())
     user.wait(lambda: "It ended after" in tab.caption.text() and chooser.isEnabled())
     assert "plugins CPU" in user.sidebar.program_line.text()
-    user.click(user.sidebar.diagnose_button)
+    user.open_tab("Diagnose")
     assert user.window.program_diagnosis.findChild(FindingList).isVisible()
     assert {finding.id for finding in traced(user).findings} == {
         "app-memory",

@@ -164,6 +164,8 @@ def test_root_never_runs_another_users_python(squeezenet, tmp_path):
             tracer = AttachedTracer(running.process.pid)
             tracer.follow(0.3, threading.Event(), lambda: None)
         assert tracer.python == python
+        # It has ended, and its model can still be diagnosed.
+        assert tracer.model_file(0, tmp_path) == squeezenet
 
 
 def test_rights_that_are_not_given_are_told():

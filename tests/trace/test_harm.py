@@ -22,8 +22,8 @@ from tests.trace.building import HABITS
 
 pytestmark = pytest.mark.engine
 _CATCHES = """
-import signal, sys, time
-signal.signal(signal.SIGUSR1, lambda *_: print("usr1", flush=True))
+import os, signal, sys, time
+signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"usr1\\n"))
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
 signal.signal(signal.SIGINT, lambda *_: sys.exit(8))
 print("ready", flush=True)

@@ -179,4 +179,9 @@ class AttachedTracer(Tracer):
 
     def model_file(self, place: int, folder: Path) -> Path | None:
         name = self.trace().models[place].name
-        return reachable_file(self._files[name], name, folder) if name in self._files else None
+        if name not in self._files:
+            return None
+        program = self.run().program
+        # The program may have ended, or let go of it. Only a container has other files there.
+        is_here = program and program.runs_as != CONTAINER and Path(name).is_file()
+        return reachable_file(self._files[name], name, folder) or (Path(name) if is_here else None)
