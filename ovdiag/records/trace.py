@@ -245,6 +245,10 @@ class Trace:
         return {thread for thread, kind in pairs if kind in (CALL, ASYNC_CALL)}
 
     @property
+    def calls_per_s(self) -> float:
+        return sum(model.fps or 0 for model in self.models)
+
+    @property
     def frame_ms(self) -> float:
         """Where no cycle shows, times are given for a second."""
         return 1000 / (self.fps or 1)

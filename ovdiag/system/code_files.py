@@ -1,11 +1,13 @@
 """The files that a process has mapped, and the functions in them. No debug information is read."""
 
+import bisect
 import ctypes
 import functools
 import os
 import re
 import stat
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -53,6 +55,12 @@ def mappings_of(pid: int) -> list[Mapping]:
             low, high = (int(each, 16) for each in span.split("-"))
             found.append(Mapping(low, high, access, int(offset, 16), "".join(path)))
     return found
+
+
+def mapping_at(mappings: Sequence[Mapping], address: int) -> Mapping | None:
+    """Takes them in the order of their addresses."""
+    place = bisect.bisect_right(mappings, address, key=lambda each: each.low) - 1
+    return mappings[place] if place >= 0 and address < mappings[place].high else None
 
 
 class CodeFile:

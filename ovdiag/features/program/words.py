@@ -147,11 +147,7 @@ def speed_sentence(trace: Trace) -> str:
         return f"It runs at {figures.fps(trace.fps)}."
     if not trace.main_model:
         return ""
-    return f"It makes {figures.number(calls_per_s(trace), 2)} calls a second."
-
-
-def calls_per_s(trace: Trace) -> float:
-    return sum(model.fps or 0 for model in trace.models)
+    return f"It makes {figures.number(trace.calls_per_s, 2)} calls a second."
 
 
 def program_failure(trace: Trace) -> str | None:

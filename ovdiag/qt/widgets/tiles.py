@@ -125,7 +125,7 @@ class ProgramTiles(QWidget):
         self.anonymous.setVisible(model is None)
         self.busy.setVisible(model is None or summary.counters is not None)
         if model and trace:
-            calls_per_s = sum(each.fps or 0 for each in trace.models) or None
+            calls_per_s = trace.calls_per_s or None
             self.fps.unit.setText("fps" if trace.fps or not calls_per_s else "calls/s")
             frame = f"{figures.duration(trace.frame_ms)} a frame" if trace.fps else ""
             self.fps.show_figure(number(trace.fps or calls_per_s), frame)

@@ -4,7 +4,6 @@ No layout is assumed. Each object is known by the class name that C++ keeps for 
 read, and it may change meanwhile, so any answer may be None.
 """
 
-import bisect
 import os
 import struct
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from ovdiag.system import rights
-from ovdiag.system.code_files import Mapping, mappings_of
+from ovdiag.system.code_files import Mapping, mapping_at, mappings_of
 
 _OBJECT_WORDS, _NAME_BYTES = 96, 128
 _DIMENSION_WORDS, _MOST_RANK, _MOST_SIZE = 4, 8, 2**24
@@ -25,14 +24,12 @@ class Objects:
 
     def look_again(self) -> None:
         self.mappings = mappings_of(self._pid)
-        self._lows = [each.low for each in self.mappings]
 
     def close(self) -> None:
         self._memory.close()
 
     def mapping_at(self, address: int) -> Mapping | None:
-        place = bisect.bisect_right(self._lows, address) - 1
-        return self.mappings[place] if place >= 0 and address < self.mappings[place].high else None
+        return mapping_at(self.mappings, address)
 
     def _bytes(self, address: int, size: int) -> bytes:
         mapping = self.mapping_at(address)

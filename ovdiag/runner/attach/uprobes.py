@@ -110,7 +110,7 @@ class Uprobes:
             try:
                 process = Calls(pid, self._places, partial(self._add_probe, pid))
                 runtimes = (m for m in process.objects.mappings if m.name.startswith(_RUNTIME))
-                code = [mapping for mapping in runtimes if "x" in mapping.access]
+                code = list({each.path: each for each in runtimes if "x" in each.access}.values())
                 exits = self._exits(pid, code)
             except (FileNotFoundError, ProcessLookupError):
                 return False
@@ -124,7 +124,7 @@ class Uprobes:
 
     def _entries(self, pid: int, code: list[Mapping], symbols: dict[str, str]) -> list[_Probe]:
         found = []
-        for mapping in {each.path: each for each in code}.values():
+        for mapping in code:
             file = self._places.code_file(mapping.path, partial(mapping.open, pid))
             spans = {name: file and file.span_of(symbol) for name, symbol in symbols.items()}
             found += [(name, mapping.in_proc(pid), at[0]) for name, at in spans.items() if at]
@@ -137,7 +137,7 @@ class Uprobes:
         which costs a virtual machine 20 µs or more.
         """
         found = []
-        for mapping in {each.path: each for each in code}.values():
+        for mapping in code:
             file = self._places.code_file(mapping.path, partial(mapping.open, pid))
             at, length = (file and file.span_of(_ENTRIES[calls.INFER])) or (0, 0)
             with mapping.open(pid) as stream:

@@ -1,6 +1,5 @@
 """Finds a program's hot functions, and the libraries in which its threads run."""
 
-import bisect
 import os
 import re
 from collections import Counter, defaultdict
@@ -16,7 +15,7 @@ from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.places import Places
 from ovdiag.runner.trace.python_lines import HotLine
 from ovdiag.runner.trace.ring import Events
-from ovdiag.system.code_files import Mapping, mappings_of
+from ovdiag.system.code_files import Mapping, mapping_at, mappings_of
 from ovdiag.system.perf import LEAST_PAGES, Hit, Sample, ThreadEvents
 
 IN_OPENVINO = "OpenVINO, outside inference"
@@ -129,9 +128,7 @@ class NativeCode:
             self._outside[key] += 1  # type: ignore[index]
 
     def _mapping_at(self, pid: int, address: int) -> Mapping | None:
-        mappings = self._mappings.get(pid, [])
-        place = bisect.bisect_right(mappings, address, key=lambda each: each.low) - 1
-        found = mappings[place] if place >= 0 and address < mappings[place].high else None
+        found = mapping_at(self._mappings.get(pid, []), address)
         return found if found and "x" in found.access else None
 
     def _function(self, pid: int, mapping: Mapping, address: int) -> str:

@@ -18,7 +18,9 @@ _MOST_THREADS = 256
 class SteadyTime:
     def __init__(self, from_ns: int) -> None:
         self.from_ns = self.until_ns = from_ns
-        self.calls = self.async_calls = self._inside_ns = self._gap_ns = self._busy_ns = 0
+        self.calls = self.async_calls = self._inside_ns = self._gap_ns = 0
+        # The time in which the calling threads ran the program's own code, added up.
+        self.busy_ns = 0
         # By the kind of step.
         self.repeats: Counter[int] = Counter()
         self.steps_ns: Counter[int] = Counter()
@@ -44,15 +46,10 @@ class SteadyTime:
 
     def work_share(self, outside_share: float) -> float:
         """A thread's sleep between blocking calls is spare time, however many threads there are."""
-        share = min(outside_share, self.share(self._busy_ns))
+        share = min(outside_share, self.share(self.busy_ns))
         if self.async_calls or not self._gap_ns:
             return share
-        return min(share, outside_share * self._busy_ns / self._gap_ns)
-
-    @property
-    def busy_ns(self) -> int:
-        """The time in which the calling threads ran the program's own code, added up."""
-        return self._busy_ns
+        return min(share, outside_share * self.busy_ns / self._gap_ns)
 
     @property
     def is_working_between_calls(self) -> bool:
@@ -82,7 +79,7 @@ class SteadyTime:
         """Counts the program's own time before each event."""
         since_ns = (events["begin_ns"] - self.from_ns).clip(0)
         self._gap_ns += int(np.minimum(events["gap_ns"], since_ns).sum())
-        self._busy_ns += int(np.minimum(events["busy_ns"], since_ns).sum())
+        self.busy_ns += int(np.minimum(events["busy_ns"], since_ns).sum())
 
     def add(self, events: Events) -> None:
         """Takes finished calls and steps."""
