@@ -93,9 +93,10 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     assert tab.views.frame.findChild(QLabel).text().startswith("One frame takes")
     timeline.setFocus()
     width_ms = timeline.view.viewRect().width()
-    user.press(Qt.Key.Key_Plus)
+    # On a fast box, a few frames are close to the narrowest view already.
+    user.press(Qt.Key.Key_Minus)
     assert (timeline.view.viewRect().width(), timeline.is_held) == (
-        pytest.approx(width_ms / 2),
+        pytest.approx(2 * width_ms),
         True,
     )
     user.click(timeline.live_button)

@@ -56,9 +56,11 @@ def test_a_step_in_memory_is_tied_to_its_one_large_input(traced, tmp_path):
     assert not mended.said("app-memory", "problem", "warning")
 
 
+@pytest.mark.alone
 def test_growth_is_tied_to_new_shapes_and_advice_is_for_onnx_runtime(traced, sessions):
-    seen = traced(*sessions, 6, "CPU", "widths")
-    assert "for each new input shape" in seen.said("app-memory", "problem")
+    seen = traced(*sessions, 8, "CPU", "widths")
+    said = seen.said("app-memory", "problem")
+    assert "for each new input shape" in said, (seen.finding("app-memory"), seen.model["shapes"])
     assert (seen.model["api"], seen.model["shapes"]["count"] > 8) == ("onnxruntime", True)
     assert not any("core." in finding["example"] for finding in seen.findings)
 
@@ -157,3 +159,12 @@ def test_growth_outside_the_calls_is_not_laid_to_the_shapes(gained_mib, has_more
     finding = with_shapes(judge_memory(run), run, trace)
     assert finding.figures["kept_bytes"] == gained_mib * MIB
     assert ("outside those calls" in finding.evidence) == has_more
+
+
+def test_the_start_up_is_not_counted_as_growth_for_the_shapes():
+    shapes = Shapes(100, first_s=3, last_s=20, gained_bytes=34 * MIB)
+    trace = Trace(models=(TracedModel("m.xml", "CPU", shapes=shapes),), steady_from_s=3)
+    run = watch_of(lambda t_s: 200 + 2 * t_s if t_s > 2.5 else 0)
+    finding = with_shapes(judge_memory(run), run, trace)
+    assert "for each new input shape" in finding.title
+    assert "outside those calls" not in finding.evidence

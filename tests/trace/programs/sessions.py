@@ -12,5 +12,5 @@ providers = [("OpenVINOExecutionProvider", {"device_type": DEVICE}), "CPUExecuti
 session = onnxruntime.InferenceSession(MODEL, providers=providers)
 random, end_s = np.random.default_rng(0), time.monotonic() + float(SECONDS)
 while time.monotonic() < end_s:
-    width = int(random.integers(100, 1000)) if HAS_NEW_WIDTHS else 320
+    width = int(random.integers(100, 2000)) if HAS_NEW_WIDTHS else 320
     session.run(None, {"line": np.ones((1, 16, 48, width), np.float32)})

@@ -23,7 +23,9 @@ def with_shapes(over_time: Finding, run: Run, trace: Trace) -> Finding:
     fed = [(model, model.shapes) for model in trace.models if model.shapes and model.shapes.first_s]
     if fed and heaps:
         model, shapes = max(fed, key=lambda pair: pair[1].gained_bytes)
-        if finding := _one_large(model, shapes, heaps) or _many(model, shapes, heaps):
+        # What it loaded at its start is not kept for any shape.
+        steady = [pair for pair in heaps if pair[0] >= (trace.steady_from_s or 0)] or heaps
+        if finding := _one_large(model, shapes, heaps) or _many(model, shapes, steady):
             return finding
     if over_time.status == PROBLEM and not any(trace.step(k).repeats for k in (COMPILE, REQUEST)):
         action = "It makes no new requests or models. Look for frames or results that it keeps."
