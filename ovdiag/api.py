@@ -18,6 +18,7 @@ from ovdiag.features.request import Request
 from ovdiag.features.run.request import RunRequest
 from ovdiag.measuring.job import Job
 from ovdiag.records.report import Report
+from ovdiag.settings.changes import as_words
 from ovdiag.settings.like import parse_benchmark_app
 from ovdiag.storage.reading import load_report as load_report
 from ovdiag.storage.targets import Target, is_someone_elses
@@ -56,9 +57,14 @@ def capacity(model: Model, **flags: Any) -> Report:
 
 
 def trace(command: Sequence[str | os.PathLike[str]], **flags: Any) -> Report:
-    """Starts a program, given as its words, and records what it does with OpenVINO."""
+    """Starts a program, given as its words, and records what it does with OpenVINO.
+
+    `try_` takes the changes of `--try`, as a dict or as a list of "KEY=VALUE".
+    """
     if isinstance(command, str):
         raise BadInputError('Give the command as a list of words, such as ["python", "app.py"].')
+    tried = flags.pop("try", None) or flags.get("try_")
+    flags["try_"] = as_words(tried) if isinstance(tried, Mapping) else tried
     request = _request(TraceRequest, command=command, **flags)
     job, path = request.job(), request.timeline
     if path and is_someone_elses(Path(path)):

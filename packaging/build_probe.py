@@ -22,7 +22,12 @@ _WITHOUT_RUNTIME = ("-fno-exceptions", "-fno-rtti", "-fasynchronous-unwind-table
 # A hook learns its own name from its address, so two with equal code must not be merged.
 _APART = ("-fno-ipa-icf", "-fno-partial-inlining", "-fno-reorder-blocks-and-partition")
 _HOOKS = [(name, _NEW_STRINGS) for name in ("route", "request_hooks", "core_hooks", "interrupt")]
-_RECORDER = [(name, _NEW_STRINGS) for name in ("recorder", "inspect", "copies", "ring", "sampling")]
+_RECORDER = [
+    (name, _NEW_STRINGS)
+    for name in (
+        "recorder", "inspect", "changes", "copies", "recordings", "ring", "sampling", "strings",
+    )
+]  # fmt: skip
 
 
 def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> None:
@@ -51,7 +56,7 @@ def build(compiler: str, folder: Path, more_flags: Sequence[str] = ("-s",)) -> N
                 [*_HOOKS, ("core_hooks", _OLD_STRINGS)],
                 _WITHOUT_RUNTIME + _APART,
             ),
-            pool.submit(library, "recorder.so", [*_RECORDER, ("old_strings", _OLD_STRINGS)], ()),
+            pool.submit(library, "recorder.so", [*_RECORDER, ("strings", _OLD_STRINGS)], ()),
         ]:
             job.result()
 

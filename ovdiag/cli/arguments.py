@@ -56,7 +56,7 @@ def add_request(parser: argparse.ArgumentParser, kind: type[Request]) -> None:
         if flag.metavar is None:
             how = {"action": "store_const", "const": "on"}
         elif not flag.is_positional:
-            how |= {"action": "extend", "required": flag.is_required}
+            how |= {"action": "extend", "required": flag.is_required, "dest": name}
         parser.add_argument(name if flag.is_positional else _spelled(name), help=flag.help, **how)
     if kind.takes_settings:
         add_settings(parser)
@@ -78,7 +78,7 @@ def request_from(arguments: argparse.Namespace, kind: type[Request]) -> Request:
 
 
 def _spelled(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return f"--{name.rstrip('_').replace('_', '-')}"
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,7 @@ from ovdiag.cli.outputs import Outputs, add_outputs
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.features import FEATURES
 from ovdiag.features.feature import Feature
-from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.trace_job import TraceJob
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, STATUSES
 from ovdiag.records.report import Report
 from ovdiag.version import __version__

@@ -41,6 +41,8 @@ def progress(
 
     def show(progress: Progress) -> None:
         nonlocal stage, shown_at
+        for line in progress.remark.splitlines():
+            show_remark(line)
         for finding in report().findings if progress.is_result else ():
             key = (finding.id, finding.device)
             if needs_attention(finding) and key not in told:

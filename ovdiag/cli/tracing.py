@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ovdiag.cli import terminal
 from ovdiag.cli.outputs import Outputs
-from ovdiag.features.program.job import TraceJob
+from ovdiag.features.program.trace_job import TraceJob
 from ovdiag.records.report import Report
 from ovdiag.runner.trace.terminal import is_in_foreground
 from ovdiag.storage.timeline_format import MOST_EVENTS, timeline_file
@@ -31,7 +31,8 @@ def _pass_signals_on(job: TraceJob, cancel: threading.Event) -> None:
 
     def end(number: int, frame: object) -> None:
         job.stops.press(number)
-        if job.stops.forced.is_set() or not job.has_begun:
+        # Nobody who has asked it to stop expects the program to start again.
+        if job.stops.forced.is_set() or job.trying or not job.has_begun:
             cancel.set()
 
     def pass_on(number: int, frame: object) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QMenu, QWidget
 from ovdiag.features.optimize.preview import has_own_pictures
 from ovdiag.features.program.process_words import program_name, runtime_caption
 from ovdiag.features.program.tab.chooser import ProgramChooser
+from ovdiag.features.program.try_words import changes_phrase
 from ovdiag.features.program.words import as_toggles
 from ovdiag.gui.dialogs.inputs import InputsDialog
 from ovdiag.gui.dialogs.more_settings import MoreSettings, untoggled_settings
@@ -33,6 +34,7 @@ from ovdiag.records.finding import PROBLEM
 from ovdiag.records.report import Report
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.settings import BUILTIN_MODELS, BUILTIN_PREFIX, ZERO_COPY, Settings
+from ovdiag.settings.changes import CACHE, DEVICE
 from ovdiag.views import captions, tips
 from ovdiag.views.alerts import guess_alert
 from ovdiag.views.figures import sentences
@@ -57,6 +59,9 @@ class Toggle(QWidget):
 class Sidebar(QFrame):
     browse_asked = Signal()
     paste_asked = Signal()
+    # It carries settings as `--try` takes them.
+    program_changed = Signal(dict)
+    program_settings_asked = Signal()
 
     def __init__(self, monitor: Monitor, recent_models: Callable[[], tuple[str, ...]]) -> None:
         super().__init__()
@@ -118,9 +123,17 @@ class Sidebar(QFrame):
         def change(**fields: object) -> None:
             self._monitor.change(replace(self._monitor.settings, **fields))  # type: ignore[arg-type]
 
+        def change_either(key: str, text: str, value: object) -> None:
+            if self.is_on_program:
+                self.program_changed.emit({key: text})
+            else:
+                change(**{key: value})
+
         self.source.chosen.connect(lambda text: self._monitor.choose("source", text))
-        self.device.choices.chosen.connect(lambda name: change(device=name))
-        self.cache.choices.chosen.connect(lambda word: change(cache=word == "On"))
+        self.device.choices.chosen.connect(lambda name: change_either(DEVICE, name, name))
+        self.cache.choices.chosen.connect(
+            lambda word: change_either(CACHE, word.lower(), word == "On")
+        )
         self.mode.choices.chosen.connect(lambda word: change(mode=word.lower()))
         self.zero_copy.choices.chosen.connect(
             lambda word: change(feed=ZERO_COPY if word == "On" else "copy")
@@ -133,7 +146,7 @@ class Sidebar(QFrame):
     def show_state(self, state: State) -> None:
         is_program, busy = self.is_on_program, state.busy
         self._program_card.setVisible(is_program)
-        for widget in (self._model_card, self._links):
+        for widget in (self._model_card, self.inputs_button):
             widget.setHidden(is_program)
         self._show_devices(state)
         texts = self._show_program(state) if is_program else self._show_model(state)
@@ -170,33 +183,37 @@ class Sidebar(QFrame):
         self.mode.choices.select(settings.mode.title())
         for toggle in self._toggles:
             toggle.caption.show_text(toggle.describe(run) if run else "")
-            toggle.setEnabled(True)
-            toggle.show()
+        for widget in (*self._toggles, self._links):
+            widget.setEnabled(True)
+            widget.show()
         if self._monitor.listing:
             self.device.caption.show_text("Looking for devices…")
         notes = "\n".join(run_notes(run)) if run else ""
         return {self.further: ", ".join(untoggled_settings(settings)), self.notes: notes}
 
     def _show_program(self, state: State) -> dict[QLabel, str]:
-        """Shows on the toggles what the program does. They cannot change that."""
+        """Shows on the toggles what the program does. Only its code can change the last two."""
         report = state.results.get(PROGRAM, Report())
-        models = report.trace.models if report.trace else ()
-        self.chooser.show_models(models)
-        model = next(
-            (m for m in models[self.chooser.models.currentIndex() :][:1] if m.device), None
-        )
-        for toggle in self._toggles:
-            toggle.setEnabled(False)
-            toggle.setVisible(model is not None)
+        # A program that is just starting again has no models yet.
+        traces = [run.trace for run in reversed(report.program_runs) if run.trace]
+        self.chooser.show_models(max((t.models for t in traces), key=len, default=()))
+        known = (each for trace in traces for each in trace.models if each.device)
+        model = next((each for each in known if self.chooser.model in ("", each.name)), None)
+        for widget in (*self._toggles, self._links):
+            is_free = widget not in (self.zero_copy, self.mode) and not state.is_diagnosing_program
+            widget.setEnabled(is_free)
+            widget.setVisible(model is not None)
         if model:
             for toggle, (choice, caption) in zip(self._toggles, as_toggles(model), strict=True):
-                toggle.choices.select(choice)
+                listed = report.machine.device(choice)
+                toggle.choices.select(listed.name if listed else choice)
                 toggle.caption.show_text(caption)
-        program = report.watched.program if report.watched else None
+        program, changes = report.watched and report.watched.program, traces and traces[0].changes
         return {
             self.program_line: f"{program_name(program)}\n{runtime_caption(program)}"
             if program
-            else ""
+            else "",
+            self.further: f"Changed: {changes_phrase(changes)}" if changes else "",
         }
 
     def _show_devices(self, state: State) -> None:
@@ -238,6 +255,9 @@ class Sidebar(QFrame):
         dialog.open()
 
     def _open_more_settings(self) -> None:
+        if self.is_on_program:
+            self.program_settings_asked.emit()
+            return
         dialog = MoreSettings(self._monitor.settings, self)
         dialog.applied.connect(self._monitor.change)
         dialog.open()

@@ -9,6 +9,7 @@ from ovdiag.features import views_of
 from ovdiag.features.diagnose.tab.causes import CausesPane
 from ovdiag.features.diagnose.tab.layers import LayersTab
 from ovdiag.features.optimize.tab import ChangesPane
+from ovdiag.features.program import try_words
 from ovdiag.features.program.tab.live import INVITATION
 from ovdiag.features.program.words import name_of
 from ovdiag.qt.state import PROGRAM, State
@@ -58,9 +59,12 @@ class ProgramDiagnosis(ViewPane):
         report = state.results.get(PROGRAM)
         lead, *rest = views_of(report) if report and report.watched else [INVITATION]
         of_model = [block for view in rest if view.rank == CAUSES for block in view.blocks]
-        # The Live tab has the charts over time, and the tables.
+        tried = try_words.tables(report.trace) if report and report.trace else []
+        # The Live tab has the charts over time, and the other tables.
         blocks: list[Block] = [
-            block for block in lead.blocks if not isinstance(block, OverTime | Table)
+            block
+            for block in lead.blocks
+            if not (isinstance(block, OverTime | Table) and block not in tried)
         ]
         if of_model and report and report.trace:
             name = name_of(report.trace.models[report.trace.diagnosed_model])

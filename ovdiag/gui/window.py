@@ -15,8 +15,8 @@ from ovdiag.features.matrix.tab import MatrixTab
 from ovdiag.features.program.tab.live import ProgramLive
 from ovdiag.features.run.tab.live import LiveTab
 from ovdiag.gui.dialogs.more_settings import untoggled_settings
-from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.pixels_question import PixelsQuestion
+from ovdiag.gui.program_actions import ProgramActions
 from ovdiag.gui.report_frame import ReportFrame
 from ovdiag.gui.saving.archive import Archive
 from ovdiag.gui.sidebar import A_MODEL, A_PROGRAM, Sidebar
@@ -57,8 +57,9 @@ class MainWindow(ReportFrame):
         self.archive, self.pixels = Archive(self), PixelsQuestion(self.monitor, self)
         self.closed_cleanly = True
         self._stale = self._is_closing = False
-        # The program that the results belong to.
-        self._followed: tuple[str, ...] = ()
+        self.program_actions = ProgramActions(
+            self, self.sidebar.chooser, self.jobs, self.monitor, self.notice
+        )
         self.setWindowTitle("ovdiag")
         tabs: dict[str, QWidget] = {
             "Live": self.live_tab,
@@ -75,6 +76,7 @@ class MainWindow(ReportFrame):
         self._connect_state()
         self._connect_tabs()
         self._connect_sidebar()
+        self._connect_program()
         self.refresh()
         self.archive.offer_interrupted()
 
@@ -160,6 +162,15 @@ class MainWindow(ReportFrame):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
         # As a shortcut it comes before whichever button has the focus. A text field keeps it.
         QShortcut(QKeySequence("Space"), self, self.sidebar.start_button.click, autoRepeat=False)
+
+    def _connect_program(self) -> None:
+        actions = self.program_actions
+        self.sidebar.program_changed.connect(actions.change)
+        self.sidebar.program_settings_asked.connect(actions.open_settings)
+        actions.started.connect(lambda: self.show_tab(self.live_tab))
+        actions.diagnosing.connect(lambda: self.show_tab(self.diagnose_tab))
+        actions.renewed.connect(self.program.views.begin_afresh)
+        actions.declined.connect(self.refresh)
 
     def state(self) -> State:
         return self.jobs.state()
@@ -280,25 +291,14 @@ class MainWindow(ReportFrame):
         if self.jobs.busy:
             self.jobs.cancel()
         elif self.sidebar.is_on_program:
-            self._follow_program(self.live_tab)
+            self.program_actions.start()
         else:
             (self.monitor.stop if self.monitor.running else self.monitor.start)()
             self.show_tab(self.live_tab)
 
-    def _follow_program(self, tab: QWidget) -> None:
-        try:
-            job = self.sidebar.chooser.job(self.monitor.machine, tab is self.diagnose_tab)
-        except OvdiagError as error:
-            self.notice.show_error(error)
-            return
-        self._followed = self.sidebar.chooser.choice
-        self.program.views.begin_afresh()
-        self.jobs.follow(job)
-        self.show_tab(tab)
-
     def _diagnose_or_cancel(self) -> None:
         if self.sidebar.is_on_program and self.jobs.busy in (None, PROGRAM):
-            self._diagnose_program()
+            self.program_actions.diagnose()
         elif self.jobs.busy:
             self.jobs.cancel()
         else:
@@ -308,19 +308,6 @@ class MainWindow(ReportFrame):
         self.jobs.diagnose()
         self.diagnosis.choose(self.diagnosis.causes)
         self.show_tab(self.diagnose_tab)
-
-    def _diagnose_program(self) -> None:
-        self.show_tab(self.diagnose_tab)
-        is_known = PROGRAM in self.state().results and self._followed == self.sidebar.chooser.choice
-        if not (is_known or self.jobs.busy):
-            self._follow_program(self.diagnose_tab)
-        elif self.jobs.has_traced_a_model:
-            place = self.sidebar.chooser.models.currentIndex()
-            diagnose = partial(self.jobs.diagnose_program, place)
-            if self.jobs.needs_second_start(place):
-                SecondStartQuestion(self, partial(diagnose, may_start_again=True)).open()
-            else:
-                diagnose()
 
     def _run(self, settings: Settings) -> None:
         self.choose_subject(A_MODEL)

@@ -26,6 +26,8 @@ class Progress:
     done: float | None = None
     # The report has gained a result, which is worth showing and saving at once.
     is_result: bool = False
+    # Said once, in a terminal. It may quote the program's output, so no report holds it.
+    remark: str = ""
 
 
 class Job(ABC):

@@ -60,6 +60,21 @@ def estimate(
     return Estimate(math.exp(centre), low, high, _verdict(centre, *bounds), a_value, b_value)
 
 
+def estimate_of_starts(
+    a_values: Sequence[float], b_values: Sequence[float], more_is_faster: bool
+) -> Estimate:
+    """Returns b's speed-up where each pair has had two processes of its own."""
+    logs = log_speedups(a_values, b_values, more_is_faster)
+    centre, a_value = statistics.fmean(logs), statistics.median(a_values)
+    b_value = a_value * math.exp(centre if more_is_faster else -centre)
+    if len(logs) < 2:
+        return Estimate(math.exp(centre), a_value=a_value, b_value=b_value)
+    margin = _process_margin(logs, PROCESS_SPREAD, range(len(logs)))
+    low, high = centre - margin, centre + margin
+    verdict = _verdict(centre, low, high)
+    return Estimate(math.exp(centre), math.exp(low), math.exp(high), verdict, a_value, b_value)
+
+
 def log_speedups(
     a_values: Sequence[float], b_values: Sequence[float], more_is_faster: bool
 ) -> list[float]:

@@ -85,6 +85,8 @@ class Finding:
     detail: str = ""
     # A few lines that show the fix for a habit of the user's own program.
     example: str = ""
+    # The fix as `--try` takes it, if it needs no new code in the program.
+    changes: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_fault(self) -> bool:

@@ -7,6 +7,8 @@ from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.run import Run
 
 START_UP, DROPPED, MEMORY, GPU_MEMORY, CPU = "start-up", "dropped", "memory", "gpu-memory", "cpu"
+# From a program's start to its own end, for the same number of frames.
+WHOLE_RUN = "whole-run"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ METRICS = {
     "p99": Metric("Latency, p99", "ms", lambda run: run.summary.latency_ms.p99),
     DROPPED: Metric("Dropped frames", "share", lambda run: run.dropped_share),
     START_UP: Metric("Start-up", "ms", lambda run: run.summary.start_ms),
+    WHOLE_RUN: Metric("Whole run", "ms", lambda run: None),
     "compile": Metric("Compile", "ms", lambda run: run.summary.compile_ms),
     "first-call": Metric("First inference", "ms", lambda run: run.summary.first_inference_ms),
     CPU: Metric("CPU use", "cores", lambda run: run.summary.cpu_cores),

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ovdiag.records.trace import ONNX_RUNTIME, OPENCV
+from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 
 PROGRAM_CHECKS = (
     "app-memory", "app-device", "app-affinity", "app-compile", "app-requests", "app-outside",
-    "app-config", "app-slowed", "app-fallback",
+    "app-config", "app-slowed", "app-fallback", "app-fix",
 )  # fmt: skip
 OPENMP, OPENBLAS, TORCH = "openmp", "openblas", "torch"
 # Libraries that may run a model, or spin beside one, with how their files' names begin.

@@ -292,6 +292,36 @@ class Contender:
 class Judgement:
     difference: float | None = None
     agreement: Agreement | None = None
+    # Of the changed model from the CPU at f32. Only recorded answers have it.
+    reference_difference: float | None = None
+
+
+@dataclass(frozen=True)
+class JudgeRecorded(Command[Judgement]):
+    """Sets the answers that a program's model gave to its recorded inputs against each other."""
+
+    # Three folders of the probe's.
+    inputs: str
+    original: str
+    changed: str
+    # The model as the program compiled it, if there is a file of that.
+    model: str | None
+    # The frames that calibrated. Neither they nor near copies of them judge.
+    known: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PrepareRecorded(Command[str | None]):
+    """Writes what the model in a file got, after the steps that the program has put before it.
+
+    Answers with the shape that the program has given that model, if it is another.
+    """
+
+    inputs: str
+    compiled: str
+    original: str
+    folder: str
+    most_bytes: int
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.program import PROGRAM_CHECKS
-from ovdiag.records.run import Run
+from ovdiag.records.run import Latency, Run
 from ovdiag.records.trace import Trace
 from ovdiag.records.video import Picture
 from ovdiag.settings import Settings
@@ -64,6 +64,13 @@ class Report:
     @property
     def watched(self) -> Run | None:
         return next((run for run in self.runs if run.program), None)
+
+    @property
+    def program_runs(self) -> list[Run]:
+        """A program's runs from the first to the latest, each with its trace and its letter."""
+        runs = [run for run in self.runs if run.program]
+        letter = run_letter(len(runs) - 1) if runs else ""
+        return [*runs[1:], *(replace(run, trace=self.trace, letter=letter) for run in runs[:1])]
 
     @property
     def is_about_program(self) -> bool:
@@ -222,7 +229,7 @@ def program_alone(report: Report) -> Report:
     return Report(
         created=report.created,
         machine=report.machine,
-        runs=(report.watched,),
+        runs=tuple(run for run in report.runs if run.program),
         findings=tuple(report.program_findings),
         trace=replace(report.trace, is_diagnosed=False),
     )
@@ -243,6 +250,19 @@ def with_box_of(report: Report, later: Report) -> Report:
     )
 
 
+def with_figures(run: Run) -> Run:
+    """Gives a program's run the speed from its trace, and the program's own OpenVINO."""
+    trace, model = run.trace, run.trace and run.trace.main_model
+    if not (trace and run.program):
+        return run
+    latency = Latency(model.latency_ms, model.p90_ms) if model else Latency()
+    return replace(
+        run,
+        summary=replace(run.summary, fps=trace.fps, latency_ms=latency),
+        effective=replace(run.effective, openvino=run.program.openvino),
+    )
+
+
 def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
     """Takes from each report the run that was latest when it was saved, with its machine."""
     runs: list[Run] = []
@@ -254,6 +274,8 @@ def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
         settings = report.main_settings or run.settings
         if later := report.runs_since_diagnosis:
             run, settings = later[-1], later[-1].settings
+        if report.is_about_program and report.watched and report.trace:
+            run, settings = with_figures(report.program_runs[-1]), report.watched.settings
         runs.append(replace(run, label=name, machine=report.machine, settings=settings))
     if len(runs) > MOST_SIDE_BY_SIDE:
         raise BadInputError(f"At most {MOST_SIDE_BY_SIDE} reports fit side by side.")

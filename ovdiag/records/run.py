@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ovdiag.records.finding import Layer
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
+from ovdiag.records.trace import Trace
 from ovdiag.records.video import Pipeline
 from ovdiag.settings import Settings
 from ovdiag.settings.pixels import Pixels
@@ -255,6 +256,8 @@ class Run:
     pipeline: Pipeline | None = None
     # Set for a watched program, whose run has no model and no frames.
     program: Program | None = None
+    # Only a program's earlier runs have their own, and those that stand side by side.
+    trace: Trace | None = None
 
     @property
     def duration_s(self) -> float:

@@ -6,6 +6,8 @@ Rates and shares are of the steady time: from the end of the start-up to the las
 from dataclasses import dataclass, field
 
 from ovdiag.records.finding import Chart
+from ovdiag.records.traced_model import TracedModel
+from ovdiag.records.tries import Try
 
 CORE, READ, COMPILE, REQUEST = STEPS = ("core", "read", "compile", "request")
 CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
@@ -17,116 +19,6 @@ FULL_OF_CALLBACKS = 0.8
 SLOW_CALLBACKS = 0.2
 # A program that sleeps for this much of its time has speed to spare.
 SPARE_SHARE = 0.1
-# How a program calls OpenVINO.
-PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV = (
-    "python", "native", "onnxruntime", "ultralytics", "opencv",
-)  # fmt: skip
-# Why a cache that is set was missed: its folder is named after a memory address, nothing was
-# written there, it has only files of earlier starts, or this start was the first to fill it.
-AN_ADDRESS, UNWRITTEN, UNUSED, FILLED = ("address", "unwritten", "unused", "filled")
-# A model with less of the time than this is not worth tuning.
-_NOTABLE_IN_FLIGHT = 0.05
-
-
-@dataclass(frozen=True)
-class TracedInput:
-    name: str
-    type: str
-    # As compiled, in OpenVINO's spelling.
-    shape: str
-    # The first few of the shapes that a dynamic model was fed.
-    fed: tuple[str, ...] = ()
-    is_remote: bool | None = None
-
-    @property
-    def is_dynamic(self) -> bool:
-        return "?" in self.shape or ".." in self.shape
-
-
-@dataclass(frozen=True)
-class Shapes:
-    """The input shapes that a dynamic model was fed. Every call counts."""
-
-    count: int = 0
-    # When the first and the last new one came in the steady time, and what the heap gained in
-    # their first calls.
-    first_s: float | None = None
-    last_s: float | None = None
-    gained_bytes: int = 0
-    # The one whose call gained most.
-    costliest: str = ""
-    costliest_bytes: int = 0
-    costliest_s: float | None = None
-
-
-@dataclass(frozen=True)
-class TracedModel:
-    """All compiles of one model with the same settings, in every process.
-
-    What an attach could not see is None.
-    """
-
-    # Its file, or else its own name.
-    name: str
-    # Where it really runs.
-    device: str
-    asked_device: str = ""
-    # As read back, and as passed to compile_model.
-    properties: dict[str, str] = field(default_factory=dict)
-    asked: dict[str, str] = field(default_factory=dict)
-    has_cache: bool | None = None
-    # How many cores its thread was allowed when it was compiled.
-    allowed_cores: int | None = None
-    inputs: tuple[TracedInput, ...] = ()
-    compiles: int | None = 0
-    releases: int | None = 0
-    requests: int | None = 0
-    calls: int | None = 0
-    async_calls: int | None = 0
-    failed_calls: int | None = 0
-    # The first compile.
-    compile_ms: float | None = None
-    # Its calls a second.
-    fps: float | None = None
-    # The median. An async call's includes its wait in the device's queue.
-    latency_ms: float | None = None
-    p90_ms: float | None = None
-    # The mean, and the most, of its calls that were under way.
-    in_flight: float | None = None
-    most_in_flight: int | None = 0
-    # How many threads have called it.
-    threads: int | None = 0
-    compiled_at: str = ""
-    called_at: str = ""
-    calls_per_frame: float | None = None
-    ms_per_frame: float | None = None
-    # The most calls that any one of its compiles had under way.
-    most_in_flight_each: int | None = None
-    api: str | None = None
-    shapes: Shapes | None = None
-    # What the program's Core has for its device.
-    on_core: dict[str, str] = field(default_factory=dict)
-    is_imported: bool = False
-    # The last part of the cache's path, and why the cache was missed.
-    cache_name: str = ""
-    cache_miss: str | None = None
-    # For how long AUTO let the CPU stand in for the device that it chose.
-    stand_in_s: float | None = None
-    # It stands for all that came after the limit on models.
-    is_the_rest: bool = False
-    # The median call without the program, and the outcome of its diagnosis.
-    alone_ms: float | None = None
-    outcome: str | None = None
-
-    @property
-    def is_notable(self) -> bool:
-        if self.in_flight is None:
-            return bool(self.fps) or self.calls is None
-        return self.in_flight >= _NOTABLE_IN_FLIGHT
-
-    @property
-    def is_async(self) -> bool:
-        return 2 * (self.async_calls or 0) > (self.calls or 0)
 
 
 @dataclass(frozen=True)
@@ -233,6 +125,16 @@ class Trace:
     # It was running already. `unseen` says what could not be seen, and why.
     is_attached: bool = False
     unseen: str = ""
+    # What ovdiag changed in this start, and the changed loads that failed and were made unchanged.
+    changes: dict[str, str] = field(default_factory=dict)
+    failed_changes: tuple[FailedLoad, ...] = ()
+    # From its start to its first result, with the compiles that it put off until later.
+    start_up_s: float | None = None
+    tries: tuple[Try, ...] = ()
+    # How often it was started. `is_proved` says that ovdiag has tried all that looked promising.
+    starts: int = 1
+    is_proved: bool = False
+    saved_model: str | None = None
 
     @property
     def main_model(self) -> TracedModel | None:
@@ -256,6 +158,10 @@ class Trace:
     @property
     def has_failed(self) -> bool:
         return bool(self.exit_status) and not self.stopped
+
+    @property
+    def has_ended_by_itself(self) -> bool:
+        return self.exit_status == 0 and not self.stopped
 
     @property
     def is_held_by_callbacks(self) -> bool:

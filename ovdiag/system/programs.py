@@ -208,3 +208,12 @@ def _with_runtime(program: Program, mapped: str) -> Program:
     version = runtime[1] or (runtime[2] and f"20{runtime[2]}.{runtime[3]}.{runtime[4]}") or ""
     plugins = {*program.plugins, *(name.upper() for name in _PLUGIN.findall(lines))}
     return replace(program, openvino=program.openvino or version, plugins=tuple(sorted(plugins)))
+
+
+def command_of(pid: int) -> tuple[list[str], str]:
+    """Returns its words and its folder, where they can be read. They never go into a report."""
+    process, words, folder = find(pid), [], ""
+    with suppress(psutil.Error):
+        words = process.cmdline()
+        folder = process.cwd()
+    return words, folder

@@ -31,6 +31,7 @@ _NAMES = {
     "app-affinity": "cores", "app-compile": "repeated loading", "app-requests": "requests",
     "app-outside": "time outside OpenVINO", "app-config": "program's settings",
     "app-slowed": "calls in the program", "app-fallback": "framework's fallback",
+    "app-fix": "change in the program",
 }  # fmt: skip
 CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"

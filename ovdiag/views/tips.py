@@ -60,8 +60,8 @@ START_OR_ATTACH = (
     "inputs. One that already runs is never stopped, and its calls are seen with root's rights."
 )
 DIAGNOSE_TRACED = (
-    "Diagnoses the chosen model with the program's own settings. A launched program is ended "
-    "first. One that has not been seen yet is first followed for 20 s."
+    "Diagnoses its models, and proves a fix in the program itself. It asks before it starts the "
+    "program. An attached program is never started again, so only its models are diagnosed."
 )
 ROOT_RIGHTS = (
     "A small helper runs as root until the window closes. It only reads. With it, ovdiag sees a "

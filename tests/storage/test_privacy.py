@@ -17,7 +17,8 @@ from ovdiag.records.optimization import Optimization
 from ovdiag.records.program import BusyThread, Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Sample
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import Settings
 from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.storage import history

@@ -10,7 +10,8 @@ from ovdiag.features.program.rules.traced import Traced
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.run import Run
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner.trace.places import api_of
 from ovdiag.settings import Settings
 

@@ -11,7 +11,8 @@ from ovdiag.features.program.rules.shapes import with_shapes
 from ovdiag.features.program.rules.traced import Traced
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import BusyThread, Program
-from ovdiag.records.trace import Shapes, Spans, Trace, TracedModel
+from ovdiag.records.trace import Spans, Trace
+from ovdiag.records.traced_model import Shapes, TracedModel
 from tests import models
 from tests.diagnosis.test_program import watch_of
 from tests.support import customers_environment, ovdiag, require

@@ -17,8 +17,8 @@ import psutil
 import pytest
 
 import ovdiag
-from ovdiag.features.program.job import TraceJob
 from ovdiag.features.program.rules import verdict
+from ovdiag.features.program.trace_job import TraceJob
 from ovdiag.runner.trace import ending
 from ovdiag.runner.trace.launch import Command
 from ovdiag.storage.privacy import safe_to_post

@@ -7,7 +7,8 @@ import pytest
 
 from ovdiag.engine import builtin_models
 from ovdiag.features.program.tab.call_timeline import bars_of
-from ovdiag.records.trace import HotSpot, Spans, Trace, TracedModel
+from ovdiag.records.trace import HotSpot, Spans, Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.cycle import Cycle, find_cycle
 from tests.trace.building import HABITS, PROGRAMS, own_count

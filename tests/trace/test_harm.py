@@ -15,6 +15,7 @@ import pytest
 
 from ovdiag.runner.trace import launch
 from ovdiag.runner.trace.kept_output import KeptOutput
+from ovdiag.runner.trace.orders import Orders
 from ovdiag.runner.trace.ring import Ring
 from tests import models
 from tests.support import OVDIAG, ROOT, is_gone, ovdiag, wait_for
@@ -124,7 +125,9 @@ def test_a_model_that_every_worker_compiles_is_copied_once(tmp_path, tiny):
     code = "import openvino as ov, sys; ov.compile_model(ov.Core().read_model(sys.argv[1]), 'CPU')"
     (copies := tmp_path / "copies").mkdir()
     with closing(Ring()) as ring:
-        environment = launch.probe_environment(launch.usable_probe(tmp_path), ring.path, copies)
+        environment = launch.probe_environment(
+            launch.usable_probe(tmp_path), ring.path, Orders(copies=copies)
+        )
         for model in (tiny, tiny, models.convolution(tmp_path)):
             subprocess.run([sys.executable, "-c", code, model], env=environment, check=True)
     assert len(list(copies.rglob("*.bin"))) == 2

@@ -11,7 +11,8 @@ from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.traced_model import settings_of
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.program import Program
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.storage.json_format import from_json
 from tests.trace.building import HABITS
 

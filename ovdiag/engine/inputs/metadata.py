@@ -129,7 +129,7 @@ def _numbers(stated: str) -> tuple[float, ...]:
 
 
 def _section(model: Any, name: str, keys: tuple[str, ...]) -> dict[str, str]:
-    there = (key for key in keys if model.has_rt_info([name, key]))
+    there = (key for key in keys if model and model.has_rt_info([name, key]))
     return {key: str(model.get_rt_info([name, key]).astype(str)) for key in there}
 
 

@@ -9,14 +9,17 @@ from ovdiag.engine.transforms.gathering import gather
 from ovdiag.engine.transforms.int8 import quantize
 from ovdiag.engine.transforms.judging import Judging
 from ovdiag.engine.transforms.preview import preview
+from ovdiag.engine.transforms.recorded import judge_recorded, prepare_recorded
 from ovdiag.engine.transforms.variants import write_variant
 from ovdiag.engine.video import clips
 from ovdiag.records import protocol
 from ovdiag.records.protocol import Command, OnEvent
+from ovdiag.settings import Settings
 
 COMMANDS = (
     protocol.GatherFrames, protocol.Quantize, protocol.WriteVariant, protocol.Judge,
-    protocol.PreviewAnswers, protocol.ShrinkVideo,
+    protocol.PreviewAnswers, protocol.ShrinkVideo, protocol.JudgeRecorded,
+    protocol.PrepareRecorded,
 )  # fmt: skip
 
 
@@ -36,6 +39,11 @@ class Transforms:
             case protocol.Judge(data):
                 self._judging = self._judging or Judging(new_core(data.settings))
                 return self._judging.judge(command)
+            case protocol.JudgeRecorded():
+                with failing_as("The recorded answers cannot be compared"):
+                    return judge_recorded(new_core(Settings()), command)
+            case protocol.PrepareRecorded():
+                return prepare_recorded(new_core(Settings()), command)
             case protocol.PreviewAnswers(data):
                 return preview(new_core(data.settings), command)
             case protocol.ShrinkVideo(source, size, path):

@@ -42,7 +42,7 @@ def gather(core: Any, asked: GatherFrames) -> Data:
     each_bytes = math.prod(port.size) * port.sizes["C"] if port and has_pictures else 1
     count = min(asked.count, max(_LEAST_FRAMES, asked.most_bytes // each_bytes))
     kept: dict[int, Array | None] = {}
-    seen, read = _Seen(), 0
+    seen, read = Seen(), 0
     for number, picture in (
         source_pictures(info, asked.video, count) if has_pictures else _arrays(info, count)
     ):
@@ -145,7 +145,7 @@ def _store(file: Path, kept: list[Any]) -> None:
             stream.write(kept.pop(0).tobytes())
 
 
-class _Seen:
+class Seen:
     """Tells a new frame from a near copy of an earlier one."""
 
     def __init__(self) -> None:

@@ -24,7 +24,7 @@ from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.settings.pixels import Size
 
 # The difference is the worst of these first frames. Agreement needs far more.
-_DIGESTED_FRAMES, _LEAST_FRAMES = 8, 60
+DIGESTED_FRAMES, _LEAST_FRAMES = 8, 60
 # A slow model may take this many times its time to get that far.
 _MOST_OVERRUN = 10
 
@@ -60,7 +60,7 @@ class Answering:
                 answers.by_frame[number] = answers.reader.read(outputs, self._size)
             allowed_s = seconds if count >= _LEAST_FRAMES else _MOST_OVERRUN * seconds
             is_late = now() - begun > allowed_s and count >= least_frames
-            if count >= _DIGESTED_FRAMES and (is_late or not answers.reader):
+            if count >= DIGESTED_FRAMES and (is_late or not answers.reader):
                 break
         return answers
 
@@ -80,7 +80,7 @@ class Answering:
             request.infer(frame)
             PROGRESS.add_call()
             arrays = [tensor.data for tensor in request.output_tensors]
-            if number in self._data.judging[:_DIGESTED_FRAMES]:
+            if number in self._data.judging[:DIGESTED_FRAMES]:
                 answers.digests[number] = FrameOutputs(digested(workload, arrays), workload.batch)
             yield number, [as_numbers(tensor) for tensor in request.output_tensors]
 

@@ -41,7 +41,7 @@ _MOST_COLUMNS = 4
 
 
 def view(report: Report) -> View | None:
-    if not report.is_side_by_side:
+    if not report.is_side_by_side or all(run.trace for run in report.runs):
         return None
     facts = [
         [

@@ -70,7 +70,8 @@ class DiagnoseJob(Job):
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
         self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
-        self._by_name, self._named_device = only is not None, settings.device
+        # Checks that were named run for longer.
+        self.takes_its_time, self._named_device = only is not None, settings.device
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
         self._confirmed: dict[str, Settings] = {}
@@ -81,7 +82,7 @@ class DiagnoseJob(Job):
         job = copy.copy(self)
         job._earlier = self._report.diagnosis or self._earlier
         job._checks, job._budget_s, job._evidence = list(checks), budget_s, dict(self._evidence)
-        job._by_name = True
+        job.takes_its_time = True
         return job
 
     @property
@@ -177,7 +178,7 @@ class DiagnoseJob(Job):
         if self._budget_s and self._has_unconfirmed_fix:
             left_s -= _CONFIRMING_SHARE * self._budget_s
         spare_s = _SPARE_SHARE * (left_s if self._budget_s else _UNLIMITED_SPARE_S)
-        spare_s = spare_s / len(self._checks) if self._by_name else 0.0
+        spare_s = spare_s / len(self._checks) if self.takes_its_time else 0.0
 
         def measure(lab: Lab) -> object:
             is_before_the_mend = not check.needs_run or check.id in (OUTPUTS, auto_batch.CHECK.id)

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from ovdiag.features.program import frame, words
+from ovdiag.features.program import frame, try_words, words
 from ovdiag.features.program.process_words import watch_caption
+from ovdiag.features.program.rules import gains
+from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.traced import Traced
+from ovdiag.features.program.rules.tries import CHECK
 from ovdiag.records.finding import CLEAR, FOUND, NOTE, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.trace import Trace
+from ovdiag.settings import Settings
+from ovdiag.views.captions import model_name
 from ovdiag.views.figures import fps, number, percent, printable, sentences
 
 # These findings say themselves where the time goes.
@@ -28,6 +33,8 @@ def of_watch(run: Run, findings: Sequence[Finding]) -> str:
 def of_trace(case: Traced, run: Run, findings: Sequence[Finding]) -> str:
     trace, crash = case.trace, words.program_failure(case.trace)
     worst = next((finding for finding in findings if finding.is_fault), None)
+    if fix := lead_finding(trace, findings):
+        return sentences(crash, fix.title)
     if trace.inside_share is None:
         if trace.is_attached and not trace.main_model:
             return of_watch(run, findings)
@@ -42,6 +49,34 @@ def of_trace(case: Traced, run: Run, findings: Sequence[Finding]) -> str:
         return sentences(crash, worst.title, "" if names_it else largest)
     no_fault = "No fault was found." if trace.outcome == CLEAR else ""
     return sentences(crash, no_fault, words.speed_sentence(trace), largest)
+
+
+def lead_finding(trace: Trace, findings: Sequence[Finding]) -> Finding | None:
+    """Returns the finding of the try that the headline is about."""
+    lead = lead_try(trace)
+    return next((f for f in findings if lead and (f.id, f.changes) == (CHECK, lead.changes)), None)
+
+
+def _after_tries(report: Report, trace: Trace) -> str:
+    """Returns the cause that the fix mends and its answers, or says that nothing helped."""
+    if lead := lead_try(trace):
+        habits = (f for f in report.program_findings if f.id != CHECK and f.is_fault and f.changes)
+        cause = next((f.title for f in habits if f.changes.items() <= lead.changes.items()), "")
+        saved = (
+            f"It is saved as {model_name(Settings(trace.saved_model))}."
+            if trace.saved_model
+            else ""
+        )
+        if lead.speedup is None or lead.failure:
+            return try_words.figures_sentence(lead, trace)
+        return sentences(cause, try_words.answers_sentence(lead, trace), saved)
+    if not trace.is_proved:
+        return ""
+    if not trace.tries:
+        return "No setting was found that is worth trying in it."
+    if any(map(gains.helps, trace.tries)):
+        return "What made it faster has a price, or was not confirmed."
+    return "No change that was tried in it helps."
 
 
 def largest_part(case: Traced) -> tuple[str, float]:
@@ -76,6 +111,8 @@ def subheading(report: Report, headline: str) -> str:
     trace = report.trace
     assert trace
     speed = "" if (own := words.speed_sentence(trace)) in headline else own
+    if said := _after_tries(report, trace):
+        return said if lead_try(trace) else sentences(speed, said)
     if trace.reach and len(trace.reach.points) > 1:
         alone, *best = [
             fps(point.y) if trace.reach.unit == "fps" else f"{number(point.y, 2)} calls a second"

@@ -1,6 +1,5 @@
 """Follows a program, judges its habits, and diagnoses its models."""
 
-import subprocess
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagErr
 from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.program.rules.alone import can_be_timed_alone
+from ovdiag.features.program.rules.promising import gains_needing_code
 from ovdiag.features.program.rules.reach import reach_chart
 from ovdiag.features.program.rules.slowed import is_suspect
 from ovdiag.features.program.rules.verdict import case_of, judge_program, outcome_of
@@ -29,9 +29,7 @@ from ovdiag.records.trace import Trace
 from ovdiag.runner.attach.tracer import AttachedTracer, unseen_model
 from ovdiag.runner.catalog import describe_machine
 from ovdiag.runner.trace.ending import Stops
-from ovdiag.runner.trace.launch import Command, check, usable_probe
-from ovdiag.runner.trace.launched_tracer import LaunchedTracer
-from ovdiag.runner.trace.tracer import OnEvents, Tracer
+from ovdiag.runner.trace.tracer import Tracer
 from ovdiag.settings import Settings
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.views.captions import short_version
@@ -60,9 +58,9 @@ class ProgramJob(Job):
         self._seen: tuple[Run, Trace] | None = None
         self._diagnosis: DiagnoseJob | None = None
 
-    def diagnose_next(self, place: int) -> None:
-        """Makes the next run a diagnosis of the model at this place."""
-        self.diagnoses, self._model = self.diagnoses or Scope(), str(place + 1)
+    def diagnose_next(self, model: str | None) -> None:
+        """Makes the next run a diagnosis of this model, or of each in turn."""
+        self.diagnoses, self._model = self.diagnoses or Scope(), model
 
     def run(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] = lambda _: None
@@ -80,6 +78,7 @@ class ProgramJob(Job):
         if not self.has_begun:
             return self._empty
         run, trace = self._seen or (self._tracer.run(), self._tracer.trace())
+        trace = self._completed(trace)
         diagnosed = self._diagnosis.report() if self._diagnosis else Report()
         if diagnosed.runs:
             trace = replace(trace, is_diagnosed=True, reach=reach_chart(trace, diagnosed))
@@ -106,6 +105,16 @@ class ProgramJob(Job):
                 self._seen = self._tracer.run(), self._tracer.trace()
         if self._cancel.is_set():
             raise CancelledError
+        self._examine()
+
+    def _completed(self, trace: Trace) -> Trace:
+        """Adds what was found out after the program's first start."""
+        return trace
+
+    def _with_own_inputs(self, place: int, settings: Settings) -> Settings:
+        return settings
+
+    def _examine(self) -> None:
         if self.diagnoses:
             self._diagnose_models(self.diagnoses)
         else:
@@ -158,6 +167,7 @@ class ProgramJob(Job):
             self._empty.machine,
         )
         settings = settings_of(model, under_its_name(file, model, folder), machine)
+        settings = self._with_own_inputs(place, settings)
         if self._tracer.python and program and program.openvino != short_version(machine.openvino):
             # A framework's own OpenVINO cannot be imported. The report then names both.
             with suppress(OvdiagError):
@@ -183,88 +193,24 @@ class ProgramJob(Job):
                 ):
                     return
 
-    def _diagnose(self, place: int, scope: Scope, settings: Settings, machine: Machine) -> str:
+    def _diagnose(
+        self, place: int, scope: Scope, settings: Settings, machine: Machine, is_brief: bool = False
+    ) -> str:
         assert self._seen
         if can_be_timed_alone(self._trace.models[place]) and not self._trace.is_attached:
             # The diagnosis tells why a model does not run.
             with suppress(MeasureError, BadInputError):
                 self._time_alone(place, settings, machine)
         self._diagnosis = DiagnoseJob(settings, scope.only, scope.budget, THROUGHPUT, machine)
+        self._diagnosis.takes_its_time &= not is_brief
         self._seen = self._seen[0], replace(self._trace, diagnosed_model=place)
         self._diagnosis.run(self._cancel, self._tell)
+        self._change(place, gains_alone=gains_needing_code(self._diagnosis.report()))
         found = self._diagnosis.report().diagnosis
         outcome = found.outcome if found and found.outcome else UNSETTLED
         # A few checks that pass do not clear a model.
         self._change(place, outcome=UNSETTLED if outcome == CLEAR and scope.only else outcome)
         return self._trace.models[place].outcome or UNSETTLED
-
-
-class TraceJob(ProgramJob):
-    _tracer: LaunchedTracer
-    _STAGE = "Tracing"
-    _NO_FILE = (
-        "{} cannot be diagnosed: no copy of it could be made. "
-        "A model that is imported, or compiled from memory, has none."
-    )
-
-    def __init__(
-        self,
-        command: Command,
-        seconds: float | None = None,
-        diagnoses: Scope | None = None,
-        model: str | None = None,
-        machine: Machine | None = None,
-    ) -> None:
-        super().__init__(seconds, diagnoses, model, machine)
-        self.command, self.may_start_again = command, False
-        self.on_events: OnEvents | None = None
-
-    def send(self, number: int) -> None:
-        if self.has_begun:
-            self._tracer.launched.send(number)
-
-    def needs_second_start(self, place: int) -> bool:
-        """Says whether a diagnosis must start the program again, to get a copy of that model."""
-        return self._tracer.model_file(place, Path()) is None
-
-    def _begin(self) -> None:
-        check(self.command)
-        hooks = usable_probe(self._scratch)
-        self._try_to_list_devices()
-        if self._cancel.is_set():
-            raise CancelledError
-        self._tracer = LaunchedTracer(
-            self.command, hooks, self._scratch if self.diagnoses else None
-        )
-        self._tracer.on_events = self.on_events
-
-    def _follow(self) -> None:
-        self._tracer.run_to_end(self._seconds, self.stops, self._on_sample, self._tell_stage)
-
-    def _tell_stage(self, stage: str) -> None:
-        self._tell(Progress(stage))
-
-    def _file_of(self, place: int, folder: Path) -> Path | None:
-        """Returns its copy. If the user has allowed it, the program runs again until it has one."""
-        if (file := super()._file_of(place, folder)) or not self.may_start_again:
-            return file
-        self._tell_stage("Starting the program again, to copy its model")
-        self.may_start_again, self.stops = False, Stops()
-        command = replace(self.command, output=subprocess.DEVNULL, is_detached=True)
-        again, ledger = LaunchedTracer(command, usable_probe(folder), folder), self._tracer.ledger
-        wanted = ledger.models[ledger.by_work[place]].first
-
-        def copies() -> list[str | None]:
-            return [tally.copy for tally in again.ledger.models if tally.is_same(wanted)]
-
-        def look() -> None:
-            if copies() or self._cancel.is_set():
-                self.stops.ask()
-
-        again.run_to_end(None, self.stops, look, self._tell_stage)
-        if self._cancel.is_set():
-            raise CancelledError
-        return next(map(Path, filter(None, copies())), None)
 
 
 class WatchJob(ProgramJob):

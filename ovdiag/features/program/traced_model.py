@@ -9,7 +9,8 @@ from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.features.program.rules.traced import PRECISION, usual_precision
 from ovdiag.features.program.words import failed_load_sentence, name_of
 from ovdiag.records.machine import Machine
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.repeating import safe_to_repeat

@@ -2,23 +2,41 @@
 
 from dataclasses import replace
 
+from ovdiag.features.program import compared, try_words, words
 from ovdiag.features.program import headline as headlines
-from ovdiag.features.program import words
 from ovdiag.features.program.frame import frame_chart
 from ovdiag.features.program.process_words import program_lines, program_name
+from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.verdict import case_of
+from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE
-from ovdiag.records.metrics import CPU, MEMORY
+from ovdiag.records.metrics import CPU, MEMORY, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.trace import Trace
+from ovdiag.settings.changes import as_words
 from ovdiag.views import parts
-from ovdiag.views.figures import printable, table_duration
-from ovdiag.views.view import ASIDE, MAIN, Block, Findings, Line, OverTime, Panel, Table, Text, View
+from ovdiag.views.figures import count, printable, table_duration
+from ovdiag.views.run_changes import Change
+from ovdiag.views.view import (
+    ASIDE,
+    MAIN,
+    BeforeAfter,
+    Block,
+    Findings,
+    Line,
+    OverTime,
+    Panel,
+    Table,
+    Text,
+    View,
+)
 
 
 def view(report: Report) -> View | None:
     if not (run := report.watched):
         return None
+    if report.is_side_by_side:
+        return compared.view(report) if all(each.trace for each in report.runs) else None
     findings, trace, lines = report.program_findings, report.trace, program_lines(run)
     assert run.program
     said = headlines.of_watch(run, findings)
@@ -39,7 +57,11 @@ def view(report: Report) -> View | None:
     if not (trace and trace.inside_share is not None):
         text = made.result.text if isinstance(made.result, Panel) else ""
         made = replace(made, result=Panel("What was found", text, lines[2:]))
-    return _with_trace(made, report, trace) if trace else made
+    made = _with_trace(made, report, trace) if trace else made
+    if trace and (trace.tries or trace.is_proved):
+        return _with_tries(made, report, trace)
+    is_rerun = trace and trace.changes and report.program_runs[1:]
+    return compared.with_earlier_runs(made, report.program_runs) if is_rerun else made
 
 
 def _with_trace(made: View, report: Report, trace: Trace) -> View:
@@ -63,7 +85,7 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
     made = replace(
         made,
         subheading=headlines.subheading(report, made.headline),
-        alerts=words.trace_alerts(report),
+        alerts=[*filter(None, [compared.trouble(trace)]), *words.trace_alerts(report)],
         blocks=[*blocks, over_time, process, Text(words.ending(trace), is_detail=True)],
         command=["watch", "PID", *flags]
         if trace.is_attached
@@ -85,3 +107,40 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
         ),
         lines=[Line(NOTE, alone), *made.lines] if alone else made.lines,
     )
+
+
+def _with_tries(made: View, report: Report, trace: Trace) -> View:
+    """Puts the program's own gain where the model's stood."""
+    lead, findings = lead_try(trace), report.program_findings
+    # What its model does alone comes after it, with the model's own findings.
+    _, listed, *rest = (block for block in made.blocks if block is not trace.reach)
+    tables = try_words.tables(trace)
+    own = lead.changes if lead and not trace.is_proved else {}
+    flags = [word for change in as_words(own) for word in ("--try", printable(change))]
+    made = replace(
+        made,
+        blocks=[listed, *tables, *rest, Text(f"It was started {count(trace.starts, 'time')}.")],
+        command=["trace", *flags, *["--prove"] * trace.is_proved, "--", "YOUR_COMMAND"],
+        lines=parts.finding_lines(findings, next((f for f in findings if f.is_fault), None)),
+        result=made.result if made.result is not trace.reach else next(iter(tables), None),
+    )
+    if not (lead and (fix := headlines.lead_finding(trace, findings))):
+        return made
+    made = replace(
+        made,
+        result=parts.evidence_panel(fix),
+        action=parts.action_panel(fix),
+        lines=parts.finding_lines(findings, fix),
+    )
+    if not lead.figures or lead.failure:
+        return made
+    shown = [
+        m for m in dict.fromkeys((lead.goal, THROUGHPUT, LATENCY, START_UP)) if m in lead.figures
+    ]
+    changes = [
+        Change(metric, lead.figures[metric].a_value, lead.figures[metric].b_value)
+        for metric in shown
+        if trace.fps or metric != THROUGHPUT
+    ]
+    bars = BeforeAfter("In your program", changes[:3], f"{count(lead.pairs, 'pair')} of starts")
+    return replace(made, result=bars, blocks=[bars, *made.blocks])

@@ -8,17 +8,8 @@ from ovdiag.records.program import Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.steadiness import disturbing_cores
-from ovdiag.records.trace import (
-    COMPILE,
-    CORE,
-    FORCED,
-    READ,
-    REQUEST,
-    UNHANDLED,
-    FailedLoad,
-    Trace,
-    TracedModel,
-)
+from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, UNHANDLED, FailedLoad, Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import Settings
 from ovdiag.views import figures
 from ovdiag.views.captions import model_name, short_version
@@ -44,6 +35,7 @@ _SHOWN_PROPERTIES = {
 }
 _MOST_LISTED_MODELS = 12
 _MOST_THREADS = 6
+NEVER_RESTARTED = "ovdiag never restarts a program that it did not start."
 _SHARED_THE_BOX = "The program kept running during the diagnosis, so the two shared the box."
 
 
@@ -94,7 +86,9 @@ def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
         (model.asked_device or model.device, printable(f"On {model.device or DASH}")),
         (
             "" if model.has_cache is None else "On" if model.has_cache else "Off",
-            "As the program sets it",
+            {"YES": "Loaded from the cache", "NO": "Compiled at this start"}.get(
+                model.properties.get("LOADED_FROM_CACHE", ""), ""
+            ),
         ),
         ("", "As the program passes its frames"),
         ("Async" if model.is_async or (most or 0) > 1 else "Sync" if most else "", at_once),

@@ -12,7 +12,8 @@ from ovdiag.features.diagnose.job import DiagnoseJob, open_checks
 from ovdiag.features.diagnose.profiling import ProfileJob
 from ovdiag.features.optimize.job import OptimizeJob
 from ovdiag.features.optimize.request import OptimizeRequest
-from ovdiag.features.program.job import ProgramJob, TraceJob
+from ovdiag.features.program.job import ProgramJob
+from ovdiag.features.program.trace_job import TraceJob
 from ovdiag.features.request import Request
 from ovdiag.gui.state.monitor import Monitor
 from ovdiag.gui.state.subjects import APART, MODEL, Subject
@@ -42,8 +43,8 @@ class JobController(QObject):
         self._trace: ProgramJob | None = None
         self._optimizing: OptimizeJob | None = None
         self._output: str | None = None
-        # The place of a model, and the consent to a second start, while the program is ending.
-        self._next_diagnosis: tuple[int, bool] | None = None
+        # What to do once the program has ended.
+        self._next: Callable[[], None] | None = None
         self.busy: str | None = None
         self.stage, self.done = "", 0.0
         self.goal: str | None = None
@@ -67,7 +68,6 @@ class JobController(QObject):
         """Returns everything that the tabs show."""
         monitor = self._monitor
         parts = [*self._standing_comparisons(), *self._profiles]
-        is_diagnosing = bool(self._next_diagnosis or (self._trace and self._trace.diagnoses))
         return State(
             self._joined(self.diagnosed, monitor.report(), parts),
             {kind: report for kind, report in self._reports.items() if self._is_shown(kind)},
@@ -80,7 +80,7 @@ class JobController(QObject):
             monitor.preview,
             monitor.model,
             self._output,
-            self.busy == PROGRAM and is_diagnosing,
+            self.busy == PROGRAM and self._is_diagnosing_program,
         )
 
     def _is_shown(self, kind: str) -> bool:
@@ -179,8 +179,8 @@ class JobController(QObject):
         job = CompareJob(first, second, self.compare_s, self.goal, (a, b), self._monitor.machine)
         self._begin(COMPARE, job)
 
-    def follow(self, job: ProgramJob) -> None:
-        """Traces or watches a program until it is stopped."""
+    def follow(self, job: ProgramJob, goes_on: bool = False) -> None:
+        """Traces or watches a program until it is stopped. It may go on from earlier runs."""
         self._trace, self._output = job, None
         if not isinstance(job, TraceJob):
             self._begin(PROGRAM, job)
@@ -191,7 +191,7 @@ class JobController(QObject):
         def read_output() -> None:
             self._worker.post(partial(self._show_output, output.latest()))
 
-        self._begin(PROGRAM, self._trace, on_news=read_output, on_end=output.close)
+        self._begin(PROGRAM, self._trace, not goes_on, on_news=read_output, on_end=output.close)
 
     @property
     def is_tracing(self) -> bool:
@@ -199,38 +199,40 @@ class JobController(QObject):
         return self._trace is not None and self._trace.stops.has_program
 
     @property
-    def has_traced_a_model(self) -> bool:
-        report = self._reports.get(PROGRAM)
-        return bool(self._trace and report and report.trace and report.trace.models)
+    def _is_diagnosing_program(self) -> bool:
+        is_trying = isinstance(self._trace, TraceJob) and self._trace.trying
+        return bool(is_trying or (self._trace and self._trace.diagnoses))
 
-    def needs_second_start(self, place: int) -> bool:
-        """Says whether diagnosing this model of the program would start the program again."""
-        return isinstance(self._trace, TraceJob) and self._trace.needs_second_start(place)
-
-    def diagnose_program(self, place: int, may_start_again: bool = False) -> None:
-        """Diagnoses a model of the program. The trace ends first, as does a launched program."""
-        assert self._trace
-        if self.busy:
-            self._next_diagnosis = place, may_start_again
+    def after_program(self, action: Callable[[], None]) -> None:
+        """Ends the trace first, and with it a launched program, so that only one copy runs."""
+        if self.busy and self._trace:
+            self._next = action
             self._trace.stops.ask()
-            return
-        self._trace.diagnose_next(place)
-        if isinstance(self._trace, TraceJob):
-            self._trace.may_start_again = may_start_again
-        self._begin(PROGRAM, self._trace, replaces=False)
+        else:
+            action()
+
+    def diagnose_program(self, model: str | None) -> None:
+        """Diagnoses the models of the program that it is attached to."""
+
+        def begin() -> None:
+            assert self._trace
+            self._trace.diagnose_next(model)
+            self._begin(PROGRAM, self._trace, replaces=False)
+
+        self.after_program(begin)
 
     def _show_output(self, text: str) -> None:
         self._output = text
 
     def cancel(self) -> None:
+        self._next = None
         if self._trace and self.is_tracing:
             is_first = not self._trace.stops.asked.is_set()
             self._trace.stops.press()
-            if is_first and not self._trace.diagnoses:
+            if is_first and not self._is_diagnosing_program:
                 # As after Ctrl+C, a model whose calls may be slowed is still timed alone.
                 return
         if self.busy:
-            self._next_diagnosis = None
             self._worker.submit(lambda cancel: self._worker.post(self._finish))
 
     def forget(self) -> None:
@@ -310,8 +312,8 @@ class JobController(QObject):
             self._reports[kind] = report
 
     def _finish(self, job: Job | None = None) -> None:
-        following = self._next_diagnosis if job is self._trace else None
-        self.busy, self._next_diagnosis = None, None
+        following = self._next if job is self._trace else None
+        self.busy, self._next = None, None
         if following:
-            self.diagnose_program(*following)
+            following()
         self.changed.emit()

@@ -65,7 +65,7 @@ class ProgramCharts(_Charts):
         on_gpu = [GPU_MEMORY] if series.highest(columns.GPU_MEMORY) else []
         own = (
             [THROUGHPUT, LATENCY, HEAP, CPU]
-            if self.trace and any(m.calls for m in self.trace.models)
+            if series.stretches[1:] or (self.trace and any(m.calls for m in self.trace.models))
             else [HEAP, CPU, THREADS]
         )
         return self._wanted([*own, BUSY, *on_gpu], series)
@@ -81,8 +81,10 @@ class ProgramCharts(_Charts):
             return
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(self.colours.text))
+        # The trace is that of the latest run.
+        start_s = self.series.stretches[-1].start_s if self.series.stretches else 0
         for mark in self.trace.marks:
-            if self.view[0] <= mark.t_s <= self.view[1]:
-                x, y = self.x_of(mark.t_s), area.bottom() - 7 * (mark.kind == RELEASE)
+            if self.view[0] <= start_s + mark.t_s <= self.view[1]:
+                x, y = self.x_of(start_s + mark.t_s), area.bottom() - 7 * (mark.kind == RELEASE)
                 tip_y = y + (7 if mark.kind == RELEASE else -7)
                 painter.drawPolygon([QPointF(x - 4, y), QPointF(x + 4, y), QPointF(x, tip_y)])

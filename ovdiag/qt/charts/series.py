@@ -74,7 +74,7 @@ class SeriesBuilder:
             table = self._tables[id(run)][1].copy()
             table[:, TIME] += start_s
             lead_in_s = float(np.max(table[table[:, IS_STEADY] == 0, TIME], initial=start_s))
-            letter = "" if run.program else run.letter or run_letter(index)
+            letter = run.letter if run.program else run.letter or run_letter(index)
             label = letter and f"{letter}  {run.label}"
             stretches.append(Stretch(letter, label, start_s, lead_in_s, start_s + run.duration_s))
             tables.append(table)

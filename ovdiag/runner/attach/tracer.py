@@ -18,7 +18,8 @@ import psutil
 from ovdiag.errors import CancelledError
 from ovdiag.records.program import CONTAINER
 from ovdiag.records.run import Run, Sample
-from ovdiag.records.trace import ASYNC_CALL, CALL, Trace, TracedModel
+from ovdiag.records.trace import ASYNC_CALL, CALL, Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner.attach.uprobes import Uprobes, why_no_uprobes
 from ovdiag.runner.attach.weights import mapped_models, reachable_file
 from ovdiag.runner.trace.hot_spots import LEAST_SAMPLES, as_spots

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ovdiag.records.trace import AN_ADDRESS, FILLED, UNUSED, UNWRITTEN, TracedModel
+from ovdiag.records.traced_model import AN_ADDRESS, FILLED, UNUSED, UNWRITTEN, TracedModel
 from ovdiag.runner.trace.models import cache_folder
 
 _MOST_FILES = 2000

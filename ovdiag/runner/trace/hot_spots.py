@@ -6,7 +6,8 @@ Samples tell how that time is divided. The times of the calls tell how long it i
 from collections.abc import Collection
 from dataclasses import replace
 
-from ovdiag.records.trace import CALL, ONNX_RUNTIME, OPENCV, HotSpot, Trace
+from ovdiag.records.trace import CALL, HotSpot, Trace
+from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 from ovdiag.runner.trace.ledger import Ledger
 from ovdiag.runner.trace.native_code import NativeCode
 from ovdiag.runner.trace.python_lines import HotLine, PythonLines

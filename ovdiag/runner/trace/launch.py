@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ import psutil
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.trace import ASKED
 from ovdiag.runner.trace.ending import Ending, Stops
+from ovdiag.runner.trace.orders import Orders
 from ovdiag.runner.trace.terminal import Terminal
 from ovdiag.settings.parsing import parse_path
 from ovdiag.system import programs
@@ -43,6 +45,8 @@ class Command:
     output: IO[bytes] | int | None = None
     # Without our terminal: no input, and its errors go with its output.
     is_detached: bool = False
+    # Its errors go with its output, though it keeps the terminal.
+    joins_errors: bool = False
 
     @property
     def program(self) -> list[str]:
@@ -106,9 +110,11 @@ def usable_probe(scratch: Path) -> Path:
 
 
 def probe_environment(
-    hooks: Path, ring: Path, copies: Path | None = None, own: Mapping[str, str] = os.environ
+    hooks: Path, ring: Path, orders: Orders | None = None, own: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
     """Returns the program's `own` environment with the probe added."""
+    orders = orders or Orders()
+    own = {**own, **orders.variables}
 
     def added(name: str, value: object) -> dict[str, str]:
         return {name: ":".join(filter(None, [own.get(name), str(value)]))}
@@ -119,7 +125,7 @@ def probe_environment(
         # A program built with the address sanitizer would refuse a library that comes before it.
         **added("ASAN_OPTIONS", "verify_asan_link_order=0"),
         _RING: str(ring),
-        **({"OVDIAG_TRACE_COPIES": str(copies)} if copies else {}),
+        **orders.environment(),
     }
 
 
@@ -137,6 +143,15 @@ class Launched:
             ) from error
         self.process = psutil.Process(self._child.pid)
         self._begun = self.process.create_time()
+        # When the process that was started ended.
+        self.ended_ns: int | None = None
+        threading.Thread(target=self._await_end, daemon=True).start()
+
+    def _await_end(self) -> None:
+        # Its status is left for `exit_status`, which may also have taken it already.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, self._child.pid, os.WEXITED | os.WNOWAIT)
+        self.ended_ns = time.monotonic_ns()
 
     @property
     def exit_status(self) -> int | None:
@@ -195,7 +210,7 @@ def _start(command: Command, environment: Mapping[str, str]) -> Any:
         env=environment,
         stdin=subprocess.DEVNULL if command.is_detached else None,
         stdout=command.output,
-        stderr=subprocess.STDOUT if command.is_detached else None,
+        stderr=subprocess.STDOUT if command.is_detached or command.joins_errors else None,
         start_new_session=command.is_detached,
         # Descriptors that ovdiag was given are meant for the program.
         close_fds=command.is_detached,

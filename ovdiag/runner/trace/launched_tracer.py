@@ -19,6 +19,7 @@ from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.ending import WAITING, Stops
 from ovdiag.runner.trace.launch import Command, Launched, probe_environment
 from ovdiag.runner.trace.native_code import ThreadSamplers, may_sample
+from ovdiag.runner.trace.orders import Orders
 from ovdiag.runner.trace.ring import Batch, Ring
 from ovdiag.runner.trace.tracer import Samples, Tracer
 from ovdiag.runner.watcher import Watcher
@@ -29,16 +30,19 @@ _MOST_LOOKED_UP = 1000
 
 
 class LaunchedTracer(Tracer):
-    def __init__(self, command: Command, hooks: Path, copies: Path | None) -> None:
-        super().__init__()
-        self._ring, self._is_sampled = Ring(), may_sample()
+    def __init__(
+        self, command: Command, hooks: Path, orders: Orders, only_times: bool = False
+    ) -> None:
+        """With `only_times`, it does not look for the program's hot code."""
+        super().__init__(only_times)
+        self._ring, self._is_sampled = Ring(), not only_times and may_sample()
         self._samplers = ThreadSamplers(may_get_probes=False)
         try:
             own = os.environ | command.variables
             # The probe then samples the calling threads itself.
-            own |= {} if self._is_sampled else {"OVDIAG_TRACE_SAMPLES": "1"}
+            own |= {} if self._is_sampled or only_times else {"OVDIAG_TRACE_SAMPLES": "1"}
             self.launched = Launched(
-                command, probe_environment(hooks, self._ring.path, copies, own)
+                command, probe_environment(hooks, self._ring.path, orders, own)
             )
         except BaseException:
             self._ring.close()

@@ -55,7 +55,11 @@ class Ledger:
         self._marks: list[Mark] = []
         # The latest calls and steps. Each has its model's place, plus one, as its request.
         self._latest = np.empty(0, ring.EVENT)
-        self._failed_loads: dict[FailedLoad, None] = {}
+        # Those of the program's own, and those with ovdiag's change.
+        self._failures: dict[int, dict[FailedLoad, None]] = {
+            ring.FAILED_LOAD: {},
+            ring.FAILED_CHANGE: {},
+        }
         self._asked_about: dict[str, None] = {}
         self._first_call_ns, self._cycle_found_s = 0, 0.0
 
@@ -89,6 +93,7 @@ class Ledger:
             self.models.append(ModelTally(with_cache_miss(model, lines, self._begun_s)))
         place = same[0]
         self.models[place].copy = self.models[place].copy or lines.get("copy")
+        self.models[place].key = self.models[place].key or lines.get("key", "")
         if len(self._compiled) >= _MOST_COMPILED:
             del self._compiled[next(iter(self._compiled))]
         self._compiled[key] = place
@@ -125,9 +130,9 @@ class Ledger:
             is_steady = self.steady and at_ns > self.steady.from_ns and tally.model.inputs[:1]
             at_s = self._seconds(at_ns) if is_steady and tally.model.inputs[0].fed else None
             tally.add_shapes(lines, int(event["amount"]) << 10, at_s)
-        elif subject == ring.FAILED_LOAD and len(self._failed_loads) < _MOST_FAILURES:
+        elif subject in self._failures and len(self._failures[subject]) < _MOST_FAILURES:
             name, device, error = (lines.get(key, "") for key in ("file", "device", "error"))
-            self._failed_loads[FailedLoad(name, device, explain(RuntimeError(error)))] = None
+            self._failures[subject][FailedLoad(name, device, explain(RuntimeError(error)))] = None
         elif subject == ring.QUERY and len(self._asked_about) < _MOST_FAILURES:
             self._asked_about[lines.get("device", "")] = None
 
@@ -244,7 +249,9 @@ class Ledger:
         trace = Trace(
             models=tuple(self.models[place].snapshot(steady_s, fps) for place in order),
             fps=fps,
-            failed_loads=tuple(self._failed_loads),
+            failed_loads=tuple(self._failures[ring.FAILED_LOAD]),
+            failed_changes=tuple(self._failures[ring.FAILED_CHANGE]),
+            start_up_s=self._start_up_s(),
             asked_about=tuple(self._asked_about),
             steps=tuple(self._step(kind) for kind in STEP_NAMES if self._counts[kind]),
             marks=tuple(replace(mark, model=order.index(mark.model)) for mark in self._marks),
@@ -262,6 +269,14 @@ class Ledger:
             callback_cpu_share=steady.callback_shares[1],
         )
         return replace(trace, work_share=steady.work_share(trace.outside_share))
+
+    def _start_up_s(self) -> float | None:
+        if not self._first_call_ns:
+            return None
+        first_s = self._seconds(self._first_call_ns)
+        firsts = {m.model: m.t_s for m in reversed(self._marks) if m.kind == records.COMPILE}
+        later = (i for i, t_s in firsts.items() if first_s < t_s and i < _MOST_NEW_MODELS)
+        return first_s + sum(self.models[i].model.compile_ms or 0 for i in later) / 1000
 
     def _step(self, kind: int) -> Step:
         count, steady = self._counts[kind], self.steady

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH, Histogram
-from ovdiag.records.trace import Shapes, TracedInput, TracedModel
+from ovdiag.records.traced_model import Shapes, TracedInput, TracedModel
 from ovdiag.runner.trace.ring import EVENT, HAS_FAILED, IS_ASYNC, IS_UNTIMED, Events, compile_keys
 
 _MOST_INPUTS, _MOST_SHAPES, _MOST_THREADS, _MOST_PROPERTIES = 16, 8, 1000, 40
@@ -29,7 +29,8 @@ THE_REST = TracedModel("other models", "", is_the_rest=True)
 
 def cache_folder(lines: Mapping[str, str]) -> str:
     keys = ("asked.CACHE_DIR", "asked.CACHE_PATH", "core.CACHE_DIR", "cache")
-    return next(filter(None, map(lines.get, keys)), "")
+    # An empty folder in the compile turns the Core's cache off.
+    return "" if lines.get(keys[0]) == "" else next(filter(None, map(lines.get, keys)), "")
 
 
 def described(lines: Mapping[str, str]) -> TracedModel:
@@ -50,6 +51,9 @@ def described(lines: Mapping[str, str]) -> TracedModel:
         properties=properties,
         asked=asked,
         on_core={key: value for key, value in group("core.").items() if key != "CACHE_DIR"},
+        is_compiled_from_path=bool(lines.get("file")) and lines.get("copy") == lines.get("file"),
+        replacement=lines.get("replacement", ""),
+        variables=group("variable."),
         is_imported=lines.get("imported") == "YES",
         has_cache=has_cache or is_from_cache or (False if "cache" in lines else None),
         allowed_cores=int(cores) if re.fullmatch("[1-9][0-9]{0,4}", cores) else None,
@@ -71,6 +75,8 @@ class ModelTally:
         self.first, self.model = model, model
         # A file that holds the model as it was compiled.
         self.copy: str | None = None
+        # What names it in every start of the program, and names the folder of its recordings.
+        self.key = ""
         self.pids: set[int] = set()
         self._threads: set[int] = set()
         self._recent, self._known_shapes = np.empty(0, EVENT), set[str]()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ovdiag.records.program import library_of
-from ovdiag.records.trace import NATIVE, ONNX_RUNTIME, OPENCV, PYTHON, ULTRALYTICS
+from ovdiag.records.traced_model import NATIVE, ONNX_RUNTIME, OPENCV, PYTHON, ULTRALYTICS
 from ovdiag.runner.trace.python_stacks import lines_of, own_frame, stack_in_dump
 from ovdiag.system import rights
 from ovdiag.system.code_files import CodeFile

@@ -42,7 +42,8 @@ def fills_the_box(sample: Sample) -> bool:
 
 
 class Tracer(ABC):
-    def __init__(self) -> None:
+    def __init__(self, only_times: bool = False) -> None:
+        self._only_times = only_times
         self.ledger, self._lines = Ledger(time.monotonic_ns()), PythonLines()
         self._native = NativeCode(self.ledger.places)
         self.on_events: OnEvents | None = None
@@ -100,7 +101,9 @@ class Tracer(ABC):
         self._sample_lines()
         if self._watcher and sample.t_s > _START_UP_S:
             is_filling = len(calls) > _BUSY_CALLS_PER_S * sample.span_s
-            calm_s = _FULL_SAMPLE_S if fills_the_box(sample) else _CALM_SAMPLE_S
+            calm_s = (
+                _FULL_SAMPLE_S if fills_the_box(sample) and not self._only_times else _CALM_SAMPLE_S
+            )
             self._watcher.sample_s = _BUSY_SAMPLE_S if is_filling else calm_s
         frames = self._part_of_frame + self.ledger.frames_in(calls, places)
         sample, self._part_of_frame = replace(sample, frames=int(frames)), frames % 1
@@ -123,7 +126,7 @@ class Tracer(ABC):
 
     def _sample_lines(self) -> None:
         ledger, steady = self.ledger, self.ledger.steady
-        if not (steady and steady.calls and self._lines.is_idle):
+        if self._only_times or not (steady and steady.calls and self._lines.is_idle):
             return
         if (
             steady.inside_share >= _INSIDE_ENOUGH

@@ -120,6 +120,8 @@ class Redactor:
         if isinstance(value, tuple):
             return tuple(self._walk(item, kind) for item in value)
         if isinstance(value, dict):
+            if kind is Kind.CHANGES:
+                return dict(self._names.change(key, item) for key, item in value.items())
             if kind is Kind.PROPERTY:
                 return {key: self._names.property(key, item) for key, item in value.items()}
             return {k: self._walk(item, KINDS.get(("facts", k), kind)) for k, item in value.items()}

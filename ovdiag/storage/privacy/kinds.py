@@ -23,7 +23,7 @@ Kind = Enum("Kind", [
     # A sentence of a program's finding. It is worded again, or else treated as a message.
     "HABIT",
     # Names and paths in a syntax that must still parse.
-    "ALSO", "ENTRY", "VALUES", "SHAPES", "BY_INPUT", "PROGRAMS",
+    "ALSO", "ENTRY", "VALUES", "SHAPES", "BY_INPUT", "PROGRAMS", "CHANGES",
     # Redacted with their record, whose other fields say how.
     "BY_RECORD",
 ])  # fmt: skip
@@ -35,7 +35,7 @@ FIELDS = {
         Settings:feed,mode,hint,precision,prepare,decode,decoder,camera_format
         Machine:cpu,architecture,os,kernel,python,ovdiag,openvino Program:openvino,plugins
         Program:libraries,runs_as TracedModel:api,cache_miss,outcome Shapes:costliest
-        Trace:outcome,library_cores
+        Trace:outcome,library_cores Try:verdict,goal TracedModel:gains_alone
         Device:name,full_name,type,driver,capabilities,pci_address
         Counters:throttled_by,busy_caveat Icd:version Box:distributions,distribution_version
         ModelInfo:weight_type ModelInput:type,shape,layout Layer:type,kernel,precision,shape
@@ -68,8 +68,8 @@ FIELDS = {
         TracedModel:device,asked_device FailedLoad:device Trace:asked_about
     """,
     Kind.UNQUOTED: "Run:log Box:group_names",
-    Kind.MODEL: "Settings:model TracedModel:name FailedLoad:name",
-    Kind.SAVED_MODEL: "Optimization:saved_model",
+    Kind.MODEL: "Settings:model TracedModel:name,replacement FailedLoad:name Answers:model",
+    Kind.SAVED_MODEL: "Optimization:saved_model Trace:saved_model",
     Kind.SOURCE: "Settings:source Capacity:sources",
     Kind.PYTHON: "Settings:python",
     Kind.EXTENSION: "Settings:extension",
@@ -79,7 +79,10 @@ FIELDS = {
     Kind.PROGRAM: "Program:name,script,unit BusyThread:name",
     Kind.FOLDER: "TracedModel:cache_name",
     Kind.PLACE: "HotSpot:where Step:where TracedModel:compiled_at,called_at",
-    Kind.PROPERTY: "Settings:properties Device:properties TracedModel:properties,asked,on_core",
+    Kind.PROPERTY: """
+        Settings:properties Device:properties TracedModel:properties,asked,on_core,variables
+    """,
+    Kind.CHANGES: "Try:changes Trace:changes Finding:changes",
     Kind.ALSO: "Settings:also",
     Kind.ENTRY: "Settings:inputs",
     Kind.VALUES: "ModelInput:values",

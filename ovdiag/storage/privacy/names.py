@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ovdiag.errors import BadInputError
 from ovdiag.features.program.words import in_sentence
-from ovdiag.settings import BUILTIN_PREFIX
+from ovdiag.settings import BUILTIN_PREFIX, changes
 from ovdiag.settings.inputs import LENGTH_OF, is_rule, split_entry
+from ovdiag.settings.shapes import parse_shapes, spell_shapes
 from ovdiag.settings.sources import CLIP, is_camera, is_stream, split_also
 from ovdiag.storage.privacy.identity import (
     SUFFIX,
@@ -192,3 +194,14 @@ class Names:
             new = without_secrets(value)
         self.remember(f"{key}={value}", f"{key}={new}")
         return new
+
+    def change(self, key: str, value: str) -> tuple[str, str]:
+        """Redacts one change of `--try`. Its key may name a model."""
+        model, setting = changes.split_key(key)
+        redact: dict[str, Callable[[str], str]] = {
+            changes.MODEL: self.model,
+            changes.CACHE_DIR: partial(self.unshown_path, "cache"),
+            changes.SHAPE: partial(self.by_input, parse_shapes, spell_shapes),
+        }
+        new = redact.get(setting, partial(self.property, setting.partition(".")[2]))(value)
+        return next(iter(changes.for_model(model and self.model(model), {setting: new}).items()))

@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-from ovdiag.records.trace import NATIVE, ONNX_RUNTIME, OPENCV, PYTHON, ULTRALYTICS, TracedModel
+from ovdiag.records.traced_model import (
+    NATIVE,
+    ONNX_RUNTIME,
+    OPENCV,
+    PYTHON,
+    ULTRALYTICS,
+    TracedModel,
+)
 
 FRAMEWORKS = {ONNX_RUNTIME: "ONNX Runtime", ULTRALYTICS: "Ultralytics", OPENCV: "OpenCV"}
 
@@ -78,6 +85,11 @@ TWO_IN_FLIGHT = _own(
     "current.start_async();\nprepare(next);  // while the device works\n"
     "current.wait();\nstd::swap(current, next);",
 ) | dict.fromkeys(FRAMEWORKS, Advice("Prepare the next frame on another thread while one runs."))
+SHARED_INPUTS = _own(
+    "Prepare each frame in the request's own tensor, if the program does not already.",
+    "request.get_input_tensor().data[:] = frame",
+    "float *values = request.get_input_tensor().data<float>();",
+)
 LATENCY_HINT = (
     _own(
         "Use the latency hint, and set no number of streams.",

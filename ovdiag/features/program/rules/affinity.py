@@ -14,6 +14,7 @@ from ovdiag.records.finding import (
     Finding,
 )
 from ovdiag.records.program import BusyThread, Program
+from ovdiag.settings.changes import PROPERTY
 from ovdiag.views.figures import count, listed, percent
 
 _finding = partial(Finding, "app-affinity")
@@ -83,7 +84,9 @@ def _crowded(program: Program, threads: Sequence[BusyThread], allowed: Sequence[
     if waits:
         evidence += f" Each waits for a core {percent(sum(waits) / len(waits))} of the time."
     action = "Set ENABLE_CPU_PINNING to false when you compile the model."
+    changes = {f"{PROPERTY}ENABLE_CPU_PINNING": "NO"}
     if (program.allowed_cores or box_cores) <= len(allowed):
+        changes = {}
         action = "Remove the limit: taskset, CPUAffinity or the container's cpuset."
     return _finding(
         PROBLEM,
@@ -92,6 +95,7 @@ def _crowded(program: Program, threads: Sequence[BusyThread], allowed: Sequence[
         action,
         cost=1 - len(allowed) / min(len(threads), box_cores),
         detail="Cpus_allowed_list in /proc/PID/task/*/status shows it.",
+        changes=changes,
     )
 
 

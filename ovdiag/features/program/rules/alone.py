@@ -1,6 +1,7 @@
 """Sets a model's calls in the program against those that it makes alone."""
 
-from ovdiag.records.trace import Trace, TracedModel
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.views.figures import duration
 
 # The two are timed one after the other, and a box's speed drifts by a tenth or more.

@@ -1,6 +1,6 @@
 """Do a traced model's hint, precision, cache and shapes suit how it is called?
 
-A trace shows what a setting goes with. Only a diagnosis can time the program without it.
+A trace shows what a setting goes with. Only a try can time the program without it.
 """
 
 from functools import partial
@@ -11,8 +11,10 @@ from ovdiag.features.program.rules.repeats import with_new_requests
 from ovdiag.features.program.rules.traced import PRECISION, Traced, is_on_cpu, usual_precision
 from ovdiag.features.program.words import at, compiled_line, name_of
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
-from ovdiag.records.trace import AN_ADDRESS, FILLED, OPENCV, UNUSED, UNWRITTEN, TracedModel
+from ovdiag.records.traced_model import AN_ADDRESS, FILLED, OPENCV, UNUSED, UNWRITTEN, TracedModel
+from ovdiag.settings import changes as keys
 from ovdiag.settings.devices import device_kind
+from ovdiag.settings.shapes import spell_name
 from ovdiag.views.figures import count, duration, printable, sentences
 
 _finding = partial(Finding, "app-config")
@@ -20,7 +22,6 @@ _SLOW_COMPILE_MS, _FELT_COMPILE_MS = 3000, 1000
 _BATCH_TIMEOUT_MS = 1000
 _QUEUED = 1.8
 _LEAST_CALLS = 16
-_MEASURE = "That was not tried. Diagnose the model to measure the gain."
 # Why a cache was missed, and what to do.
 _MISSES = {
     AN_ADDRESS: (
@@ -75,6 +76,13 @@ def _takes(model: TracedModel) -> str:
     return f"A call takes {duration(model.latency_ms)}."
 
 
+def _with_hint(hint: str, model: TracedModel, case: Traced) -> dict[str, str]:
+    """A number of streams would win over the hint."""
+    has_streams = any("NUM_STREAMS" in key + text for key, text in model.asked.items())
+    streams = {keys.STREAMS: keys.DEFAULT} if has_streams else {}
+    return case.for_model(model, {keys.HINT: hint} | streams)
+
+
 def _batch_wait(model: TracedModel, case: Traced) -> Finding | None:
     timeout_ms = _number(model, "AUTO_BATCH_TIMEOUT") or _BATCH_TIMEOUT_MS
     wanted = _number(model, "OPTIMAL_NUMBER_OF_INFER_REQUESTS")
@@ -96,6 +104,7 @@ def _batch_wait(model: TracedModel, case: Traced) -> Finding | None:
         action,
         cost=1.0,
         example=example,
+        changes=_with_hint("latency", model, case),
     )
 
 
@@ -112,9 +121,10 @@ def _idle_streams(model: TracedModel, case: Traced) -> Finding | None:
         NOTE if case.is_paced else WARNING,
         f"{name_of(model)} is set up for throughput, so each call gets only part of the CPU.",
         sentences(evidence, _where(model)),
-        f"{action} {_MEASURE}",
+        action,
         cost=min(1.0, model.in_flight or 0) * (1 - most / streams),
         example=example,
+        changes=_with_hint("latency", model, case),
     )
 
 
@@ -130,8 +140,9 @@ def _queued(model: TracedModel, case: Traced) -> Finding | None:
         sentences(
             f"It has {in_flight:.1f} calls in flight, and they run one at a time.", _where(model)
         ),
-        f"{action} {_MEASURE}",
+        action,
         example=example,
+        changes=_with_hint("throughput", model, case),
     )
 
 
@@ -144,8 +155,9 @@ def _wide_precision(model: TracedModel, case: Traced) -> Finding | None:
         NOTE if case.is_paced else WARNING,
         printable(f"{name_of(model)} is set to f32, where {model.device} would use {usual}."),
         sentences(_takes(model), _where(model)),
-        f"{action} {_MEASURE}",
+        action,
         example="" if is_on_cpu(model) and model.api == OPENCV else example,
+        changes=case.for_model(model, {keys.PRECISION: usual}),
     )
 
 
@@ -159,13 +171,16 @@ def _dynamic_shape(model: TracedModel, case: Traced) -> Finding | None:
     shape = printable(dynamic[0].fed[0])
     evidence = f"It is compiled for {dynamic[0].shape}. All {model.calls:,} calls had {shape}."
     action, example = advice(ways.FIXED_SHAPE, model, shape)
+    has_one = len(model.inputs) == 1
+    fixed = ",".join(("" if has_one else spell_name(port.name)) + port.fed[0] for port in dynamic)
     return _finding(
         # On a CPU the gain is often too small to see.
         NOTE if case.is_paced or is_on_cpu(model) else WARNING,
         f"{name_of(model)} has a dynamic input size, but always gets the same one.",
         printable(sentences(evidence, _takes(model), _where(model))),
-        f"{action} {_MEASURE}",
-        example=example if len(model.inputs) == 1 else "",
+        action,
+        example=example if has_one else "",
+        changes=case.for_model(model, {keys.SHAPE: fixed}),
     )
 
 
@@ -174,7 +189,8 @@ def _profiling(model: TracedModel, case: Traced) -> Finding | None:
         return None
     title = f"{name_of(model)} runs with profiling on."
     evidence = sentences("OpenVINO times every layer of every call.", _takes(model), _where(model))
-    return _finding(NOTE, title, evidence, "Turn PERF_COUNT off outside of tests.")
+    changes = case.for_model(model, {f"{keys.PROPERTY}PERF_COUNT": "NO"})
+    return _finding(NOTE, title, evidence, "Turn PERF_COUNT off outside of tests.", changes=changes)
 
 
 def _no_cache(case: Traced) -> Finding | None:
@@ -191,6 +207,7 @@ def _no_cache(case: Traced) -> Finding | None:
         action,
         figures={"compile_ms": compile_ms},
         example=example,
+        changes={keys.CACHE: keys.ON},
     )
 
 
@@ -211,4 +228,5 @@ def _missed_cache(case: Traced) -> Finding | None:
         example='core.set_property({"CACHE_DIR": str(folder)})'
         if slowest.cache_miss == AN_ADDRESS
         else "",
+        changes={keys.CACHE: keys.ON} if is_lasting else {},
     )

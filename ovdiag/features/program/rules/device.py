@@ -9,7 +9,7 @@ from ovdiag.features.program.words import failed_load_sentence
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import UNRELIABLE, Counters, Run
-from ovdiag.records.trace import TracedModel
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings.devices import device_kind
 from ovdiag.views.counters import COUNTS_LATE, busy_figure
 from ovdiag.views.figures import elapsed, listed, percent, printable, sentences

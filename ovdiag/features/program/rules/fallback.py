@@ -10,7 +10,7 @@ from ovdiag.records.finding import NO_ACTION, OK, PROBLEM, WARNING, Finding
 from ovdiag.records.program import TORCH
 from ovdiag.records.run import Run
 from ovdiag.records.thresholds import PROBLEM_LOSS
-from ovdiag.records.trace import ONNX_RUNTIME, OPENCV
+from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 from ovdiag.settings.devices import device_kind
 from ovdiag.views.figures import count, listed, percent, printable, sentences
 

@@ -8,8 +8,8 @@ from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import at
 from ovdiag.records.finding import NO_ACTION, OK, WARNING, Finding
 from ovdiag.records.thresholds import PROBLEM_LOSS
-from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace, TracedModel
-from ovdiag.views.comparisons import speed_change
+from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.views.figures import count, duration, percent, sentences
 
 _LEAST_REPEATS = 3
@@ -127,10 +127,9 @@ def _idle_device(case: Traced) -> Finding | None:
         return None
     if (saving := min(inside, work)) < PROBLEM_LOSS:
         return None
-    evidence = sentences(
+    evidence = (
         f"It waits for each call{at(model.called_at)}, "
-        f"so {model.device} works {percent(inside)} of the time.",
-        f"With both working at once, it could be up to {speed_change(1 / (1 - saving))}.",
+        f"so {model.device} works {percent(inside)} of the time."
     )
     action, example = advice(ways.TWO_IN_FLIGHT, model)
     return Finding(

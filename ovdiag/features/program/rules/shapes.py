@@ -8,7 +8,8 @@ from ovdiag.features.program.rules.advice import advice
 from ovdiag.features.program.words import name_of
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, UNCLEAR, WARNING, Finding
 from ovdiag.records.run import Run
-from ovdiag.records.trace import COMPILE, REQUEST, Shapes, Trace, TracedModel
+from ovdiag.records.trace import COMPILE, REQUEST, Trace
+from ovdiag.records.traced_model import Shapes, TracedModel
 from ovdiag.views.figures import MIB, count, elapsed, printable, size
 
 _CHECK = "app-memory"

@@ -24,7 +24,8 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.program import OPENBLAS, OPENMP
 from ovdiag.records.thresholds import PROBLEM_LOSS
-from ovdiag.records.trace import TracedModel
+from ovdiag.records.traced_model import TracedModel
+from ovdiag.settings.changes import VARIABLE
 from ovdiag.views.comparisons import factor
 from ovdiag.views.figures import count, sentences
 
@@ -63,6 +64,13 @@ def _spinner(case: Traced) -> str | None:
     return next((name for name in _SPINNERS if cores.get(name, 0) >= _SPINNING_CORES), None)
 
 
+def _calming(case: Traced) -> dict[str, str]:
+    """Returns the change that lets the spinning threads sleep."""
+    spinner = _spinner(case)
+    name, _, value = _SPINNERS[spinner][1].partition("=") if spinner else ("", "", "")
+    return {VARIABLE + name: value} if name else {}
+
+
 def judge_slowed(case: Traced) -> Finding:
     trace = case.trace
     timed = [model for model in trace.models if slowdown(model)]
@@ -75,7 +83,8 @@ def judge_slowed(case: Traced) -> Finding:
     )
     if not is_slowed(model) or (model in with_new_requests(trace) and not _spinner(case)):
         title = "Nothing else in the program slows its calls."
-        return finding(OK, title, evidence, NO_ACTION)
+        # One timing of the model alone is too rough to rule a smaller gain out.
+        return finding(OK, title, evidence, NO_ACTION, changes=_calming(case))
     slower = f"{name_of(model)} takes {factor(slowdown(model) or 1)} as long here as alone"
     status, why, action, example = _cause(model, case, cost)
     return finding(
@@ -85,6 +94,7 @@ def judge_slowed(case: Traced) -> Finding:
         action,
         cost=cost,
         example=example,
+        changes=_calming(case) if example else {},
         detail="The model was timed alone after the program, with its settings and random inputs.",
     )
 
@@ -137,6 +147,7 @@ def _not_timed(case: Traced) -> Finding:
             f"Set {variable} before the program starts, and compare its speed.",
             missing=UNCLEAR,
             example=f"export {variable}",
+            changes=_calming(case),
         )
     why = "A diagnosis times a model alone, if its inputs have one shape."
     return _finding(SKIPPED, title, why, NO_ACTION, reason=NOT_APPLICABLE)

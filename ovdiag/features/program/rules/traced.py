@@ -7,7 +7,9 @@ from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
-from ovdiag.records.trace import SPARE_SHARE, Trace, TracedModel
+from ovdiag.records.trace import SPARE_SHARE, Trace
+from ovdiag.records.traced_model import TracedModel
+from ovdiag.settings.changes import Changes, for_model
 from ovdiag.settings.devices import device_kind
 
 PRECISION = "INFERENCE_PRECISION_HINT"
@@ -73,6 +75,11 @@ class Traced:
         trace = self.trace
         share = trace.outside_share if self.helper or self.fills_the_cpu else trace.work_share
         return max(0.0, (share or 0.0) - (trace.fallback_share or 0.0))
+
+    def for_model(self, model: TracedModel, changes: Changes) -> dict[str, str]:
+        """Limits the changes to this model, if the program has others."""
+        names = {each.name for each in self.trace.models if each.calls}
+        return for_model(model.name if len(names) > 1 else "", changes)
 
     def is_felt(self, share: float) -> bool:
         """Says whether this share of the time is more than any program takes around a call."""

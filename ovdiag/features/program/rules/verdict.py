@@ -15,6 +15,7 @@ from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
 from ovdiag.features.program.rules.shapes import with_shapes
 from ovdiag.features.program.rules.slowed import judge_slowed
 from ovdiag.features.program.rules.traced import Traced
+from ovdiag.features.program.rules.tries import CHECK, judge_tries, with_its_try
 from ovdiag.features.program.words import disturbance, ending, failed_load_sentence
 from ovdiag.records.finding import (
     CLEAR,
@@ -74,7 +75,14 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
     if trace and not trace.main_model and any(f.id == "app-fallback" for f in findings):
         # These would only repeat that OpenVINO does nothing.
         findings = [f for f in findings if f.id not in ("app-outside", "app-device")]
-    return worst_first(sorted(findings, key=lambda finding: -finding.cost))
+    if trace:
+        case, habits = case_of(run, trace, machine), findings
+        findings = [
+            *_judged(CHECK, lambda: judge_tries(case, habits)),
+            *(with_its_try(finding, case) for finding in habits),
+        ]
+    # A fix that was proven comes before what was only seen.
+    return worst_first(sorted(findings, key=lambda f: (not (f.id == CHECK and f.cost), -f.cost)))
 
 
 def outcome_of(trace: Trace, findings: Sequence[Finding]) -> str:

@@ -1,5 +1,6 @@
 """Takes the command of a program to start, or a running program to attach to."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,22 +9,19 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QWidget
 
 from ovdiag.errors import BadInputError
-from ovdiag.features.diagnose.request import Scope
-from ovdiag.features.program.job import ProgramJob, TraceJob, WatchJob
 from ovdiag.features.program.process_words import listing_caption, listing_line, program_title
 from ovdiag.features.program.words import name_of
 from ovdiag.qt.private import holds_names, holds_secrets
 from ovdiag.qt.widgets.basics import Button, Segmented, column, label, panel, row, set_tip
-from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
-from ovdiag.records.trace import TracedModel
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner.attach.uprobes import NEEDS_ROOT, why_no_uprobes
-from ovdiag.runner.trace.launch import check, typed_command
+from ovdiag.runner.trace.launch import Command, check, typed_command
 from ovdiag.settings.parsing import parse_count
+from ovdiag.system.programs import command_of
 from ovdiag.views import tips
 
 START, ATTACH = "Launch", "Attach"
-_BEFORE_DIAGNOSIS_S = 20.0
 _NARROW = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
 
 
@@ -40,8 +38,9 @@ class ProgramChooser(QWidget):
         self.listing = label("Looking for programs…", "caption", True)
         self._starting, self._attaching = self._starting_row(), self._attaching_row()
         self.models = QComboBox(minimumContentsLength=10, sizeAdjustPolicy=_NARROW)
-        self.models.setAccessibleName("Model to diagnose")
+        self.models.setAccessibleName("Model to change or diagnose")
         self.models.hide()
+        self._names = [""]
         parts = (self.ways, self._starting, self._attaching, self.listing, self.models)
         self.setLayout(column(*parts, gap=4))
         self.ways.select(way := START if sys.platform == "linux" else ATTACH)
@@ -79,32 +78,49 @@ class ProgramChooser(QWidget):
     @property
     def choice(self) -> tuple[str, ...]:
         """Returns what is typed for the chosen way, which tells one program from another."""
-        if self.ways.choice == ATTACH:
+        if self.is_attaching:
             return (self.picker.currentText(),)
         return self.command.text(), self.folder.text()
 
-    def job(self, machine: Machine, diagnoses: bool) -> ProgramJob:
-        """Returns the job for the chosen program. A diagnosis first follows it for a while."""
-        seconds, scope = (_BEFORE_DIAGNOSIS_S, Scope()) if diagnoses else (None, None)
-        if self.ways.choice == ATTACH:
-            if not (words := self.picker.currentText().split()):
-                raise BadInputError("Choose a program first, or type its PID.")
-            return WatchJob(parse_count(words[0]), seconds, scope, machine=machine)
+    @property
+    def is_attaching(self) -> bool:
+        return self.ways.choice == ATTACH
+
+    def pid(self) -> int:
+        if not (words := self.picker.currentText().split()):
+            raise BadInputError("Choose a program first, or type its PID.")
+        return parse_count(words[0])
+
+    def typed(self) -> Command:
         check(command := typed_command(self.command.text(), self.folder.text()))
-        return TraceJob(command, seconds, scope, machine=machine)
+        return command
+
+    def offer_command(self, pid: int) -> None:
+        """Fills in the command of a running program. The user decides whether to start it."""
+        words, folder = command_of(pid)
+        self.command.setText(shlex.join(words))
+        self.folder.setText(folder)
+        self.ways.select(START)
+        self._show_way(START)
+
+    @property
+    def model(self) -> str:
+        """Returns the name of the chosen model, or nothing for all of them."""
+        return self._names[self.models.currentIndex()] if self._names[1:] else ""
 
     def show_models(self, models: Sequence[TracedModel]) -> None:
-        """Offers the models for a diagnosis. The choice stays when their order changes."""
-        names = [f"Diagnose {name_of(model)}" for model in models]
-        if names != [self.models.itemText(index) for index in range(self.models.count())]:
-            before = self.models.currentIndex()
-            chosen = self.models.currentText() if before > 0 else ""
+        """The choice stays when their order changes, and while the program starts again."""
+        shown = {model.name: name_of(model) for model in models}
+        names, texts = ["", *shown], ["All its models", *shown.values()]
+        if texts != [self.models.itemText(index) for index in range(self.models.count())]:
+            before, chosen = self.models.currentIndex(), self.model
+            self._names = names
             self.models.clear()
-            self.models.addItems(names)
+            self.models.addItems(texts)
             # A screenshot shows other names in the same places.
             place = before if 0 < before < len(names) else 0
             self.models.setCurrentIndex(names.index(chosen) if chosen in names else place)
-        self.models.setVisible(len(names) > 1)
+        self.models.setVisible(len(shown) > 1)
 
     def set_busy(self, is_busy: bool) -> None:
         """A model may be chosen while the program runs."""

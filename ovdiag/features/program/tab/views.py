@@ -1,5 +1,7 @@
 """The views of a program: where its time goes, its charts, its models and what it printed."""
 
+from collections.abc import Sequence
+
 from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
 from ovdiag.features.program.frame import frame_chart
@@ -12,7 +14,7 @@ from ovdiag.qt.charts.run_charts import ProgramCharts
 from ovdiag.qt.private import holds_secrets
 from ovdiag.qt.view_pane import Blocks
 from ovdiag.qt.widgets.basics import Scroller, Segmented, column, panel
-from ovdiag.records.report import Report
+from ovdiag.records.run import Run
 from ovdiag.views.view import Table, Text
 
 FRAME, OVER_TIME, MODELS, OUTPUT = "One frame", "Over time", "Models", "Output"
@@ -42,11 +44,13 @@ class ProgramViews(QWidget):
         self.switch.chosen.connect(self._choose)
         self.setLayout(column(self.switch, self._pages, gap=6))
         self._chosen: str | None = None
-        self._shown: tuple[Report, str | None, bool] = (Report(), None, False)
+        self._shown: tuple[Sequence[Run], Run | None, str | None, bool] = ((), None, None, False)
 
-    def show_report(self, report: Report, output: str | None, is_growing: bool) -> None:
-        """Draws the chosen view. `output` is None for a saved report."""
-        self._shown, run, trace = (report, output, is_growing), report.watched, report.trace
+    def show_runs(
+        self, runs: Sequence[Run], run: Run | None, output: str | None, is_growing: bool
+    ) -> None:
+        """Charts all the runs, and draws the chosen one. `output` is None for a saved report."""
+        self._shown, trace = (runs, run, output, is_growing), run.trace if run else None
         offered = [name for name in self._views if name != OUTPUT or output is not None]
         self.switch.offer(offered)
         self.switch.setVisible(trace is not None)
@@ -54,8 +58,9 @@ class ProgramViews(QWidget):
         self.switch.select(view)
         self._pages.setCurrentWidget(self._views[view])
         if view == OVER_TIME:
-            self.charts.trace = trace
-            self.charts.show_runs([run] if run else [], theme.current(), growing=is_growing)
+            self.charts.trace = runs[-1].trace if runs else None
+            self.charts.marked_letter = run.letter if run else ""
+            self.charts.show_runs(runs, theme.current(), growing=is_growing)
             self.explorer.refresh()
         elif view == OUTPUT:
             self._show_output(output or "")
@@ -67,14 +72,15 @@ class ProgramViews(QWidget):
 
     def _first_view(self) -> str:
         """Returns the view to open. A program that never inferred has most likely printed why."""
-        report, output, _ = self._shown
-        if report.trace and report.trace.inside_share is not None:
-            return FRAME
-        return OUTPUT if report.trace and output else OVER_TIME
+        runs, run, output, _ = self._shown
+        trace = run.trace if run else None
+        if trace and output and not trace.main_model and (len(runs) == 1 or trace.has_failed):
+            return OUTPUT
+        return FRAME if trace and trace.inside_share is not None and len(runs) == 1 else OVER_TIME
 
     def _choose(self, view: str) -> None:
         self._chosen = view
-        self.show_report(*self._shown)
+        self.show_runs(*self._shown)
 
     def begin_afresh(self) -> None:
         self._chosen = None
@@ -84,6 +90,6 @@ class ProgramViews(QWidget):
         bar = self.output.verticalScrollBar()
         # Someone who has scrolled up, or selected text, is reading.
         is_reading = bar.value() < bar.maximum() or self.output.textCursor().hasSelection()
-        if text != self.output.toPlainText() and not (is_reading and self._shown[2] and text):
+        if text != self.output.toPlainText() and not (is_reading and self._shown[3] and text):
             self.output.setPlainText(text)
             bar.setValue(bar.maximum())

@@ -69,8 +69,10 @@ class RunCards(QWidget):
     delete_asked = Signal(str)
     compare_asked = Signal(str, str)
 
-    def __init__(self) -> None:
+    def __init__(self, words: Callable[[Report, str, str], CardText] = card_text) -> None:
+        """`words` takes the report, a run's letter and the open model."""
         super().__init__()
+        self._words = words
         self._all: list[RunCard] = []
         self._report, self._selected, self._can_edit = Report(), "", False
         self._first, self._model = 0, ""
@@ -110,7 +112,7 @@ class RunCards(QWidget):
             made_of = (*up_to_it, len(runs), len(report.comparisons), model)
             if made_of != card.made_of:
                 card.made_of = made_of
-                card.show_run(letter, card_text(report, letter, model))
+                card.show_run(letter, self._words(report, letter, model))
             card.compare_button.setVisible(can_edit and bool(self._rivals(letter)))
             card.menu_button.setVisible(can_edit)
             status = "problem" if runs[letter].error else ""

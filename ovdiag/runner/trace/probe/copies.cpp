@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "changes.h"
+
 namespace {
 
 // A program that reshapes for every frame makes new models without end.
@@ -43,12 +45,15 @@ bool has_room(const std::filesystem::path &folder) {
 
 }  // namespace
 
-std::string copy_once(void *library, const void *model, const Handle &compiled, const std::string &known) {
+std::string copy_once(void *library, const Loading &loading, const Handle &compiled, const std::string &known) {
     const char *folder = getenv("OVDIAG_TRACE_COPIES");
-    if (!folder || !has_room(folder)) return "";
+    if (!folder || !(loading.model || loading.text) || !has_room(folder)) return "";
     const std::string own = std::string(folder) + "/" + identity(known, describe_model(library, compiled));
     // Only one process can make it, and none can once ovdiag has removed the folder.
     if (mkdir(own.c_str(), 0700)) return "";
     const std::string path = own + "/model.xml";
-    return save_model(library, model, path) ? line("copy", path) : "";
+    std::shared_ptr<void> graph;
+    if (loading.text) attempt([&] { graph = read_from_memory(library, loading); });
+    const void *model = graph ? &graph : loading.model;
+    return model && save_model(library, model, path) ? line("copy", path) : "";
 }

@@ -45,20 +45,25 @@ struct EXPORTED Core {
 
 namespace {
 
-template <class... Arguments>
-Returned load(Route route, Kind kind, Loading loading, const Arguments &...arguments) {
-    const auto real = [&] {
-        Returned result = call_real<Returned>(route, loading.core, &arguments...);
+// `arguments` are the overload's own, in its order.
+template <const void *Loading::*...arguments, class... Given>
+Returned load(Route route, Kind kind, const void *core, const Given &...given) {
+    const auto call = [](void *function, const Loading &loading) {
+        Returned result = call_real<Returned>({function, {}, {}}, loading.core, loading.*arguments...);
         // After a tail call, an overload that OpenVINO calls next would pass for the program's call.
         asm volatile("" ::: "memory");
         return result;
     };
-    const auto call = [](const void *each) { return (*static_cast<decltype(&real)>(each))(); };
-    const Begun begun = route.recorder ? route.recorder->begin(kind) : Begun{};
-    Returned result = route.recorder ? route.recorder->load(call, &real, loading) : real();
-    if (route.recorder) route.recorder->loaded(route.library, kind, begun, loading, &result);
-    return result;
+    Loading loading{};
+    loading.core = core;
+    ((loading.*arguments = &given), ...);
+    return route.recorder ? route.recorder->load(route.library, kind, {call, route.real}, loading)
+                          : call(route.real, loading);
 }
+
+constexpr auto MODEL = &Loading::model, PATH = &Loading::path, DEVICE = &Loading::device;
+constexpr auto CONFIG = &Loading::config, CONTEXT = &Loading::context, TEXT = &Loading::text;
+constexpr auto WEIGHTS = &Loading::weights, STREAM = &Loading::stream, BLOB = &Loading::blob;
 
 template <class... More>
 Returned query(Route route, const void *core, Text device, Text property, const More &...more) {
@@ -71,7 +76,7 @@ Returned query(Route route, const void *core, Text device, Text property, const 
 void construct(Route route, const void *core, const void *plugins_file) {
     const Begun begun = route.recorder ? route.recorder->begin(Kind::core) : Begun{};
     call_real<void>(route, core, plugins_file);
-    if (route.recorder) route.recorder->loaded(route.library, Kind::core, begun, {}, core);
+    if (route.recorder) route.recorder->made_core(begun);
 }
 
 }  // namespace
@@ -79,57 +84,49 @@ void construct(Route route, const void *core, const void *plugins_file) {
 Core::Core(Text plugins_file) { construct(ROUTE, this, &plugins_file); }
 Core::Core(Path plugins_file) { construct(ROUTE, this, &plugins_file); }
 
-#define READ(path, ...) load(ROUTE, Kind::read, {this, {}, path, {}, {}, false, false}, __VA_ARGS__)
-Returned Core::read_model(Text path, Text weights) const { return READ(&path, path, weights); }
+#define READ ROUTE, Kind::read, this
+Returned Core::read_model(Text path, Text weights) const { return load<PATH, WEIGHTS>(READ, path, weights); }
 Returned Core::read_model(Text path, Text weights, Config config) const {
-    return READ(&path, path, weights, config);
+    return load<PATH, WEIGHTS, CONFIG>(READ, path, weights, config);
 }
 Returned Core::read_model(Path path, Path weights, Config config) const {
-    return READ(&path, path, weights, config);
+    return load<PATH, WEIGHTS, CONFIG>(READ, path, weights, config);
 }
-Returned Core::read_model(Text xml, const Tensor &weights) const { return READ({}, xml, weights); }
+Returned Core::read_model(Text xml, const Tensor &weights) const {
+    return load<TEXT, WEIGHTS>(READ, xml, weights);
+}
 
-// The model, its path and the device, of which some are null. Then all the arguments but `config`.
-#define COMPILE(model, path, device, has_context, ...) \
-    load(ROUTE, Kind::compile, {this, model, path, device, &config, has_context, false}, __VA_ARGS__, config)
-Returned Core::compile_model(Graph model, Config config) {
-    return COMPILE(&model, {}, {}, false, model);
-}
+#define COMPILE ROUTE, Kind::compile, this
+Returned Core::compile_model(Graph model, Config config) { return load<MODEL, CONFIG>(COMPILE, model, config); }
 Returned Core::compile_model(Graph model, Text device, Config config) {
-    return COMPILE(&model, {}, &device, false, model, device);
+    return load<MODEL, DEVICE, CONFIG>(COMPILE, model, device, config);
 }
 Returned Core::compile_model(Graph model, Context context, Config config) {
-    return COMPILE(&model, {}, {}, true, model, context);
+    return load<MODEL, CONTEXT, CONFIG>(COMPILE, model, context, config);
 }
-Returned Core::compile_model(Text path, Config config) {
-    return COMPILE({}, &path, {}, false, path);
-}
+Returned Core::compile_model(Text path, Config config) { return load<PATH, CONFIG>(COMPILE, path, config); }
 Returned Core::compile_model(Text path, Text device, Config config) {
-    return COMPILE({}, &path, &device, false, path, device);
+    return load<PATH, DEVICE, CONFIG>(COMPILE, path, device, config);
 }
-Returned Core::compile_model(Path path, Config config) {
-    return COMPILE({}, &path, {}, false, path);
-}
+Returned Core::compile_model(Path path, Config config) { return load<PATH, CONFIG>(COMPILE, path, config); }
 Returned Core::compile_model(Path path, Text device, Config config) {
-    return COMPILE({}, &path, &device, false, path, device);
+    return load<PATH, DEVICE, CONFIG>(COMPILE, path, device, config);
 }
 Returned Core::compile_model(Text xml, const Tensor &weights, Text device, Config config) {
-    return COMPILE({}, {}, &device, false, xml, weights, device);
+    return load<TEXT, WEIGHTS, DEVICE, CONFIG>(COMPILE, xml, weights, device, config);
 }
 
-#define IMPORT(device, has_context, ...) \
-    load(ROUTE, Kind::compile, {this, {}, {}, device, &config, has_context, true}, __VA_ARGS__, config)
 Returned Core::import_model(std::istream &blob, Text device, Config config) {
-    return IMPORT(&device, false, blob, device);
+    return load<STREAM, DEVICE, CONFIG>(COMPILE, blob, device, config);
 }
 Returned Core::import_model(std::istream &blob, Context context, Config config) {
-    return IMPORT({}, true, blob, context);
+    return load<STREAM, CONTEXT, CONFIG>(COMPILE, blob, context, config);
 }
 Returned Core::import_model(const Tensor &blob, Text device, Config config) {
-    return IMPORT(&device, false, blob, device);
+    return load<BLOB, DEVICE, CONFIG>(COMPILE, blob, device, config);
 }
 Returned Core::import_model(const Tensor &blob, Context context, Config config) {
-    return IMPORT({}, true, blob, context);
+    return load<BLOB, CONTEXT, CONFIG>(COMPILE, blob, context, config);
 }
 
 Returned Core::get_property(Text device, Text property) const { return query(ROUTE, this, device, property); }

@@ -15,16 +15,10 @@
 #include <unordered_set>
 #include <vector>
 
-#define NEW_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
-#define GET_PROPERTY "_ZNK2ov13CompiledModel12get_propertyERK"
 #define SAVE_MODEL "_ZN2ov10save_modelERKSt10shared_ptrIKNS_5ModelEERK"
 #define TYPE_CHECK "_ZN2ov12RemoteTensor10type_checkERKNS_6TensorERKSt3mapI"
 #define OLD_TYPE_CHECK TYPE_CHECK "SsSt6vectorISsSaISsEESt4lessISsESaISt4pairIKSsS7_EEE"
 #define NEW_TYPE_CHECK TYPE_CHECK NEW_STRING "St6vectorISA_SaISA_EESt4lessISA_ESaISt4pairIKSA_SD_EEE"
-#define PORT "_ZNK2ov6OutputIKNS_4NodeEE"
-
-std::shared_ptr<void> old_string(const char *text);
-std::shared_ptr<void> old_path(const char *text);
 
 namespace {
 
@@ -37,47 +31,10 @@ const char *const PROPERTIES[] = {
     "PERF_COUNT", "AUTO_BATCH_TIMEOUT", "GPU_QUEUE_THROTTLE",
 };
 
-struct Missing {};
-
-template <class Result, class... Arguments>
-Result call(void *library, const char *name, Arguments... arguments) {
-    void *function = dlsym(library, name);
-    if (!function) {
-        dlerror();
-        throw Missing{};
-    }
-    return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
-}
-
-template <class Action>
-bool attempt(Action action) {
-    try {
-        action();
-        return true;
-    } catch (...) {
-        return false;
-    }
-}
-
-bool has_old_strings(void *library) {
-    const bool found = dlsym(library, GET_PROPERTY "Ss");
-    dlerror();
-    return found;
-}
-
-std::shared_ptr<void> their_string(void *library, const char *text) {
-    return has_old_strings(library) ? old_string(text) : std::make_shared<std::string>(text);
-}
-
 // Room for an object that OpenVINO returns and that only OpenVINO can destroy.
 struct Opaque {
     Opaque(const Opaque &);
     void *words[32];
-};
-
-struct Port {
-    std::shared_ptr<void> node;
-    size_t index;
 };
 
 template <size_t WORDS>
@@ -109,7 +66,7 @@ std::string property(void *library, const char *getter, Arguments... arguments) 
 
 std::string model_property(void *library, const Handle &model, const char *name) {
     const char *getter = has_old_strings(library) ? GET_PROPERTY "Ss" : GET_PROPERTY NEW_STRING;
-    return property(library, getter, &model, their_string(library, name).get());
+    return property(library, getter, &model, strings_of(library).text(name).get());
 }
 
 template <size_t WORDS>
@@ -123,29 +80,11 @@ void describe_config(void *library, const void *config, std::string &lines) {
     }
 }
 
-const std::vector<Port> &inputs_of(void *library, const Handle &model) {
-    return *call<const std::vector<Port> *>(library, "_ZNK2ov13CompiledModel6inputsEv", &model);
-}
-
-std::string name_of(void *library, const Port &port) {
-    const char *getter = has_old_strings(library) ? PORT "9get_namesEv" : PORT "9get_namesB5cxx11Ev";
-    // Only the first word of each name is read, so any element type will do.
-    const auto &names = *call<const std::unordered_set<const char *> *>(library, getter, &port);
-    const auto first = std::min_element(names.begin(), names.end(), [](auto a, auto b) {
-        return strcmp(a, b) < 0;
-    });
-    return first == names.end() ? "" : *first;
-}
-
-Handle input_tensor(void *library, void *request, size_t index) {
-    return call<Handle>(library, "_ZN2ov12InferRequest16get_input_tensorEm", request, index);
-}
-
 std::string core_property(void *library, const void *core, const std::string &device, const char *name) {
     const char *getter = has_old_strings(library) ? "_ZNK2ov4Core12get_propertyERKSsS2_"
                                                   : "_ZNK2ov4Core12get_propertyERK" NEW_STRING "S8_";
-    const auto theirs = their_string(library, device.c_str());
-    return property(library, getter, core, theirs.get(), their_string(library, name).get());
+    const auto theirs = strings_of(library).text(device.c_str());
+    return property(library, getter, core, theirs.get(), strings_of(library).text(name).get());
 }
 
 // Python's own crash reporter needs no lock and changes nothing. From 3.13 on it is not exported.
@@ -168,10 +107,30 @@ std::string line(const std::string &key, std::string value) {
     return whole + '\n';
 }
 
+std::string describe_property(void *library, const Handle &model, const std::string &name) {
+    std::string lines;
+    attempt([&] { lines = line("is." + name, model_property(library, model, name.c_str())); });
+    return lines;
+}
+
+std::string name_of(void *library, const Port &port) {
+    const char *getter = has_old_strings(library) ? PORT "9get_namesEv" : PORT "9get_namesB5cxx11Ev";
+    // Only the first word of each name is read, so any element type will do.
+    const auto &names = *call<const std::unordered_set<const char *> *>(library, getter, &port);
+    const auto first = std::min_element(names.begin(), names.end(), [](auto a, auto b) {
+        return strcmp(a, b) < 0;
+    });
+    return first == names.end() ? "" : *first;
+}
+
+std::string type_name(void *library, const void *type) {
+    return printed(library, "_ZN2ov7elementlsERSoRKNS0_4TypeE", type);
+}
+
 std::string describe_loading(void *library, const Loading &loading, const Handle &model) {
     const std::string device = loading.device ? characters(loading.device) : "";
-    std::string lines = line("device", device) + line("context", loading.has_context ? "YES" : "");
-    lines += line("imported", loading.is_import ? "YES" : "");
+    std::string lines = line("device", device) + line("context", loading.context ? "YES" : "");
+    lines += line("imported", loading.stream || loading.blob ? "YES" : "");
     (has_old_strings(library) ? describe_config<1> : describe_config<4>)(library, loading.config, lines);
     attempt([&] { lines += line("folder", std::filesystem::current_path()); });
     attempt([&] { lines += line("cache", core_property(library, loading.core, "", "CACHE_DIR")); });
@@ -200,14 +159,12 @@ std::vector<size_t> fed_sizes(void *library, const Handle &model, void *request)
     std::vector<size_t> sizes;
     const size_t inputs = std::min(inputs_of(library, model).size(), MOST_INPUTS);
     for (size_t index = 0; index < inputs; index++) {
-        Handle tensor = input_tensor(library, request, index);
+        const Handle tensor = input_tensor(library, request, index);
         attempt([&] {
-            const auto &shape = *call<const std::vector<size_t> *>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor);
+            const auto &shape = shape_of(library, tensor);
             sizes.push_back(shape.size());
             sizes.insert(sizes.end(), shape.begin(), shape.end());
         });
-        // The tensor's code is in the plugin, so it must go first.
-        tensor.object.reset();
     }
     return sizes;
 }
@@ -229,7 +186,7 @@ std::string describe_model(void *library, const Handle &model) {
     for (const std::string name : PROPERTIES)
         // The GPU plugin tells whether the cache was used, but does not list that.
         if (supported.find(" " + name + " ") != std::string::npos || name == "LOADED_FROM_CACHE")
-            attempt([&] { lines += line("is." + name, model_property(library, model, name.c_str())); });
+            lines += describe_property(library, model, name);
     // OpenVINO takes its threads from these. Later, its own pinning hides them.
     if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         lines += line("cores", std::to_string(CPU_COUNT(&allowed)));
@@ -240,7 +197,7 @@ std::string describe_model(void *library, const Handle &model) {
             const std::string key = "input." + std::to_string(index);
             const void *type = call<const void *>(library, PORT "16get_element_typeEv", port);
             const void *shape = call<const void *>(library, PORT "17get_partial_shapeEv", port);
-            lines += line(key + ".type", printed(library, "_ZN2ov7elementlsERSoRKNS0_4TypeE", type));
+            lines += line(key + ".type", type_name(library, type));
             lines += line(key + ".shape", printed(library, "_ZN2ovlsERSoRKNS_12PartialShapeE", shape));
             attempt([&] { lines += line(key + ".name", name_of(library, *port)); });
         }
@@ -261,8 +218,6 @@ std::string describe_tensors(void *library, const Handle &model, void *request) 
             const bool is_remote =
                 attempt([&] { call<void>(library, check, &tensor, &no_conditions); });
             if (dlsym(library, check)) lines += line(key + ".remote", is_remote ? "YES" : "NO");
-            // The tensor's code is in the plugin, so it must go first.
-            tensor.object.reset();
         }
     });
     return lines;
@@ -289,7 +244,7 @@ std::string describe_stack() {
 }
 
 bool save_model(void *library, const void *model, const std::string &path) {
-    const auto text = their_string(library, path.c_str());
+    const auto text = strings_of(library).text(path.c_str());
     const std::filesystem::path as_path(path);
     const auto save = [&](const char *name, const void *target) {
         // The last argument would round the weights to f16.
@@ -297,7 +252,7 @@ bool save_model(void *library, const void *model, const std::string &path) {
     };
     return save(SAVE_MODEL "Ssb", text.get()) || save(SAVE_MODEL NEW_STRING "b", text.get()) ||
            save(SAVE_MODEL "NSt10filesystem7__cxx114pathEb", &as_path) ||
-           save(SAVE_MODEL "NSt10filesystem4pathEb", old_path(path.c_str()).get());
+           save(SAVE_MODEL "NSt10filesystem4pathEb", OLD_STRINGS.path(path.c_str()).get());
 }
 
 void set_callback(void *library, void *request, Callback callback) {

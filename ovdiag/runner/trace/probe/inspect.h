@@ -8,20 +8,17 @@
 #include <string>
 #include <vector>
 
+#include "library.h"
 #include "route.h"
-
-// The layout of ov::CompiledModel, ov::InferRequest and ov::Tensor.
-struct Handle {
-    std::shared_ptr<void> object, plugin;
-};
 
 using Callback = std::function<void(std::exception_ptr)>;
 
-// A std::string of either ABI, and a path, begin with the pointer to their characters.
-inline const char *characters(const void *text) { return *static_cast<const char *const *>(text); }
-
 std::string line(const std::string &key, std::string value);
 std::string describe_loading(void *library, const Loading &loading, const Handle &model);
+std::string describe_property(void *library, const Handle &model, const std::string &name);
+std::string name_of(void *library, const Port &port);
+// Returns such as "f32". It takes an ov::element::Type.
+std::string type_name(void *library, const void *type);
 std::string describe_model(void *library, const Handle &model);
 // The device that it runs on now. Under AUTO, that has the settings.
 std::string describe_device(void *library, const Handle &model);

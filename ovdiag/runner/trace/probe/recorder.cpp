@@ -7,18 +7,22 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <filesystem>
 #include <mutex>
+#include <sstream>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "changes.h"
 #include "copies.h"
 #include "inspect.h"
+#include "recordings.h"
 #include "ring.h"
 #include "sampling.h"
 
@@ -42,7 +46,9 @@ struct Model : Watched {
     std::atomic<uint64_t> requests{0}, calls{0};
     // A forked child introduces the models that it has inherited.
     std::atomic<uint32_t> introduced_by{0};
-    std::string description;
+    std::string description, key;
+    // Its inputs are recorded by the first process that calls it, which may be a forked one.
+    std::shared_ptr<Recording> recording;
     // False for a static model, and for tensors that cannot be read.
     std::atomic<bool> has_free_sizes{false};
     // The hashes of the shapes that it was fed.
@@ -85,13 +91,20 @@ struct Table {
     }
 };
 
+struct Read {
+    std::weak_ptr<void> graph;
+    Source source;
+};
+
 struct State {
     // Never held while OpenVINO or the program runs.
     std::mutex mutex;
     Table<Model> models;
     Table<Request> requests;
-    // The file that each ov::Model was read from.
-    std::unordered_map<const void *, std::string> files;
+    // Where each ov::Model was read from.
+    std::unordered_map<const void *, Read> reads;
+    // The different compiles of each name, in the order of their first.
+    std::unordered_map<std::string, std::vector<std::string>> compiles;
     std::atomic<uint32_t> numbers{0}, generation{1};
     std::atomic<uint64_t> loads[size_t(Kind::request)]{}, failed_loads{0}, queries{0};
 };
@@ -205,35 +218,54 @@ void introduce(Model &model) {
         emit_details(INTRODUCTION, model.number, model.description);
 }
 
+// Returns what names this model in every start of the program, whatever ovdiag has changed.
+std::string key_of(const std::string &description) {
+    std::istringstream lines(description);
+    std::string file, name, telling;
+    for (std::string key, value; getline(lines, key, '\t') && getline(lines, value);) {
+        if (key == "file") file = value;
+        if (key == "is.NETWORK_NAME") name = value;
+        if (key == "device" || key.rfind("input.", 0) == 0) telling += value;
+    }
+    name = short_name(file.empty() ? name : file);
+    const std::lock_guard lock(state.mutex);
+    if (state.compiles.size() >= MOST_FILES && !state.compiles.count(name)) return "";
+    auto &known = state.compiles[name];
+    const size_t place = std::find(known.begin(), known.end(), telling + file) - known.begin();
+    if (place == known.size() && place < MOST_FILES) known.push_back(telling + file);
+    return std::to_string(std::hash<std::string>{}(name)) + "-" + std::to_string(place);
+}
+
 std::shared_ptr<Model> add_model(void *library, const Handle &handle, std::string description) {
     auto model = std::make_shared<Model>(handle, ++state.numbers);
     const std::string own = describe_model(library, handle);
-    model->description = description + own;
+    model->key = key_of(description + own);
+    model->description = line("key", model->key) + description + own;
     for (size_t at = own.find(".shape\t"); at != own.npos; at = own.find(".shape\t", at + 1))
         if (own.find_first_of("?.", at + 1) < own.find('\n', at)) model->has_free_sizes = true;
+    if (!model->key.empty()) attempt([&] { answer_recorded(library, handle, model->key); });
     introduce(*model);
     remember(state.models, handle, model);
     return model;
 }
 
-std::string absolute(const void *path) {
+const std::shared_ptr<void> &graph_at(const void *model) {
+    return *static_cast<const std::shared_ptr<void> *>(model);
+}
+
+void remember_read(const void *model, const Source &source) {
+    const std::lock_guard lock(state.mutex);
+    if (state.reads.size() >= MOST_FILES) state.reads.clear();
+    state.reads[graph_at(model).get()] = {graph_at(model), source};
+}
+
+Source source_of(const Loading &loading) {
     std::error_code error;
-    return std::filesystem::absolute(characters(path), error).string();
-}
-
-void remember_file(const void *graph, const void *path) {
-    const std::string file = path ? absolute(path) : "";
+    if (loading.path) return {std::filesystem::absolute(characters(loading.path), error).string(), ""};
+    if (!loading.model) return {};
     const std::lock_guard lock(state.mutex);
-    if (state.files.size() >= MOST_FILES) state.files.clear();
-    state.files[static_cast<const std::shared_ptr<void> *>(graph)->get()] = file;
-}
-
-std::string describe_source(const Loading &loading) {
-    if (loading.path) return line("file", absolute(loading.path)) + line("copy", absolute(loading.path));
-    if (!loading.model) return "";
-    const std::lock_guard lock(state.mutex);
-    const auto found = state.files.find(static_cast<const std::shared_ptr<void> *>(loading.model)->get());
-    return found == state.files.end() ? "" : line("file", found->second);
+    const auto found = state.reads.find(graph_at(loading.model).get());
+    return found == state.reads.end() || found->second.graph.expired() ? Source{} : found->second.source;
 }
 
 Begun begin(Kind kind) {
@@ -244,26 +276,44 @@ Begun begin(Kind kind) {
     return begun;
 }
 
-void loaded(void *library, Kind kind, Begun begun, Loading loading, const void *result) {
-    Event event = event_of(begun, clock_ns(), 0);
-    const uint64_t count = ++state.loads[size_t(kind)];
-    if (kind == Kind::read) remember_file(result, loading.path);
-    if (kind == Kind::compile) {
-        const auto &compiled = *static_cast<const Handle *>(result);
-        auto lines = describe_source(loading) + describe_loading(library, loading, compiled);
-        if (loading.model && !loading.path) lines += copy_once(library, loading.model, compiled, lines);
-        event.model = add_model(library, compiled, lines)->number;
-        event.amount = begun.heap_kib;
-    }
+void tell_step(Kind kind, const Event &event) {
     emit(kind, 0, event);
-    if (is_sampled(count)) emit_place(kind, event);
+    if (is_sampled(++state.loads[size_t(kind)])) emit_place(kind, event);
     leave();
 }
 
-void failed_to_load(Loading loading, const char *error) {
+void made_core(Begun begun) { tell_step(Kind::core, event_of(begun, clock_ns(), 0)); }
+
+// A read or a compile that is under way.
+struct Load {
+    void *library;
+    Kind kind;
+    Begun begun;
+    Loading loading;
+    Source source;
+};
+
+void loaded(const Load *load, const Change *change, const void *result) {
+    Event event = event_of(load->begun, clock_ns(), 0);
+    const Loading &loading = change ? change->loading : load->loading;
+    const Source &source = change ? change->source : load->source;
+    if (load->kind == Kind::read) remember_read(result, source);
+    if (load->kind == Kind::compile) {
+        const auto &compiled = *static_cast<const Handle *>(result);
+        std::string lines = line("file", source.file) + line("replacement", source.replacement) +
+                            describe_loading(load->library, loading, compiled) + describe_variables();
+        if (change) lines += change->describe_properties(compiled);
+        lines += load->loading.path ? line("copy", source.file) : copy_once(load->library, loading, compiled, lines);
+        event.model = add_model(load->library, compiled, lines)->number;
+        event.amount = load->begun.heap_kib;
+    }
+    tell_step(load->kind, event);
+}
+
+void failed_to_load(Subject subject, const Load *load, const Loading *loading, const char *error) {
     if (++state.failed_loads <= FIRST_FEW) {
-        const std::string device = loading.device ? characters(loading.device) : "";
-        emit_details(FAILED_LOAD, 0, describe_source(loading) + line("device", device) + line("error", error));
+        const std::string device = loading->device ? characters(loading->device) : "";
+        emit_details(subject, 0, line("file", load->source.file) + line("device", device) + line("error", error));
     }
     leave();
 }
@@ -357,6 +407,18 @@ void made_request(void *library, Begun begun, const void *compiled, void *made) 
     leave();
 }
 
+// Returns whether it has spent time on this call.
+bool record_inputs(void *library, Model &model, void *request) {
+    static const bool is_wanted = getenv("OVDIAG_TRACE_INPUTS");
+    if (!is_wanted || model.key.empty()) return false;
+    std::unique_lock lock(state.mutex);
+    if (!model.recording && model.calls <= FIRST_FEW) attempt([&] { model.recording = recording_for(model.key); });
+    const auto recording = model.recording;
+    lock.unlock();
+    const Handle compiled{model.object.lock(), model.plugin};
+    return recording && compiled.object && record_call(*recording, library, compiled, request);
+}
+
 void begin_call(void *library, void *handle, bool is_async) {
     const auto request = find(state.requests, handle);
     if (!request) return;
@@ -367,7 +429,7 @@ void begin_call(void *library, void *handle, bool is_async) {
     if (is_looked_at) look_at_call(library, model, handle, event_of(begun, begun.at_ns, model.number));
     thread.has_new_shapes = false;
     const uint32_t batch = model.has_free_sizes ? look_at_shapes(library, *request, handle) : 0;
-    if (is_looked_at || thread.has_new_shapes) begun.at_ns = clock_ns();
+    if (record_inputs(library, model, handle) || is_looked_at || thread.has_new_shapes) begun.at_ns = clock_ns();
     Event event = event_of(begun, begun.at_ns, model.number, request->number);
     event.amount = batch;
     if (!is_async) {
@@ -413,11 +475,29 @@ struct Quiet<function> {
     }
 };
 
-Returned load(Returned (*real)(const void *), const void *arguments, Loading loading) {
+// Each function below has one object to return, so that it is made in the caller's memory.
+Returned load_with(const Load &load, const Change *change, Overload overload) {
+    Returned result = change ? change->make(overload) : overload.call(overload.function, load.loading);
+    Quiet<loaded>::call(&load, change, &result);
+    return result;
+}
+
+Returned load(void *library, Kind kind, Overload overload, const Loading &loading) {
+    Load load{library, kind, Quiet<begin>::call(kind), loading, {}};
+    attempt([&] { load.source = source_of(loading); });
+    Change change(library, kind, loading, load.source);
     try {
-        return real(arguments);
+        if (change.prepare()) return load_with(load, &change, overload);
     } catch (const std::exception &error) {
-        Quiet<failed_to_load>::call(loading, error.what());
+        Quiet<failed_to_load>::call(FAILED_CHANGE, &load, &change.loading, error.what());
+    } catch (const Missing &) {
+        Quiet<failed_to_load>::call(FAILED_CHANGE, &load, &loading, "This OpenVINO lacks a function that the change needs.");
+    }
+    attempt([&] { change.undo(); });
+    try {
+        return load_with(load, nullptr, overload);
+    } catch (const std::exception &error) {
+        Quiet<failed_to_load>::call(FAILED_LOAD, &load, &loading, error.what());
         throw;
     }
 }
@@ -427,7 +507,7 @@ Returned load(Returned (*real)(const void *), const void *arguments, Loading loa
 extern "C" EXPORTED const Recorder *ovdiag_recorder() {
     static const Recorder recorder{
         Quiet<begin>::call,        load,
-        Quiet<loaded>::call,       Quiet<made_request>::call,
+        Quiet<made_core>::call,    Quiet<made_request>::call,
         Quiet<begin_call>::call,   Quiet<end_call>::call,
         Quiet<queried>::call,      Quiet<wrap_callback>::call,
         Quiet<notice_releases>::call,

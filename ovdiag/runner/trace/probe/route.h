@@ -18,10 +18,14 @@ struct Begun {
     uint32_t heap_kib;
 };
 
-// The arguments of a call that reads or compiles a model. Strings and paths are in either ABI.
+// The arguments of a call that reads or compiles a model. Those that it does not take are null.
+// Strings and paths are in either ABI.
 struct Loading {
-    const void *core, *model, *path, *device, *config;
-    bool has_context, is_import;
+    const void *core, *model, *path, *device, *config, *context;
+    // A model in memory, as its text and its weights. Or the path of the weights.
+    const void *text, *weights;
+    // What is imported: a stream or a tensor.
+    const void *stream, *blob;
 };
 
 // Stands for any object that OpenVINO returns. The copy constructor makes the compiler pass the
@@ -31,12 +35,18 @@ struct Returned {
     void *words[2];
 };
 
+// The overload that the program called. It can be called with other arguments.
+struct Overload {
+    Returned (*call)(void *function, const Loading &loading);
+    void *function;
+};
+
 // `library` is the handle of the OpenVINO that was called. Only `load` throws.
 struct Recorder {
     Begun (*begin)(Kind kind);
-    // Makes the real call. What that throws is recorded, and passed on.
-    Returned (*load)(Returned (*real)(const void *arguments), const void *arguments, Loading loading);
-    void (*loaded)(void *library, Kind kind, Begun begun, Loading loading, const void *result);
+    // Makes the real call, with any change that ovdiag tries. What that throws is passed on.
+    Returned (*load)(void *library, Kind kind, Overload overload, const Loading &loading);
+    void (*made_core)(Begun begun);
     void (*made_request)(void *library, Begun begun, const void *model, void *request);
     void (*begin_call)(void *library, void *request, bool is_async);
     void (*end_call)(const void *request);

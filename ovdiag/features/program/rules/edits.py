@@ -1,0 +1,120 @@
+"""The edit that makes a tried change for good: which line, and what to write there."""
+
+import json
+from collections.abc import Mapping
+
+from ovdiag.features.program.rules.advice import FRAMEWORKS, Advice
+from ovdiag.features.program.words import at, name_of
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import NATIVE, ONNX_RUNTIME, ULTRALYTICS, TracedModel
+from ovdiag.records.tries import Try
+from ovdiag.settings import Settings
+from ovdiag.settings import changes as keys
+from ovdiag.settings.changes import Changes
+from ovdiag.views.captions import model_name
+from ovdiag.views.figures import listed, printable, sentences
+from ovdiag.views.quoting import shell_line
+
+_CACHE_FOLDER = "model_cache"
+
+
+def _text(value: object) -> str:
+    """Quotes it for Python and for C++."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def edit_for(tried: Try, trace: Trace) -> Advice:
+    actions, lines = [], []
+    if variables := keys.variables_of(tried.changes):
+        actions.append(f"Set {listed(variables)} before the program starts.")
+        lines += [f"export {name}={shell_line([value])}" for name, value in variables.items()]
+    for model in {each.name: each for each in reversed(tried.models)}.values():
+        if own := keys.of_model(tried.changes, model.name):
+            action, code = _edit_of(model, own, trace)
+            mark = "//" if model.api == NATIVE else "#"
+            actions.append(action)
+            lines += [f"{mark} {model.compiled_at or name_of(model)}", *code] if code else []
+    return Advice(printable(sentences(*dict.fromkeys(actions))), "\n".join(map(printable, lines)))
+
+
+def _edit_of(model: TracedModel, own: Changes, trace: Trace) -> tuple[str, list[str]]:
+    name, config = name_of(model), _config(model, own)
+    file = _new_file(own, trace)
+    loading = f"Load {file} in place of {name}." if file else ""
+    if own.get(keys.PRECISION) == keys.INT8 and not file:
+        loading = f"Save it with --save-model, and load that in place of {name}."
+    if own.keys() <= {keys.MODEL} or own == {keys.PRECISION: keys.INT8}:
+        return loading, []
+    if model.api == ONNX_RUNTIME:
+        action = f"Give these options to the session of {name}{at(model.compiled_at)}."
+        return sentences(loading, action), _provider_lines(model, own, config)
+    if model.api == ULTRALYTICS and own.keys() == {keys.DEVICE}:
+        device = _text(f"intel:{model.asked_device.lower()}")
+        return "Name the device in each prediction.", [f"model.predict(frame, device={device})"]
+    action = f"Edit the {'import' if model.is_imported else 'compile'} of {name}"
+    action += f"{at(model.compiled_at)}."
+    if model.api in FRAMEWORKS:
+        action += f" That is inside {FRAMEWORKS[model.api]}, which may have no setting for it."
+    lines = _cpp_lines if model.api == NATIVE else _python_lines
+    return sentences(loading, action), lines(model, own, config)
+
+
+def _new_file(own: Changes, trace: Trace) -> str:
+    path = trace.saved_model if own.get(keys.PRECISION) == keys.INT8 else own.get(keys.MODEL)
+    return model_name(Settings(path)) if path else ""
+
+
+def _config(model: TracedModel, own: Changes) -> dict[str, str]:
+    """Returns all the properties of the changed compile. The try's own cache folder is gone."""
+    config = dict(model.asked)
+    if own.get(keys.CACHE) == keys.ON and keys.CACHE_DIR not in own:
+        config["CACHE_DIR"] = _CACHE_FOLDER
+    return config
+
+
+def _python_lines(model: TracedModel, own: Changes, config: Mapping[str, str]) -> list[str]:
+    lines, source = [], "path" if model.is_compiled_from_path else "model"
+    if keys.SHAPE in own:
+        shapes = {port.name or place: port.shape for place, port in enumerate(model.inputs)}
+        spelled = ", ".join(f"{_text(name)}: {_text(shape)}" for name, shape in shapes.items())
+        lines = ["model = core.read_model(path)"] * model.is_compiled_from_path
+        lines.append(
+            f"model.reshape({_text(model.inputs[0].shape)})"
+            if len(shapes) == 1
+            else f"model.reshape({{{spelled}}})"
+        )
+        source = "model"
+    call = "import_model(blob" if model.is_imported else f"compile_model({source}"
+    device = _text(model.asked_device) if model.asked_device else "context"
+    return [*lines, f"core.{call}, {device}{f', {_text(config)}' if config else ''})"]
+
+
+def _cpp_lines(model: TracedModel, own: Changes, config: Mapping[str, str]) -> list[str]:
+    lines, source = [], "path" if model.is_compiled_from_path else "model"
+    if keys.SHAPE in own:
+        shapes = (
+            f"{{{n}, ov::PartialShape({_text(p.shape)})}}" for n, p in enumerate(model.inputs)
+        )
+        lines = ["auto model = core.read_model(path);"] * model.is_compiled_from_path
+        lines.append(f"model->reshape(std::map<size_t, ov::PartialShape>{{{', '.join(shapes)}}});")
+        source = "model"
+    pairs = ", ".join(f"{{{_text(key)}, {_text(value)}}}" for key, value in config.items())
+    call = "import_model(blob" if model.is_imported else f"compile_model({source}"
+    device = _text(model.asked_device) if model.asked_device else "context"
+    return [*lines, f"core.{call}, {device}{f', ov::AnyMap{{{pairs}}}' if pairs else ''});"]
+
+
+def _provider_lines(model: TracedModel, own: Changes, config: Mapping[str, str]) -> list[str]:
+    options = {"device_type": model.asked_device} if keys.DEVICE in own else {}
+    if any(map(keys.is_about_cache, own)):
+        options["cache_dir"] = config.get("CACHE_DIR", "")
+    if keys.SHAPE in own:
+        options["reshape_input"] = ",".join(port.name + port.shape for port in model.inputs)
+    if own.get(keys.STREAMS, keys.DEFAULT) != keys.DEFAULT:
+        options["num_streams"] = own[keys.STREAMS]
+    names = {keys.property_of(setting) for setting in own if setting != keys.STREAMS}
+    lines = [f"options |= {_text(options)}"] if options else []
+    if properties := {key: value for key, value in config.items() if key in names}:
+        by_device = _text({model.asked_device: properties})
+        lines.append(f'options["load_config"] = json.dumps({by_device})')
+    return [*lines, 'providers = [("OpenVINOExecutionProvider", options)]']

@@ -1,0 +1,148 @@
+"""What the tries show. Each piece of advice says what its try gave, or that it had none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ovdiag.features.program import try_words
+from ovdiag.features.program.frame import model_shares
+from ovdiag.features.program.rules import advice as ways
+from ovdiag.features.program.rules import gains
+from ovdiag.features.program.rules.edits import edit_for
+from ovdiag.features.program.rules.gains import lead_try
+from ovdiag.features.program.rules.promising import ASYNC
+from ovdiag.features.program.rules.traced import Traced
+from ovdiag.features.program.words import name_of
+from ovdiag.records.comparison import SLOWER, THROUGHPUT
+from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
+from ovdiag.records.metrics import WHOLE_RUN
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTHWHILE_SPEEDUP
+from ovdiag.records.tries import Try
+from ovdiag.views.comparisons import speed_change
+from ovdiag.views.figures import sentences
+
+CHECK = "app-fix"
+_finding = partial(Finding, CHECK)
+_LEAVE_IT = "Leave it as it is."
+_NEW_CODE = "That needs new code, so it was not tried."
+_OF_CODE = ("app-outside", "app-compile", "app-requests")
+# Beyond this the bound would say nothing.
+_MOST_SAVING = 0.99
+
+
+def judge_tries(case: Traced, habits: Sequence[Finding]) -> list[Finding]:
+    """Returns a finding for each try that neither the fix nor a habit's finding speaks for."""
+    trace, lead = case.trace, lead_try(case.trace)
+    told = [finding.changes for finding in habits if finding.status != OK]
+    shown = [
+        each
+        for each in trace.tries
+        if each is lead
+        or not (each.changes in told or (lead and each.changes.items() < lead.changes.items()))
+    ]
+    return [_of_try(each, case) for each in shown if each.has_result] + _needing_code(case)
+
+
+def _of_try(tried: Try, case: Traced) -> Finding:
+    trace, title = case.trace, try_words.result_sentence(tried, case.trace)
+    figures = try_words.figures_sentence(tried, trace)
+    finding = partial(
+        _finding,
+        figures={"speedup": tried.speedup, "low": tried.low, "high": tried.high},
+        detail=try_words.method_sentence(tried),
+        changes=tried.changes,
+    )
+    if tried.speedup is None or tried.failure:
+        if not tried.is_final:
+            return finding(NOTE, title, figures, _LEAVE_IT)
+        reason = FAILED if tried.failure else UNCLEAR
+        return finding(SKIPPED, title, figures, _LEAVE_IT, reason=reason)
+    if not gains.helps(tried):
+        alone = tried.alone_speedup or 0
+        of_model = f"The model alone is {speed_change(alone)}." * (alone >= WORTHWHILE_SPEEDUP)
+        return finding(NOTE, title, sentences(of_model, figures), _LEAVE_IT)
+    action, example = edit_for(tried, trace)
+    evidence = sentences(try_words.answers_sentence(tried, trace), figures)
+    if not (gains.is_advisable(tried) and tried.is_final):
+        return finding(
+            NOTE,
+            f"{title} {_price(tried)}",
+            evidence,
+            f"If that will do: {action}",
+            example=example,
+        )
+    loss = 1 - 1 / tried.speedup
+    is_grave = tried.goal in (THROUGHPUT, WHOLE_RUN) and loss >= PROBLEM_LOSS
+    status = PROBLEM if is_grave and (tried.low or 0) >= WORTHWHILE_SPEEDUP else WARNING
+    return finding(status, title, evidence, action, cost=loss, example=example)
+
+
+def _price(tried: Try) -> str:
+    if gains.costs_latency(tried):
+        return "Each answer takes longer."
+    if tried.keeps_answers:
+        return "That was not confirmed."
+    has_changed = any(
+        each.agreement.falls_short if each.agreement else each.difference is not None
+        for each in tried.answers
+        if not each.are_kept
+    )
+    return "It changes the answers." if has_changed else "Its answers are not proven to stay."
+
+
+def _at_most(saving: float, case: Traced) -> str:
+    if case.is_paced:
+        return "The program keeps up, so it would gain no frames."
+    if saving > _MOST_SAVING:
+        return ""
+    return f"It could make the program {speed_change(1 / (1 - saving))} at most."
+
+
+def _needing_code(case: Traced) -> list[Finding]:
+    """Turns what a model gains alone into the most that the program could."""
+    found, shares = [], model_shares(case.trace)
+    for model in case.trace.models:
+        for change, speedup in model.gains_alone.items():
+            saving = shares.get(name_of(model), 0) * (1 - 1 / max(1.0, speedup))
+            how = "Several requests at once make" if change == ASYNC else "Zero-copy makes"
+            way = ways.TWO_IN_FLIGHT if change == ASYNC else ways.SHARED_INPUTS
+            action, example = ways.advice(way, model)
+            found.append(
+                _finding(
+                    NOTE,
+                    f"Not tried in the program: {how.lower()} {name_of(model)} alone "
+                    f"{speed_change(speedup)}.",
+                    sentences(_NEW_CODE, _at_most(saving, case)),
+                    action,
+                    figures={"most_speedup": 1 / (1 - min(saving, _MOST_SAVING))},
+                    example=example,
+                )
+            )
+    return found
+
+
+def with_its_try(finding: Finding, case: Traced) -> Finding:
+    """Adds to a habit's advice what it gave in the program, or that it was not tried."""
+    trace, lead = case.trace, lead_try(case.trace)
+    if finding.status == OK or finding.id == CHECK:
+        return finding
+    if not finding.changes:
+        is_of_code = finding.id in _OF_CODE and finding.cost and finding.status != SKIPPED
+        more = sentences(_NEW_CODE, _at_most(finding.cost, case)) if is_of_code else ""
+        return replace(finding, action=sentences(finding.action, more))
+    if lead and gains.is_advisable(lead) and finding.changes.items() <= lead.changes.items():
+        status = finding.status if finding.is_fault else WARNING
+        action = "The fix that was tried in the program mends this."
+        return replace(finding, status=status, action=action, example="", missing=None)
+    tried = next((t for t in reversed(trace.tries) if t.changes == finding.changes), None)
+    if tried is None or (tried.speedup is None and not tried.failure):
+        return replace(finding, action=f"{finding.action} That was not tried. --prove tries it.")
+    result = try_words.result_sentence(tried, trace)
+    if tried.failure:
+        return replace(finding, action=sentences(finding.action, result, tried.failure))
+    if gains.helps(tried):
+        price = "" if tried.keeps_answers else try_words.answers_sentence(tried, trace)
+        status = finding.status if tried.keeps_answers else NOTE
+        return replace(finding, status=status, action=sentences(finding.action, result, price))
+    action = sentences(result, _LEAVE_IT if tried.verdict == SLOWER else "")
+    return replace(finding, status=NOTE, action=action, example="", missing=None, cost=0.0)
