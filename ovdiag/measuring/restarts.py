@@ -147,7 +147,8 @@ class Restarts:
                 stops.ask()
 
         def on_ending(stage: str) -> None:
-            self.tell(Progress(stage if stage == WAITING else ""))
+            if stage == WAITING and self.cancel.is_set():
+                self.tell(Progress(stage))
 
         # A terminal would fill with the same lines at each start. The window keeps them itself.
         with closing(KeptOutput()) as output:

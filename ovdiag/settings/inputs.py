@@ -11,6 +11,8 @@ INPUT_TYPES = ("f32", "f16", "u8", "i8", "i32", "i64")
 RANDOM, ZEROS, ONES = ("random", "zeros", "ones")
 # The input holds the length of the one that is named after this.
 LENGTH_OF = "length of "
+# The name of a folder of inputs that were recorded in a program.
+RECORDED = "recorded-in-the-program"
 ARRAY_SUFFIXES = (".npy", ".npz", ".bin")
 FILE_SUFFIXES = (*ARRAY_SUFFIXES, *PICTURE_SUFFIXES)
 _NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{1,12})?"

@@ -1,7 +1,7 @@
 """A run as labelled lines, for the terminal and for Markdown."""
 
-from ovdiag.records.run import Run
-from ovdiag.settings.inputs import RANDOM
+from ovdiag.records.run import ModelInput, Run
+from ovdiag.settings.inputs import RANDOM, RECORDED
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.views import captions
 from ovdiag.views.alerts import alerts
@@ -63,7 +63,7 @@ def _inputs(run: Run) -> str:
         return ""
     texts = [
         f"{spell_shapes({port.name: port.data_shapes})}{'?' if port.guessed else ''} "
-        + ("your frames" if port is own else f"{port.values}{'?' if port.values_guessed else ''}")
+        + ("your frames" if port is own else _values(port))
         for port in ports[:_MOST_INPUTS]
     ]
     guessed = any(port.guessed or port.values_guessed for port in ports)
@@ -111,3 +111,9 @@ def _figures(run: Run) -> list[tuple[str, str]]:
             else summary.no_counters_reason or "",
         ),
     ]
+
+
+def _values(port: ModelInput) -> str:
+    if port.values.endswith(RECORDED):
+        return "as the program sent them"
+    return f"{port.values}{'?' if port.values_guessed else ''}"

@@ -21,7 +21,7 @@ from ovdiag.features.program.words import name_of, program_failure
 from ovdiag.features.run.job import RunJob
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.comparison import THROUGHPUT
-from ovdiag.records.finding import CLEAR, UNSETTLED
+from ovdiag.records.finding import CLEAR, UNSETTLED, worst_first
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, joined, now_utc
 from ovdiag.records.run import Run
@@ -91,7 +91,12 @@ class ProgramJob(Job):
             trace=replace(trace, outcome=outcome_of(trace, findings)),
             failure=program_failure(trace),
         )
-        return joined([diagnosed, own]) if diagnosed.runs else own
+        if not diagnosed.runs:
+            return own
+        whole = joined([diagnosed, own])
+        # What was proven in the program comes before what its model does alone.
+        first = [*whole.program_findings, *whole.model_findings] if trace.tries else whole.findings
+        return replace(whole, findings=worst_first(first))
 
     def _prepare(self) -> None:
         if self._seen is None:

@@ -16,6 +16,7 @@ from ovdiag.records.protocol import Judgement, JudgeRecorded, PrepareRecorded
 from ovdiag.records.recording import frames_in, tensors_in
 from ovdiag.runner import child
 from ovdiag.settings import Settings
+from ovdiag.settings.inputs import RECORDED
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.system import memory
 
@@ -69,7 +70,7 @@ class Recordings:
             return None
         entries, shapes = [], {}
         for name, tensors in zip(names, by_input, strict=True):
-            folder = self.new_folder()
+            (folder := self.new_folder() / RECORDED).mkdir()
             for number, tensor in enumerate(tensors):
                 (folder / f"{number:04}.bin").symlink_to(tensor.path)
             entries.append(f"{'' if '=' in name else name}={folder}")

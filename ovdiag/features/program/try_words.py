@@ -2,7 +2,7 @@
 
 from ovdiag.features.program.rules import gains
 from ovdiag.features.program.rules.effects import ignored_sentence
-from ovdiag.records.comparison import LATENCY, SAME, SLOWER, THROUGHPUT, Estimate
+from ovdiag.records.comparison import FASTER, LATENCY, SAME, SLOWER, THROUGHPUT, Estimate
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
 from ovdiag.records.trace import Trace
 from ovdiag.records.tries import Answers, Try
@@ -90,8 +90,11 @@ def result_sentence(tried: Try, trace: Trace) -> str:
         also = gain_phrase(tried, trace, START_UP)
         also = f", and {also}" if has_both and gains.is_felt_gain(START_UP, starts) else ""
         return f"With {change}, {gain_phrase(tried, trace)}{also}."
-    if tried.verdict == SAME or tried.goal == START_UP or (tried.high or _SMALL_GAIN) < _SMALL_GAIN:
-        return f"It does not help the program to have {change}."
+    if tried.goal == START_UP and tried.verdict == FASTER:
+        saved_ms = (tried.estimate.a_value or 0) - (tried.estimate.b_value or 0)
+        return f"With {change}, it starts only {figures.duration(saved_ms)} sooner."
+    if tried.verdict == SAME or (tried.high or _SMALL_GAIN) < _SMALL_GAIN:
+        return f"{figures.capital(change)} will not help the program."
     return f"With {change}, no gain could be shown."
 
 
@@ -113,17 +116,30 @@ def _name(metric: str, trace: Trace) -> str:
     return "Inference in a frame" if metric == LATENCY and trace.fps else METRICS[metric].name
 
 
-def figure_rows(tried: Try, trace: Trace) -> list[tuple[str, str, str]]:
-    """Returns each figure's name, its change, and the interval of its speed-up."""
+def _figure_rows(tried: Try, trace: Trace) -> list[tuple[str, str, str]]:
+    """Returns each figure's name, its change, and the interval of its new value."""
     rows = []
     for metric in (WHOLE_RUN, THROUGHPUT, LATENCY, START_UP, CPU, MEMORY):
-        if (found := tried.figures.get(metric)) is None:
+        found = tried.figures.get(metric, Estimate())
+        if not (found.a_value and found.b_value):
             continue
-        rows.append((_name(metric, trace), _figure(metric, found, trace), _interval(found)))
-        if metric == THROUGHPUT and trace.fps and found.a_value and found.b_value:
-            frame = from_to(1000 / found.a_value, 1000 / found.b_value, LATENCY)
-            rows.append(("Frame time", frame, _interval(found)))
+        bounds = [METRICS[metric].sped_up(found.a_value, x) for x in (found.low, found.high) if x]
+        rows.append(
+            _row(_name(metric, trace), metric, [found.a_value, found.b_value, *bounds], trace)
+        )
+        if metric == THROUGHPUT and trace.fps:
+            times_ms = [1000 / each for each in (found.a_value, found.b_value, *bounds)]
+            rows.append(_row("Frame time", LATENCY, times_ms, trace))
     return rows
+
+
+def _row(name: str, metric: str, values: list[float], trace: Trace) -> tuple[str, str, str]:
+    """Takes the value before, the value after, and its bounds if it has any."""
+    change, bounds = (
+        _figure(metric, Estimate(a_value=pair[0], b_value=pair[1]), trace) if pair else DASH
+        for pair in (values[:2], sorted(values[2:]))
+    )
+    return name, change, bounds.replace("→", "to")
 
 
 def _interval(found: Estimate) -> str:
@@ -170,8 +186,8 @@ def _cell(tried: Try) -> str:
 def tables(trace: Trace) -> list[Table]:
     """Returns the figures of the try that leads, and then every try."""
     lead = gains.lead_try(trace)
-    rows = figure_rows(lead, trace) if lead and not lead.failure else []
-    every = Table(rows, ("In your program", "Before and after", "Gain, 95% interval"))
+    rows = _figure_rows(lead, trace) if lead and not lead.failure else []
+    every = Table(rows, ("In your program", "Before and after", "After, with 95% confidence"))
     return [table for table in (every, _tries_table(trace)) if table.rows]
 
 

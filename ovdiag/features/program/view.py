@@ -9,7 +9,7 @@ from ovdiag.features.program.process_words import program_lines, program_name
 from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.verdict import case_of
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.finding import NOTE
+from ovdiag.records.finding import NOTE, OUTPUTS, PROBLEM
 from ovdiag.records.metrics import CPU, MEMORY, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.trace import Trace
@@ -115,10 +115,14 @@ def _with_tries(made: View, report: Report, trace: Trace) -> View:
     # What its model does alone comes after it, with the model's own findings.
     _, listed, *rest = (block for block in made.blocks if block is not trace.reach)
     tables = try_words.tables(trace)
+    is_mended = lead and any(each.are_mended for each in lead.answers)
+    faults = (f for f in report.findings if (f.id, f.status) == (OUTPUTS, PROBLEM))
+    wrong = [] if is_mended else [f"{fault.title} {fault.action}" for fault in faults]
     own = lead.changes if lead and not trace.is_proved else {}
     flags = [word for change in as_words(own) for word in ("--try", printable(change))]
     made = replace(
         made,
+        alerts=[*made.alerts, *wrong],
         blocks=[listed, *tables, *rest, Text(f"It was started {count(trace.starts, 'time')}.")],
         command=["trace", *flags, *["--prove"] * trace.is_proved, "--", "YOUR_COMMAND"],
         lines=parts.finding_lines(findings, next((f for f in findings if f.is_fault), None)),

@@ -10,7 +10,7 @@ from typing import Any
 from ovdiag.errors import BadInputError
 from ovdiag.features.program.words import in_sentence
 from ovdiag.settings import BUILTIN_PREFIX, changes
-from ovdiag.settings.inputs import LENGTH_OF, is_rule, split_entry
+from ovdiag.settings.inputs import LENGTH_OF, RECORDED, is_rule, split_entry
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
 from ovdiag.settings.sources import CLIP, is_camera, is_stream, split_also
 from ovdiag.storage.privacy.identity import (
@@ -165,6 +165,8 @@ class Names:
         return _LISTED.sub(lambda found: self.name("program", found[1]) + found[2], listed)
 
     def values(self, values: str) -> str:
+        if values.endswith(RECORDED):
+            return self.remember(values, RECORDED)
         if values.startswith(LENGTH_OF):
             return LENGTH_OF + self.name("input", values.removeprefix(LENGTH_OF))
         return (

@@ -55,7 +55,9 @@ def judge_config(case: Traced) -> list[Finding]:
 
 
 def _unread(used: list[TracedModel]) -> Finding | None:
-    unread = [model for model in used if not {"NUM_STREAMS", PRECISION} & model.properties.keys()]
+    # A model that gathers batches tells only of those.
+    telling = {"NUM_STREAMS", PRECISION, "AUTO_BATCH_TIMEOUT"}
+    unread = [model for model in used if not telling & model.properties.keys()]
     if not unread:
         return None
     title = f"The settings of {name_of(unread[0])} could not be read."

@@ -18,7 +18,7 @@ ASYNC = "async"
 _TUNING = (keys.STREAMS, keys.THREADS, keys.PRECISION)
 # Another device frees the CPU for the program, so it may help even if it is a little slower alone.
 _DEVICE_WORTH_A_TRY = 0.7
-_WORTH_A_CACHE_MS = 500
+_WORTH_A_CACHE_MS = 700
 # A model that is busy for less of the time than this may keep up on half its threads.
 _HALF_IDLE = 0.35
 

@@ -1,5 +1,6 @@
 """What the tries show. Each piece of advice says what its try gave, or that it had none."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,12 +12,13 @@ from ovdiag.features.program.rules import gains
 from ovdiag.features.program.rules.edits import edit_for
 from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.promising import ASYNC
-from ovdiag.features.program.rules.traced import Traced
+from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import name_of
 from ovdiag.records.comparison import SLOWER, THROUGHPUT
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.metrics import WHOLE_RUN
-from ovdiag.records.thresholds import PROBLEM_LOSS, WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING, WORTHWHILE_SPEEDUP
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.records.tries import Try
 from ovdiag.views.comparisons import speed_change
 from ovdiag.views.figures import sentences
@@ -99,26 +101,34 @@ def _at_most(saving: float, case: Traced) -> str:
 
 
 def _needing_code(case: Traced) -> list[Finding]:
+    return [
+        _not_tried(change, model, case)
+        for model in case.trace.models
+        for change in model.gains_alone
+    ]
+
+
+def _not_tried(change: str, model: TracedModel, case: Traced) -> Finding:
     """Turns what a model gains alone into the most that the program could."""
-    found, shares = [], model_shares(case.trace)
-    for model in case.trace.models:
-        for change, speedup in model.gains_alone.items():
-            saving = shares.get(name_of(model), 0) * (1 - 1 / max(1.0, speedup))
-            how = "Several requests at once make" if change == ASYNC else "Zero-copy makes"
-            way = ways.TWO_IN_FLIGHT if change == ASYNC else ways.SHARED_INPUTS
-            action, example = ways.advice(way, model)
-            found.append(
-                _finding(
-                    NOTE,
-                    f"Not tried in the program: {how.lower()} {name_of(model)} alone "
-                    f"{speed_change(speedup)}.",
-                    sentences(_NEW_CODE, _at_most(saving, case)),
-                    action,
-                    figures={"most_speedup": 1 / (1 - min(saving, _MOST_SAVING))},
-                    example=example,
-                )
-            )
-    return found
+    speedup, share = model.gains_alone[change], model_shares(case.trace).get(name_of(model), 0)
+    saving = share * (1 - 1 / max(1.0, speedup))
+    if change == ASYNC:
+        # Its own code could then run beside the model. On a CPU, that takes one of the cores.
+        free = 1 - 1 / (case.program.allowed_cores or math.inf) if is_on_cpu(model) else 1
+        saving += min(share - saving, free * case.own_share)
+    name = "Async requests" if change == ASYNC else "Zero-copy"
+    alone = f"{name_of(model)} alone is {speed_change(speedup)} that way."
+    finding = partial(_finding, NOTE, figures={"most_speedup": 1 / (1 - min(saving, _MOST_SAVING))})
+    if saving < WORTH_SAVING or case.is_paced:
+        title = f"{name} for {name_of(model)} would hardly speed the program up."
+        return finding(title, sentences(alone, _NEW_CODE, _at_most(saving, case)), _LEAVE_IT)
+    action, example = ways.advice(
+        ways.TWO_IN_FLIGHT if change == ASYNC else ways.SHARED_INPUTS, model
+    )
+    title = f"{name} for {name_of(model)} may help."
+    return finding(
+        title, sentences(alone, _NEW_CODE, _at_most(saving, case)), action, example=example
+    )
 
 
 def with_its_try(finding: Finding, case: Traced) -> Finding:
