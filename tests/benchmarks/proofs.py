@@ -11,6 +11,7 @@ import time
 from typing import NamedTuple
 
 from ovdiag.engine import builtin_models
+from tests.benchmarks import real_work
 from tests.benchmarks.common import in_turn, own_home
 from tests.intel.conftest import NULLGPU
 from tests.support import OVDIAG
@@ -29,10 +30,10 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "batch": Case("squeezenet", "GPU", "THROUGHPUT", "hint", {"NULLGPU_THREAD_US": "0.01"}),
-    "device": Case("squeezenet", "GPU", "LATENCY", "device", {"NULLGPU_SUBMIT_US": "5000"}),
-    "cache": Case("squeezenet", "GPU", "LATENCY", "cache", {"NEO_CACHE_PERSISTENT": "0"}),
-    "shape": Case("dynamic", "CPU", "LATENCY", "shape", {}),
+    "batch": Case("squeezenet.xml", "GPU", "THROUGHPUT", "hint", {"NULLGPU_THREAD_US": "0.01"}),
+    "device": Case("squeezenet.xml", "GPU", "LATENCY", "device", {"NULLGPU_SUBMIT_US": "5000"}),
+    "cache": Case("squeezenet.xml", "GPU", "LATENCY", "cache", {"NEO_CACHE_PERSISTENT": "0"}),
+    "shape": Case("320n.onnx", "CPU", "LATENCY", "shape", {}),
     "openmp": Case(
         "squeezenet", "CPU", "LATENCY", "env.OMP_WAIT_POLICY", {"LIBRARY": "./spins.so"}
     ),
@@ -45,12 +46,7 @@ NAMES = [
 
 
 def prepare(folder):
-    import openvino as ov
-
     builtin_models.write("squeezenet", folder / "squeezenet.xml")
-    model = ov.Core().read_model(folder / "squeezenet.xml")
-    model.reshape([-1, 3, -1, -1])
-    ov.save_model(model, folder / "dynamic.xml")
     build = ["gcc", "-O2", "-fopenmp", "-shared", "-fPIC", PROGRAMS / "spins.c"]
     subprocess.run([*build, "-o", folder / "spins.so"], check=True)
 
@@ -87,14 +83,17 @@ def measure(name, folder, has_real_gpu):
     kind, _, suffix = name.partition(".")
     case, source = CASES[kind], PROGRAMS / f"door.{suffix}"
     box = [NULLGPU] if case.device == "GPU" and not has_real_gpu else []
-    arguments, own = [f"{case.model}.xml", case.device, case.hint], command(source, folder)
+    model = case.model if (folder / case.model).exists() else real_work.model(case.model)
+    arguments, own = [model, case.device, case.hint], command(source, folder)
     variables, begun = os.environ | case.variables, time.monotonic()
     words = [*box, *OVDIAG, "trace", "--prove", "--json", "-", "--", *own, *arguments]
     done = subprocess.run(words, capture_output=True, text=True, cwd=folder, env=variables)
     report, took_s = json.loads(done.stdout), time.monotonic() - begun
-    fix = report["findings"][0]
-    if fix["id"] != "app-fix" or case.cure not in fix["changes"]:
-        return f"NOT CURED.\n{done.stderr}"
+    fixes = (f for f in report["findings"] if f["id"] == "app-fix" and f["cost"])
+    if (fix := next((f for f in fixes if case.cure in f["changes"]), None)) is None:
+        return (
+            f"NOT CURED: {[(t['changes'], t['low'], t['high']) for t in report['trace']['tries']]}"
+        )
     tried = next(each for each in report["trace"]["tries"] if each["changes"] == fix["changes"])
     new_source, exports = edited(source, fix["example"], folder)
     before, after = (

@@ -13,11 +13,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ovdiag.engine import builtin_models
+from tests import models
 from tests.trace.building import HABITS, PROGRAMS, native
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
-from tests import models, videos
+from tests import videos
 from tests.support import ROOT, oldest_openvino, wait_for
 from tests.trace.attaching import service
 
@@ -132,6 +133,11 @@ def exercise_tracing(ovdiag, scratch, **options):
     seen = json.loads(run(*trace, *HABITS, "counter", model, 60, **options))["trace"]
     assert any("normalise" in spot["where"] for spot in seen["hot_spots"]), seen["hot_spots_note"]
     print("  it traced a C++ program, and found a Python program's hot line")
+    door = [sys.executable, PROGRAMS / "spots.py", models.finds_red(scratch), scratch, 60]
+    flags = ("--try", "precision=int8", "--save-model", scratch / "small.xml")
+    (tried,) = json.loads(run(*trace[:-1], *flags, "--", *door, **options))["trace"]["tries"]
+    assert (tried["took_effect"], tried["agreement"]["of"] > 0) == (True, True), tried
+    print("  it quantized a program's model on its inputs, and tried that in the program")
     with service(scratch, sys.executable, PROGRAMS / "service.py", model) as running:
         watch = (ovdiag, "watch", running.process.pid, "--seconds", 6, "--json", "-")
         seen = json.loads(run(*watch, **options))["trace"]

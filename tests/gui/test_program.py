@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLabel
 
 from ovdiag.engine import builtin_models
 from ovdiag.features.program.job import WatchJob
+from ovdiag.features.program.tab.settings import ProgramSettings
 from ovdiag.gui.dialogs.second_start import SecondStartQuestion
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.qt.private import blanking
@@ -15,7 +16,7 @@ from ovdiag.qt.widgets.finding_cards import FindingList
 from ovdiag.storage.reading import load_report
 from tests import models
 from tests.support import is_gone, running
-from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole
+from tests.trace.building import HABITS, PROGRAMS, assert_files_are_whole, recorder
 
 pytestmark = pytest.mark.engine
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
@@ -35,6 +36,11 @@ def trace(user, *words, line=""):
 
 def traced(user):
     return user.window.state().results.get("program")
+
+
+def answer(user, text):
+    (question,) = (q for q in user.window.findChildren(SecondStartQuestion) if q.isVisible())
+    user.click(next(button for button in question.buttons if button.text() == text))
 
 
 def test_a_program_is_picked_and_watched_until_it_ends(open_window, tmp_path):
@@ -105,8 +111,8 @@ def test_a_program_is_traced_explored_diagnosed_and_saved(open_window, tmp_path)
     assert tab.views.explorer.legend.text() == "▲ compile  ▼ release"
 
     user.click(user.sidebar.diagnose_button)
-    user.click(user.window.findChild(SecondStartQuestion).yes_button)
-    user.wait(lambda: (program := traced(user)).trace.reach and program.diagnosis)
+    answer(user, "Only diagnose")
+    user.wait(lambda: (program := traced(user)) and program.trace.reach and program.diagnosis)
     user.click(user.sidebar.start_button)
     user.wait(lambda: not user.window.jobs.busy)
     assert "The model alone reaches" in user.window.program_diagnosis.subheading.text()
@@ -159,13 +165,9 @@ def test_closing_the_window_ends_the_program(open_window):
 
 @linux_only
 def test_stop_leaves_the_files_whole_and_no_second_start_comes_unasked(open_window, tmp_path):
-    script = tmp_path / "records.py"
-    code = (PROGRAMS / script.name).read_text()
-    # Only a model that is read and then compiled needs a copy.
-    script.write_text(code.replace("(sys.argv[1],", "(ov.Core().read_model(sys.argv[1]),"))
     user = open_window()
-    trace(user, sys.executable, script, models.convolution(tmp_path), tmp_path, 0.2)
-    user.wait(lambda: (tmp_path / "running").exists() and user.window.jobs.has_traced_a_model)
+    trace(user, *recorder(models.convolution(tmp_path), tmp_path))
+    user.wait(lambda: (tmp_path / "running").exists() and traced(user).trace.models)
     user.click(user.sidebar.start_button)
     user.wait(lambda: not user.window.jobs.busy)
     user.click(user.sidebar.diagnose_button)
@@ -181,5 +183,60 @@ def test_diagnose_is_about_the_command_that_is_typed_now(open_window):
     user.wait(lambda: traced(user) and not user.window.jobs.busy)
     user.sidebar.chooser.command.setText("sh -c 'exit 4'")
     user.click(user.sidebar.diagnose_button)
+    answer(user, "Prove a fix")
     user.wait(lambda: traced(user) and not user.window.jobs.busy)
     assert "status 4" in user.window.program_diagnosis.verdict.text()
+
+
+@linux_only
+def test_the_toggles_start_the_program_again_as_a_new_run(open_window, tmp_path):
+    def runs():
+        return traced(user).program_runs if traced(user) else []
+
+    def wait_for_run(count):
+        user.wait(lambda: len(runs()) == count and runs()[-1].trace.fps)
+        user.window.refresh()
+        return runs()[-1].trace.models[0]
+
+    user = open_window()
+    tab = trace(user, sys.executable, PROGRAMS / "spots.py", models.finds_red(tmp_path), tmp_path)
+    wait_for_run(1)
+    assert (user.sidebar.cache.isEnabled(), user.sidebar.mode.isEnabled()) == (True, False)
+    user.flip("cache", "On")
+    assert (len(runs()), user.sidebar.cache.choices.choice) == (1, "Off")
+    answer(user, "Start it again")
+    assert wait_for_run(2).has_cache
+    assert tab.runs.cards["B"].change.text() == "A model cache"
+
+    user.click(user.sidebar.more_button)
+    dialog = user.window.findChild(ProgramSettings)
+    dialog.lines["threads"].setText("1")
+    user.click(dialog.apply_button)
+    assert wait_for_run(3).properties["INFERENCE_NUM_THREADS"] == "1"
+    user.flip("cache", "Off")
+    wait_for_run(4)
+    assert runs()[-1].trace.changes == {"threads": "1"}
+    assert [each.letter for each in tab.views.charts.series.stretches] == [*"ABCD"]
+    assert tab.title.text().startswith("Run D is")
+
+    user.click(user.sidebar.start_button)
+    user.wait(lambda: not user.window.jobs.busy)
+    assert (tmp_path / "log").read_text().split() == ["start", "closed"] * 4
+    saved = load_report(user.save(tmp_path / "runs.png"))
+    assert [len(run.trace.changes) for run in saved.program_runs] == [0, 1, 2, 1]
+
+
+@linux_only
+def test_a_toggle_offers_an_attached_programs_command(open_window, tmp_path):
+    user = open_window()
+    _, chooser = choose_program(user)
+    with running("leak") as program:
+        user.click(chooser.ways.buttons["Attach"])
+        chooser.picker.setCurrentText(str(program.pid))
+        user.sidebar.program_changed.emit({"cache": "on"})
+        user.click(user.window.notice.offer_button)
+        assert program.poll() is None
+    assert (chooser.command.text().endswith("programs.py leak"), user.window.jobs.busy) == (
+        True,
+        None,
+    )

@@ -8,12 +8,14 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
+import openvino as ov
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from ovdiag.errors import MeasureError
 from ovdiag.runner.trace import launch
 from ovdiag.runner.trace.ledger import Ledger
+from ovdiag.runner.trace.orders import Orders, Rule
 from ovdiag.runner.trace.ring import Ring
 from ovdiag.system.folders import resource
 from tests.support import ROOT
@@ -49,18 +51,34 @@ def test_the_probe_is_clean_under_a_sanitizer(sanitizer, tiny, tmp_path):
     # oneTBB loses one observer of its own, now and then.
     (tmp_path / "known").write_text("leak:tbb::detail::r1::observe\n")
     options["LSAN_OPTIONS"] = f"suppressions={tmp_path / 'known'}:print_suppressions=0"
-    for name, calls, expected in (("callbacks", 300, 900), ("reopen_detector", 4, 20)):
+    inputs, answers = (tmp_path / name for name in ("inputs", "answers"))
+    inputs.mkdir(), answers.mkdir()
+    fed = Orders(inputs=inputs, most_bytes=2**20)
+    change = Rule(file=str(tiny), properties={"PERF_COUNT": "YES"}, shapes={0: shape_of(tiny)})
+    changed = Orders([change], recorded=inputs, answers=answers, most_bytes=2**20)
+    for name, calls, expected, orders in (
+        ("callbacks", 300, 900, fed),
+        ("reopen_detector", 4, 20, changed),
+        ("callbacks", 5, 15, Orders([change])),
+        ("reopen_detector", 2, 10, Orders([Rule(device="NO_SUCH_DEVICE")])),
+    ):
         with closing(Ring()) as ring:
             ledger = Ledger(0)
             done = subprocess.run(
                 ["setarch", "-R", program, name, tiny, str(calls)],
-                env=options | launch.probe_environment(tmp_path / "hooks.so", ring.path),
+                env=options | launch.probe_environment(tmp_path / "hooks.so", ring.path, orders),
                 capture_output=True,
                 text=True,
             )
             ledger.add(ring.take(is_last=True))
         assert (done.returncode, done.stderr) == (0, ""), done.stderr
         assert ledger.snapshot().models[0].calls == expected
+        assert ("PERF_COUNT" in ledger.snapshot().models[0].asked) == (change in orders.rules)
+    assert [*answers.rglob("*.bin")]
+
+
+def shape_of(model):
+    return str(ov.Core().read_model(model).input().partial_shape)
 
 
 def test_without_a_compiler_the_rest_installs_and_trace_says_why(tmp_path, monkeypatch):

@@ -70,19 +70,20 @@ class DiagnoseJob(Job):
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
         self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
-        # Checks that were named run for longer.
-        self.takes_its_time, self._named_device = only is not None, settings.device
+        self._by_name, self._named_device = only is not None, settings.device
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
         self._confirmed: dict[str, Settings] = {}
         self._has_held = False
+        # A brief one only finds leads for a program, in which they are then confirmed.
+        self.is_brief = False
 
     def continued(self, checks: Sequence[str], budget_s: float | None = None) -> "DiagnoseJob":
         """Returns a job that adds these checks to this one's report."""
         job = copy.copy(self)
         job._earlier = self._report.diagnosis or self._earlier
         job._checks, job._budget_s, job._evidence = list(checks), budget_s, dict(self._evidence)
-        job.takes_its_time = True
+        job._by_name = True
         return job
 
     @property
@@ -178,7 +179,7 @@ class DiagnoseJob(Job):
         if self._budget_s and self._has_unconfirmed_fix:
             left_s -= _CONFIRMING_SHARE * self._budget_s
         spare_s = _SPARE_SHARE * (left_s if self._budget_s else _UNLIMITED_SPARE_S)
-        spare_s = spare_s / len(self._checks) if self.takes_its_time else 0.0
+        spare_s = spare_s / len(self._checks) if self._by_name and not self.is_brief else 0.0
 
         def measure(lab: Lab) -> object:
             is_before_the_mend = not check.needs_run or check.id in (OUTPUTS, auto_batch.CHECK.id)
@@ -192,7 +193,7 @@ class DiagnoseJob(Job):
     @property
     def _has_unconfirmed_fix(self) -> bool:
         wanted = advice.combinations(self._unconfirmed)
-        return bool(wanted) and wanted != self._confirmed
+        return bool(wanted) and wanted != self._confirmed and not self.is_brief
 
     def _is_time_to_confirm(self, latest: str) -> bool:
         """Says whether the first fix or a large one leads, which a stop should leave proven.

@@ -15,6 +15,7 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.records.trace import Trace
 from ovdiag.settings.changes import is_about_cache
 from ovdiag.views import captions, figures
@@ -56,7 +57,9 @@ def changes_between(before: Run, after: Run) -> list[Change]:
         run.program and Traced(_trace(run), run.program, Machine()).is_paced
         for run in (before, after)
     )
-    order = [LATENCY, CPU] if is_paced else [THROUGHPUT, LATENCY]
+    rates = [_trace(run).calls_per_s for run in (before, after)]
+    has_same_pace = is_paced and max(rates) <= WORTHWHILE_SPEEDUP * min(rates)
+    order = [LATENCY, CPU] if has_same_pace else [THROUGHPUT, LATENCY]
     order = [START_UP] if changed and all(map(is_about_cache, changed)) else order
     every = (
         Change(metric, figure_of(before, metric), figure_of(after, metric))

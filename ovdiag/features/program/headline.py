@@ -76,7 +76,7 @@ def _after_tries(report: Report, trace: Trace) -> str:
         return "No setting was found that is worth trying in it."
     if any(map(gains.helps, trace.tries)):
         return "What made it faster has a price, or was not confirmed."
-    return "No change that was tried in it helps."
+    return "No change that was tried in it showed a gain."
 
 
 def largest_part(case: Traced) -> tuple[str, float]:

@@ -207,7 +207,7 @@ class ProgramJob(Job):
             with suppress(MeasureError, BadInputError):
                 self._time_alone(place, settings, machine)
         self._diagnosis = DiagnoseJob(settings, scope.only, scope.budget, THROUGHPUT, machine)
-        self._diagnosis.takes_its_time &= not is_brief
+        self._diagnosis.is_brief = is_brief
         self._seen = self._seen[0], replace(self._trace, diagnosed_model=place)
         self._diagnosis.run(self._cancel, self._tell)
         self._change(place, gains_alone=gains_needing_code(self._diagnosis.report()))

@@ -40,12 +40,13 @@ from ovdiag.views.figures import count, sentences
 
 # Without `seconds`, a program that is to be started again is first traced for this steady time.
 _STEADY_S = 15.0
-_LEAST_TURN_S, _TURNS_IN_A_TRACE = 2.0, 8
+# A box drifts within seconds, so many short turns tell more than a few long ones.
+_LEAST_TURN_S, _TURNS_IN_A_TRACE = 1.5, 12
 _MOST_DIAGNOSED = 3
 # These find what can be changed from outside, and what would make such a change wrong.
 _FOR_A_PROOF = (
     *BOX_CHECKS, OUTPUTS, "auto-batch", "fallback", "contention", "device", "zero-copy",
-    "precision", "async", "dynamic-shape",
+    "precision", "async",
 )  # fmt: skip
 
 

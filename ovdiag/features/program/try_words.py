@@ -94,7 +94,7 @@ def result_sentence(tried: Try, trace: Trace) -> str:
         saved_ms = (tried.estimate.a_value or 0) - (tried.estimate.b_value or 0)
         return f"With {change}, it starts only {figures.duration(saved_ms)} sooner."
     if tried.verdict == SAME or (tried.high or _SMALL_GAIN) < _SMALL_GAIN:
-        return f"{figures.capital(change)} will not help the program."
+        return f"Using {change} does not help the program."
     return f"With {change}, no gain could be shown."
 
 

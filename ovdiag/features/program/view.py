@@ -9,7 +9,7 @@ from ovdiag.features.program.process_words import program_lines, program_name
 from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.verdict import case_of
 from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.finding import NOTE, OUTPUTS, PROBLEM
+from ovdiag.records.finding import NOTE, OUTPUTS, PROBLEM, SPEED
 from ovdiag.records.metrics import CPU, MEMORY, START_UP
 from ovdiag.records.report import Report
 from ovdiag.records.trace import Trace
@@ -18,6 +18,7 @@ from ovdiag.views import parts
 from ovdiag.views.figures import count, printable, table_duration
 from ovdiag.views.run_changes import Change
 from ovdiag.views.view import (
+    ALONE,
     ASIDE,
     MAIN,
     BeforeAfter,
@@ -112,9 +113,11 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
 def _with_tries(made: View, report: Report, trace: Trace) -> View:
     """Puts the program's own gain where the model's stood."""
     lead, findings = lead_try(trace), report.program_findings
-    # What its model does alone comes after it, with the model's own findings.
     _, listed, *rest = (block for block in made.blocks if block is not trace.reach)
-    tables = try_words.tables(trace)
+    tables, started = (
+        try_words.tables(trace),
+        Text(f"It was started {count(trace.starts, 'time')}."),
+    )
     is_mended = lead and any(each.are_mended for each in lead.answers)
     faults = (f for f in report.findings if (f.id, f.status) == (OUTPUTS, PROBLEM))
     wrong = [] if is_mended else [f"{fault.title} {fault.action}" for fault in faults]
@@ -123,7 +126,8 @@ def _with_tries(made: View, report: Report, trace: Trace) -> View:
     made = replace(
         made,
         alerts=[*made.alerts, *wrong],
-        blocks=[listed, *tables, *rest, Text(f"It was started {count(trace.starts, 'time')}.")],
+        blocks=[listed, *tables, *_of_model(report, trace), *rest, started],
+        rank=ALONE if made.rank == MAIN else made.rank,
         command=["trace", *flags, *["--prove"] * trace.is_proved, "--", "YOUR_COMMAND"],
         lines=parts.finding_lines(findings, next((f for f in findings if f.is_fault), None)),
         result=made.result if made.result is not trace.reach else next(iter(tables), None),
@@ -148,3 +152,13 @@ def _with_tries(made: View, report: Report, trace: Trace) -> View:
     ]
     bars = BeforeAfter("In your program", changes[:3], f"{count(lead.pairs, 'pair')} of starts")
     return replace(made, result=bars, blocks=[bars, *made.blocks])
+
+
+def _of_model(report: Report, trace: Trace) -> list[Block]:
+    """Returns what the diagnosis found, without gains that only the model alone has."""
+    found = [f for f in report.model_findings if not (f.fix and f.fix.kind == SPEED)]
+    if not (trace.is_diagnosed and found):
+        return []
+    title = f"{words.name_of(trace.models[trace.diagnosed_model])} alone"
+    text = "These checks ran on the model by itself."
+    return [Panel(title, text), Table([(title, text)]), Findings(found)]

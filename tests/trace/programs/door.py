@@ -18,7 +18,7 @@ core = ov.Core()
 model = core.read_model(path)
 compiled = core.compile_model(model, device, {"PERFORMANCE_HINT": hint})
 request, port = compiled.create_infer_request(), compiled.input()
-shape = list(port.shape) if port.partial_shape.is_static else [1, 3, 64, 64]
+shape = list(port.shape) if port.partial_shape.is_static else [1, 3, 160, 160]
 pictures = np.random.default_rng(0).random((8, *shape), np.float32)
 library = ctypes.CDLL(os.environ["LIBRARY"]) if "LIBRARY" in os.environ else None
 request.infer(pictures[0])

@@ -7,13 +7,13 @@ from dataclasses import replace
 from ovdiag.measuring import statistics
 from ovdiag.records.comparison import FASTER, LATENCY, SLOWER, THROUGHPUT, Estimate
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
-from ovdiag.records.thresholds import NOTABLE_MEMORY_BYTES, WORTH_A_PRICE
+from ovdiag.records.thresholds import NOTABLE_MEMORY_BYTES, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.records.trace import Trace
 from ovdiag.records.tries import Try
 from ovdiag.settings.changes import is_about_cache
 
 Figures = Mapping[str, float]
-MOST_PAIRS, SCREENING_PAIRS, _FEWEST_PAIRS = 8, 3, 3
+MOST_PAIRS, SCREENING_PAIRS, _FEWEST_PAIRS = 12, 3, 3
 # Nobody would edit a program to have it start a moment sooner.
 _FELT_START_UP_MS = 300
 # A first look that shows less than this is not worth a full test.
@@ -107,7 +107,11 @@ def is_settled(tried: Try, pairs: Sequence[tuple[Figures, Figures]]) -> bool:
         return len(pairs) >= SCREENING_PAIRS or helps(tried) or tried.verdict == SLOWER
     more_is_better = METRICS[tried.goal].more_is_better
     logs = statistics.log_speedups(*_values(pairs, tried.goal), more_is_better)
-    has_enough = len(pairs) >= statistics.LEAST_PAIRS and statistics.is_conclusive(tried.estimate)
+    # Each look at the figures is a chance to be fooled, so a gain must be well clear to end early.
+    is_sure = (tried.low or 0) >= WORTHWHILE_SPEEDUP or (
+        tried.high or math.inf
+    ) <= WORTHWHILE_SPEEDUP
+    has_enough = len(pairs) >= statistics.LEAST_PAIRS and is_sure
     return len(pairs) >= MOST_PAIRS or has_enough or statistics.is_clear(logs, _LEAST_SPREAD)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ovdiag.features.program.rules.effects import took_effect
+from ovdiag.features.program.rules.gains import helps
 from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import Finding
@@ -51,7 +53,12 @@ def from_diagnosis(diagnosed: Report, model: TracedModel, case: Traced) -> list[
     """Returns the changes that make this model faster alone."""
     found = []
     for before, after, speedup in _timed(diagnosed):
-        changes = _as_changes(before, after, model)
+        # The model alone may have had a setting spelled out that the program has anyway.
+        changes = {
+            key: value
+            for key, value in _as_changes(before, after, model).items()
+            if not took_effect({key: value}, [model]) or key.startswith(keys.PROPERTY)
+        }
         least = _DEVICE_WORTH_A_TRY if keys.DEVICE in changes else WORTHWHILE_SPEEDUP
         if changes and speedup >= least:
             found.append(Try(case.for_model(model, changes), alone_speedup=speedup))
@@ -117,6 +124,8 @@ def _unraised(case: Traced) -> list[Try]:
 def combinations(promising: Sequence[Try]) -> list[dict[str, str]]:
     """Returns what to confirm: all of them together, and failing that the best with the cache."""
     in_order = sorted(promising, key=lambda each: (each.goal == START_UP, -(each.speedup or 0)))
+    # One that may be luck must not ride along with a clear gain.
+    in_order = [each for each in in_order if each is in_order[0] or helps(each)]
     together: dict[str, str] = {}
     for each in in_order:
         if not _clash(together, each.changes):

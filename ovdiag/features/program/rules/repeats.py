@@ -10,6 +10,7 @@ from ovdiag.records.finding import NO_ACTION, OK, WARNING, Finding
 from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.trace import COMPILE, CORE, READ, REQUEST, Step, Trace
 from ovdiag.records.traced_model import TracedModel
+from ovdiag.views.comparisons import speed_change
 from ovdiag.views.figures import count, duration, percent, sentences
 
 _LEAST_REPEATS = 3
@@ -127,9 +128,10 @@ def _idle_device(case: Traced) -> Finding | None:
         return None
     if (saving := min(inside, work)) < PROBLEM_LOSS:
         return None
-    evidence = (
+    evidence = sentences(
         f"It waits for each call{at(model.called_at)}, "
-        f"so {model.device} works {percent(inside)} of the time."
+        f"so {model.device} works {percent(inside)} of the time.",
+        f"With both working at once, it could be up to {speed_change(1 / (1 - saving))}.",
     )
     action, example = advice(ways.TWO_IN_FLIGHT, model)
     return Finding(

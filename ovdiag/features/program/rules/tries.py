@@ -138,7 +138,9 @@ def with_its_try(finding: Finding, case: Traced) -> Finding:
         return finding
     if not finding.changes:
         is_of_code = finding.id in _OF_CODE and finding.cost and finding.status != SKIPPED
-        more = sentences(_NEW_CODE, _at_most(finding.cost, case)) if is_of_code else ""
+        # A device that waits has its own bound, and may gain more from several calls at once.
+        bound = "" if "inside_share" in finding.figures else _at_most(finding.cost, case)
+        more = sentences(_NEW_CODE, bound) if is_of_code else ""
         return replace(finding, action=sentences(finding.action, more))
     if lead and gains.is_advisable(lead) and finding.changes.items() <= lead.changes.items():
         status = finding.status if finding.is_fault else WARNING
