@@ -46,9 +46,10 @@ def prove(folder, classifier):
     print(f"{len(report['trace']['tries'])} tries, {time.monotonic() - begun:.0f} s.")
 
 
-def quantized(folder, detector):
-    """Takes a YOLOv8 that finds people, for pictures of 320×320."""
-    saved, video = folder / "small.xml", real_work.SAMPLES / "vtest.avi"
+def quantized(folder):
+    """Quantizes a YOLOv8n that finds faces, on a scene from a film."""
+    detector = real_work.model("320n.onnx")
+    saved, video = folder / "small.xml", real_work.SAMPLES / "Megamind.avi"
     program = [sys.executable, PROGRAMS / "walkers.py"]
     flags = ["--try", "precision=int8", "--save-model", saved]
     (tried,) = traced(*flags, "--", *program, detector, video)["trace"]["tries"]
@@ -73,13 +74,12 @@ def quantized(folder, detector):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--classifier", help="by default, PP-OCR's for the direction of text")
-    parser.add_argument("--detector", help="quantize this YOLOv8, which must find people")
-    parser.add_argument("names", nargs="*", default=["idle", "prove"])
+    parser.add_argument("names", nargs="*", default=["idle", "prove", "quantized"])
     asked = parser.parse_args()
     with own_home() as home:
         if "idle" in asked.names:
             idle(home)
         if "prove" in asked.names:
             prove(home, asked.classifier)
-        if asked.detector:
-            quantized(home, asked.detector)
+        if "quantized" in asked.names:
+            quantized(home)

@@ -206,7 +206,7 @@ def test_the_toggles_start_the_program_again_as_a_new_run(open_window, tmp_path)
     assert (len(runs()), user.sidebar.cache.choices.choice) == (1, "Off")
     answer(user, "Start it again")
     assert wait_for_run(2).has_cache
-    assert tab.runs.cards["B"].change.text() == "A model cache"
+    assert tab.runs.cards["B"].change.text() == "With a model cache"
 
     user.click(user.sidebar.more_button)
     dialog = user.window.findChild(ProgramSettings)

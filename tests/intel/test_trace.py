@@ -40,6 +40,8 @@ def test_a_program_that_waits_for_a_batch_is_cured_in_the_program(intel, tmp_pat
         "GPU",
         "THROUGHPUT",
     ]
+    # With the driver's cache filled, there is no slow start to cure as well.
+    intel.run(*program, 0)
     flags = ["--prove", "--only", "gpu-driver", "--seconds", 9, "--json", "-"]
     report = json.loads(intel.run(*OVDIAG, "trace", *flags, "--", *program).stdout)
     fix = report["findings"][0]

@@ -27,7 +27,8 @@ def card_text(report: Report, letter: str, open_model: str | None = None) -> Car
         lines = [f"Start-up {figures.duration(1000 * trace.start_up_s)}"]
     has_cache = any(is_about_cache(key) and value != OFF for key, value in trace.changes.items())
     if has_cache and any(m.properties.get("LOADED_FROM_CACHE") == "NO" for m in trace.models):
-        lines[1:] = ["Start again to use the cache."]
+        start_up = figures.duration(trace.start_up_s and 1000 * trace.start_up_s)
+        lines = [f"Start-up {start_up}, not yet cached", "Start again to use the cache."]
     speed = f"{figures.number(trace.calls_per_s)} calls/s" if trace.main_model else "no figures"
     trouble = compared.trouble(trace) or program_failure(trace) or ""
     compiled = compiled_line(trace.models[0]) + "." if trace.models else ""

@@ -53,6 +53,8 @@ def figure_of(run: Run, metric: str) -> float | None:
 def changes_between(before: Run, after: Run) -> list[Change]:
     """Returns them with the main one first. Fps says nothing of a cache, or of a camera's pace."""
     changed = {key for key, _ in _trace(before).changes.items() ^ _trace(after).changes.items()}
+    # A second start with a cache is the first to use it.
+    changed = changed or set(filter(is_about_cache, _trace(after).changes))
     is_paced = all(
         run.program and Traced(_trace(run), run.program, Machine()).is_paced
         for run in (before, after)
@@ -88,7 +90,7 @@ def change_sentence(before: Run, after: Run, before_name: str, after_name: str) 
 
 def label_of(run: Run) -> str:
     changes = _trace(run).changes
-    return figures.capital(try_words.changes_phrase(changes)) if changes else AS_IT_IS
+    return f"With {try_words.changes_phrase(changes)}" if changes else AS_IT_IS
 
 
 def labelled(runs: Sequence[Run]) -> list[Run]:
@@ -228,7 +230,8 @@ def with_earlier_runs(made: View, runs: Sequence[Run]) -> View:
         made,
         headline=said,
         subheading=sentences(
-            f"Run {last.letter}: {label_of(last)}.", _largest_move(_trace(first), _trace(last))
+            f"It has {try_words.changes_phrase(_trace(last).changes)}.",
+            _largest_move(_trace(first), _trace(last)),
         ),
         result=bars,
         action=Panel("What changed", rows=rows, remark="The answers were not compared."),

@@ -13,7 +13,7 @@ from ovdiag.views import figures
 from ovdiag.views.answers import answers_phrase, why_unproven
 from ovdiag.views.captions import model_name
 from ovdiag.views.comparisons import arrow, both_readings, from_to, speed_change, times
-from ovdiag.views.figures import DASH, count, listed, printable, sentence, sentences
+from ovdiag.views.figures import DASH, count, listed, printable, sentences
 from ovdiag.views.view import Table
 
 # An interval below this rules out a gain that a user would feel.
@@ -153,7 +153,9 @@ def _of_answers(each: Answers, has_others: bool) -> str:
     if each.difference is None and each.agreement is None:
         return f"The outputs{f' of {who}' * has_others} could not be compared."
     doubt = why_unproven(each.agreement) if each.agreement and not each.are_kept else ""
-    return sentences(f"{who} {answers_phrase(each.agreement, each.difference)}.", doubt)
+    is_empty = each.agreement and not each.agreement.of and each.difference is not None
+    outputs = f"{who} {answers_phrase(None, each.difference)}." if is_empty else ""
+    return sentences(outputs, f"{who} {answers_phrase(each.agreement, each.difference)}.", doubt)
 
 
 def answers_sentence(tried: Try, trace: Trace) -> str:
@@ -195,7 +197,7 @@ def _tries_table(trace: Trace) -> Table:
     head = ("Tried in the program", "Gain, with its interval", "Pairs", "Model alone", "Answers")
     rows = [
         (
-            sentence(changes_phrase(each.changes))[:-1],
+            f"With {changes_phrase(each.changes)}",
             _cell(each),
             str(each.pairs),
             times(each.alone_speedup),

@@ -147,7 +147,9 @@ class Tracer(ABC):
         steady, callers = self.ledger.steady, self.ledger.calling_threads
         if not (program and steady) or steady.is_working_between_calls:
             return set()
-        helper = busy_helper(program, callers, steady.inside_share)
+        helper = busy_helper(
+            program, {*callers, *self._native.openvino_threads}, steady.inside_share
+        )
         return {helper.id} if helper else set()
 
     def trace(self) -> Trace:

@@ -1,4 +1,4 @@
-"""Looks for people with YOLOv8: `walkers.py MODEL VIDEO [SECONDS]`. It prints its own fps."""
+"""Looks at a video with YOLOv8: `walkers.py MODEL VIDEO [SECONDS]`. It prints its own fps."""
 
 import os
 import sys
@@ -19,7 +19,9 @@ while not seconds or time.monotonic() - begun < float(seconds[0]):
         continue
     small = cv2.resize(frame, None, fx=320 / frame.shape[1], fy=320 / frame.shape[1])
     bars = (320 - len(small)) // 2
-    boxed = cv2.copyMakeBorder(small, bars, bars, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
+    boxed = cv2.copyMakeBorder(
+        small, bars, 320 - len(small) - bars, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3
+    )
     detect(np.float32(boxed[..., ::-1].transpose(2, 0, 1)[None]) / 255)
     frames += 1
 print(frames / (time.monotonic() - begun))

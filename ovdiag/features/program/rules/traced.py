@@ -31,7 +31,8 @@ class Traced:
         """Another thread of its own, for which the calling threads wait."""
         if self.trace.waiting_share < SPARE_SHARE:
             return None
-        return busy_helper(self.program, self.trace.calling_threads, self.trace.inside_share or 0)
+        inferring = {*self.trace.calling_threads, *(self.trace.openvino_threads or ())}
+        return busy_helper(self.program, inferring, self.trace.inside_share or 0)
 
     @property
     def fills_the_cpu(self) -> bool:
