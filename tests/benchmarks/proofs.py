@@ -11,7 +11,6 @@ import time
 from typing import NamedTuple
 
 from ovdiag.engine import builtin_models
-from tests.benchmarks import real_work
 from tests.benchmarks.common import in_turn, own_home
 from tests.intel.conftest import NULLGPU
 from tests.support import OVDIAG
@@ -32,7 +31,13 @@ class Case(NamedTuple):
 CASES = {
     "batch": Case("squeezenet.xml", "GPU", "THROUGHPUT", "hint", {"NULLGPU_THREAD_US": "0.01"}),
     "device": Case("squeezenet.xml", "GPU", "LATENCY", "device", {"NULLGPU_SUBMIT_US": "5000"}),
-    "cache": Case("squeezenet.xml", "GPU", "LATENCY", "cache", {"NEO_CACHE_PERSISTENT": "0"}),
+    "cache": Case(
+        "squeezenet.xml",
+        "GPU",
+        "LATENCY",
+        "cache",
+        {"NEO_CACHE_PERSISTENT": "0", "CUDA_CACHE_DISABLE": "1"},
+    ),
     "shape": Case("320n.onnx", "CPU", "LATENCY", "shape", {}),
     "openmp": Case(
         "squeezenet", "CPU", "LATENCY", "env.OMP_WAIT_POLICY", {"LIBRARY": "./spins.so"}
@@ -83,7 +88,11 @@ def measure(name, folder, has_real_gpu):
     kind, _, suffix = name.partition(".")
     case, source = CASES[kind], PROGRAMS / f"door.{suffix}"
     box = [NULLGPU] if case.device == "GPU" and not has_real_gpu else []
-    model = case.model if (folder / case.model).exists() else real_work.model(case.model)
+    if not (model := folder / case.model).exists():
+        # Only this case needs downloads.
+        from tests.benchmarks import real_work
+
+        model = real_work.model(case.model)
     arguments, own = [model, case.device, case.hint], command(source, folder)
     variables, begun = os.environ | case.variables, time.monotonic()
     words = [*box, *OVDIAG, "trace", "--prove", "--json", "-", "--", *own, *arguments]
