@@ -311,11 +311,15 @@ class JudgeRecorded(Command[Judgement]):
 
 
 @dataclass(frozen=True)
-class PrepareRecorded(Command[str | None]):
-    """Writes what the model in a file got, after the steps that the program has put before it.
+class Prepared:
+    # Of the inputs of the model in the file, and the shape that the program gives it instead.
+    names: tuple[str, ...]
+    shape: str | None
 
-    Answers with the shape that the program has given that model, if it is another.
-    """
+
+@dataclass(frozen=True)
+class PrepareRecorded(Command[Prepared]):
+    """Writes what the model in a file got, after the steps that the program has put before it."""
 
     inputs: str
     compiled: str

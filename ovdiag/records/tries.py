@@ -61,6 +61,8 @@ class Try:
     pairs: int = 0
     # It was timed in full. The others only showed which changes are worth that.
     is_final: bool = False
+    # The user named it, so its result leads whatever it is.
+    is_asked: bool = False
     failure: str | None = None
     # The models that it is about, as the changed program compiled them.
     models: tuple[TracedModel, ...] = ()

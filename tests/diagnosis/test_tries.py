@@ -40,7 +40,7 @@ BASE = {"throughput": 25.0, "latency": 24.0, "cpu": 1.0, "start-up": 4000.0}
 def timed(changes, is_paced=False, pairs=6, answers=0.0, model=MODEL, **factors):
     after = {name: value * factors.get(name.replace("-", "_"), 1) for name, value in BASE.items()}
     answers = answers if isinstance(answers, Answers) else Answers(MODEL.name, answers)
-    tried = Try(changes, True, is_final=True, models=(model,), answers=(answers,))
+    tried = Try(changes, True, is_final=True, is_asked=True, models=(model,), answers=(answers,))
     return gains.with_figures(tried, [(BASE, after)] * pairs, is_paced)
 
 

@@ -21,7 +21,7 @@ from ovdiag.engine.transforms.judging import DIGESTED_FRAMES, as_numbers
 from ovdiag.errors import MeasureError
 from ovdiag.records.agreement import Agreement
 from ovdiag.records.outputs import FrameOutputs, output_difference
-from ovdiag.records.protocol import Judgement, JudgeRecorded, PrepareRecorded
+from ovdiag.records.protocol import Judgement, JudgeRecorded, Prepared, PrepareRecorded
 from ovdiag.records.recording import frames_in, tensor_name, tensors_in
 from ovdiag.records.thresholds import SAME_DIFFERENCE, is_within_rounding
 from ovdiag.settings.shapes import spell_shapes
@@ -118,7 +118,7 @@ def _agreement(
     return agreement(reader, expected, found) if reader else None
 
 
-def prepare_recorded(core: Any, asked: PrepareRecorded) -> str | None:
+def prepare_recorded(core: Any, asked: PrepareRecorded) -> Prepared:
     with failing_as("What the program does to its model cannot be repeated"):
         compiled, original = core.read_model(asked.compiled), core.read_model(asked.original)
         ends = [_end_of_steps(compiled, port) for port in original.inputs]
@@ -138,7 +138,8 @@ def prepare_recorded(core: Any, asked: PrepareRecorded) -> str | None:
         for port, end in zip(original.inputs, ends, strict=True)
         if not port.get_partial_shape().relaxes(end.get_partial_shape())
     }
-    return spell_shapes(reshaped) or None
+    names = tuple(port.get_any_name() for port in original.inputs)
+    return Prepared(names, spell_shapes(reshaped) or None)
 
 
 def _end_of_steps(compiled: Any, port: Any) -> Any:

@@ -16,7 +16,8 @@ from ovdiag.features.program.rules.traced import PRECISION, Traced
 from ovdiag.features.program.words import ending, failed_load_sentence, name_of
 from ovdiag.measuring.job import Progress
 from ovdiag.measuring.restarts import Restarts, Turn
-from ovdiag.records.metrics import START_UP
+from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.metrics import START_UP, WHOLE_RUN
 from ovdiag.records.protocol import Judgement
 from ovdiag.records.traced_model import TracedModel
 from ovdiag.records.tries import Answers, Try
@@ -74,7 +75,9 @@ class Prover:
         return tuple(each.tried for each in self._contenders)
 
     def try_each(self, tries: Sequence[Changes]) -> None:
-        self._race([self._checked(Try(dict(changes), is_final=True)) for changes in tries])
+        self._race(
+            [self._checked(Try(dict(changes), is_final=True, is_asked=True)) for changes in tries]
+        )
 
     def prove(self, candidates: Sequence[Try]) -> None:
         """Has a first look at each, and confirms the promising ones together in new starts."""
@@ -154,7 +157,7 @@ class Prover:
                     "so no other file can take its place."
                 )
             self._tell(Progress(f"Quantizing {name_of(model)} on what the program sent"))
-            self.quantized[model.name] = self._recordings.quantize(key, compiled, Path(model.name))
+            self.quantized[model.name] = self._recordings.quantize(key, model, compiled)
 
     def _answering(self, orders: Orders, models: Sequence[str], answers: Path) -> Orders:
         recorded, most_bytes = self._recordings.only(models), self._recordings.most_bytes
@@ -169,12 +172,12 @@ class Prover:
                 self._as_it_is(self._restarts.look(orders, recorded))
         return self._own_answers
 
-    def _as_it_is(self, turn: Turn) -> Turn:
-        if failure := self._failure_of(turn):
+    def _as_it_is(self, turn: Turn, is_timed: bool = False) -> Turn:
+        if failure := self._failure_of(turn, is_timed):
             raise MeasureError(f"The program cannot be started again, even unchanged. {failure}")
         return turn
 
-    def _failure_of(self, turn: Turn) -> str | None:
+    def _failure_of(self, turn: Turn, is_timed: bool = False) -> str | None:
         trace, first = turn.trace, self._case.trace
         if trace.failed_changes:
             return f"{failed_load_sentence(trace.failed_changes[0])} The program got its own."
@@ -182,6 +185,8 @@ class Prover:
             return f"The program failed. {ending(trace)}"
         if not any(model.calls for model in trace.models):
             return "The program made no inference."
+        if is_timed and not (turn.figures.keys() & {THROUGHPUT, WHOLE_RUN}):
+            return "The program made too few calls to be timed."
         has_thrown = [any(model.failed_calls for model in each.models) for each in (first, trace)]
         return "Inferences of the program failed." if has_thrown == [False, True] else None
 
@@ -215,9 +220,9 @@ class Prover:
             sides = [Orders(), *(each.orders for each in active)]
             order = random.sample(range(len(sides)), len(sides))
             turns = {place: self._restarts.time(sides[place]) for place in order}
-            base = self._as_it_is(turns[0])
+            base = self._as_it_is(turns[0], is_timed=True)
             for place, each in enumerate(active, 1):
-                if failure := self._failure_of(turns[place]):
+                if failure := self._failure_of(turns[place], is_timed=True):
                     each.tried = replace(each.tried, failure=failure)
                 else:
                     each.pairs.append((base.figures, turns[place].figures))

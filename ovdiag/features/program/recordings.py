@@ -14,6 +14,7 @@ from ovdiag.measuring.referee import Referee
 from ovdiag.records.optimization import INT8, LEAST_FRAMES, Option
 from ovdiag.records.protocol import Judgement, JudgeRecorded, PrepareRecorded
 from ovdiag.records.recording import frames_in, tensors_in
+from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner import child
 from ovdiag.settings import Settings
 from ovdiag.settings.inputs import RECORDED
@@ -58,7 +59,9 @@ class Recordings:
         frames = self.frames(key)
         if len({tuple(each.shape for each in tensors_in(frame)) for frame in frames}) > 1:
             frames = frames[:_MOST_SHAPES_IN_A_LOOP]
-        return self._with_frames(settings, frames, names) or settings
+        fed = self._with_frames(settings, frames, names) or settings
+        # A model of a fixed size needs none, and could then not be tried in a batch.
+        return replace(fed, data_shape=settings.data_shape and fed.data_shape)
 
     def _with_frames(
         self, settings: Settings, frames: Sequence[Path], names: Sequence[str]
@@ -90,26 +93,29 @@ class Recordings:
         with closing(child.open_link(Settings(), self._cancel)) as link:
             return link.call(asked)
 
-    def quantize(self, key: str, compiled: Path, file: Path) -> Path:
+    def quantize(self, key: str, model: TracedModel, compiled: Path) -> Path:
         """Quantizes the program's own file, so that its own steps still come before the model."""
-        folder, settings = self.inputs / key, Settings(str(file), "CPU")
-        with closing(Referee(settings, self.new_folder(), self._cancel, 0)) as helper:
-            if compiled != file:
-                folder = self.new_folder()
-                asked = PrepareRecorded(
-                    str(self.inputs / key), str(compiled), str(file), str(folder), self.most_bytes
-                )
-                settings = replace(settings, shape=helper.call(asked))
+        folder, settings = self.inputs / key, Settings(model.name, "CPU")
+        names = tuple(port.name for port in model.inputs)
+        if not model.is_compiled_from_path:
+            recorded, folder = str(folder), self.new_folder()
+            asked = PrepareRecorded(
+                recorded, str(compiled), model.name, str(folder), self.most_bytes
+            )
+            with closing(child.open_link(Settings(), self._cancel)) as link:
+                prepared = link.call(asked)
+            settings, names = replace(settings, shape=prepared.shape), prepared.names
         frames = frames_in(folder)
-        names = [""] * len(tensors_in(frames[0])) if len(frames) >= LEAST_FRAMES else []
         if (fed := self._with_frames(settings, frames, names)) is None:
             raise MeasureError(
-                "Too few of its inputs could be recorded. Tensors on a GPU cannot be, nor text."
+                "Its inputs could not be recorded. Tensors on a GPU cannot be, nor text."
             )
         with closing(Referee(fed, self.new_folder(), self._cancel, 0)) as referee:
             data = referee.gather(None, _MOST_FRAMES)
+            if data.info.quantized or data.info.dynamically_quantized:
+                raise MeasureError("The model is quantized already.")
             if len(data.judging) + len(data.calibrating) < LEAST_FRAMES:
-                raise MeasureError("The program sent nearly the same frame all the time.")
+                raise MeasureError("The program sent too few different frames.")
             built = Workshop(referee, None, _MOST_CALIBRATING).build((Option(INT8, fed),))
         self._calibrated[built.path] = tuple(frames[number].name for number in data.calibrating)
         return Path(built.path)

@@ -14,6 +14,7 @@ _LIBRARY = re.compile(
     r"^<|/lib/python[\d.]+t?/(?!(site|dist)-packages/)"
     r"|-packages/(numpy|scipy|cv2|PIL|av|torch|torchvision|onnxruntime)/"
     r"|(-packages|/python[\d.]*)/openvino/(?!tools/)"
+    r"|/openvino/(_ov_api\.py|runtime/|utils/data_helpers/)"
 )
 _BINDING = re.compile(
     r"/openvino/(_ov_api|runtime/ie_api)\.py$|/onnxruntime_inference_collection\.py$"

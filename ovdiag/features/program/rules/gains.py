@@ -117,8 +117,10 @@ def is_settled(tried: Try, pairs: Sequence[tuple[Figures, Figures]]) -> bool:
 
 def lead_try(trace: Trace) -> Try | None:
     """Returns the one that the headline is about: the best fix, or else what the user asked for."""
-    final = [each for each in trace.tries if each.is_final and each.has_result]
-    if trace.is_proved or any(not each.is_final for each in trace.tries):
-        final = [each for each in final if helps(each)]
+    final = [
+        each
+        for each in trace.tries
+        if each.is_final and each.has_result and (each.is_asked or helps(each))
+    ]
     ranked = sorted(final, key=lambda each: (is_advisable(each), each.speedup or 0))
     return ranked[-1] if ranked else None
