@@ -91,6 +91,8 @@ class Restarts:
         """Takes the program's first start, and about how long a turn should be timed."""
         self._command, self._hooks, self._turn_s = command, hooks, turn_s
         self.cancel = threading.Event()
+        # What the program has written last came from a start with a change.
+        self.was_last_changed = False
         self.on_start: Callable[[LaunchedTracer, Stops], None] = lambda tracer, stops: None
         self.tell: Callable[[Progress], None] = lambda progress: None
         ledger, self.first = first.ledger, Turn(trace, models_by_key(first, trace))
@@ -156,6 +158,7 @@ class Restarts:
             command = self._command if self._command.is_detached else quiet
             tracer = LaunchedTracer(command, self._hooks, orders, only_times=True)
             tracer.on_events = calls.add
+            self.was_last_changed = bool(orders.rules or orders.variables)
             self.on_start(tracer, stops)
             tracer.run_to_end(limit_s, stops, on_sample, on_ending)
         if self.cancel.is_set():

@@ -306,7 +306,7 @@ class JudgeRecorded(Command[Judgement]):
     changed: str
     # The model as the program compiled it, if there is a file of that.
     model: str | None
-    # The frames that calibrated. Neither they nor near copies of them judge.
+    # The frames that calibrated. They never judge.
     known: tuple[str, ...] = ()
 
 

@@ -93,6 +93,8 @@ class Trace:
     inside_share: float | None = None
     # None was, and the calling threads ran the program's own code. For the rest, they slept.
     work_share: float | None = None
+    # The probe recorded inputs. That is neither the program's work nor its sleep.
+    recording_share: float = 0.0
     # The busiest thread was in one of the program's callbacks, and was on a core there.
     callback_share: float | None = None
     callback_cpu_share: float | None = None
@@ -134,6 +136,8 @@ class Trace:
     # How often it was started. `is_proved` says that ovdiag has tried all that looked promising.
     starts: int = 1
     is_proved: bool = False
+    # It was stopped before it could be started once more as it is.
+    was_last_changed: bool = False
     saved_model: str | None = None
 
     @property
@@ -176,7 +180,7 @@ class Trace:
 
     @property
     def outside_share(self) -> float:
-        return max(0.0, 1 - (self.inside_share or 0) - self.steps_share)
+        return max(0.0, 1 - (self.inside_share or 0) - self.steps_share - self.recording_share)
 
     @property
     def waiting_share(self) -> float:

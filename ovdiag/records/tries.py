@@ -24,7 +24,8 @@ class Answers:
 
     @property
     def is_same(self) -> bool:
-        return self.difference is not None and self.difference <= SAME_DIFFERENCE
+        is_close = self.difference is not None and self.difference <= SAME_DIFFERENCE
+        return is_close and self.agreement is None
 
     @property
     def are_mended(self) -> bool:
@@ -61,6 +62,8 @@ class Try:
     pairs: int = 0
     # It was timed in full. The others only showed which changes are worth that.
     is_final: bool = False
+    # False if it was stopped before it had all its pairs.
+    is_finished: bool = False
     # The user named it, so its result leads whatever it is.
     is_asked: bool = False
     failure: str | None = None

@@ -1,13 +1,16 @@
 """Reads the changes of `--try` as people type them."""
 
+import difflib
 import itertools
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from ovdiag.errors import BadInputError
 from ovdiag.settings import Settings
 from ovdiag.settings.changes import (
     CACHE,
+    CACHE_DIR,
     DEFAULT,
     INT8,
     KEYS,
@@ -58,11 +61,13 @@ def _variable(name: str, value: str, has_value: bool, model: str) -> tuple[str, 
 def _setting(setting: str, value: str) -> tuple[str, str]:
     if setting == PRECISION and value.lower() in (INT8, "i8"):
         return setting, INT8
-    if setting not in (*KEYS, "no-cache", "property") and any(o.key == setting for o in OPTIONS):
-        raise BadInputError(
-            f"{setting} cannot be changed from outside the program. "
-            f"Choose from {', '.join(KEYS)}, property and env.NAME."
-        )
+    if setting not in (*KEYS, "no-cache", "property"):
+        near = difflib.get_close_matches(setting, KEYS, 1)
+        choices = f"Choose from {', '.join(KEYS)}, property and env.NAME."
+        if any(option.key == setting for option in OPTIONS):
+            raise BadInputError(f"{setting} cannot be changed from outside the program. {choices}")
+        hint = f"Did you mean {near[0]}?" if near else choices
+        raise BadInputError(f"there is no setting '{setting}'. {hint}")
     parsed = apply_options(Settings(), [(setting, value)])
     if setting == "property":
         ((name, text),) = parsed.properties.items()
@@ -72,6 +77,10 @@ def _setting(setting: str, value: str) -> tuple[str, str]:
     result = getattr(parsed, setting.replace("-", "_"))
     if (result is None and setting not in PROPERTIES) or (setting == MODEL and parsed.is_builtin):
         raise BadInputError(f"{setting}: give {'a file' if result else 'a value'}.")
+    if setting == MODEL and not Path(str(result)).exists():
+        raise BadInputError(f"there is no file {result}.")
+    if setting == CACHE_DIR and Path(str(result)).is_file():
+        raise BadInputError(f"{result} is a file. The cache needs a folder.")
     return setting, DEFAULT if result in (None, "none") else str(result)
 
 

@@ -12,17 +12,17 @@ from ovdiag.engine import builtin_models
 from ovdiag.settings.change_parsing import MOST_TRIES
 from tests.benchmarks import agreement, real_work
 from tests.benchmarks.common import in_turn, own_home, spread
-from tests.trace.building import PROGRAMS
+from tests.trace.building import PROGRAMS, native
 
 IDLE_CHANGES = 50
 
 
 def idle(folder):
     builtin_models.write("squeezenet", model := folder / "model.xml")
-    program, tries = [sys.executable, PROGRAMS / "door.py", model, "CPU", "LATENCY"], []
+    program, tries = [native("door.cpp", folder), model, "CPU", "LATENCY", 0.5], []
     while left := min(MOST_TRIES, IDLE_CHANGES - len(tries)):
         flags = [word for number in range(left) for word in ("--try", f"env.UNUSED={number}")]
-        tries += traced("--seconds", 3, *flags, "--", *program)["trace"]["tries"]
+        tries += traced(*flags, "--", *program)["trace"]["tries"]
         gains = [each for each in tries if each["verdict"] == "faster" and each["speedup"] >= 1.05]
         covered = sum(each["low"] <= 1 <= each["high"] for each in tries)
         print(f"{len(gains)} of {len(tries)} were called a gain.", end=" ")

@@ -40,7 +40,15 @@ BASE = {"throughput": 25.0, "latency": 24.0, "cpu": 1.0, "start-up": 4000.0}
 def timed(changes, is_paced=False, pairs=6, answers=0.0, model=MODEL, **factors):
     after = {name: value * factors.get(name.replace("-", "_"), 1) for name, value in BASE.items()}
     answers = answers if isinstance(answers, Answers) else Answers(MODEL.name, answers)
-    tried = Try(changes, True, is_final=True, is_asked=True, models=(model,), answers=(answers,))
+    tried = Try(
+        changes,
+        True,
+        is_final=True,
+        is_finished=pairs > 1,
+        is_asked=True,
+        models=(model,),
+        answers=(answers,),
+    )
     return gains.with_figures(tried, [(BASE, after)] * pairs, is_paced)
 
 
@@ -78,6 +86,8 @@ def test_a_change_is_read_as_people_type_it(text, pair):
         ("mode=async", "cannot be changed from outside"),
         ("devise=GPU", "Did you mean device"),
         ("GPU", "not KEY=VALUE"),
+        ("model=no-such.xml", "there is no file"),
+        (f"cache-dir={__file__}", "needs a folder"),
         ("threads=many", "not a whole number"),
         ("env.LD_PRELOAD=x", "probe needs"),
         ("door:env.A=1", "whole program"),
@@ -121,6 +131,21 @@ def test_changes_are_made_together_and_a_repeated_key_is_another_try():
 )
 def test_the_headline_is_the_programs_gain_in_what_the_change_can_move(tried, said):
     assert headline(tried) == said
+
+
+def test_a_try_that_was_stopped_early_gives_no_verdict():
+    report = report_of(timed({"threads": "2"}, pairs=1, throughput=1.4), was_last_changed=True)
+    (view,) = views_of(report)
+    assert view.headline.endswith("The test of 2 threads has had only 1 pair of starts.")
+    assert "Leave it" not in repr(report.findings)
+    assert "Its last start had a change" in view.alerts[0]
+
+
+def test_a_line_that_compiles_other_models_too_is_said_to():
+    tried = timed({f"{MODEL.name}:hint": "latency"}, throughput=2)
+    report = report_of(tried)
+    trace = replace(report.trace, models=(MODEL, replace(MODEL, name="other.xml")))
+    assert "only for door.xml" in judge_program(report.watched, trace, Machine())[0].action
 
 
 def test_less_cpu_for_more_latency_is_no_fix():
@@ -205,7 +230,7 @@ def test_a_saved_try_holds_no_folder_and_no_secret(hides_names):
     changes = {
         f"{MODEL.name}:model": "/srv/acme/new.xml",
         "cache-dir": "/srv/acme/cache",
-        "env.API_TOKEN": "hunter2",
+        "env.API_KEY": "hunter2",
     }
     after = replace(MODEL, replacement="/srv/acme/new.xml", asked={"CACHE_DIR": "/srv/acme/cache"})
     report = report_of(timed(changes, model=after, throughput=2), saved_model="/srv/acme/new.xml")

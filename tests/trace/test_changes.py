@@ -95,6 +95,15 @@ def test_a_programs_own_properties_for_a_device_give_way(tmp_path):
     ]
 
 
+def test_default_undoes_a_setting_on_the_core(tmp_path):
+    usual, program = ways(tmp_path, "path").first, ways(tmp_path, "core")
+    threads = [
+        trace.models[0].properties["INFERENCE_NUM_THREADS"]
+        for trace in (program.first, program.changed("threads=default"), usual)
+    ]
+    assert threads == ["1", threads[2], threads[2]]
+
+
 def test_a_cache_is_turned_on_and_the_programs_own_off(tmp_path):
     def loaded(program, change):
         return program.changed(change).models[0].properties["LOADED_FROM_CACHE"]

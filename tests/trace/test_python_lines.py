@@ -22,7 +22,10 @@ def test_only_the_threads_that_infer_have_hot_lines(ids):
 
 
 @pytest.mark.parametrize("folder", ["/home/openvino", "/opt/intel/openvino/samples"])
-@pytest.mark.parametrize("library", [BINDING, "/opt/intel/openvino/python/openvino/_ov_api.py"])
+@pytest.mark.parametrize(
+    "library",
+    [BINDING, "/opt/intel/openvino/python/openvino/_ov_api.py", "/srv/deps/openvino/_ov_api.py"],
+)
 def test_a_folder_named_openvino_holds_the_customers_code(folder, library):
     own = Frame("main", f"{folder}/app.py", 9)
     assert own_frame((own, Frame("infer", library, 132))) == own

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 import ovdiag as api
+from ovdiag.engine.transforms.recorded import judge_recorded
+from ovdiag.records.protocol import JudgeRecorded
+from ovdiag.records.recording import tensor_name
 from ovdiag.storage.reading import load_report
 from tests import models
 from tests.support import OVDIAG, ovdiag, running, wait_for
@@ -45,7 +48,8 @@ def test_a_program_is_ended_gently_one_copy_at_a_time_and_no_more_often_than_sai
     assert tried["output_difference"] < 0.001
     assert log_of(tmp_path) == ["start", "closed"] * seen.trace["starts"]
     most = int(re.search(r"starts the program up to (\d+) times", seen.done.stderr)[1])
-    assert 3 + 2 * tried["pairs"] == seen.trace["starts"] <= most
+    assert 3 + 2 * tried["pairs"] <= seen.trace["starts"] <= most
+    assert (tmp_path / "threads").read_text() == seen.model["properties"]["INFERENCE_NUM_THREADS"]
 
 
 def test_a_quantized_detector_is_tried_timed_whole_and_saved(traced, spots, tmp_path):
@@ -69,10 +73,24 @@ def test_a_quantized_detector_is_tried_timed_whole_and_saved(traced, spots, tmp_
     )
 
 
+def test_a_long_still_scene_counts_for_all_its_frames(tmp_path):
+    folders = [tmp_path / name for name in ("inputs", "original", "changed")]
+    for number in range(60):
+        is_still = number >= 40
+        picture = np.random.default_rng(0 if is_still else number + 1).random((1, 3, 32, 32))
+        logits = [np.eye(3)[number % 3] * 9 - 1, np.eye(3)[(number + is_still) % 3] * 9 - 1]
+        for folder, values in zip(folders, [picture, *(x[None] for x in logits)], strict=True):
+            (frame := folder / str(number)).mkdir(parents=True)
+            np.float32(values).tofile(frame / tensor_name(0, "f32", values.shape))
+    (folders[1] / "names").write_text("logits\n")
+    counted = judge_recorded(None, JudgeRecorded(*map(str, folders), None)).agreement
+    assert (counted.same, counted.of, counted.telling_frames) == (40, 60, 41)
+
+
 def test_a_change_that_fails_or_takes_no_effect_is_not_timed(spots, tmp_path):
     report = api.trace([*spots, 20], try_=["device=NO_SUCH_DEVICE"])
     assert "The program got its own." in report.trace.tries[0].failure
-    assert (report.trace.tries[0].speedup, log_of(tmp_path)) == (None, ["start", "done"] * 3)
+    assert (report.trace.tries[0].speedup, log_of(tmp_path)) == (None, ["start", "done"] * 4)
     done = ovdiag("trace", "--try", "env.OWN_SETTING=hunter2", "--", *spots, 20)
     assert "had no effect" in done.stdout
     assert "sets OWN_SETTING itself" in done.stdout
@@ -96,6 +114,7 @@ def test_a_diagnosis_starts_it_once_and_uses_what_it_sent(traced, spots, tmp_pat
     seen = traced(*spots, 100, flags=["--diagnose", "--only", "precision"])
     assert (log_of(tmp_path), seen.model["recorded_frames"]) == (["start", "done"], 100)
     assert seen.report["runs"][0]["model"]["inputs"][0]["values"] == "recorded-in-the-program"
+    assert seen.trace["recording_share"] > 0
     assert "ovdiag-scratch" not in seen.done.stdout
 
 

@@ -39,14 +39,19 @@ def judge_recorded(core: Any, asked: JudgeRecorded) -> Judgement:
         [_digests(_load(side / name)) for name in first] for side in (original, changed)
     )
     difference = output_difference(before, after)
-    if not frames or (difference is not None and difference <= SAME_DIFFERENCE):
-        return Judgement(difference)
+    if not frames:
+        return Judgement()
     model = None
     # A model with operations of the program's own cannot be read here.
     with suppress(RuntimeError):
         model = core.read_model(asked.model) if asked.model else None
     stated = Metadata(model, Path(asked.model or ""))
-    judged = Judgement(difference, _agreement(inputs, original, changed, frames, stated))
+    unseen = [name for name in answered if name not in asked.known]
+    counts = _agreement(inputs, original, changed, unseen, set(frames), stated)
+    has_no_miss = counts is None or (counts.same == counts.of and not counts.added)
+    if has_no_miss and difference is not None and difference <= SAME_DIFFERENCE:
+        return Judgement(difference)
+    judged = Judgement(difference, counts)
     if model and not is_within_rounding(difference):
         with suppress(RuntimeError):
             request = core.compile_model(model, "CPU", _EXACT).create_infer_request()
@@ -98,8 +103,17 @@ def _distinct(inputs: Path, names: Sequence[str], known: Sequence[str]) -> Itera
 
 
 def _agreement(
-    inputs: Path, original: Path, changed: Path, frames: Sequence[str], stated: Metadata
+    inputs: Path,
+    original: Path,
+    changed: Path,
+    frames: Sequence[str],
+    distinct: set[str],
+    stated: Metadata,
 ) -> Agreement | None:
+    """Counts all the frames, and then only the distinct ones. The worse count is the answer.
+
+    A long, still scene weighs much in the first, and a short one more in the second.
+    """
     names = [line.strip() for line in (original / "names").read_text(errors="replace").split("\n")]
     reader, expected, found = None, [], []
     for name in frames:
@@ -115,7 +129,13 @@ def _agreement(
             return None
         expected.append(replace(reader, batch=batch).read(before, size))
         found.append(replace(reader, batch=batch).read(after, size))
-    return agreement(reader, expected, found) if reader else None
+    if reader is None:
+        return None
+    places = [place for place, name in enumerate(frames) if name in distinct]
+    once = agreement(reader, [expected[i] for i in places], [found[i] for i in places])
+    # Near copies prove no more than one of them does.
+    whole = replace(agreement(reader, expected, found), telling_frames=once.telling_frames)
+    return min(whole, once, key=lambda each: (not each.falls_short, each.share or 0))
 
 
 def prepare_recorded(core: Any, asked: PrepareRecorded) -> Prepared:

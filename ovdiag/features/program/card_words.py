@@ -30,12 +30,14 @@ def card_text(report: Report, letter: str, open_model: str | None = None) -> Car
         start_up = figures.duration(trace.start_up_s and 1000 * trace.start_up_s)
         lines = [f"Start-up {start_up}, not yet cached", "Start again to use the cache."]
     speed = f"{figures.number(trace.calls_per_s)} calls/s" if trace.main_model else "no figures"
-    trouble = compared.trouble(trace) or program_failure(trace) or ""
+    trouble = compared.trouble(trace, report.machine) or (
+        trace.has_failed and program_failure(trace)
+    )
     compiled = compiled_line(trace.models[0]) + "." if trace.models else ""
     return CardText(
         f"{letter}  {figures.table_fps(trace.fps) if trace.fps else speed}",
         compared.label_of(run),
-        (trouble,) if compared.trouble(trace) or trace.has_failed else tuple(lines),
+        (trouble,) if trouble else tuple(lines),
         False,
         figures.sentences(trouble or compiled, compared.ONE_AFTER_THE_OTHER if changes else ""),
     )

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ovdiag.errors import BadInputError
-from ovdiag.features.program.traced_model import place_of
+from ovdiag.features.program.rules.traced import usual_precision
+from ovdiag.features.program.traced_model import is_chosen, place_of
 from ovdiag.features.program.words import name_of
 from ovdiag.records.machine import Machine
 from ovdiag.records.trace import Trace
@@ -93,11 +94,27 @@ def _properties(
         is_for_another = setting == keys.THREADS and device_kind(device) in ("GPU", "NPU")
         if name and value != keys.INT8 and not is_for_another:
             spelled = value.upper() if setting == keys.HINT else value
-            found[name] = None if value == keys.DEFAULT else spelled
+            found[name] = _usual(setting, own, model, machine) if value == keys.DEFAULT else spelled
     if keys.CACHE in own or keys.CACHE_DIR in own:
         is_off = own.get(keys.CACHE) == keys.OFF
         found["CACHE_DIR"] = "" if is_off else own.get(keys.CACHE_DIR, str(cache))
     return _for_each_device(found, model, device, machine)
+
+
+def _usual(setting: str, own: Changes, model: TracedModel, machine: Machine) -> str | None:
+    """Returns the value that undoes a setting on the Core. None takes a compile's own away."""
+    name = keys.property_of(setting) or ""
+    hint = own.get(keys.HINT) or model.properties.get(keys.PROPERTIES[keys.HINT], "")
+    usual = {
+        keys.HINT: "LATENCY",
+        keys.THREADS: "0",
+        keys.STREAMS: "AUTO" if hint.lower() == "throughput" else "1",
+        keys.PRECISION: usual_precision(model, machine),
+    }.get(setting)
+    unasked = replace(model, asked={})
+    is_on_core = is_chosen(name, unasked, machine) if setting in keys.PROPERTIES else False
+    has_only_the_compiles = name in model.asked and setting in (keys.HINT, keys.PRECISION)
+    return usual if is_on_core and not has_only_the_compiles else None
 
 
 def _for_each_device(

@@ -100,10 +100,10 @@ def labelled(runs: Sequence[Run]) -> list[Run]:
     return [replace(run, label=label_of(run)) for run in runs]
 
 
-def trouble(trace: Trace) -> str:
+def trouble(trace: Trace, machine: Machine) -> str:
     """Says why this start does not have its change, if it does not."""
     if trace.failed_changes:
-        return f"{words.failed_load_sentence(trace.failed_changes[0])} The program got its own."
+        return words.failed_change_sentence(trace.failed_changes[0], machine)
     # The first start with a cache only fills it.
     own = {key: value for key, value in trace.changes.items() if not is_about_cache(key)}
     said = ignored_sentence(own, trace.models) if trace.main_model else ""

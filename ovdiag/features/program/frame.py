@@ -81,6 +81,7 @@ def _shares(trace: Trace) -> dict[str, float]:
     shares |= {
         STEP_NAMES.get(s.kind, "Other"): trace.steps_share * s.share / steps for s in trace.steps
     }
+    shares["ovdiag, recording its inputs"] = trace.recording_share
     fallback = trace.fallback_share or 0.0
     if trace.hot_spots and not trace.hot_spots_note:
         shares |= {printable(spot.where): spot.share for spot in trace.hot_spots}

@@ -14,7 +14,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.trace import Trace
 from ovdiag.settings import Settings
-from ovdiag.views.captions import model_name
+from ovdiag.views.captions import example_name, model_name
 from ovdiag.views.figures import fps, number, percent, printable, sentences
 
 # These findings say themselves where the time goes.
@@ -34,7 +34,7 @@ def of_trace(case: Traced, run: Run, findings: Sequence[Finding]) -> str:
     trace, crash = case.trace, words.program_failure(case.trace)
     worst = next((finding for finding in findings if finding.is_fault), None)
     if fix := lead_finding(trace, findings):
-        return sentences(crash, fix.title)
+        return fix.title
     if trace.inside_share is None:
         if trace.is_attached and not trace.main_model:
             return of_watch(run, findings)
@@ -62,11 +62,8 @@ def _after_tries(report: Report, trace: Trace) -> str:
     if lead := lead_try(trace):
         habits = (f for f in report.program_findings if f.id != CHECK and f.is_fault and f.changes)
         cause = next((f.title for f in habits if f.changes.items() <= lead.changes.items()), "")
-        saved = (
-            f"It is saved as {model_name(Settings(trace.saved_model))}."
-            if trace.saved_model
-            else ""
-        )
+        path = trace.saved_model
+        saved = path and f"It is saved as {model_name(Settings(path))}, with {example_name(path)}."
         if lead.speedup is None or lead.failure:
             return try_words.figures_sentence(lead, trace)
         return sentences(cause, try_words.answers_sentence(lead, trace), saved)

@@ -13,7 +13,7 @@ from ovdiag.features.program.recordings import Recordings
 from ovdiag.features.program.rules import gains, promising
 from ovdiag.features.program.rules.effects import took_effect
 from ovdiag.features.program.rules.traced import PRECISION, Traced
-from ovdiag.features.program.words import ending, failed_load_sentence, name_of
+from ovdiag.features.program.words import ending, failed_change_sentence, name_of
 from ovdiag.measuring.job import Progress
 from ovdiag.measuring.restarts import Restarts, Turn
 from ovdiag.records.comparison import THROUGHPUT
@@ -30,7 +30,7 @@ _SHARE_OF_BEST = 0.85
 
 
 def most_starts(tries: Sequence[Changes], proves: bool) -> int:
-    """Counts the first start, one for its answers, and each change's untimed and timed starts."""
+    """Counts three unchanged starts that are not timed, and all those for each change."""
 
     def untimed(changes: Changes) -> int:
         return 1 + any(map(keys.is_about_cache, changes))
@@ -38,7 +38,7 @@ def most_starts(tries: Sequence[Changes], proves: bool) -> int:
     own = sum(map(untimed, tries)) + gains.MOST_PAIRS * (1 + len(tries)) * bool(tries)
     # One candidate is a cache, and so may be a part of both combinations.
     looks = promising.MOST_CANDIDATES + 1 + gains.SCREENING_PAIRS * (1 + promising.MOST_CANDIDATES)
-    return 2 + own + proves * (looks + 2 * (2 + 2 * gains.MOST_PAIRS))
+    return 3 + own + proves * (looks + 2 * (2 + 2 * gains.MOST_PAIRS))
 
 
 @dataclass
@@ -50,7 +50,7 @@ class _Contender:
     @property
     def is_open(self) -> bool:
         is_out = self.tried.failure or self.tried.took_effect is False
-        return not (is_out or (self.pairs and gains.is_settled(self.tried, self.pairs)))
+        return not (is_out or self.tried.is_finished)
 
 
 class Prover:
@@ -95,6 +95,12 @@ class Prover:
             if gains.is_advisable(confirmed) and holds and not is_only_quicker_to_start:
                 return
 
+    def leave_as_it_is(self) -> None:
+        """Ends with an unchanged start, so that the program's files hold its own results."""
+        if self._restarts.was_last_changed:
+            self._tell(Progress("Starting the program once more as it is"))
+            self._restarts.look(Orders(), ())
+
     def _confirmed(self, changes: dict[str, str]) -> Try:
         contender = next((each for each in self._contenders if each.tried.changes == changes), None)
         if contender is None:
@@ -102,7 +108,10 @@ class Prover:
         elif not contender.tried.is_final:
             # The turns that chose it would flatter it.
             unmeasured = gains.with_figures(contender.tried, [], False)
-            contender.tried, contender.pairs = replace(unmeasured, is_final=True), []
+            contender.tried, contender.pairs = (
+                replace(unmeasured, is_final=True, is_finished=False),
+                [],
+            )
         self._race([contender])
         return contender.tried
 
@@ -180,7 +189,7 @@ class Prover:
     def _failure_of(self, turn: Turn, is_timed: bool = False) -> str | None:
         trace, first = turn.trace, self._case.trace
         if trace.failed_changes:
-            return f"{failed_load_sentence(trace.failed_changes[0])} The program got its own."
+            return failed_change_sentence(trace.failed_changes[0], self._case.machine)
         if trace.has_failed:
             return f"The program failed. {ending(trace)}"
         if not any(model.calls for model in trace.models):
@@ -226,7 +235,8 @@ class Prover:
                     each.tried = replace(each.tried, failure=failure)
                 else:
                     each.pairs.append((base.figures, turns[place].figures))
-                    each.tried = gains.with_figures(each.tried, each.pairs, self._case.is_paced)
+                    tried = gains.with_figures(each.tried, each.pairs, self._case.is_paced)
+                    each.tried = replace(tried, is_finished=gains.is_settled(tried, each.pairs))
             self._tell(Progress(""))
         self._tell(Progress("", is_result=True))
 

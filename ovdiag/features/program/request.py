@@ -86,18 +86,13 @@ class TraceRequest(_ProgramRequest):
     def job(self, machine: Machine | None = None) -> TraceJob:
         words = self.command[1:] if "--" in self.command[:1] else self.command
         check(command := Command(words))
-        if missing := [file for file in self._tried_models() if not file.exists()]:
-            raise BadInputError(f"--try: there is no file {missing[0]}.")
         trying = Trying(as_tries(self.try_), self.prove, self.save_model)
         scope = self._scope(bool(trying))
         return TraceJob(command, self.seconds, scope, self.model, machine, trying)
 
-    def _tried_models(self) -> list[Path]:
-        return [Path(value) for key, value in self.try_ if split_key(key)[1] == MODEL]
-
     def files(self) -> list[Path]:
         named = [Path(word) for word in self.command if os.path.isfile(word)]  # noqa: PTH113
-        named += self._tried_models()
+        named += [Path(value) for key, value in self.try_ if split_key(key)[1] == MODEL]
         if self.save_model is not None:
             named += files_of_saved(checked_target(self.save_model, Settings("program")))
         return named

@@ -74,7 +74,7 @@ class Trying:
     def warning(self) -> str:
         return (
             f"This starts the program up to {self.most_starts} times, one copy at a time. "
-            "Whatever it does at its start happens each time."
+            "Whatever it writes or sends, it does each time, also with the changes."
         )
 
 
@@ -113,6 +113,7 @@ class TraceJob(ProgramJob):
         self.command, self.trying, self.rerun = command, trying or Trying(), rerun or Rerun()
         self.on_events: OnEvents | None = None
         self._prover: Prover | None = None
+        self._restarts: Restarts | None = None
         self._recordings: Recordings | None = None
         self._starts, self._is_proved, self._saved = 1, False, ""
         self._target: Path | None = None
@@ -162,6 +163,7 @@ class TraceJob(ProgramJob):
             tries=self._prover.tries if self._prover else (),
             starts=self._starts,
             is_proved=self._is_proved,
+            was_last_changed=bool(self._restarts and self._restarts.was_last_changed),
             saved_model=self._saved or None,
         )
 
@@ -208,6 +210,7 @@ class TraceJob(ProgramJob):
                 promising.candidates(case_of(*self._seen, self._empty.machine), findings, alone)
             )
             self._is_proved = True
+        prover.leave_as_it_is()
         if self._target:
             self._save(self._target, prover)
 
@@ -254,7 +257,9 @@ class TraceJob(ProgramJob):
         assert self._seen
         assert self._recordings
         turn_s = max(_LEAST_TURN_S, (self._seconds or 0) / _TURNS_IN_A_TRACE)
-        restarts = Restarts(self.command, self._hooks, self._tracer, self._trace, turn_s)
+        self._restarts = restarts = Restarts(
+            self.command, self._hooks, self._tracer, self._trace, turn_s
+        )
         restarts.cancel, restarts.on_start = self._cancel, self._on_start
         restarts.tell = self._tell
         files = {

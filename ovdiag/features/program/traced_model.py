@@ -47,7 +47,7 @@ def place_of(trace: Trace, wanted: str | None) -> int:
     raise BadInputError(f"The program has no model {wanted}. It has {listed(names)}.")
 
 
-def _is_chosen(name: str, model: TracedModel, machine: Machine) -> bool:
+def is_chosen(name: str, model: TracedModel, machine: Machine) -> bool:
     """Says whether the program has set a property, in its compile or on its Core."""
     if name in model.asked or name == "PERFORMANCE_HINT":
         return True
@@ -75,7 +75,7 @@ def settings_of(model: TracedModel, file: Path, machine: Machine) -> Settings:
     if model.has_cache:
         options.append(("cache", "on"))
     for name, option in _OWN_OPTIONS.items():
-        if _is_chosen(name, model, machine):
+        if is_chosen(name, model, machine):
             options.append(
                 (option, (model.properties.get(name) or model.asked.get(name, "")).lower())
             )

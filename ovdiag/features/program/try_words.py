@@ -2,7 +2,8 @@
 
 from ovdiag.features.program.rules import gains
 from ovdiag.features.program.rules.effects import ignored_sentence
-from ovdiag.records.comparison import FASTER, LATENCY, SAME, SLOWER, THROUGHPUT, Estimate
+from ovdiag.records.agreement import BOXES
+from ovdiag.records.comparison import FASTER, LATENCY, SLOWER, THROUGHPUT, Estimate
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
 from ovdiag.records.trace import Trace
 from ovdiag.records.tries import Answers, Try
@@ -16,8 +17,6 @@ from ovdiag.views.comparisons import arrow, both_readings, from_to, speed_change
 from ovdiag.views.figures import DASH, count, listed, printable, sentences
 from ovdiag.views.view import Table
 
-# An interval below this rules out a gain that a user would feel.
-_SMALL_GAIN = 1.1
 _VERBS = {
     THROUGHPUT: "it runs",
     WHOLE_RUN: "the whole run is",
@@ -84,6 +83,8 @@ def result_sentence(tried: Try, trace: Trace) -> str:
         return f"Trying {change} failed."
     if tried.took_effect is False:
         return f"Trying {change} had no effect."
+    if gains.is_cut_short(tried):
+        return f"The test of {change} has had only {count(tried.pairs, 'pair')} of starts."
     if gains.helps(tried) or tried.verdict == SLOWER:
         starts = tried.figures.get(START_UP, Estimate())
         has_both = tried.goal != START_UP and any(map(keys.is_about_cache, tried.changes))
@@ -93,7 +94,7 @@ def result_sentence(tried: Try, trace: Trace) -> str:
     if tried.goal == START_UP and tried.verdict == FASTER:
         saved_ms = (tried.estimate.a_value or 0) - (tried.estimate.b_value or 0)
         return f"With {change}, it starts only {figures.duration(saved_ms)} sooner."
-    if tried.verdict == SAME or (tried.high or _SMALL_GAIN) < _SMALL_GAIN:
+    if gains.is_ruled_out(tried):
         return f"Using {change} does not help the program."
     return f"With {change}, no gain could be shown."
 
@@ -102,7 +103,7 @@ def figures_sentence(tried: Try, trace: Trace) -> str:
     """Gives each figure that has moved, or says why there are none."""
     if tried.failure or tried.took_effect is False:
         return printable(tried.failure or ignored_sentence(tried.changes, tried.models))
-    is_in_title = gains.helps(tried) or tried.verdict == SLOWER
+    is_in_title = (gains.helps(tried) or tried.verdict == SLOWER) and not gains.is_cut_short(tried)
     return sentences(
         *(
             f"{_name(metric, trace)} {_figure(metric, found, trace)}."
@@ -155,6 +156,8 @@ def _of_answers(each: Answers, has_others: bool) -> str:
     doubt = why_unproven(each.agreement) if each.agreement and not each.are_kept else ""
     is_empty = each.agreement and not each.agreement.of and each.difference is not None
     outputs = f"{who} {answers_phrase(None, each.difference)}." if is_empty else ""
+    falls_short = each.agreement and each.agreement.falls_short and each.agreement.kind == BOXES
+    doubt = doubt or ("At most 5% may be lost, or added." if falls_short else "")
     return sentences(outputs, f"{who} {answers_phrase(each.agreement, each.difference)}.", doubt)
 
 

@@ -32,6 +32,8 @@ from ovdiag.views.view import (
     View,
 )
 
+_LEFT_CHANGED = "Its last start had a change, so the files that it wrote may hold other results."
+
 
 def view(report: Report) -> View | None:
     if not (run := report.watched):
@@ -86,7 +88,10 @@ def _with_trace(made: View, report: Report, trace: Trace) -> View:
     made = replace(
         made,
         subheading=headlines.subheading(report, made.headline),
-        alerts=[*filter(None, [compared.trouble(trace)]), *words.trace_alerts(report)],
+        alerts=[
+            *filter(None, [compared.trouble(trace, report.machine)]),
+            *words.trace_alerts(report),
+        ],
         blocks=[*blocks, over_time, process, Text(words.ending(trace), is_detail=True)],
         command=["watch", "PID", *flags]
         if trace.is_attached
@@ -125,7 +130,7 @@ def _with_tries(made: View, report: Report, trace: Trace) -> View:
     flags = [word for change in as_words(own) for word in ("--try", printable(change))]
     made = replace(
         made,
-        alerts=[*made.alerts, *wrong],
+        alerts=[*made.alerts, *wrong, *[_LEFT_CHANGED] * trace.was_last_changed],
         blocks=[listed, *tables, *_of_model(report, trace), *rest, started],
         rank=ALONE if made.rank == MAIN else made.rank,
         command=["trace", *flags, *["--prove"] * trace.is_proved, "--", "YOUR_COMMAND"],

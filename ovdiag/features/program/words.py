@@ -4,6 +4,7 @@ import itertools
 import math
 import signal
 
+from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -11,6 +12,7 @@ from ovdiag.records.steadiness import disturbing_cores
 from ovdiag.records.trace import COMPILE, CORE, FORCED, READ, REQUEST, UNHANDLED, FailedLoad, Trace
 from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import Settings
+from ovdiag.settings.devices import device_kind
 from ovdiag.views import figures
 from ovdiag.views.captions import model_name, short_version
 from ovdiag.views.figures import DASH, count, duration, percent, printable
@@ -230,3 +232,9 @@ def failed_load_sentence(failed: FailedLoad) -> str:
     name = model_name(Settings(failed.name)) or "a model"
     deed = f"Compiling {name} for {failed.device}" if failed.device else f"Loading {name}"
     return printable(f"{deed} failed: {failed.error}")
+
+
+def failed_change_sentence(failed: FailedLoad, machine: Machine) -> str:
+    is_missing = device_kind(failed.device) in ("GPU", "NPU") and not machine.device(failed.device)
+    lack = f"OpenVINO sees no {printable(failed.device)} on this box." * is_missing
+    return figures.sentences(lack, failed_load_sentence(failed), "The program got its own.")

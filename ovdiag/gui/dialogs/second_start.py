@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 from ovdiag.qt.widgets.basics import Button, column, dress, label, row
 
 _RISK = (
-    "Whatever the program does at its start happens each time. It may send alerts, or empty the "
-    "files that it has just written, so copy those first."
+    "Whatever the program writes or sends, it does each time, also with the changes. It may send "
+    "alerts, or empty the files that it has just written, so copy those first."
 )
 
 

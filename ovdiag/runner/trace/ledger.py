@@ -133,6 +133,8 @@ class Ledger:
         elif subject in self._failures and len(self._failures[subject]) < _MOST_FAILURES:
             name, device, error = (lines.get(key, "") for key in ("file", "device", "error"))
             self._failures[subject][FailedLoad(name, device, explain(RuntimeError(error)))] = None
+        elif subject == ring.RECORDING and self.steady and at_ns > self.steady.from_ns:
+            self.steady.recording_ns += 1000 * int(event["amount"])
         elif subject == ring.QUERY and len(self._asked_about) < _MOST_FAILURES:
             self._asked_about[lines.get("device", "")] = None
 
@@ -265,6 +267,7 @@ class Ledger:
         trace = replace(
             trace,
             inside_share=steady.inside_share,
+            recording_share=steady.share(steady.recording_ns),
             callback_share=steady.callback_shares[0],
             callback_cpu_share=steady.callback_shares[1],
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -47,8 +48,11 @@ class Places:
             return Place(str(own_frame(stack)) if stack else "", api, lines_of(stack))
         # A place inside a framework is of no use to its user.
         own = [pair for pair in files.items() if not library_of(Path(pair[1]).name)]
-        address, file = next(iter(own or files.items()))
-        return Place(self.function(file, address), api, ())
+        names = (self.function(file, address) for address, file in own or files.items())
+        first = next(names)
+        # OpenVINO's headers put functions of their own into the program.
+        where = next((name for name in chain([first], names) if not name.startswith("ov::")), first)
+        return Place(where, api, ())
 
     def code_file(self, path: str, opened: Callable[[], BinaryIO]) -> CodeFile | None:
         if path not in self._files and len(self._files) < _MOST_FILES:

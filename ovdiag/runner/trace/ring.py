@@ -19,7 +19,8 @@ CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, CALLBACK, SAMPLE, T
 # An attach may see an async call begin, and not its end.
 IS_ASYNC, HAS_FAILED, IS_UNTIMED = 1, 2, 8
 # What details are about. It stands in their flags.
-TENSORS, FAILED_LOAD, INTRODUCTION, NEW_SHAPES, QUERY, FAILED_CHANGE = 0, 2, 4, 5, 6, 8
+TENSORS, FAILED_LOAD, INTRODUCTION, NEW_SHAPES, QUERY = 0, 2, 4, 5, 6
+FAILED_CHANGE, RECORDING = 8, 12
 SLOTS = 1 << 16
 EVENT = np.dtype([
     ("sequence", "u8"), ("kind", "u2"), ("flags", "u2"), ("pid", "u4"),

@@ -21,6 +21,8 @@ class SteadyTime:
         self.calls = self.async_calls = self._inside_ns = self._gap_ns = 0
         # The time in which the calling threads ran the program's own code, added up.
         self.busy_ns = 0
+        # The probe spent this on recording inputs.
+        self.recording_ns = 0
         # By the kind of step.
         self.repeats: Counter[int] = Counter()
         self.steps_ns: Counter[int] = Counter()

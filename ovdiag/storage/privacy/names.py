@@ -24,7 +24,7 @@ from ovdiag.views.captions import example_name, python_name
 from ovdiag.views.figures import printable
 
 HIDDEN = "…"
-_SECRET_KEY = re.compile(r"(?i)pass|token|secret|serial|uuid|luid")
+_SECRET_KEY = re.compile(r"(?i)pass|token|secret|serial|uuid|luid|auth|credential|key$")
 _PATH_PROPERTY = re.compile(rf"(?:DIR|PATH|FILE)\w*=|=.*(?:[\\/]|{SUFFIX})")
 # In "a (0.5), b (0.2)" or "a, b".
 _LISTED = re.compile(r"(?s)(.+?)((?: \([\d.]+\))?(?:, |\Z))")

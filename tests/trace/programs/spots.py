@@ -37,6 +37,7 @@ if __name__ == "__main__":
         os.environ["OWN_SETTING"] = "mine"
         try:
             detect = load(model)
+            Path(folder, "threads").write_text(str(detect.get_property("INFERENCE_NUM_THREADS")))
             for number in range(int(frames[0])) if frames else itertools.count():
                 detect(picture(number))
             log.write("done\n")

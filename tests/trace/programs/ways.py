@@ -36,7 +36,13 @@ def with_own_cache():
     return core.compile_model(MODEL, "CPU")
 
 
+def tuned_on_the_core():
+    core.set_property("CPU", {"INFERENCE_NUM_THREADS": 1})
+    return core.compile_model(MODEL, "CPU")
+
+
 WAYS = {
+    "core": tuned_on_the_core,
     "path": lambda: core.compile_model(MODEL, "CPU"),
     "path object": lambda: core.compile_model(Path(MODEL), "CPU"),
     "no device": lambda: core.compile_model(MODEL),

@@ -81,6 +81,7 @@ def _takes(model: TracedModel) -> str:
 def _with_hint(hint: str, model: TracedModel, case: Traced) -> dict[str, str]:
     """A number of streams would win over the hint."""
     has_streams = any("NUM_STREAMS" in key + text for key, text in model.asked.items())
+    has_streams |= model.on_core.get("NUM_STREAMS", "1") not in ("1", "-1", "AUTO")
     streams = {keys.STREAMS: keys.DEFAULT} if has_streams else {}
     return case.for_model(model, {keys.HINT: hint} | streams)
 

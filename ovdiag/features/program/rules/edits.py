@@ -29,15 +29,16 @@ def edit_for(tried: Try, trace: Trace) -> Advice:
         actions.append(f"Set {listed(variables)} before the program starts.")
         lines += [f"export {name}={shell_line([value])}" for name, value in variables.items()]
     for model in {each.name: each for each in reversed(tried.models)}.values():
-        if own := keys.of_model(tried.changes, model.name):
-            action, code = _edit_of(model, own, trace)
+        if keys.of_model(tried.changes, model.name):
+            action, code = _edit_of(model, tried.changes, trace)
             mark = "//" if model.api == NATIVE else "#"
             actions.append(action)
             lines += [f"{mark} {model.compiled_at or name_of(model)}", *code] if code else []
     return Advice(printable(sentences(*dict.fromkeys(actions))), "\n".join(map(printable, lines)))
 
 
-def _edit_of(model: TracedModel, own: Changes, trace: Trace) -> tuple[str, list[str]]:
+def _edit_of(model: TracedModel, changes: Changes, trace: Trace) -> tuple[str, list[str]]:
+    own = keys.of_model(changes, model.name)
     name, config = name_of(model), _config(model, own)
     file = _new_file(own, trace)
     loading = f"Load {file} in place of {name}." if file else ""
@@ -53,6 +54,9 @@ def _edit_of(model: TracedModel, own: Changes, trace: Trace) -> tuple[str, list[
         return "Name the device in each prediction.", [f"model.predict(frame, device={device})"]
     action = f"Edit the {'import' if model.is_imported else 'compile'} of {name}"
     action += f"{at(model.compiled_at)}."
+    sharing = (m for m in trace.models if m.compiled_at == model.compiled_at != "")
+    if any(keys.of_model(changes, each.name) != own for each in sharing):
+        action += f" Other models are compiled there too, so change it only for {name}."
     if model.api in FRAMEWORKS:
         action += f" That is inside {FRAMEWORKS[model.api]}, which may have no setting for it."
     lines = _cpp_lines if model.api == NATIVE else _python_lines

@@ -42,7 +42,8 @@ def _has(setting: str, value: str, model: TracedModel) -> bool | None:
     if keys.is_about_cache(setting):
         return (found == keys.ON) == (value != keys.OFF)
     if value == keys.DEFAULT and keys.property_of(setting):
-        return keys.property_of(setting) not in model.asked
+        # A setting on the Core is undone by passing the usual value, which OpenVINO does not name.
+        return model.asked.get(keys.property_of(setting) or "", "0") == "0" or None
     if found is None or (setting.startswith(keys.PROPERTY) and value.upper() == "AUTO"):
         return None
     if setting == keys.DEVICE:

@@ -82,6 +82,18 @@ def helps(tried: Try) -> bool:
     return not tried.failure and is_felt_gain(tried.goal, tried.estimate)
 
 
+def is_ruled_out(tried: Try) -> bool:
+    """Says whether the interval leaves no gain that a user would feel."""
+    is_small = tried.goal == START_UP and tried.verdict == FASTER and not helps(tried)
+    return is_small or (tried.high or math.inf) < WORTH_A_PRICE
+
+
+def is_cut_short(tried: Try) -> bool:
+    """Says whether it was stopped before it had shown anything."""
+    has_shown = tried.pairs >= _FEWEST_PAIRS and (helps(tried) or is_ruled_out(tried))
+    return bool(tried.pairs) and not (tried.is_finished or has_shown or tried.failure)
+
+
 def costs_latency(tried: Try) -> bool:
     return tried.goal == CPU and tried.figures.get(LATENCY, Estimate()).verdict == SLOWER
 

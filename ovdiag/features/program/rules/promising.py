@@ -9,7 +9,7 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import Finding
 from ovdiag.records.metrics import START_UP
 from ovdiag.records.report import Report
-from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import NEAR_TIE_SPEEDUP, WORTHWHILE_SPEEDUP
 from ovdiag.records.traced_model import TracedModel
 from ovdiag.records.tries import Try
 from ovdiag.settings import ZERO_COPY, Settings, differences
@@ -125,7 +125,11 @@ def combinations(promising: Sequence[Try]) -> list[dict[str, str]]:
     """Returns what to confirm: all of them together, and failing that the best with the cache."""
     in_order = sorted(promising, key=lambda each: (each.goal == START_UP, -(each.speedup or 0)))
     # One that may be luck must not ride along with a clear gain.
-    in_order = [each for each in in_order if each is in_order[0] or helps(each)]
+    in_order = [
+        each
+        for each in in_order
+        if each is in_order[0] or helps(each) or (each.alone_speedup or 0) >= NEAR_TIE_SPEEDUP
+    ]
     together: dict[str, str] = {}
     for each in in_order:
         if not _clash(together, each.changes):

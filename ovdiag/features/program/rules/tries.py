@@ -14,7 +14,7 @@ from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.promising import ASYNC
 from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import name_of
-from ovdiag.records.comparison import SLOWER, THROUGHPUT
+from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.metrics import WHOLE_RUN
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING, WORTHWHILE_SPEEDUP
@@ -59,10 +59,12 @@ def _of_try(tried: Try, case: Traced) -> Finding:
             return finding(NOTE, title, figures, _LEAVE_IT)
         reason = FAILED if tried.failure else UNCLEAR
         return finding(SKIPPED, title, figures, _LEAVE_IT, reason=reason)
+    if gains.is_cut_short(tried):
+        return finding(SKIPPED, title, figures, "Let it finish.", reason=UNCLEAR)
     if not gains.helps(tried):
         alone = tried.alone_speedup or 0
         of_model = f"The model alone is {speed_change(alone)}." * (alone >= WORTHWHILE_SPEEDUP)
-        return finding(NOTE, title, sentences(of_model, figures), _LEAVE_IT)
+        return finding(NOTE, title, sentences(of_model, figures), _without_gain(tried))
     action, example = edit_for(tried, trace)
     evidence = sentences(try_words.answers_sentence(tried, trace), figures)
     if not (gains.is_advisable(tried) and tried.is_final):
@@ -77,6 +79,13 @@ def _of_try(tried: Try, case: Traced) -> Finding:
     is_grave = tried.goal in (THROUGHPUT, WHOLE_RUN) and loss >= PROBLEM_LOSS
     status = PROBLEM if is_grave and (tried.low or 0) >= WORTHWHILE_SPEEDUP else WARNING
     return finding(status, title, evidence, action, cost=loss, example=example)
+
+
+def _without_gain(tried: Try) -> str:
+    if gains.is_ruled_out(tried):
+        return _LEAVE_IT
+    how = "Try again on a quieter box." if tried.is_final else "--try measures it in full."
+    return f"It may still be up to {speed_change(tried.high or 1)}. {how}"
 
 
 def _price(tried: Try) -> str:
@@ -156,5 +165,7 @@ def with_its_try(finding: Finding, case: Traced) -> Finding:
         price = "" if tried.keeps_answers else try_words.answers_sentence(tried, trace)
         status = finding.status if tried.keeps_answers else NOTE
         return replace(finding, status=status, action=sentences(finding.action, result, price))
-    action = sentences(result, _LEAVE_IT if tried.verdict == SLOWER else "")
-    return replace(finding, status=NOTE, action=action, example="", missing=None, cost=0.0)
+    if not gains.is_ruled_out(tried):
+        more = "" if gains.is_cut_short(tried) else _without_gain(tried)
+        return replace(finding, action=sentences(finding.action, result, more))
+    return replace(finding, status=NOTE, action=result, example="", missing=None, cost=0.0)

@@ -69,4 +69,9 @@ class ProgramLive(QWidget):
         self.tiles.show_run(chosen, chosen.trace if chosen else None)
         self.views.show_runs(runs, chosen, state.program_output, is_busy)
         cards = (replace(with_figures(each), program=None) for each in runs if each.letter)
-        self.runs.show_runs(Report(runs=tuple(cards)), chosen.letter if chosen else "", False, "")
+        self.runs.show_runs(
+            Report(machine=report.machine, runs=tuple(cards)),
+            chosen.letter if chosen else "",
+            False,
+            "",
+        )

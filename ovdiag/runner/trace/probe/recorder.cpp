@@ -416,7 +416,11 @@ bool record_inputs(void *library, Model &model, void *request) {
     const auto recording = model.recording;
     lock.unlock();
     const Handle compiled{model.object.lock(), model.plugin};
-    return recording && compiled.object && record_call(*recording, library, compiled, request);
+    if (!recording || !compiled.object) return false;
+    const uint64_t begin_ns = clock_ns();
+    if (!record_call(*recording, library, compiled, request)) return false;
+    emit_details(RECORDING, model.number, "", (clock_ns() - begin_ns) / 1000);
+    return true;
 }
 
 void begin_call(void *library, void *handle, bool is_async) {

@@ -9,7 +9,7 @@
 
 enum Flags : uint16_t { ASYNC = 1, FAILED = 2 };
 // The flags of details say what they are about.
-enum Subject : uint16_t { TENSORS, FAILED_LOAD = 2, INTRODUCTION = 4, NEW_SHAPES, QUERY, FAILED_CHANGE = 8 };
+enum Subject : uint16_t { TENSORS, FAILED_LOAD = 2, INTRODUCTION = 4, NEW_SHAPES, QUERY, FAILED_CHANGE = 8, RECORDING = 12 };
 
 struct Event {
     uint64_t begin_ns, end_ns;
@@ -17,6 +17,7 @@ struct Event {
     // Models and requests are numbered within their process, from 1.
     uint32_t thread, model, request;
     // The heap in KiB before a compile, after a release, or gained in a call with new shapes.
+    // Recording a call's inputs has its microseconds here.
     // A dynamic model's call has its batch here. A sample has its address in `request` and here.
     uint32_t amount;
 };
