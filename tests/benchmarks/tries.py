@@ -41,7 +41,8 @@ def prove(folder, classifier):
     models = real_work.model("320n.onnx"), classifier or real_work.model("*_cls_infer.onnx")
     video, begun = real_work.video_in_1080p(folder), time.monotonic()
     program = [sys.executable, PROGRAMS / "pipelines.py", "crops", *models, 10**6, video]
-    report = traced("--prove", "--", *program)
+    # With one thread, there is something to find and to prove.
+    report = traced("--prove", "--", "env", "THREADS=1", *program)
     print(f"{report['findings'][0]['title']} {report['trace']['starts']} starts,", end=" ")
     print(f"{len(report['trace']['tries'])} tries, {time.monotonic() - begun:.0f} s.")
 

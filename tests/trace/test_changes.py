@@ -149,3 +149,17 @@ def test_a_bounded_sample_is_recorded_and_answered(is_oldest, tmp_path):
     found = np.fromfile(scores.path, np.float32).reshape(scores.shape)[0, 4] > 0.5
     assert (found == (picture(numbers[0])[0, ::8, ::8, 0] == 250).ravel()).all()
     assert trace.models[0].calls == 200
+
+
+@pytest.mark.parametrize("is_oldest", [False, True], ids=["current", "2024.6"])
+def test_answering_leaves_a_dynamic_model_no_freed_memory(is_oldest, tmp_path, monkeypatch):
+    # Freed memory is then unmapped, so that a write to it ends the program.
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+    python = oldest_openvino() / "bin/python" if is_oldest else sys.executable
+    model = models.convolution(tmp_path, shape=FREE)
+    program = Program(tmp_path, python, PROGRAMS / "door.py", model, "CPU", "LATENCY", 0.1)
+    inputs, answers = tmp_path / "inputs", tmp_path / "answers"
+    inputs.mkdir(), answers.mkdir()
+    program.start(Orders(inputs=inputs, most_bytes=2**21))
+    program.start(Orders(recorded=inputs, answers=answers, most_bytes=2**21))
+    assert frames_in(next(answers.iterdir()))

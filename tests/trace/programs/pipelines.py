@@ -29,7 +29,8 @@ def compiled(path, shape, hint="LATENCY"):
     core = ov.Core()
     model = core.read_model(path)
     model.reshape(shape)
-    return core.compile_model(model, "CPU", {"PERFORMANCE_HINT": hint})
+    threads = {"INFERENCE_NUM_THREADS": os.environ["THREADS"]} if "THREADS" in os.environ else {}
+    return core.compile_model(model, "CPU", {"PERFORMANCE_HINT": hint, **threads})
 
 
 def detector(batch=1, hint="LATENCY"):

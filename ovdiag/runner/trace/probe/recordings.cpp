@@ -64,13 +64,21 @@ Handle tensor_over(void *library, const void *type, const std::vector<size_t> &s
     return tensor;
 }
 
+char *data_of(void *library, const Handle &tensor, const void *type) {
+    return call<char *>(library, "_ZNK2ov6Tensor4dataERKNS_7element4TypeE", &tensor, type);
+}
+
+size_t byte_size(void *library, const Handle &tensor) {
+    return call<size_t>(library, "_ZNK2ov6Tensor13get_byte_sizeEv", &tensor);
+}
+
 // Writes it as PORT_TYPE_SIZExSIZE.bin. Returns its size. It throws for a remote tensor.
 uintmax_t write_tensor(void *library, size_t index, const Handle &tensor, const fs::path &folder) {
     const void *type = call<const void *>(library, "_ZNK2ov6Tensor16get_element_typeEv", &tensor);
     const std::string type_text = type_name(library, type);
     if (type_text == "string") throw std::runtime_error("Text cannot be recorded.");
-    const char *data = call<const char *>(library, "_ZNK2ov6Tensor4dataERKNS_7element4TypeE", &tensor, type);
-    const size_t size = call<size_t>(library, "_ZNK2ov6Tensor13get_byte_sizeEv", &tensor);
+    const char *data = data_of(library, tensor, type);
+    const size_t size = byte_size(library, tensor);
     const auto &shape = shape_of(library, tensor);
     std::vector<char> packed;
     if (!call<bool>(library, "_ZNK2ov6Tensor13is_continuousEv", &tensor)) {
@@ -117,25 +125,23 @@ void keep_call(Recording &recording, uint32_t lot, void *library, const Handle &
     }
 }
 
-// Sets a recorded frame on the request. Returns the memory that its tensors lie in.
-std::vector<std::vector<char>> set_frame(void *library, const Handle &model, Handle &request, const fs::path &frame) {
-    std::vector<std::vector<char>> memory;
+// Copies a recorded frame into the request's own tensors. Memory of ours must never be lent to it:
+// a dynamic model on the CPU would go on writing the program's inputs there after it was freed.
+void set_frame(void *library, const Handle &model, Handle &request, const fs::path &frame) {
     for (const auto &file : fs::directory_iterator(frame)) {
         const std::string name = file.path().stem();
         const size_t index = std::stoul(name);
         std::istringstream sizes(name.substr(name.rfind('_') + 1));
         std::vector<size_t> shape;
         for (std::string size; getline(sizes, size, 'x');) shape.push_back(std::stoul(size));
-        // OpenVINO refuses a null pointer, even for an empty tensor.
-        auto &bytes = memory.emplace_back(file.file_size() + 1);
-        std::ifstream(file.path(), std::ios::binary).read(bytes.data(), bytes.size());
         const void *type = call<const void *>(library, PORT "16get_element_typeEv", &inputs_of(library, model).at(index));
         if (name.find("_" + type_name(library, type) + "_") == name.npos)
             throw std::runtime_error("The model takes another type than the program sends.");
-        const Handle tensor = tensor_over(library, type, shape, bytes.data());
-        call<void>(library, "_ZN2ov12InferRequest16set_input_tensorEmRKNS_6TensorE", &request, index, &tensor);
+        Handle tensor = input_tensor(library, &request, index);
+        if (shape_of(library, tensor) != shape)
+            call<void>(library, "_ZN2ov6Tensor9set_shapeERKNS_5ShapeE", &tensor, &shape);
+        std::ifstream(file.path(), std::ios::binary).read(data_of(library, tensor, type), byte_size(library, tensor));
     }
-    return memory;
 }
 
 void answer(void *library, const Handle &model, const fs::path &inputs, const fs::path &answers) {
@@ -146,8 +152,6 @@ void answer(void *library, const Handle &model, const fs::path &inputs, const fs
     std::ofstream names(answers / "names");
     for (const Port &port : ports) names << line("", name_of(library, port));
     names.close();
-    // The request points into this until it is gone.
-    std::vector<std::vector<char>> memory;
     Handle request = call<Handle>(library, "_ZN2ov13CompiledModel20create_infer_requestEv", &model);
     const auto output = [&](size_t index) {
         return call<Handle>(library, "_ZN2ov12InferRequest17get_output_tensorEm", &request, index);
@@ -155,7 +159,7 @@ void answer(void *library, const Handle &model, const fs::path &inputs, const fs
     const auto begun = Clock::now();
     uintmax_t count = 0, bytes = 0;
     for (const auto &[lot, frame] : frames) {
-        memory = set_frame(library, model, request, frame);
+        set_frame(library, model, request, frame);
         call<void>(library, "_ZN2ov12InferRequest5inferEv", &request);
         bytes += write_frame(library, ports, output, answers / frame.filename());
         const auto allowed = ++count < ENOUGH_FRAMES ? LONGEST_ANSWERING : ANSWERING;
