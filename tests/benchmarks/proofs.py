@@ -75,9 +75,12 @@ def edited(source, example, folder):
     return new, dict(each.split("=", 1) for each in exports)
 
 
-def stopwatch(words, goal, **options):
+def stopwatch(box, words, goal, **options):
     """Returns its fps, or how many starts it could make in a second."""
+    # The first line comes once the box is set up, which is no part of the program's start.
+    words = [*box, "sh", "-c", 'echo; exec "$@"', "sh", *words]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options) as program:
+        program.stdout.readline()
         begun = time.monotonic()
         program.stdout.readline()
         start_s, fps = time.monotonic() - begun, float(program.stdout.readline())
@@ -107,7 +110,8 @@ def measure(name, folder, has_real_gpu):
     new_source, exports = edited(source, fix["example"], folder)
     before, after = (
         lambda program=program, more=more: stopwatch(
-            [*box, *program, *arguments, str(SECONDS)],
+            box,
+            [*program, *arguments, str(SECONDS)],
             tried["goal"],
             cwd=folder,
             env=variables | more,
