@@ -6,6 +6,8 @@ BAD_INPUT = "input"
 NOT_COMPILED = "compile"
 # The GPU's driver gave up on a job.
 GPU_FAULT = "gpu"
+# The video cannot be decoded on the GPU, or cannot stay there.
+NOT_DECODED = "decoder"
 RAISED, CRASHED, HUNG, NO_MEMORY, FILE_CHANGED = "error", "crash", "hang", "memory", "changed"
 
 
@@ -27,6 +29,12 @@ class BadInputError(OvdiagError):
 
 class MeasureError(OvdiagError):
     """The input was fine, but the measurement could not be made."""
+
+
+class DecoderError(MeasureError):
+    """The GPU's decoder cannot be used as it was asked to."""
+
+    failure = NOT_DECODED
 
 
 class MissingEvidenceError(MeasureError):

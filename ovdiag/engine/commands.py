@@ -1,7 +1,7 @@
 """Carries out the commands of the protocol."""
 
 import gc
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,16 +20,27 @@ from ovdiag.engine.outputs import capture_outputs
 from ovdiag.engine.peak import PeakTests
 from ovdiag.engine.profiling import profile_layers
 from ovdiag.engine.readback import execution_devices, gpu_bytes
+from ovdiag.engine.surfaces import Sharing, could_share
 from ovdiag.engine.timing import Timing
 from ovdiag.engine.transforms import commands as transforms
 from ovdiag.engine.transforms.samples import first_pictures
 from ovdiag.engine.video import clips
-from ovdiag.engine.video.opening import open_source, source_for
+from ovdiag.engine.video.opening import is_pictures, open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.workload import Workload
+from ovdiag.errors import DecoderError
 from ovdiag.records import protocol
 from ovdiag.records.protocol import Command, LoadTimes, ModelRead, OnEvent
-from ovdiag.settings import differences, further_settings
+from ovdiag.records.video import Footage
+from ovdiag.settings import (
+    SURFACE,
+    ZERO_COPY,
+    Settings,
+    check_feed,
+    differences,
+    further_settings,
+    why_no_surfaces,
+)
 
 
 class Commands:
@@ -87,29 +98,57 @@ class Commands:
             gc.collect()
 
     def _load(self, load: protocol.Load, slot: int) -> LoadTimes:
-        asked, own = load.settings, self._timings.get(0)
+        asked, note = load.settings, None
         self._core = self._core or new_core(asked)
-        opened = source_for(asked, load.source)
-        footage = opened.footage if opened else None
-        if own and differences(own.workload.settings, asked).keys() <= {"feed", "rate", "decode"}:
-            workload, times = own.workload.fed_differently(asked), LoadTimes()
-            further = [
-                other.fed_differently(replace(other.settings, feed=asked.feed))
-                for other in (own.pipeline.further if own.pipeline else ())
-            ]
-            self._emit(ModelRead(workload.info))
-        else:
-            make = partial(Workload, self._core, free_bytes=load.free_bytes, footage=footage)
-            pictures = first_pictures(load.pictures) if load.pictures else ()
-            workload = make(asked, load.paths[0], emit=self._emit, pictures=pictures)
-            further = [
-                make(each, path, emit=lambda event: None)
-                for each, path in zip(further_settings(asked), load.paths[1:], strict=True)
-            ]
-            times = LoadTimes(workload.read_ms, workload.compile_ms)
+        check_feed(asked)
+        if asked.feed == ZERO_COPY and self._would_use_surfaces(load):
+            try:
+                return self._load_as(replace(asked, feed=SURFACE), load, slot)
+            except DecoderError as reason:
+                note = f"Zero-copy cannot keep these frames on the GPU. {reason}"
+        return self._load_as(asked, load, slot, note)
+
+    def _would_use_surfaces(self, load: protocol.Load) -> bool:
+        is_possible = not (why_no_surfaces(load.settings) or is_pictures(load.source or ""))
+        return is_possible and could_share(self._core, load.settings.device or "")
+
+    def _load_as(
+        self, asked: Settings, load: protocol.Load, slot: int, note: str | None = None
+    ) -> LoadTimes:
+        own = self._timings.get(0)
+        with ExitStack() as on_failure:
+            if opened := source_for(asked, load.source):
+                on_failure.callback(opened.close)
+            if own and _compiles_alike(own.workload.settings, asked):
+                workloads, times = _twins(own, asked), LoadTimes()
+                self._emit(ModelRead(workloads[0].info))
+            else:
+                workloads = self._compiled(asked, load, opened.footage if opened else None)
+                times = LoadTimes(workloads[0].read_ms, workloads[0].compile_ms)
+            on_failure.pop_all()
+        workload, *further = workloads
+        if note:
+            workload.add_note(note)
         pipeline = FramePipeline(workload, further, opened) if asked.has_pipeline else None
         self._timings[slot] = Timing(workload, self._emit, pipeline)
         return times
+
+    def _compiled(
+        self, asked: Settings, load: protocol.Load, footage: Footage | None
+    ) -> list[Workload]:
+        """Returns the main model, and then each further one."""
+        sharing = Sharing(self._core, asked.device or "") if asked.feed == SURFACE else None
+        make = partial(
+            Workload, self._core, free_bytes=load.free_bytes, footage=footage, sharing=sharing
+        )
+        pictures = first_pictures(load.pictures) if load.pictures else ()
+        return [
+            make(asked, load.paths[0], emit=self._emit, pictures=pictures),
+            *(
+                make(each, path, emit=lambda event: None)
+                for each, path in zip(further_settings(asked), load.paths[1:], strict=True)
+            ),
+        ]
 
     def _release(self, slot: int) -> int | None:
         timing = self._timings.pop(slot)
@@ -120,6 +159,19 @@ class Commands:
         del timing
         gc.collect()
         return gpu_bytes(self._core, devices)
+
+
+def _compiles_alike(one: Settings, other: Settings) -> bool:
+    is_alike = differences(one, other).keys() <= {"feed", "rate", "decode", "decoder"}
+    return is_alike and (one.feed == SURFACE) == (other.feed == SURFACE)
+
+
+def _twins(own: Timing, asked: Settings) -> list[Workload]:
+    further = own.pipeline.further if own.pipeline else ()
+    return [
+        own.workload.fed_differently(asked),
+        *(other.fed_differently(replace(other.settings, feed=asked.feed)) for other in further),
+    ]
 
 
 def _without_model(command: Command[Any]) -> Any:

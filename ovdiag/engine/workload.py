@@ -10,7 +10,7 @@ import openvino as ov
 from ovdiag.engine import readback
 from ovdiag.engine.collecting_loop import CollectingLoop
 from ovdiag.engine.failures import explain, failing_as
-from ovdiag.engine.feeds import Feeds
+from ovdiag.engine.feeds import Feed, Feeds
 from ovdiag.engine.inputs import frames
 from ovdiag.engine.inputs.pictures import Array
 from ovdiag.engine.inputs.planning import batch_axis
@@ -24,8 +24,9 @@ from ovdiag.engine.model import (
     widen_fp16_weights,
 )
 from ovdiag.engine.properties import as_count, lacks_fp16, read
-from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, Preparer
-from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError, MeasureError
+from ovdiag.engine.surfaces import Sharing
+from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, OnSurfaces, Preparer
+from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError, DecoderError, MeasureError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.video import Footage
@@ -52,8 +53,10 @@ class Workload:
         emit: OnEvent,
         footage: Footage | None = None,
         pictures: Sequence[Array] = (),
+        sharing: Sharing | None = None,
     ) -> None:
         """`pictures` from the user's video take the place of random values."""
+        self._sharing = sharing
         self.settings, self.device = settings, settings.device or "CPU"
         self.core, self.path = core, path
         self._notes: list[str] = []
@@ -75,11 +78,11 @@ class Workload:
         # What the compiled model is fed, which is NV12 where it prepares frames itself.
         self._fed = self.info
         if footage:
-            if settings.prepare == DEVICE and is_blob(path):
-                raise BadInputError("A blob is already compiled, so it cannot prepare frames.")
-            self._preparer = (OnDevice if settings.prepare == DEVICE else OnHost)(
-                self.info, footage
-            )
+            kind = OnSurfaces if sharing else OnDevice if settings.prepare == DEVICE else OnHost
+            if kind is not OnHost and is_blob(path):
+                refusal = DecoderError if sharing else BadInputError
+                raise refusal("A blob is already compiled, so it cannot prepare frames.")
+            self._preparer = kind(self.info, footage)
             model, self._fed = self._preparer.adapt(model, self.info)
             self._notes += filter(None, [self._preparer.note])
         # Before the compile, so that a bad input file is named at once.
@@ -135,9 +138,9 @@ class Workload:
             self._notes.append(_BLOB_NOTE)
             return import_blob(self.core, self.path, self.settings)
         try:
-            return self.core.compile_model(
-                model, self.device, compile_config(self.settings, self._targets())
-            )
+            place = self._sharing.context if self._sharing else self.device
+            config = compile_config(self.settings, self._targets())
+            return self.core.compile_model(model, place, config)
         except RuntimeError as error:
             refused = [key for key in self.settings.properties if key in str(error)]
             if refused:
@@ -167,11 +170,19 @@ class Workload:
             f"The {self.settings.feed} way of passing frames cannot be set up on {self.device}"
         ):
             self.loop = self._new_loop()
-            feeds = Feeds(self.core, self.device, self.compiled, self.ring, bool(self.auto_batch))
-            self.feed = feeds.bind(self.settings.feed, self.loop.requests)
+            self.feed = self.feed_for(self.loop.requests, self.ring)
         self.loop.put, self.loop.before_frame = self.feed.put, self._before_frame
         self.loop.resets_state = self._has_state(self.loop.requests[0])
         self.loop.period_s = self.period_s
+
+    def feed_for(self, requests: list[Any], ring: list[frames.Frame]) -> Feed:
+        if self._sharing and self._preparer:
+            return self._sharing.feed(self.compiled, requests, ring, self._preparer.index)
+        feeds = Feeds(self.core, self.device, self.compiled, ring, bool(self.auto_batch))
+        return feeds.bind(self.settings.feed, requests)
+
+    def add_note(self, note: str) -> None:
+        self._notes = [*self._notes, note]
 
     @property
     def period_s(self) -> float:

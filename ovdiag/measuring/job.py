@@ -11,7 +11,7 @@ from ovdiag.records.report import Report, now_utc
 from ovdiag.runner.catalog import describe_machine, model_path, with_device
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.session import OnRows
-from ovdiag.settings import Settings
+from ovdiag.settings import Settings, check_feed
 from ovdiag.system.facts import host_facts
 
 # Takes the settings, the model's name and the round. Returns what receives each call's times.
@@ -92,4 +92,6 @@ class Job(ABC):
         """Finds the model's file, and returns the settings with their device filled in."""
         self._guard.check()
         model_path(settings, self._cancel)
-        return with_device(settings, self._list_devices(settings))
+        settings = with_device(settings, self._list_devices(settings))
+        check_feed(settings)
+        return settings

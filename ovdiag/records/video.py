@@ -37,6 +37,8 @@ class Footage:
     fps: float | None = None
     # The hardware that decodes it, such as "qsv". None for software.
     decoder: str | None = None
+    # Its values go from 0 to 255, and not from 16 to 235 as usual.
+    is_full_range: bool = False
 
     @property
     def even_size(self) -> tuple[int, int]:

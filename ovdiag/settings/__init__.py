@@ -5,16 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from ovdiag.settings.devices import traits
+from ovdiag.errors import BadInputError
+from ovdiag.settings.devices import device_kind, is_same_device, traits
 from ovdiag.settings.inputs import names_files
-from ovdiag.settings.sources import CAMERA_FPS, CLIP, HOST, SERIAL, SOFTWARE, is_live, split_also
+from ovdiag.settings.sources import (
+    CAMERA_FPS,
+    CLIP,
+    HARDWARE,
+    HOST,
+    PICTURE_SUFFIXES,
+    SERIAL,
+    SOFTWARE,
+    VAAPI,
+    is_live,
+    split_also,
+)
 
 T = TypeVar("T")
 BUILTIN_PREFIX = "builtin:"
 BUILTIN_MODELS = ("tiny", "squeezenet", "resnet50", "copy-bound")
 FEEDS = ("copy", "shared", "host", "device", "none")
-# Stands for `shared` on a CPU and `host` elsewhere, so that it survives a change of device.
+# Frames go from the GPU's decoder straight into the model.
+SURFACE = "surface"
+# Stands for `shared` on a CPU, `surface` for a video on an Intel GPU, and `host` elsewhere. So it
+# survives a change of device.
 ZERO_COPY = "zero-copy"
+FEED_CHOICES = (*FEEDS, SURFACE, ZERO_COPY)
 MODES = ("sync", "async")
 HINTS = ("latency", "throughput", "cumulative_throughput", "none")
 PRECISIONS = ("f32", "f16", "bf16")
@@ -108,7 +124,40 @@ def fields_of(*groups: str) -> list[str]:
 
 def without(settings: Settings, *groups: str) -> Settings:
     """Returns the settings with these groups back at their defaults."""
-    return replace(settings, **{name: getattr(Settings(), name) for name in fields_of(*groups)})
+    plain = {name: getattr(Settings(), name) for name in fields_of(*groups)}
+    return with_possible_feed(replace(settings, **plain))
+
+
+def why_no_surfaces(settings: Settings) -> str | None:
+    """Returns what rules surfaces out, whatever the box and the video are."""
+    devices = [split_also(entry)[1] or settings.device for entry in settings.also]
+    if not settings.source or settings.source.lower().endswith(PICTURE_SUFFIXES):
+        return "Surfaces come from a video's decoder. Give a video as the source."
+    if device_kind(settings.device) != "GPU":
+        return f"Surfaces stay on the GPU, so {settings.device} cannot take them. Choose the GPU."
+    if not all(is_same_device(device, settings.device) for device in devices):
+        return f"Surfaces stay on {settings.device}, so every model must run there."
+    if settings.decoder not in (SOFTWARE, HARDWARE, VAAPI):
+        return f"Surfaces come from the decoder {VAAPI}, and not from {settings.decoder}."
+    if (settings.batch or 1) > 1:
+        return "Surfaces are passed one at a time. Set the batch to 1."
+    return None
+
+
+def check_feed(settings: Settings) -> None:
+    if settings.feed == SURFACE and (reason := why_no_surfaces(settings)):
+        raise BadInputError(reason)
+
+
+def with_possible_feed(settings: Settings) -> Settings:
+    """For a change that ovdiag makes. If it rules surfaces out, zero-copy takes their place."""
+    is_ruled_out = settings.feed == SURFACE and settings.device and why_no_surfaces(settings)
+    return replace(settings, feed=ZERO_COPY) if is_ruled_out else settings
+
+
+def read_in_place(settings: Settings) -> Settings:
+    """Returns the settings with zero-copy from the CPU's memory, which leaves the decoder alone."""
+    return replace(settings, feed=ZERO_COPY if why_no_surfaces(settings) else "host")
 
 
 def has_own_data(settings: Settings) -> bool:
@@ -156,13 +205,15 @@ def combined(start: Settings, changed: Sequence[Settings]) -> Settings:
     together = start
     for each in sorted(changed, key=lambda each: each.device == start.device):
         together = replace(together, **differences(start, each))
+    together = with_possible_feed(together)
     if together.device == start.device:
         return together
     if together.mode != start.mode:
         # The number of requests was chosen for the other device.
         together = replace(together, requests=None)
-    feed = ZERO_COPY if together.feed in ("shared", "host") else together.feed
-    return without_new_batching(replace(together, feed=feed))
+    if together.feed in ("shared", "host"):
+        together = read_in_place(together)
+    return without_new_batching(together)
 
 
 def without_new_batching(moved: Settings) -> Settings:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ovdiag.settings import VIRTUAL_DEVICES, Settings
+from ovdiag.settings import NO_AUTO_BATCH, SURFACE, VIRTUAL_DEVICES, Settings
 from ovdiag.settings.devices import device_kind
 
 
@@ -22,7 +22,8 @@ def compile_config(settings: Settings, targets: list[str]) -> dict[str, Any]:
             config["DEVICE_PROPERTIES"] = by_device
     else:
         config |= _tuning(settings, targets[0])
-    return config | settings.properties
+    # No request can be made for surfaces in an automatic batch.
+    return config | settings.properties | (NO_AUTO_BATCH if settings.feed == SURFACE else {})
 
 
 def _tuning(settings: Settings, device: str) -> dict[str, str]:

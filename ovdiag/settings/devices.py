@@ -27,5 +27,9 @@ def device_kind(device: str | None) -> str:
     return (device or "").strip("()").partition(":")[0].partition(".")[0]
 
 
+def is_same_device(one: str | None, other: str | None) -> bool:
+    return (one or "").removesuffix(".0") == (other or "").removesuffix(".0")
+
+
 def traits(device: str | None) -> Traits:
     return _TRAITS.get(device_kind(device), Traits())

@@ -7,7 +7,7 @@ from typing import Any
 
 from ovdiag.errors import BadInputError
 from ovdiag.settings import (
-    FEEDS,
+    FEED_CHOICES,
     HINTS,
     INPUT,
     MODES,
@@ -62,10 +62,10 @@ OPTIONS = (
     Option("cache", "use OpenVINO's model cache", None, parse_switch),
     Option("no-cache", "do not use it (default)", None, parse_switch),
     Option("cache-dir", "the cache's folder; turns the cache on", "DIR", or_unset(parse_path)),
-    Option("zero-copy", "share the input array on a CPU, and use host tensors elsewhere",
-           None, parse_switch),
-    Option("feed", "how frames are passed: copy (default), shared, host, device or none", "FEED",
-           one_of((*FEEDS, ZERO_COPY))),
+    Option("zero-copy", "a shared array on a CPU, surfaces for a video on an Intel GPU, and host "
+           "tensors elsewhere", None, parse_switch),
+    Option("feed", "how frames are passed: copy (default), shared, host, device, surface or none",
+           "FEED", one_of(FEED_CHOICES)),
     Option("mode", "sync (default) or async", "MODE", one_of(MODES)),
     Option("requests", "requests at once when async, or optimal (default: that, but 2 or more)",
            "N", parse_requests),

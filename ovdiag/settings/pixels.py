@@ -11,6 +11,9 @@ STRETCH, LETTERBOX, CROP, PAD = RESIZES = ("stretch", "letterbox", "crop", "pad"
 BY_MODEL, BY_USER = "model", "user"
 RAW, YOLO, IMAGENET = "raw", "yolo", "imagenet"
 Size = tuple[int, ...]
+# OpenVINO stretches 16 to 235 over all values. These undo that for a video that had them all.
+FULL_RANGE_SCALE = 1.164
+FULL_RANGE_MEAN = -16 * FULL_RANGE_SCALE
 
 
 @dataclass(frozen=True)

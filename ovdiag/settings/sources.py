@@ -8,8 +8,8 @@ CLIP = "builtin:clip"
 HOST, DEVICE = PREPARING = ("host", "device")
 SERIAL, OVERLAPPED = DECODING = ("serial", "overlapped")
 # `hardware` takes the first of the others that works.
-SOFTWARE, HARDWARE = "software", "hardware"
-HARDWARE_DECODERS = ("qsv", "vaapi", "d3d11va", "cuda", "amf", "drm")
+SOFTWARE, HARDWARE, VAAPI = "software", "hardware", "vaapi"
+HARDWARE_DECODERS = (VAAPI, "qsv", "d3d11va", "cuda", "amf", "drm")
 DECODERS = (SOFTWARE, HARDWARE, *HARDWARE_DECODERS)
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff")
 # For pickers and drops. FFmpeg goes by the content.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ovdiag.settings import NO_AUTO_BATCH, TUNING, Settings, differences, fields_of
-from ovdiag.settings.sources import HOST, SERIAL
+from ovdiag.settings.sources import HOST, SERIAL, SOFTWARE
 from ovdiag.views.captions import changes
 from ovdiag.views.figures import count, listed, printable
 
@@ -11,6 +11,7 @@ _FEEDS = {
     "copy": "let OpenVINO copy the input",
     "host": "write frames into host tensors",
     "shared": "share the input array",
+    "surface": "decode on the GPU and give its surfaces to the model",
 }
 _STEPS: dict[str, Callable[[Settings], str]] = {
     "device": lambda s: f"run it on {s.device}",
@@ -29,6 +30,7 @@ _STEPS: dict[str, Callable[[Settings], str]] = {
     "prepare": lambda s: (
         f"resize frames {'on the CPU' if s.prepare == HOST else 'inside the model'}"
     ),
+    "decoder": lambda s: f"decode {'in software' if s.decoder == SOFTWARE else 'on the GPU'}",
     "decode": lambda s: (
         "read frames in the loop" if s.decode == SERIAL else "read frames on another thread"
     ),

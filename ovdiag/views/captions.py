@@ -23,6 +23,7 @@ PHASE_NAMES = {
 _FEED_NAMES = {
     "shared": "zero-copy (shared array)",
     "host": "zero-copy (host tensors)",
+    "surface": "zero-copy (surfaces)",
     "device": "frames on the device",
     "none": "no new frames",
 }
@@ -122,6 +123,8 @@ def feed_caption(run: Run) -> str:
             return "Host tensor: may still be copied"
         case "host":
             return "Host tensor, still copied (no USM)" if copies else "Host tensor: not copied"
+        case "surface":
+            return "Surfaces: frames stay on the GPU"
         case "device":
             return "Frames already lie on the device"
         case "none":

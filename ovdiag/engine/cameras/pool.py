@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
-from ovdiag.engine.feeds import Feeds
 from ovdiag.engine.inputs.frames import Frame
 from ovdiag.engine.loops import now
 from ovdiag.engine.progress import PROGRESS
@@ -42,10 +41,7 @@ class Pool:
         workload, ring = self.workload, self.workload.ring
         if slots:
             ring = [[np.array(array) for array in ring[0]] for _ in range(slots)]
-        feeds = Feeds(
-            workload.core, workload.device, workload.compiled, ring, bool(workload.auto_batch)
-        )
-        feed = feeds.bind(workload.settings.feed, self.requests)
+        feed = workload.feed_for(self.requests, ring)
         self.buffers, self._put, self.calls = feed.buffers or ring, feed.put, []
         self._threads = [
             threading.Thread(target=self._serve, args=(index, models), name="request", daemon=True)

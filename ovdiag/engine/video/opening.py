@@ -9,20 +9,26 @@ from ovdiag.engine.video.pictures import Pictures
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource, VideoFile
 from ovdiag.errors import BadInputError
-from ovdiag.settings import Settings
+from ovdiag.settings import SURFACE, Settings
 from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, SOFTWARE, is_live
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+def is_pictures(address: str) -> bool:
+    return not is_live(address) and (
+        Path(address).is_dir() or Path(address).suffix.lower() in PICTURE_SUFFIXES
+    )
+
+
 def open_source(address: str, settings: Settings) -> Source:
     if is_live(address):
         return LiveSource(address, settings)
-    path = Path(address)
-    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
-        if settings.decoder != SOFTWARE:
+    if is_pictures(address):
+        if settings.decoder != SOFTWARE or settings.feed == SURFACE:
             raise BadInputError(
-                "Pictures are decoded only in software. Choose the software decoder."
+                "Pictures are decoded only in software. Choose the software decoder, and no "
+                "surfaces."
             )
         return Pictures(address)
     return VideoFile(address, settings)

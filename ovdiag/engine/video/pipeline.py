@@ -16,6 +16,7 @@ from ovdiag.engine.video.streams import LiveSource
 from ovdiag.engine.video.supply import Supply, ThreadedSupply
 from ovdiag.engine.workload import Workload
 from ovdiag.records.video import FurtherModel, Picture, Pipeline, Stages
+from ovdiag.settings import SURFACE
 from ovdiag.settings.sources import OVERLAPPED
 
 _PREVIEW_PX = (160, 90)
@@ -38,7 +39,9 @@ class FramePipeline:
         self._spent_s = defaultdict[str, float](float)
         self._further_ms = [0.0] * len(further)
         self._counts = (0, 0.0, 0)
-        self._previewer = pyav().video.reformatter.VideoReformatter() if source else None
+        # A preview of a surface would be a picture that comes back to the CPU.
+        has_pixels = source and main.feed.name != SURFACE
+        self._previewer = pyav().video.reformatter.VideoReformatter() if has_pixels else None
         own_notes = main.effective().notes
         self._further_notes = [
             f"Other model {number}: {note}"

@@ -1,6 +1,6 @@
 """From a decoded frame to a model's input, as its pixels are stated to be.
 
-Both ways use BT.601, which is all that OpenVINO's preprocessing has.
+Every way uses BT.601, which is all that OpenVINO's preprocessing has.
 """
 
 import copy
@@ -16,10 +16,15 @@ from ovdiag.engine.failures import failing_as
 from ovdiag.engine.opset import ops
 from ovdiag.engine.pyav import pyav
 from ovdiag.engine.video.steps import add_resizing, add_scaling, fitted
-from ovdiag.errors import BadInputError
+from ovdiag.errors import BadInputError, DecoderError
 from ovdiag.records.run import ModelInfo, ModelInput
 from ovdiag.records.video import Footage
-from ovdiag.settings.pixels import Pixels
+from ovdiag.settings.pixels import FULL_RANGE_MEAN, FULL_RANGE_SCALE, Pixels
+
+_FULL_RANGE_NOTE = (
+    "This video has values from 0 to 255. From a surface, OpenVINO reads only 16 to 235, so the "
+    "darkest and the lightest shades are lost."
+)
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Preparer(ABC):
         self._sizes, self._pixels = port.sizes, info.pixels
         self.note: str | None = None
         self._width, self._height = footage.even_size
+        self._is_full_range = footage.is_full_range
         self._converter = pyav().video.reformatter.VideoReformatter()
 
     def adapt(self, model: Any, info: ModelInfo) -> tuple[Any, ModelInfo]:
@@ -54,7 +60,8 @@ class Preparer(ABC):
     def _take_size(self, footage: Footage) -> None:
         if footage.even_size != (self._width, self._height):
             raise BadInputError(
-                "Resizing inside the model needs videos of one size. Use --prepare host."
+                "Resizing inside the model needs videos of one size. Use --prepare host, and no "
+                "surfaces."
             )
 
     @abstractmethod
@@ -132,9 +139,8 @@ class OnDevice(Preparer):
             port = steps.input(self.index)
             port.model().set_layout(ov.Layout(self._layout))
             tensor = port.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-            tensor.set_color_format(colours.NV12_SINGLE_PLANE)
             tensor.set_spatial_static_shape(self._height, self._width)
-            port.preprocess().convert_element_type(ov.Type.f32).convert_color(colours.BGR)
+            self._make_bgr(port)
             add_resizing(
                 port.preprocess(), (self._width, self._height), self._port.size, self._pixels
             )
@@ -146,8 +152,42 @@ class OnDevice(Preparer):
         shape = tuple(model.inputs[self.index].shape)
         return model, replace(self._port, type="u8", data_shapes=(shape,), values="zeros")
 
+    def _make_bgr(self, port: Any) -> None:
+        """Says how frames come, and adds the steps that give floating-point BGR."""
+        colours = ov.preprocess.ColorFormat
+        port.tensor().set_color_format(colours.NV12_SINGLE_PLANE)
+        port.preprocess().convert_element_type(ov.Type.f32).convert_color(colours.BGR)
+
     def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
         array[place, ..., 0] = self._converted(frame, "nv12", dst_color_range="MPEG")
+
+
+class OnSurfaces(OnDevice):
+    """The host does nothing: the model takes the two planes of the decoder's surface."""
+
+    # A device that has no surfaces can run the same steps on plain tensors.
+    memory_type = "GPU_SURFACE"
+
+    def _adapt(self, model: Any) -> tuple[Any, ModelInput]:
+        if self._sizes.get("N") != 1:
+            raise DecoderError("Surfaces need a model that takes a batch of one picture.")
+        model, port = super()._adapt(model)
+        if self._is_full_range:
+            self.note = " ".join(filter(None, [self.note, _FULL_RANGE_NOTE]))
+        return model, replace(port, data_shapes=((1,),))
+
+    def _make_bgr(self, port: Any) -> None:
+        colours = ov.preprocess.ColorFormat
+        port.tensor().set_color_format(colours.NV12_TWO_PLANES, ["y", "uv"])
+        if self.memory_type:
+            port.tensor().set_memory_type(self.memory_type)
+        # The GPU plugin reads a surface only in the layer that converts its colours.
+        port.preprocess().convert_color(colours.BGR).convert_element_type(ov.Type.f32)
+        if self._is_full_range:
+            port.preprocess().mean(FULL_RANGE_MEAN).scale(FULL_RANGE_SCALE)
+
+    def write(self, frame: Decoded, array: NDArray[Any], place: int) -> None:
+        array[place] = frame.picture
 
 
 def _scaled(picture: Any, channel_axis: int, pixels: Pixels) -> Any:

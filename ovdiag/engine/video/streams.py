@@ -11,12 +11,13 @@ from typing import Any
 
 from ovdiag.engine.loops import now
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video import vaapi
 from ovdiag.engine.video.hardware import first_that_works, hardware_decoder
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.turning import Turner
-from ovdiag.errors import BadInputError, MeasureError
+from ovdiag.errors import BadInputError, DecoderError, MeasureError
 from ovdiag.records.video import Footage
-from ovdiag.settings import Settings
+from ovdiag.settings import SURFACE, Settings
 from ovdiag.settings.sources import OVERLAPPED, SOFTWARE, camera_options, is_camera
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
@@ -43,14 +44,26 @@ class _Container(Source):
         self._address, self._settings = address, settings
         self._bad_packets = 0
         self._hardware: str | None = None
+        self._decoder: Any = None
         self._open()
         self._turner = Turner(self._rotation())
         decoder, rate = self.stream.codec_context, self._frame_rate()
-        if settings.decoder != SOFTWARE:
-            codec = decoder.codec.canonical_name
-            self._hardware = first_that_works(settings.decoder, codec, self._decodes_a_frame)
+        if settings.decoder != SOFTWARE or settings.feed == SURFACE:
+            self._choose_hardware(decoder.codec.canonical_name)
         size = self._turner.size(decoder.width, decoder.height)
-        self.footage = Footage(decoder.name, *size, rate, self._hardware)
+        is_full_range = decoder.color_range == pyav().video.reformatter.ColorRange.JPEG
+        self.footage = Footage(decoder.name, *size, rate, self._hardware, is_full_range)
+
+    def _choose_hardware(self, codec: str) -> None:
+        try:
+            if self._settings.feed == SURFACE and self._turner.turns:
+                raise DecoderError(
+                    f"{self.name} is stored turned, and a surface is not turned back."
+                )
+            self._hardware = first_that_works(self._settings, codec, self._decodes_a_frame)
+        except DecoderError:
+            self.close()
+            raise
 
     def _rotation(self) -> int:
         """Returns the degrees to the left by which its frames must be turned."""
@@ -61,14 +74,25 @@ class _Container(Source):
 
     def _decodes_a_frame(self, kind: str) -> bool:
         """A live source goes on from there. A file is opened again for its first frame."""
-        self._decoder = hardware_decoder(kind, self.stream.codec_context)
-        packets = itertools.islice(self.container.demux(self.stream), _TRIAL_PACKETS)
-        return any(self._decoder.decode(packet) for packet in packets)
+        self._close_decoder()
+        self._decoder = hardware_decoder(kind, self.stream.codec_context, self._settings)
+        for packet in itertools.islice(self.container.demux(self.stream), _TRIAL_PACKETS):
+            # A stream that is joined between key frames begins with packets of no use.
+            with suppress(pyav().InvalidDataError):
+                if self._decoder.decode(packet):
+                    return True
+        return False
+
+    def _close_decoder(self) -> None:
+        """PyAV's decoders close themselves."""
+        if isinstance(self._decoder, vaapi.Decoder):
+            self._decoder.close()
 
     @abstractmethod
     def _connect(self) -> Any: ...
 
     def close(self) -> None:
+        self._close_decoder()
         self.container.close()
 
     def _open(self) -> None:
@@ -81,7 +105,9 @@ class _Container(Source):
         if is_cover or not (decoder and decoder.width and decoder.format):
             raise BadInputError(f"{self.name} holds no video that can be decoded.")
         decoder.thread_type = "AUTO" if self._settings.decode == OVERLAPPED else "NONE"
-        self._decoder = hardware_decoder(self._hardware, decoder) if self._hardware else decoder
+        self._decoder = (
+            hardware_decoder(self._hardware, decoder, self._settings) if self._hardware else decoder
+        )
 
     def _decode(self, packet: Any) -> list[Any]:
         begun = now()

@@ -14,14 +14,15 @@ _FILTERS = {
 
 class Turner:
     def __init__(self, degrees: int) -> None:
-        self._quarters = round(degrees / 90) % 4
+        # Quarter turns to the left.
+        self.turns = round(degrees / 90) % 4
         self._graph: Any = None
 
     def size(self, width: int, height: int) -> tuple[int, int]:
-        return (height, width) if self._quarters % 2 else (width, height)
+        return (height, width) if self.turns % 2 else (width, height)
 
     def upright(self, frame: Any) -> Any:
-        if not self._quarters:
+        if not self.turns:
             return frame
         if self._graph is None:
             self._graph = graph = pyav().filter.Graph()
@@ -33,7 +34,7 @@ class Turner:
                 format=frame.format,
                 time_base=frame.time_base,
             )
-            steps = (graph.add(name, words) for name, words in _FILTERS[self._quarters])
+            steps = (graph.add(name, words) for name, words in _FILTERS[self.turns])
             graph.link_nodes(given, *steps, graph.add("buffersink")).configure()
         self._graph.vpush(frame)
         return self._graph.vpull()

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from ovdiag.errors import BadInputError
 from ovdiag.qt.widgets.basics import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.runner import interpreter, model_cache
-from ovdiag.settings import FEEDS, HINTS, PRECISIONS, ZERO_COPY, Settings
+from ovdiag.settings import FEED_CHOICES, HINTS, PRECISIONS, ZERO_COPY, Settings
 from ovdiag.settings.options import apply_options, as_options
 from ovdiag.settings.sources import DECODERS
 from ovdiag.views import captions, figures
@@ -32,7 +32,7 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("batch", "Batch", "the model's own"),
     ("shape", "Reshape to", "the model's own; e.g. 1x3x224x224"),
     ("data-shape", "Data shape", "for a dynamic model; e.g. [1,64][1,128]"),
-    ("feed", "Frames passed by", (*FEEDS, ZERO_COPY)),
+    ("feed", "Frames passed by", FEED_CHOICES),
     ("rate", "Frame rate", "as fast as possible"),
     ("decoder", "Video decoder", DECODERS),
     ("camera-format", "Camera format", "for /dev/videoN; e.g. mjpeg,1920x1080,30"),
