@@ -27,6 +27,7 @@ from ovdiag.engine.transforms.samples import first_pictures
 from ovdiag.engine.video import clips
 from ovdiag.engine.video.opening import is_pictures, open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
+from ovdiag.engine.video_driver import try_video_driver
 from ovdiag.engine.workload import Workload
 from ovdiag.errors import DecoderError
 from ovdiag.records import protocol
@@ -162,7 +163,7 @@ class Commands:
 
 
 def _compiles_alike(one: Settings, other: Settings) -> bool:
-    is_alike = differences(one, other).keys() <= {"feed", "rate", "decode", "decoder"}
+    is_alike = differences(one, other).keys() <= {"feed", "rate", "decode"}
     return is_alike and (one.feed == SURFACE) == (other.feed == SURFACE)
 
 
@@ -188,6 +189,8 @@ def _without_model(command: Command[Any]) -> Any:
             with closing(open_source(source, settings)) as opened:
                 next(opened.frames())
                 return opened.footage
+        case protocol.TryVideoDriver():
+            return try_video_driver(command)
         case protocol.RecordSource(settings, path):
             with failing_as("The source cannot be recorded"):
                 return clips.record(settings, Path(path))

@@ -24,7 +24,7 @@ from ovdiag.records.protocol import (
     rounds_in_slice,
 )
 from ovdiag.records.run import FIRST, STEADY, WARM_UP
-from ovdiag.settings import VIRTUAL_DEVICES
+from ovdiag.settings import SURFACE, VIRTUAL_DEVICES
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import VIDEO_SLICE_S
 
@@ -169,6 +169,8 @@ class Timing:
         log_latencies = np.log(np.maximum(latencies, 1e-6))
         bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
         parts_ns = (window.parts_ms * 1e6).astype(np.int64).ravel().tolist() if every_call else ()
+        # The plugin counts only what lies in its own context, and surfaces have another.
+        on_surfaces = workload.feed.name == SURFACE
         self._emit(
             Bucket(
                 phase=phase,
@@ -181,7 +183,7 @@ class Timing:
                 part_sums_ms=tuple(window.parts_ms.sum(axis=0).tolist()),
                 bins=tuple(bins.astype(int).tolist()),
                 counts=tuple(counts.tolist()),
-                gpu_bytes=gpu_bytes(workload.core, self._devices),
+                gpu_bytes=None if on_surfaces else gpu_bytes(workload.core, self._devices),
                 pipeline=self.pipeline.account_for(window) if self.pipeline else None,
                 parts_ns=tuple(parts_ns),
             )

@@ -50,6 +50,7 @@ class Lab:
         # Checks read the box through these.
         self.read_hang_lines, self.free_bytes = kernel_log.read_hang_lines, memory.free_bytes
         self.box_findings: tuple[Finding, ...] = ()
+        self.has_video_engine = False
         # What the check in hand has had to leave out.
         self.gaps: list[Gap] = []
         self._shared: dict[str, tuple[Any, list[Gap]]] = {}

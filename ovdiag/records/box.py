@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from ovdiag.records.video_driver import VideoDriver
+
 INTEL = "8086"
 OPENS, MISSING, DENIED, PRESENT = ("opens", "missing", "denied", "present")
 ALWAYS, WITH_VM_BIND = ("always", "with-vm-bind")
@@ -149,6 +151,13 @@ class Box:
     power: Power | None = None
     # Why Windows' devices could not be listed.
     survey_error: str | None = None
+    # One for each Intel GPU. None where they were not tried.
+    video_drivers: tuple[VideoDriver, ...] | None = None
+
+    @property
+    def has_video_engine(self) -> bool:
+        """Says whether VA-API could decode here, given its drivers."""
+        return self.linux and bool(self.intel_gpus)
 
     @property
     def is_windows(self) -> bool:

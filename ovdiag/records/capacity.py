@@ -13,7 +13,7 @@ DEFAULT_CONFIRM_S = 20.0
 DISTURBING_CORES = 0.3
 # What gives out first.
 DECODING, PREPARING, DEVICE, CPU, MEMORY = "decoding", "preparing", "device", "cpu", "memory"
-LATENCY, OWN_LOOP = "latency", "ovdiag"
+LATENCY, OWN_LOOP, VIDEO_ENGINE = "latency", "ovdiag", "video-engine"
 # A camera's own troubles. The box is not to blame for them.
 STALLED, ENDED, SLOW = "stalled", "ended", "slow"
 
@@ -66,6 +66,10 @@ class Step:
     each: tuple[CameraFigures, ...] = ()
     # The run was ended because memory ran short, so it has no figures.
     lacks_memory: bool = False
+    # How busy the GPU's video engines were, where the kernel tells.
+    video_share: float | None = None
+    # How many cameras were in their decoder and not on a core, on average.
+    waiting_for_decoder: float = 0.0
 
     @property
     def is_disturbed(self) -> bool:
@@ -85,6 +89,9 @@ class Way:
     # With the model loaded, and no camera.
     idle_bytes: int | None = None
     gap: Gap | None = None
+    # The hardware that decodes, and the feed that took effect.
+    decoder: str | None = None
+    feed: str | None = None
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,10 @@ class Capacity:
     first_other_cores: float | None = None
     # The busiest of those that disturbed it to its end, as "a, b".
     other_programs: str = ""
+    # Whether the user named the decoder or the feed, even if it is the default.
+    keeps_decoder: bool = False
+    # Why the GPU's decoder, or its surfaces, could not be tried.
+    decoder_refusal: str = ""
 
     @property
     def disturbing_cores(self) -> float | None:

@@ -18,7 +18,12 @@ CONFIRMATION = "confirmation"
 # The check whose answer the others depend on.
 OUTPUTS = "outputs"
 NO_ACTION = "Nothing to do."
-GPU_BOX_CHECKS = ("gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie")
+VIDEO_DRIVER = "video-driver"
+GPU_BOX_CHECKS = (
+    "gpu-driver", "gpu-access", "opencl", "runtime-version", "rebar", "pcie", VIDEO_DRIVER,
+)  # fmt: skip
+# These time the user's video. Every other check times the model alone.
+VIDEO_CHECKS = ("pipeline", "decoder")
 BOX_CHECKS = (*GPU_BOX_CHECKS, "npu-runtime", "cpu-quota", "power-mode")
 # A fix serves the goal, or mends something broken, or has a price that the user must choose.
 SPEED, REPAIR, TRADE = ("speed", "repair", "trade")

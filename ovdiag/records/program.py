@@ -8,7 +8,7 @@ from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 
 PROGRAM_CHECKS = (
     "app-memory", "app-device", "app-affinity", "app-compile", "app-requests", "app-outside",
-    "app-config", "app-slowed", "app-fallback", "app-fix",
+    "app-config", "app-slowed", "app-fallback", "app-video", "app-fix",
 )  # fmt: skip
 OPENMP, OPENBLAS, TORCH = "openmp", "openblas", "torch"
 # Libraries that may run a model, or spin beside one, with how their files' names begin.
@@ -54,6 +54,8 @@ class Program:
     # Whether it holds a GPU's device file open. None where the system does not tell.
     gpu_open: bool | None = None
     npu_open: bool | None = None
+    # Whether it has loaded a VA-API driver, without which it cannot decode on an Intel GPU.
+    has_media_driver: bool | None = None
     # What it may still allocate, within its container's limit.
     free_bytes: int | None = None
     # It ended while it was watched.

@@ -18,6 +18,7 @@ from ovdiag.records.optimization import Variant
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.run import Effective, ModelInfo
 from ovdiag.records.video import Footage, Picture, Pipeline, Stages
+from ovdiag.records.video_driver import VideoDriver
 from ovdiag.settings import Settings
 
 R = TypeVar("R")
@@ -52,6 +53,19 @@ class WriteClip(Command[None]):
 class TrySource(Command[Footage]):
     source: str
     settings: Settings
+
+
+@dataclass(frozen=True)
+class TryVideoDriver(Command[VideoDriver]):
+    """Starts the media driver of a GPU. It may crash, so the engine is used for nothing else."""
+
+    node: str
+    # OpenVINO's name for that GPU, if it sees it.
+    device: str | None
+    qsv_library: str
+    source: str | None = None
+    # Variables to remove first.
+    without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

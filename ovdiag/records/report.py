@@ -8,7 +8,7 @@ from ovdiag.errors import BadInputError
 from ovdiag.records.box import Box, ChainLink
 from ovdiag.records.capacity import Capacity
 from ovdiag.records.comparison import Comparison
-from ovdiag.records.finding import BOX_CHECKS, Chart, Diagnosis, Finding, worst_first
+from ovdiag.records.finding import BOX_CHECKS, VIDEO_CHECKS, Chart, Diagnosis, Finding, worst_first
 from ovdiag.records.headroom import Headroom
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
@@ -195,7 +195,7 @@ class Report:
     def charts(self) -> list[Chart]:
         """The overview and a video's stages, then the evidence of each finding, worst first."""
         overview = self.diagnosis.charts if self.diagnosis else ()
-        findings = sorted(self.findings, key=lambda finding: finding.id != "pipeline")
+        findings = sorted(self.findings, key=lambda finding: finding.id not in VIDEO_CHECKS)
         charts = [*overview, *(chart for finding in findings for chart in finding.charts)]
         return charts[:_MOST_CHARTS]
 

@@ -29,6 +29,8 @@ class Counters:
     throttled_by: tuple[str, ...] = ()
     # Why `busy_share` is not simply the share of work: UPPER_BOUND or UNRELIABLE.
     busy_caveat: str | None = None
+    # How busy the GPU's video engines are with this process's frames.
+    video_share: float | None = None
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ def blend(first: Counters | None, second: Counters | None, share: float) -> Coun
         power_w=_mean(first.power_w, second.power_w, share),
         throttled_by=tuple(dict.fromkeys(first.throttled_by + second.throttled_by)),
         busy_caveat=first.busy_caveat or second.busy_caveat,
+        video_share=_mean(first.video_share, second.video_share, share),
     )
 
 

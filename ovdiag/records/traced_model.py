@@ -22,6 +22,8 @@ class TracedInput:
     # The first few of the shapes that a dynamic model was fed.
     fed: tuple[str, ...] = ()
     is_remote: bool | None = None
+    # It is a plane of a VA-API surface.
+    is_surface: bool | None = None
 
     @property
     def is_dynamic(self) -> bool:
@@ -117,6 +119,11 @@ class TracedModel:
         if self.in_flight is None:
             return bool(self.fps) or self.calls is None
         return self.in_flight >= _NOTABLE_IN_FLIGHT
+
+    @property
+    def takes_surfaces(self) -> bool | None:
+        known = {port.is_surface for port in self.inputs} - {None}
+        return any(known) if known else None
 
     @property
     def is_async(self) -> bool:

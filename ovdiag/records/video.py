@@ -39,6 +39,7 @@ class Footage:
     decoder: str | None = None
     # Its values go from 0 to 255, and not from 16 to 235 as usual.
     is_full_range: bool = False
+    is_pictures: bool = False
 
     @property
     def even_size(self) -> tuple[int, int]:

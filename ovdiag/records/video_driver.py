@@ -48,6 +48,6 @@ class VideoDriver:
     video_error: str | None = None
 
 
-def decodes_phrase(largest: dict[str, tuple[int, ...]] | dict[str, tuple[int, int]]) -> str:
+def decodes_phrase(largest: dict[str, tuple[int, ...]]) -> str:
     """Such as "H.264 up to 4096×4096, HEVC up to 8192×8192"."""
     return ", ".join(f"{name} up to {'×'.join(map(str, size))}" for name, size in largest.items())

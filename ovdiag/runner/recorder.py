@@ -29,7 +29,7 @@ from ovdiag.records.run import (
 )
 from ovdiag.records.timeline import Timeline, blend, blend_pipelines
 from ovdiag.records.video import Picture, Pipeline
-from ovdiag.settings import Settings
+from ovdiag.settings import SURFACE, Settings
 from ovdiag.system.load import Competition
 
 # With fewer samples, the percentile's 95% interval has no upper end worth the name.
@@ -108,6 +108,8 @@ class Recorder:
         self._timeline.add(replace(sample, t_s=round(t_s, 4), span_s=round(span_s, 7)))
 
     def _add_bucket(self, bucket: Bucket, rss_bytes: int | None, counters: Counters | None) -> None:
+        if self.effective.feed == SURFACE and counters:
+            bucket = replace(bucket, gpu_bytes=counters.resident_bytes)
         self._add_sample(
             Sample(
                 t_s=0,

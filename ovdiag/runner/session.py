@@ -29,7 +29,7 @@ from ovdiag.records.protocol import (
     Unload,
     WarmUp,
 )
-from ovdiag.records.run import STEADY, WARM_UP, Run
+from ovdiag.records.run import STEADY, WARM_UP, Counters, Run
 from ovdiag.records.video import Picture
 from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
@@ -177,7 +177,19 @@ class Session:
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective
         kind = next((device_kind(d) for d in effective.devices if traits(d).own_memory), None)
-        return open_meter(kind, effective.pci_address, [self.pid]) if kind and self.pid else None
+        if not (self.pid and (kind or self.settings.decodes_in_hardware)):
+            return None
+        return open_meter(kind or "GPU", effective.pci_address, [self.pid])
+
+    def _counters(self) -> Counters | None:
+        assert self._meter
+        counters = self._meter.latest()
+        if not any(traits(name).own_memory for name in self._recorder.effective.devices):
+            # The GPU only decodes, so its other figures say nothing about this model.
+            return counters and Counters(video_share=counters.video_share)
+        has_busy = counters is not None and counters.busy_share is not None
+        self._recorder.note(no_counters_reason=None if has_busy else self._meter.why_no_busy_share)
+        return counters
 
     def time_slice(self, least_s: float, rounds: int) -> Slice:
         return self._timed(TimeSlice(least_s, rounds))
@@ -277,16 +289,11 @@ class Session:
             return
         self.guard.check()
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
-        counters = self._meter.latest() if self._meter and isinstance(event, Bucket) else None
+        counters = self._counters() if self._meter and isinstance(event, Bucket) else None
         self._recorder.competition = (
             self._competition.latest() if self._competition else Competition()
         )
         self._recorder.on_event(event, rss_bytes, counters)
-        if self._meter:
-            has_busy = counters is not None and counters.busy_share is not None
-            self._recorder.note(
-                no_counters_reason=None if has_busy else self._meter.why_no_busy_share
-            )
         self._note_peak()
         if self.on_rows and isinstance(event, Bucket) and event.parts_ns:
             self.on_rows(event.parts_ns, event.frames // event.calls)

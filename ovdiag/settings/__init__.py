@@ -114,6 +114,11 @@ class Settings:
         return self.feed not in ("copy", "none")
 
     @property
+    def decodes_in_hardware(self) -> bool:
+        """Says whether that was asked for by name. Zero-copy may bring it about too."""
+        return bool(self.source) and (self.decoder != SOFTWARE or self.feed == SURFACE)
+
+    @property
     def hint_in_use(self) -> str:
         return self.hint or ("latency" if self.mode == "sync" else "throughput")
 

@@ -9,6 +9,7 @@ from ovdiag.settings import Settings, differences
 from ovdiag.settings.sources import HOST
 from ovdiag.snippets.benchmark_app import benchmark_app_command
 from ovdiag.snippets.cpp import cpp_program
+from ovdiag.snippets.cpp_surfaces import surfaces_in_cpp
 from ovdiag.snippets.python import python_program
 from ovdiag.snippets.recipe import Recipe
 from ovdiag.snippets.video import video_program
@@ -19,7 +20,10 @@ def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run, summar
     """`shown_by` is a run of the fixed model, which knows its inputs and what took effect."""
     summary = summary or steps(before, after) or "compile once and reuse the request"
     recipe = Recipe.of(after, shown_by, summary)
-    if after.source and differences(before, after).keys() & {"prepare", "decode"}:
+    if recipe.takes_surfaces:
+        return Fix(kind, after, summary, video_program(recipe), surfaces_in_cpp(recipe))
+    changes_video = differences(before, after).keys() & {"prepare", "decode", "decoder"}
+    if after.source and (changes_video or recipe.decodes_by_vaapi):
         # C++ has no usual decoder, and benchmark_app decodes nothing.
         return Fix(kind, after, summary, video_program(recipe))
     python = video_program(recipe) if _suits_opencv(recipe) else python_program(recipe)

@@ -20,7 +20,7 @@ def cpp_program(recipe: Recipe) -> str:
     )
     body = [
         "ov::Core core;",
-        *_extension(recipe),
+        *extension_lines(recipe),
         *_compile(recipe),
         f"const std::vector<ov::Shape> shapes{{{shapes}}};",
         "",
@@ -33,22 +33,22 @@ def cpp_program(recipe: Recipe) -> str:
     return "\n".join([*head, *(f"    {line}".rstrip() for line in body), "}"]) + "\n"
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, dict):
-        entries = ", ".join(f"{{{_literal(key)}, {_literal(item)}}}" for key, item in value.items())
+        entries = ", ".join(f"{{{literal(key)}, {literal(item)}}}" for key, item in value.items())
         return f"ov::AnyMap{{{entries}}}"
     return json.dumps(value, ensure_ascii=False)
 
 
-def _extension(recipe: Recipe) -> list[str]:
+def extension_lines(recipe: Recipe) -> list[str]:
     name = recipe.extension
     # A Python package carries a library of its own name.
     library = f"lib{name}.so" if name and name.isidentifier() else name
-    return [f"core.add_extension({_literal(library)});"] if library else []
+    return [f"core.add_extension({literal(library)});"] if library else []
 
 
 def _compile(recipe: Recipe) -> list[str]:
-    file, device = _literal(recipe.file), _literal(recipe.device)
+    file, device = literal(recipe.file), literal(recipe.device)
     if recipe.is_blob:
         opening = f"std::ifstream blob({file}, std::ios::binary);"
         return [opening, f"auto compiled = core.import_model(blob, {device});  // once"]
@@ -65,14 +65,14 @@ def _compile(recipe: Recipe) -> list[str]:
         lines.append("model = steps.build();")
     return [
         *lines,
-        f"ov::AnyMap config{_literal(recipe.config).removeprefix('ov::AnyMap')};",
+        f"ov::AnyMap config{literal(recipe.config).removeprefix('ov::AnyMap')};",
         f"auto compiled = core.compile_model(model, {device}, config);  // once",
     ]
 
 
 def _reshape(recipe: Recipe) -> str:
     entries = ", ".join(
-        f"{{{index}, ov::PartialShape({_literal(port.shape)})}}"
+        f"{{{index}, ov::PartialShape({literal(port.shape)})}}"
         for index, port in enumerate(recipe.inputs)
     )
     return f"model->reshape(std::map<size_t, ov::PartialShape>{{{entries}}});"
@@ -81,7 +81,7 @@ def _reshape(recipe: Recipe) -> str:
 def _slots(recipe: Recipe) -> list[str]:
     make = "ov::Tensor"
     if recipe.feed == "host":
-        make = f"core.get_default_context({_literal(recipe.device)}).create_host_tensor"
+        make = f"core.get_default_context({literal(recipe.device)}).create_host_tensor"
     return [
         f"const size_t in_flight = {recipe.requests if recipe.settings.mode == 'async' else 1};",
         "std::vector<ov::InferRequest> requests;  // made once, not for each frame",

@@ -1,7 +1,17 @@
 """The lines of Python that turn a frame into a model's input."""
 
 from ovdiag.records.run import ModelInput
-from ovdiag.settings.pixels import CROP, LETTERBOX, PAD, Pixels, Size, fit
+from ovdiag.records.video import Footage
+from ovdiag.settings.pixels import (
+    CROP,
+    FULL_RANGE_MEAN,
+    FULL_RANGE_SCALE,
+    LETTERBOX,
+    PAD,
+    Pixels,
+    Size,
+    fit,
+)
 
 _UNKNOWN_VALUES = (
     "# It was not stated how this model takes pixels. Put your order, mean and scale here."
@@ -71,7 +81,7 @@ def _resizing(size: Size, pixels: Pixels) -> list[str]:
     ]
 
 
-def resizing_steps(frame: Size, size: Size, pixels: Pixels) -> list[str]:
+def _resizing_steps(frame: Size, size: Size, pixels: Pixels) -> list[str]:
     """Returns the calls on OpenVINO's preprocessing of an NHWC input that resize it."""
     how, steps = fit(frame, size, pixels.resize), []
     if how.box != (0, 0, *frame):
@@ -87,7 +97,7 @@ def resizing_steps(frame: Size, size: Size, pixels: Pixels) -> list[str]:
     return steps
 
 
-def scaling_steps(pixels: Pixels, channels: int) -> list[str]:
+def _scaling_steps(pixels: Pixels, channels: int) -> list[str]:
     """Returns the calls that apply the order, the mean and the scale to floating-point BGR."""
     steps = ["reverse_channels()"] if pixels.is_rgb else []
     for name, values in (("mean", pixels.mean), ("scale", pixels.scale)):
@@ -98,3 +108,20 @@ def scaling_steps(pixels: Pixels, channels: int) -> list[str]:
 
 def unknown_remark(pixels: Pixels) -> list[str]:
     return [] if pixels.is_known else [_UNKNOWN_VALUES]
+
+
+def nv12_steps(port: ModelInput, footage: Footage, pixels: Pixels, is_surface: bool) -> list[str]:
+    """Returns every call on the preprocessing of an NV12 input."""
+    channels = port.sizes["C"]
+    steps = ["convert_element_type(ov.Type.f32)", "convert_color(ov.preprocess.ColorFormat.BGR)"]
+    if is_surface:
+        # The GPU plugin reads a surface only in the layer that converts its colours.
+        steps.reverse()
+    if is_surface and footage.is_full_range:
+        steps += [f"mean({FULL_RANGE_MEAN:g})", f"scale({FULL_RANGE_SCALE:g})"]
+    return [
+        *steps,
+        *_resizing_steps(footage.even_size, port.size, pixels),
+        *(["convert_color(ov.preprocess.ColorFormat.GRAY)"] if channels == 1 else []),
+        *_scaling_steps(pixels, channels),
+    ]

@@ -5,10 +5,10 @@ from typing import Any
 
 from ovdiag.records.run import ModelInput, Run
 from ovdiag.records.video import Footage
-from ovdiag.settings import Settings
+from ovdiag.settings import SURFACE, Settings
 from ovdiag.settings.compile_config import compile_config
 from ovdiag.settings.pixels import Pixels
-from ovdiag.settings.sources import source_name
+from ovdiag.settings.sources import VAAPI, source_name
 from ovdiag.views.captions import model_name
 from ovdiag.views.figures import printable
 
@@ -26,7 +26,7 @@ class Recipe:
     config: dict[str, Any]
     inputs: tuple[ModelInput, ...]
     reshapes: bool
-    # "copy", "shared" or "host": an application's own frames cannot be `none` or `device`.
+    # "copy", "shared", "host" or "surface". A program's own frames cannot be `none` or `device`.
     feed: str
     requests: int
     stateful: bool
@@ -58,6 +58,18 @@ class Recipe:
         return f"core = ov.Core()\ncore.add_extension({self.extension!r})"
 
     @property
+    def takes_surfaces(self) -> bool:
+        return self.feed == SURFACE and self.footage is not None
+
+    @property
+    def decodes_by_vaapi(self) -> bool:
+        return self.footage is not None and self.footage.decoder == VAAPI
+
+    @property
+    def picture(self) -> ModelInput:
+        return next(port for port in self.inputs if port.is_picture)
+
+    @property
     def is_blob(self) -> bool:
         return self.file.lower().endswith(".blob")
 
@@ -66,12 +78,13 @@ class Recipe:
         name, feed = model_name(settings), run.effective.feed or "copy"
         name = printable(run.model.file) if run.model and run.model.file else name
         targets = [device.strip("()").removesuffix(".0") for device in run.effective.devices]
+        compiled = replace(settings, cache_dir=CACHE_FOLDER, feed=feed)
         return cls(
             settings=settings,
             heading=printable(f"The change: {summary}."),
             file=name,
             device=settings.device or "CPU",
-            config=compile_config(replace(settings, cache_dir=CACHE_FOLDER), targets or ["CPU"]),
+            config=compile_config(compiled, targets or ["CPU"]),
             inputs=run.model.inputs if run.model else (),
             reshapes=bool(settings.shape or settings.batch),
             feed={"none": "copy", "device": "host"}.get(feed, feed),

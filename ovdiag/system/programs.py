@@ -141,6 +141,7 @@ def describe(program: Program, family: Iterable[psutil.Process]) -> Program:
                     program,
                     libraries=tuple(sorted(libraries)),
                     gpu_open=program.gpu_open or any(f.startswith(_GPU_FILES) for f in files),
+                    has_media_driver=program.has_media_driver or "_drv_video.so" in mapped,
                     npu_open=program.npu_open or any(f.startswith("/dev/accel/") for f in files),
                 )
     return program

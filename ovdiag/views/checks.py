@@ -31,11 +31,12 @@ _NAMES = {
     "app-affinity": "cores", "app-compile": "repeated loading", "app-requests": "requests",
     "app-outside": "time outside OpenVINO", "app-config": "program's settings",
     "app-slowed": "calls in the program", "app-fallback": "framework's fallback",
-    "app-fix": "change in the program",
+    "app-fix": "change in the program", "app-video": "program's decoding",
+    "decoder": "decoding on the GPU",
 }  # fmt: skip
 CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"
-_GPU_CHECKS = {*GPU_BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch"}
+_GPU_CHECKS = {*GPU_BOX_CHECKS, "throttling", "gpu-hang", "busy-wait", "auto-batch", "decoder"}
 _SKIPPED = {
     FAILED: "failed",
     UNCLEAR: "is unclear",

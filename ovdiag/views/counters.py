@@ -27,6 +27,11 @@ def readings(counters: Counters) -> list[str]:
     return [f"{value:.0f} {unit}" for value, unit in values if value is not None] + throttled
 
 
+def video_load(counters: Counters) -> list[str]:
+    """Returns nothing for an idle video engine, which most runs have."""
+    return [f"video engine {percent(counters.video_share)}"] if counters.video_share else []
+
+
 def busy_figure(counters: Counters) -> str:
     share = percent(counters.busy_share or 0)
     words = {UPPER_BOUND: f"at most {share}", UNRELIABLE: f"{share} (unreliable)"}
@@ -38,7 +43,7 @@ def counters_line(counters: Counters) -> str:
     memory = (
         [f"{size(counters.resident_bytes)} in use"] if counters.resident_bytes is not None else []
     )
-    return " · ".join([*busy, *readings(counters), *memory])
+    return " · ".join([*busy, *video_load(counters), *readings(counters), *memory])
 
 
 def load_sentence(run: Run) -> str:

@@ -10,6 +10,7 @@ _TELLING = (
     "AsyncInferQueue(", "start_async(",
     "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
     "set_color_format(", "queue.Queue(", "threading.Thread(",
+    "av_hwdevice_ctx_create(", "VAContext(", "set_memory_type(", "create_tensor_nv12(",
 )  # fmt: skip
 # These lines are left out unless the fix changes that setting.
 _ONLY_FOR = {

@@ -1,7 +1,7 @@
 """A video's stages in words."""
 
 from ovdiag.records.run import Run
-from ovdiag.records.video import Footage, Stages
+from ovdiag.records.video import Footage, Pipeline, Stages
 from ovdiag.settings import further_settings
 from ovdiag.settings.sources import OVERLAPPED, is_live, source_name
 from ovdiag.views.captions import model_name
@@ -23,6 +23,19 @@ STAGE_NOUNS = {
     "readout_ms": "copying the output",
     "also_ms": "running the other models",
 }
+_WHAT_HELPS = {
+    "decode_ms": "Ask the camera for a smaller picture or a lower bit rate.",
+    "prepare_ms": "Ask the camera for a smaller picture, so that there is less to convert.",
+    "feed_ms": "Send smaller or 8-bit frames.",
+    "infer_ms": "Try INT8 or a smaller input with ovdiag optimize, or a faster device.",
+    "readout_ms": "Make the model's outputs smaller.",
+    "also_ms": "Move the other models to another device, or run them on fewer frames.",
+}
+
+
+def what_helps(pipeline: Pipeline, stage: str) -> str:
+    is_software = stage == "decode_ms" and not (pipeline.footage and pipeline.footage.decoder)
+    return _WHAT_HELPS[stage] + " Or decode on the GPU." * is_software
 
 
 def footage_caption(footage: Footage) -> str:

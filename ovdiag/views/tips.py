@@ -10,7 +10,8 @@ CACHE = (
 )
 ZERO_COPY = (
     "Usually each frame is copied into OpenVINO's own memory. With zero-copy, OpenVINO reads it "
-    "where it lies. That helps only if frames are large and the model is fast."
+    "where it lies. On an Intel GPU, a video is then decoded there and never comes back. That "
+    "helps only if frames are large and the model is fast."
 )
 REQUESTS = (
     "Sync runs one frame at a time, which gives the lowest latency. Async runs several at once, "
@@ -36,6 +37,7 @@ START_UP = (
 MEMORY = "The RAM that the process with the model holds (its RSS). A GPU's memory is counted apart."
 CPU = "How many CPU cores are kept busy. On a GPU, a whole core often goes to waiting."
 BUSY = "The share of the time that the device works. Well under 90%, it waits for frames."
+VIDEO_ENGINE = "The share of the time that the GPU's decoder works. It runs beside inference."
 PROGRAM_MEMORY = "The RAM that the program and its child processes hold (their RSS)."
 HEAP = "The memory that the program has allocated, without mapped files. A leak shows here."
 HISTOGRAM = "How many calls took how long. A second hump or a long tail means uneven frames."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import contents
 import ffmpeg
+import vaapi
 from ovdiag.system.launcher import desktop_entry
 from ovdiag.version import __version__
 from workshop import (
@@ -31,7 +32,8 @@ _XCB_LIBRARIES = ("cursor.so.0", "icccm.so.4", "image.so.0", "keysyms.so.1", "re
                   "util.so.1")  # fmt: skip
 # A bundled copy of any of these can stop the box's GPU driver from loading.
 _SYSTEM_ONLY = re.compile(
-    r"lib(stdc\+\+|gcc_s|OpenCL|ze_loader|z|zstd|expat|ffi|drm|X11|xcb|xkbcommon|E?GL|tinfo)\.so"
+    r"lib(stdc\+\+|gcc_s|OpenCL|ze_loader|z|zstd|expat|ffi|drm|X11|xcb|xkbcommon|E?GL|tinfo"
+    r"|va|va-drm)\.so"
 )
 _DEPENDS = ("libc6 (>= 2.35), libstdc++6, zlib1g, libgl1, libegl1, libfontconfig1, libdbus-1-3, "
             "libglib2.0-0, libxkbcommon-x11-0, libxcb-render0, libxcb-shape0, libxcb-shm0, "
@@ -58,6 +60,7 @@ def assemble() -> Path:
     contents.collect_licences(folder / "licences", site, environment, carried)
     shutil.copyfile("/usr/share/doc/libzstd-dev/copyright", folder / "licences/zstd")
     ffmpeg.keep_only_decoders(site, folder / "licences")
+    vaapi.add_decoder(site, folder / "licences")
     _forget_build_folder(library, environment)
     contents.precompile(library)
     _compile("linux_launcher.c", folder / "ovdiag")
@@ -96,7 +99,8 @@ def pack_deb(folder: Path) -> Path:
         "DEBIAN/control": (
             f"Package: ovdiag\nVersion: {__version__}\nArchitecture: amd64\nSection: devel\n"
             f"Priority: optional\nMaintainer: ovdiag maintainers\nInstalled-Size: {size_kib}\n"
-            f"Depends: {_DEPENDS}\nSuggests: intel-opencl-icd, ocl-icd-libopencl1\n"
+            f"Depends: {_DEPENDS}\nSuggests: intel-opencl-icd, ocl-icd-libopencl1, "
+            "intel-media-va-driver, libva-drm2\n"
             "Description: find out why OpenVINO inference is slow or eats memory\n"
         ),
     }

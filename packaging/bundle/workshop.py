@@ -54,9 +54,9 @@ def needed_libraries(binary: Path) -> list[str]:
 
 
 @functools.cache
-def conda_environment(platform: str, *packages: str) -> Path:
+def conda_environment(platform: str, *packages: str, name: str = "conda") -> Path:
     """conda-forge's Python needs only glibc 2.17, and its Windows build unpacks on Linux."""
-    prefix = BUILD / f"conda-{platform}"
+    prefix = BUILD / f"{name}-{platform}"
     shutil.rmtree(prefix, ignore_errors=True)
     where = ("--prefix", prefix, "--platform", platform, "--override-channels", "-c", "conda-forge")
     run(_micromamba(), "create", "--yes", "--quiet", *where, f"python={PYTHON_VERSION}", *packages)

@@ -97,7 +97,9 @@ class VideoCamera(Camera):
         """A file has `stride` frames for each that is inferred. A live source has its own rate."""
         self.is_live, self.is_ready, self._stride = is_live(address), threading.Event(), stride
         self.error: Exception | None = None
-        self.decode_s = self.prepare_s = self.cpu_s = self.longest_wait_s = 0.0
+        self.decode_s = self.prepare_s = self.longest_wait_s = 0.0
+        # Of its own thread, and the part of that which went to preparing.
+        self.cpu_s = self.prepare_cpu_s = 0.0
         self.arrived = 0
         self.waiting_since: float | None = now()
         self.thread = threading.Thread(
@@ -158,10 +160,12 @@ class VideoCamera(Camera):
             decode_s = source.decode_s
 
     def _write(self, slot: int) -> None:
-        begun, frame = now(), Decoded(self._picture)
+        begun, cpu_s, frame = now(), time.thread_time(), Decoded(self._picture)
         for preparer, pool in zip(self._preparers, self._pools, strict=True):
             preparer.write(frame, pool.buffers[slot][preparer.index], 0)
-        self.prepare_s += (now() - begun) * self._schedule.counts(begun)
+        if self._schedule.counts(begun):
+            self.prepare_s += now() - begun
+            self.prepare_cpu_s += time.thread_time() - cpu_s
 
     def _next(self, frames: Iterator[Any]) -> Any:
         self.waiting_since = begun = now()

@@ -161,9 +161,8 @@ def _summed_up(cameras: Sequence[Camera], pools: Sequence[Pool], schedule: Sched
         for c, f in zip(cameras, each, strict=True)
         if isinstance(c, VideoCamera) and not f.trouble
     ]
-    # Their threads also wait for a core, so their CPU time is shared out by the time on the clock.
-    decode_s, prepare_s = sum(c.decode_s for c in playing), sum(c.prepare_s for c in playing)
-    cores_per_s = sum(c.cpu_s for c in playing) / (decode_s + prepare_s or 1) / seconds
+    prepare_cpu_s = sum(c.prepare_cpu_s for c in playing)
+    decode_cpu_s = max(0.0, sum(c.cpu_s for c in playing) - prepare_cpu_s)
     # Flat out, a frame counts when it is done: it may have waited in the queue since before.
     ends = [(due + latency_s, 0.0) for due, latency_s in results]
     return Step(
@@ -178,8 +177,9 @@ def _summed_up(cameras: Sequence[Camera], pools: Sequence[Pool], schedule: Sched
         else len(_counted(ends, schedule)) / seconds,
         latency_rise_ms=latencies and 1000 * (latencies[1] - latencies[0]),
         slowdown=call_times[1] / call_times[0] if call_times and call_times[0] else None,
-        decode_cores=decode_s * cores_per_s,
-        prepare_cores=prepare_s * cores_per_s,
+        decode_cores=decode_cpu_s / seconds,
+        prepare_cores=prepare_cpu_s / seconds,
+        waiting_for_decoder=max(0.0, sum(c.decode_s for c in playing) - decode_cpu_s) / seconds,
         busiest_camera_share=max((c.decode_s + c.prepare_s for c in playing), default=0) / seconds,
         calls_in_flight=float(calls[:, 1].sum()) / seconds,
         each=each,

@@ -80,9 +80,9 @@ class Display:
         name: bytes = self._va.vaQueryVendorString(self.pointer) or b""
         return name.decode(errors="replace").removesuffix(" ()")
 
-    def largest_sizes(self) -> dict[str, tuple[int, int]]:
+    def largest_sizes(self) -> dict[str, tuple[int, ...]]:
         """Returns the width and height for each usual codec that it decodes."""
-        sizes = {}
+        sizes: dict[str, tuple[int, ...]] = {}
         for name, profile in _PROFILES.items():
             asked = (c.c_uint * 4)(_LARGEST_WIDTH, 0, _LARGEST_HEIGHT, 0)
             status = self._va.vaGetConfigAttributes(

@@ -38,7 +38,7 @@ class Pictures(Source):
         pictures = filter(None, map(self._decode, spread))
         sizes = [(p.width, p.height) for p in pictures] or [self._first_size()]
         width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
-        self.footage = Footage(self._codec, width, height)
+        self.footage = Footage(self._codec, width, height, is_pictures=True)
         if len(set(sizes)) > 1:
             self.remark = (
                 f"The pictures differ in size, so each is first scaled to {width}×{height}."

@@ -43,7 +43,11 @@ class Preparer(ABC):
         self.note: str | None = None
         self._width, self._height = footage.even_size
         self._is_full_range = footage.is_full_range
-        self._converter = pyav().video.reformatter.VideoReformatter()
+        self._make_converters()
+
+    def _make_converters(self) -> None:
+        new = pyav().video.reformatter.VideoReformatter
+        self._converter, self._splitter = new(), new()
 
     def adapt(self, model: Any, info: ModelInfo) -> tuple[Any, ModelInfo]:
         """The model to compile, and what it is then fed."""
@@ -53,7 +57,7 @@ class Preparer(ABC):
 
     def twin(self, footage: Footage) -> "Preparer":
         twin = copy.copy(self)
-        twin._converter = pyav().video.reformatter.VideoReformatter()
+        twin._make_converters()
         twin._take_size(footage)
         return twin
 
@@ -73,9 +77,12 @@ class Preparer(ABC):
 
     def _converted(self, frame: Decoded, name: str, **options: str) -> NDArray[np.uint8]:
         if name not in frame.converted:
-            size = (self._width, self._height)
+            size, picture = (self._width, self._height), frame.picture
+            if (picture.format.name, name) == ("nv12", "bgr24"):
+                # FFmpeg takes three times as long for this step from NV12, and OpenCV does not.
+                picture = self._splitter.reformat(picture, format="yuv420p", threads=1)
             frame.converted[name] = self._converter.reformat(
-                frame.picture, *size, name, "itu601", "itu601", threads=1, **options
+                picture, *size, name, "itu601", "itu601", threads=1, **options
             ).to_ndarray()
         return frame.converted[name]
 

@@ -57,9 +57,7 @@ class _Container(Source):
     def _choose_hardware(self, codec: str) -> None:
         try:
             if self._settings.feed == SURFACE and self._turner.turns:
-                raise DecoderError(
-                    f"{self.name} is stored turned, and a surface is not turned back."
-                )
+                raise DecoderError("The video is stored turned, and a surface is not turned back.")
             self._hardware = first_that_works(self._settings, codec, self._decodes_a_frame)
         except DecoderError:
             self.close()

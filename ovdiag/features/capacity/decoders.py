@@ -1,6 +1,7 @@
-"""The CPU time of the decoders' own threads, which no camera's thread sees."""
+"""The decoders' work that no camera's thread sees: their own threads', and the video engine's."""
 
 import contextlib
+import statistics
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import psutil
 
 from ovdiag.records.capacity import Step
+from ovdiag.system.counters import CounterMeter, open_meter
 
 # Reading a thousand threads takes CPU time from the cameras.
 _READINGS = 4
@@ -53,3 +55,20 @@ class DecoderMeter:
             threads = psutil.Process(self._pid).threads()
             return {each.id: each.user_time + each.system_time for each in threads}
         return {}
+
+
+class VideoEngineMeter:
+    """Its first sample begins the time that counts."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._shares = pid, list[float]()
+        self._meter: CounterMeter | None = None
+
+    def sample(self) -> None:
+        self._meter = self._meter or open_meter("GPU", None, [self._pid])
+        if (counters := self._meter.latest()) and counters.video_share is not None:
+            self._shares.append(counters.video_share)
+
+    @property
+    def share(self) -> float | None:
+        return statistics.fmean(self._shares) if self._shares else None

@@ -10,7 +10,7 @@ from ovdiag.errors import FILE_CHANGED, BadInputError, OvdiagError
 from ovdiag.features.capacity import rules as cameras
 from ovdiag.features.capacity.snippet import cameras_program
 from ovdiag.features.capacity.sources import Sources
-from ovdiag.features.capacity.ways import Server, ways_for
+from ovdiag.features.capacity.ways import Server, ways_for, with_gpu_decoding
 from ovdiag.measuring.alternation import has_room_beside
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.capacity import DISTURBING_CORES, MEMORY, Capacity, Step, Way
@@ -19,10 +19,10 @@ from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.records.run import Effective, Run
 from ovdiag.runner.catalog import inspect_model
-from ovdiag.settings import further_settings
-from ovdiag.settings.sources import MOST_CAMERAS
+from ovdiag.settings import SURFACE, ZERO_COPY, Settings, further_settings, why_no_surfaces
+from ovdiag.settings.sources import MOST_CAMERAS, SOFTWARE, VAAPI
 from ovdiag.system import memory
-from ovdiag.system.box.survey import usable_cores
+from ovdiag.system.box.survey import has_video_engine, usable_cores
 from ovdiag.system.load import busy_programs
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.views.figures import count
@@ -103,15 +103,15 @@ class CapacityJob(Job):
     def _load_ways(self, stack: ExitStack) -> None:
         own, ways = self._found.settings, []
         name, recording = self._sources.first or (None, None)
-        for settings in ways_for(
-            replace(own, source=name), self._found.fps, self._found.keeps_mode
-        ):
+        own, footage = replace(own, source=name), self._found.footage
+        asked = ways_for(own, self._found.fps, self._found.keeps_mode)
+        for settings in with_gpu_decoding(asked, *self._what_the_gpu_decodes(own)):
             self._tell(Progress("Loading the model", done=0.05))
             self._make_room()
             self._servers.append(server := Server(settings, recording, self._cancel, self._guard))
             stack.enter_context(closing(server))
             try:
-                ways.append(server.way())
+                ways.append(server.way(footage.decoder if footage else None))
             except OvdiagError as error:
                 if not ways or error.failure == FILE_CHANGED:
                     self._runs = (replace(server.session.snapshot(), trial=True),)
@@ -120,6 +120,24 @@ class CapacityJob(Job):
             if len(ways) == 1:
                 self._runs = (server.load(),)
         self._found = replace(self._found, ways=tuple(ways))
+
+    def _what_the_gpu_decodes(self, own: Settings) -> tuple[bool, bool]:
+        """Returns whether to try it with a copy back, and with surfaces."""
+        footages = self._sources.footages
+        is_open = own.decoder == SOFTWARE and not self._found.keeps_decoder
+        is_wanted = own.feed == ZERO_COPY or (is_open and own.feed == "copy")
+        is_video = bool(footages) and not any(each.is_pictures for each in footages)
+        if not (is_wanted and is_video and has_video_engine()):
+            return False, False
+        refusal = None
+        if not why_no_surfaces(own):
+            refusal = self._sources.why_not(replace(own, feed=SURFACE), self._cancel)
+            if refusal is None:
+                return is_open, True
+        copying = replace(own, feed="copy", decoder=VAAPI)
+        no_copy = self._sources.why_not(copying, self._cancel) if is_open else None
+        self._found = replace(self._found, decoder_refusal=refusal or no_copy or "")
+        return is_open and not no_copy, False
 
     def _make_room(self, wanted: Server | None = None) -> None:
         for server in self._servers:
@@ -140,11 +158,16 @@ class CapacityJob(Job):
             replace(w, most_fps=statistics.fmean(run.fps for run in runs[i])) if i in runs else w
             for i, w in enumerate(self._found.ways)
         ]
-        order = sorted(ways, key=lambda i: -(timed[i].most_fps or 0) / _WORTH_LATENCY**i)
+        # How a way decodes adds no latency, so its rank is that of its requests.
+        kinds = [(way.settings.hint, way.requests, way.auto_batch) for way in timed]
+        order = sorted(
+            ways, key=lambda i: -(timed[i].most_fps or 0) / _WORTH_LATENCY ** kinds.index(kinds[i])
+        )
         self._found = replace(self._found, ways=tuple(timed), best_way=order[0])
         alone = [
             self._servers[place].serve([None], (), None, 2 * seconds)
-            for place in (order[:2] if self._found.sources else ())
+            for place in [each for each in order if not timed[each].decoder][:2]
+            if self._found.sources
         ]
         every = [*alone, *itertools.chain(*runs.values())]
         # A single short run also shows the box's own housekeeping.
@@ -301,6 +324,8 @@ class CapacityJob(Job):
         failure = found.first_failure
         has_failed_next = failure and failure.cameras == most + 1
         is_memory = finished and self._most_fitting <= most < MOST_CAMERAS and not has_failed_next
+        if found.footage and way is not None:
+            found = replace(found, footage=replace(found.footage, decoder=found.ways[way].decoder))
         found = replace(found, limit=MEMORY if is_memory else cameras.limit_of(found))
         if finished:
             asked = found.cameras

@@ -50,6 +50,7 @@ class CapacityRequest(Request):
             sources=self._sources(),
             camera_fps=self.camera_fps,
             keeps_mode="mode" in dict(self.options),
+            keeps_decoder=bool(dict(self.options).keys() & {"decoder", "feed"}),
             confirm_s=self.seconds,
         )
         return CapacityJob(asked, machine)

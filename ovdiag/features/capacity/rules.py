@@ -11,7 +11,7 @@ from ovdiag.settings.sources import MOST_CAMERAS
 _RISE_OF_PERIOD, _RISE_OF_LATENCY = 0.33, 0.25
 # The rise is from the middle of a run's first third to the middle of its last.
 _BETWEEN_THIRDS, _LONG_RUN_S = 2 / 3, 10
-_FULL_SHARE = 0.85
+_FULL_SHARE, _WAITING_SHARE = 0.85, 0.7
 # Below this rate, Python's share of a frame cannot be what limits.
 _OWN_LOOP_FPS = 2000
 
@@ -81,6 +81,8 @@ def limit_of(capacity: Capacity) -> str | None:
         step.cpu_cores + (step.other_cores or 0),
     )
     way = capacity.ways[step.way]
+    if way.decoder and _is_video_engine_full(step, used / (capacity.usable_cores or 1)):
+        return limits.VIDEO_ENGINE
     is_device_busy = step.calls_in_flight >= _FULL_SHARE * min(way.requests or 1, way.streams or 1)
     if step.cameras * capacity.fps >= _OWN_LOOP_FPS and not is_device_busy and not capacity.sources:
         return limits.OWN_LOOP
@@ -96,3 +98,11 @@ def limit_of(capacity: Capacity) -> str | None:
     if step.busiest_camera_share >= _FULL_SHARE:
         return video
     return limits.DEVICE if is_device_busy else None
+
+
+def _is_video_engine_full(step: Step, cpu_share: float) -> bool:
+    """Without a counter, it is full if the cameras mostly wait for it, with cores to spare."""
+    if step.video_share is not None and step.video_share >= _FULL_SHARE:
+        return True
+    is_waited_for = step.waiting_for_decoder >= _WAITING_SHARE * step.cameras
+    return is_waited_for and cpu_share < _FULL_SHARE

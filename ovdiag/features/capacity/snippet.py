@@ -1,13 +1,17 @@
 """The way of serving cameras that won, as a Python program."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ovdiag.records.capacity import Capacity
 from ovdiag.records.run import ModelInput, Run
+from ovdiag.settings import NO_AUTO_BATCH, SURFACE
 from ovdiag.settings.pixels import LETTERBOX, PAD, STRETCH, Pixels
-from ovdiag.settings.sources import OVERLAPPED
+from ovdiag.settings.sources import OVERLAPPED, VAAPI
+from ovdiag.snippets import gpu_decoder
 from ovdiag.snippets.pixels import unknown_remark
 from ovdiag.snippets.recipe import Recipe
+from ovdiag.snippets.video import compiled_for_nv12
 from ovdiag.views.figures import count, listed
 
 _MODEL = """\
@@ -40,7 +44,30 @@ class Model:
             # Use request.output_tensors here.
             room.release()
 
+"""
+_SURFACE_MODEL = """\
+class Model:
+    \"\"\"Compiled once for all cameras. Each request takes the next surface of any of them.\"\"\"
 
+    def __init__(self, compiled, names, requests):
+        self.names, self.frames = names, queue.SimpleQueue()
+        for _ in range(requests):
+            request = compiled.create_infer_request()
+            threading.Thread(target=self.serve, args=[request], daemon=True).start()
+
+    def prepare(self, frame, scaler):
+        return frame
+
+    def serve(self, request):
+        for frame, room in iter(self.frames.get, None):
+            give(request, self.names, frame)
+            request.start_async()
+            request.wait()
+            # Use request.output_tensors here.
+            room.release()
+
+"""
+_CAMERA = """\
 def camera(number):
     rooms = [threading.Semaphore(ROOM) for _ in models]
     scalers = [new_scaler() for _ in models]
@@ -79,7 +106,7 @@ def decoded(name):
         asked = time.monotonic()
         for packet in video.demux(stream):
             waited = time.monotonic() - asked
-            for frame in decoder.decode(packet):
+            for frame in decoder.decode(packet){unless_last}:
                 yield frame, waited
             asked = time.monotonic()
 
@@ -106,7 +133,8 @@ def frames_of(number, start):
 def new_scaler():
     return av.video.reformatter.VideoReformatter()
 
-
+"""
+_PICTURE = """\
 class Picture:
     \"\"\"How a frame becomes one of a model's inputs.\"\"\"
 
@@ -182,38 +210,65 @@ def cameras_program(capacity: Capacity, runs: Sequence[Run]) -> str:
         modules, packages = sorted([*modules, "math", "sys"]), f"import av\n{packages}"
         constants.append(f"CAMERA_FPS = {capacity.camera_fps or capacity.fps:g}  # all are decoded")
         remarks += dict.fromkeys(line for each in recipes for line in unknown_remark(each.pixels))
+    uses_vaapi = bool(capacity.footage and capacity.footage.decoder == VAAPI)
+    on_surfaces = recipes[0].feed == SURFACE
     lines = [
         heading,
-        *(f"import {name}" for name in modules),
+        *(f"import {name}" for name in sorted([*modules, *gpu_decoder.IMPORTS * uses_vaapi])),
         f"\n{packages}\nimport openvino as ov\n",
         *constants,
         "WARM_UP = 2  # seconds from a camera's first frame",
         f"ROOM = {room}  # frames that a camera may have under way",
         f"{recipes[0].python_core}\n\n",
-        _frames(capacity) if has_video else _TENSORS,
-        _MODEL,
-        *remarks,
-        "models = [",
-        *(f"    {_model(recipe, has_video)}," for recipe in recipes),
-        "]",
-        _ENDING,
     ]
-    return "\n".join(lines)
+    if uses_vaapi:
+        # Each request keeps its last frame until it gets another.
+        held_frames = room * len(recipes) + sum(recipe.requests for recipe in recipes) + 2
+        lines += [gpu_decoder.decoder_lines(held_frames, on_surfaces), "\ndecoders = {}\n\n"]
+    lines.append(_frames(capacity) if has_video else _TENSORS)
+    if on_surfaces:
+        lines += [_SURFACE_MODEL, _CAMERA, *remarks, *_surface_models(capacity, recipes)]
+    else:
+        models = (f"    {_model(recipe, has_video)}," for recipe in recipes)
+        lines += [*[_PICTURE] * has_video, _MODEL, _CAMERA, *remarks, "models = [", *models, "]"]
+    return "\n".join([*lines, _ENDING])
 
 
 def _frames(capacity: Capacity) -> str:
-    footage, decoder = capacity.footage, "decoder = stream.codec_context"
-    if footage and footage.decoder:
-        name = "stream.codec_context.codec.canonical_name"
-        made = f"{name} + {'_' + footage.decoder!r}, 'r'"
-        if footage.decoder not in ("qsv", "amf"):
-            made = f"{name}, 'r', av.codec.hwaccel.HWAccel({footage.decoder!r}, None, False)"
-        decoder = (
-            f"decoder = av.CodecContext.create({made})\n"
-            "        decoder.extradata = stream.codec_context.extradata"
-        )
+    kind = capacity.footage.decoder if capacity.footage else None
+    name, unless_last = "stream.codec_context.codec.canonical_name", ""
+    if kind == VAAPI:
+        # A camera keeps its decoder when a file starts again, and so its surfaces.
+        decoder = [
+            "camera = threading.get_ident()",
+            "decoder = decoders[camera] = decoders.get(camera) or Decoder(stream)",
+        ]
+        unless_last = " if packet.size else ()"
+    elif kind:
+        made = f"{name}, 'r', av.codec.hwaccel.HWAccel({kind!r}, None, False)"
+        made = f"{name} + {'_' + kind!r}, 'r'" if kind in ("qsv", "amf") else made
+        decoder = [
+            f"decoder = av.CodecContext.create({made})",
+            "decoder.extradata = stream.codec_context.extradata",
+        ]
+    else:
+        decoder = ["decoder = stream.codec_context"]
     threads = "AUTO" if capacity.settings.decode == OVERLAPPED else "NONE"
-    return _VIDEO.format(threads=threads, decoder=decoder)
+    return _VIDEO.format(
+        threads=threads, decoder="\n        ".join(decoder), unless_last=unless_last
+    )
+
+
+def _surface_models(capacity: Capacity, recipes: Sequence[Recipe]) -> list[str]:
+    assert capacity.footage
+    lines = [gpu_decoder.sharing_lines(capacity.footage.even_size), "models = []"]
+    for recipe in recipes:
+        config = recipe.config | NO_AUTO_BATCH
+        lines += compiled_for_nv12(
+            replace(recipe, feed=SURFACE, footage=capacity.footage, config=config)
+        )
+        lines.append(f"models.append(Model(compiled, names, {recipe.requests}))")
+    return lines
 
 
 def _model(recipe: Recipe, has_video: bool) -> str:

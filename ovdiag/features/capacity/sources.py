@@ -9,7 +9,7 @@ from ovdiag.records.capacity import Capacity, Step
 from ovdiag.records.finding import FAILED, Gap
 from ovdiag.records.video import Footage
 from ovdiag.runner.catalog import footage_of, replayable_source
-from ovdiag.settings import Settings
+from ovdiag.settings import SURFACE, Settings
 from ovdiag.settings.sources import is_live
 
 
@@ -41,6 +41,17 @@ class Sources:
                 if not is_live(name) or (place == len(self._names) - 1 and not self._files):
                     raise
                 self.gaps.append(Gap(FAILED, f"Source {place + 1} was left out. {error}"))
+
+    def why_not(self, settings: Settings, cancel: threading.Event) -> str | None:
+        """Returns why some source cannot be decoded with these settings."""
+        if settings.feed == SURFACE and len({each.even_size for each in self.footages}) > 1:
+            return "Surfaces need videos of one size."
+        try:
+            for file in dict.fromkeys(self._files.values()):
+                footage_of(file, settings, cancel)
+        except MeasureError as error:
+            return str(error)
+        return None
 
     @property
     def first(self) -> tuple[str, str] | None:

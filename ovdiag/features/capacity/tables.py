@@ -6,6 +6,7 @@ from ovdiag.records import capacity as limits
 from ovdiag.records.capacity import MOST_DROPPED, Capacity, Step, Way
 from ovdiag.records.finding import Chart, Point
 from ovdiag.records.report import Report
+from ovdiag.settings import SURFACE
 from ovdiag.settings.sources import source_name
 from ovdiag.views.figures import (
     DASH,
@@ -31,6 +32,7 @@ def way_caption(way: Way) -> str:
     parts = [count(way.requests, "request") if way.requests else ""]
     parts += [count(way.streams, "stream") if way.streams else ""]
     parts += [f"batches of {way.auto_batch}" if way.auto_batch else ""]
+    parts += ["surfaces" if way.feed == SURFACE else "GPU decoding" if way.decoder else ""]
     return ", ".join(filter(None, parts)) or f"the {way.settings.hint_in_use} hint"
 
 

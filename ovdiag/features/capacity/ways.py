@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ovdiag.errors import NO_MEMORY, BadInputError, MeasureError
-from ovdiag.features.capacity.decoders import DecoderMeter
+from ovdiag.features.capacity.decoders import DecoderMeter, VideoEngineMeter
 from ovdiag.records.capacity import Step, Way
 from ovdiag.records.protocol import CamerasRunning, RunCameras
 from ovdiag.records.run import Run
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.session import Session
-from ovdiag.settings import Settings, unbatched
+from ovdiag.settings import SURFACE, ZERO_COPY, Settings, read_in_place, unbatched
 from ovdiag.settings.devices import traits
+from ovdiag.settings.sources import VAAPI
 from ovdiag.system import memory
 from ovdiag.system.load import CompetitionMeter
 
@@ -42,6 +43,21 @@ def ways_for(own: Settings, fps: float, keeps_mode: bool) -> list[Settings]:
     return [*ways, unbatched(replace(pooled, requests=_BATCH)), batched]
 
 
+def with_gpu_decoding(ways: list[Settings], can_copy: bool, can_share: bool) -> list[Settings]:
+    """Takes the ways that decode as the user has asked. Adds those that the box can do too."""
+    own = ways[0]
+    # Surfaces cannot be batched.
+    single = [way for way in ways if "AUTO_BATCH_TIMEOUT" not in way.properties] or ways
+    if own.feed == SURFACE or (own.feed == ZERO_COPY and can_share):
+        return single
+    if own.feed == ZERO_COPY:
+        # With videos of several sizes, the first alone would get surfaces.
+        ways, single = ([*map(read_in_place, each)] for each in (ways, single))
+    surfaces = [replace(way, feed=SURFACE) for way in single if can_share]
+    copied = [replace(way, decoder=VAAPI) for way in single[-1 if surfaces else 0 :] if can_copy]
+    return [*ways, *surfaces, *copied]
+
+
 class Server:
     def __init__(
         self, settings: Settings, recording: str | None, cancel: threading.Event, guard: FileGuard
@@ -67,15 +83,19 @@ class Server:
             )
         return run
 
-    def way(self) -> Way:
+    def way(self, own_decoder: str | None) -> Way:
+        """`own_decoder` is the hardware that the user's own settings decode with."""
         run, session = self.load(), self.session
         effective, idle_bytes = run.effective, session.rss_bytes() + run.hidden_bytes
+        uses_vaapi = effective.feed == SURFACE or session.settings.decoder == VAAPI
         return Way(
             session.settings,
             effective.requests,
             effective.streams,
             effective.auto_batch,
             idle_bytes=idle_bytes,
+            decoder=VAAPI if uses_vaapi else own_decoder,
+            feed=effective.feed,
         )
 
     def serve(
@@ -92,9 +112,12 @@ class Server:
         competition, decoders = CompetitionMeter(pid), DecoderMeter(pid, seconds)
         reserve_bytes = min(_MOST_RESERVE_BYTES, _RESERVE_SHARE * memory.free_bytes())
 
+        video_engine = VideoEngineMeter(pid)
+
         def sample(news: CamerasRunning) -> None:
             if any(sources):
                 decoders.sample(news.thread_ids)
+                video_engine.sample()
             sizes.append(memory.rss_bytes(pid) or 0)
 
         def guard_memory() -> None:
@@ -115,5 +138,6 @@ class Server:
         return replace(
             decoders.added_to(step, has_one_source=len(set(sources)) == 1),
             rss_bytes=rss_bytes + session.snapshot().hidden_bytes if rss_bytes else None,
+            video_share=video_engine.share,
             other_cores=competition.read().other_cores,
         )

@@ -19,6 +19,7 @@ _HEATING_S = 60
 _OPTIMIZE = "ovdiag optimize measures what would speed the model up."
 _WHAT_HELPS = {
     limits.DECODING: "Decode in hardware, or ask the cameras for fewer or smaller frames.",
+    limits.VIDEO_ENGINE: "Ask the cameras for fewer or smaller frames.",
     limits.PREPARING: "Ask the cameras for a smaller picture, or resize frames inside the model.",
     limits.DEVICE: _OPTIMIZE,
     limits.CPU: "Ask the cameras for a smaller picture, or move decoding or the model to a GPU.",
@@ -116,6 +117,7 @@ def limit_title(found: Capacity) -> str:
     is_on_cpu = device_kind(found.settings.device) == "CPU"
     return {
         limits.DECODING: "Decoding gives out first.",
+        limits.VIDEO_ENGINE: "The GPU's video engine gives out first.",
         limits.PREPARING: "Converting and resizing frames gives out first.",
         limits.DEVICE: "Inference on the CPU gives out first."
         if is_on_cpu
@@ -139,7 +141,12 @@ def limit_evidence(found: Capacity) -> str:
         what = f"the latency was {duration(step.latency_ms)}"
     else:
         what = "no frame got through" if step.latency_ms is None else "the latency kept climbing"
-    return f"With {count(step.cameras, 'camera')}, {what}. {_cores(step, found)}"
+    busy = (
+        f"The video engine was busy {percent(step.video_share)} of the time."
+        if step.video_share
+        else ""
+    )
+    return sentences(f"With {count(step.cameras, 'camera')}, {what}.", busy, _cores(step, found))
 
 
 def _cores(step: Step, found: Capacity) -> str:
@@ -154,6 +161,8 @@ def _cores(step: Step, found: Capacity) -> str:
 
 def what_helps(found: Capacity) -> str:
     most, advice = found.most_cameras or 0, _WHAT_HELPS.get(found.limit or "", "")
+    if found.limit == limits.DECODING and any(way.decoder for way in found.ways):
+        advice = _WHAT_HELPS[limits.VIDEO_ENGINE]
     if found.disturbing_cores:
         return "Close other programs and count again, unless they belong on this box."
     if found.limit is None and found.first_failure:
@@ -232,6 +241,9 @@ def decoding_sentence(found: Capacity) -> str:
         plays += f" It was played at {played_fps:g} fps."
         if footage.fps > played_fps:
             plays += " A camera that sends more costs more decoding."
+    if found.decoder_refusal:
+        unused = "Surfaces were" if footage.decoder else "The GPU's decoder was"
+        plays += f" {unused} not used. {found.decoder_refusal}"
     if footage.decoder or found.most_without_decoding is None:
         return plays
     most = max(found.most_without_decoding, found.most_cameras or 0)
@@ -284,7 +296,7 @@ def alerts(report: Report) -> list[str]:
     for place, run in enumerate(report.runs):
         if guess := guess_alert(run.model):
             texts.append(f"{model_name(run.settings)}: {guess}" if place else guess)
-    return [text for text in texts if text]
+    return [text for text in dict.fromkeys(texts) if text]
 
 
 def _slowdown(long_runs: list[Step]) -> str:

@@ -12,10 +12,10 @@ from ovdiag.records.optimization import OPTION_IDS, Option
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.settings import (
-    ZERO_COPY,
     Settings,
     differences,
     moved_to,
+    read_in_place,
     unbatched,
     without_new_batching,
 )
@@ -185,7 +185,7 @@ class _Candidates:
 
     def _zero_copy(self) -> list[Option]:
         _rule_out(self._own.feed != "copy", "Frames are not copied in.")
-        return self._with(replace(self._own, feed=ZERO_COPY))
+        return self._with(read_in_place(self._own))
 
     def _decoding(self) -> list[Option]:
         _rule_out(not self._own.source, "It needs a video.")

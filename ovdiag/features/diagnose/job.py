@@ -10,7 +10,7 @@ from functools import partial
 
 from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, OvdiagError, in_words
 from ovdiag.features.diagnose import confirmation
-from ovdiag.features.diagnose.checks import CHECKS, RULES, auto_batch, choose
+from ovdiag.features.diagnose.checks import CHECKS, RULES, auto_batch, choose, decoder, zero_copy
 from ovdiag.features.diagnose.rules import advice
 from ovdiag.features.diagnose.rules.summary import stopped_by
 from ovdiag.features.diagnose.rules.verdict import conclude
@@ -110,6 +110,9 @@ class DiagnoseJob(Job):
         if self._empty.machine.listing_error:
             # Every other check would miss the GPU without a word.
             self._checks = choose([*self._checks, "opencl"])
+        if self._earlier.settings.source and zero_copy.CHECK.id in self._checks:
+            # With a video, zero-copy means surfaces, and that check tries them.
+            self._checks = choose([*self._checks, decoder.CHECK.id])
         self._report = replace(self._report, machine=self._empty.machine, diagnosis=self._earlier)
 
     def _measure(self) -> None:
@@ -132,9 +135,10 @@ class DiagnoseJob(Job):
     def _run_baseline(self) -> None:
         """Runs the user's settings. No time limit cuts it short, since every check needs it."""
         lab = self._lab
-        asked = replace(lab.settings, device=self._named_device)
+        asked = replace(lab.asked, device=self._named_device)
         examined = examine_here(asked, self._cancel, lab.machine)
         lab.box_findings = examined.findings
+        lab.has_video_engine = bool(examined.box and examined.box.has_video_engine)
         self._report = replace(self._report, box=examined.box, chain=examined.chain)
         try:
             if lab.asked.source:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ovdiag.errors import MeasureError, OvdiagError
 from ovdiag.features.doctor.rules.doctor import examined
 from ovdiag.features.doctor.rules.relevance import weighed_for
+from ovdiag.features.doctor.video_probe import with_video_drivers
 from ovdiag.measuring.job import Job
 from ovdiag.records.box import Box
 from ovdiag.records.machine import NO_LOADER, Machine
@@ -74,6 +75,11 @@ def examine_here(
         box = _probed(box, machine, settings, cancel)
     except OvdiagError as error:
         machine, box = host_facts(), replace(box, openvino_error=str(error))
+    if box.has_video_engine and not (settings.in_process or box.openvino_error):
+        if not is_for_a_run:
+            box = with_video_drivers(box, machine, catalog.source_address(settings, cancel), cancel)
+        elif settings.source:
+            box = with_video_drivers(box, machine, None, cancel)
     report = examined(Report(created=now_utc(), machine=machine), box, device_table())
     return weighed_for(settings, report) if is_for_a_run else report
 

@@ -92,7 +92,9 @@ def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
                 model.properties.get("LOADED_FROM_CACHE", ""), ""
             ),
         ),
-        ("", "As the program passes its frames"),
+        ("On", "Its inputs are surfaces")
+        if model.takes_surfaces
+        else ("", "As the program passes its frames"),
         ("Async" if model.is_async or (most or 0) > 1 else "Sync" if most else "", at_once),
     ]
 
@@ -102,6 +104,7 @@ def inputs_line(model: TracedModel) -> str:
     for port in model.inputs:
         fed = f", fed {' '.join(port.fed)}" if port.is_dynamic and port.fed else ""
         where = {True: ", a remote tensor", False: ", in host memory", None: ""}[port.is_remote]
+        where = ", a surface" if port.is_surface else where
         if fed and model.shapes and model.shapes.count > len(port.fed) > 1:
             fed += f" and others, {model.shapes.count:,} in all"
         texts.append(f"{port.name} {port.shape} {port.type}".strip() + fed + where)

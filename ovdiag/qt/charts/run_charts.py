@@ -21,6 +21,9 @@ LATENCY = Plot(
 MEMORY = Plot("Memory, MiB", "memory", Curve(columns.RSS, "RSS"))
 CPU = Plot("CPU use, cores", "device", Curve(columns.CPU))
 BUSY = Plot("Device busy, %", "device", Curve(columns.BUSY))
+BUSY_WITH_VIDEO = Plot(
+    BUSY.title, "device", Curve(columns.BUSY, "inference"), Curve(columns.VIDEO, "video engine")
+)
 HEAP = Plot(
     "Memory, MiB",
     "memory",
@@ -39,7 +42,7 @@ class _Charts(TimeCharts):
     trace: Trace | None = None
 
     def highest(self, plot: Plot, visible: Series) -> float:
-        if plot is BUSY:
+        if plot.title == BUSY.title:
             return 99 / HEADROOM
         if plot is LATENCY:
             median_ms = visible.highest(columns.MEDIAN, steady_only=True)
@@ -49,6 +52,8 @@ class _Charts(TimeCharts):
     def _wanted(self, plots: list[Plot], series: Series) -> list[Plot]:
         has_counters = series.throttled_spans() or np.isfinite(series.table[:, columns.BUSY]).any()
         titles = {plot.title for plot in self.only or plots}
+        if series.highest(columns.VIDEO):
+            plots = [BUSY_WITH_VIDEO if plot is BUSY else plot for plot in plots]
         return [
             plot for plot in plots if plot.title in titles and (has_counters or plot is not BUSY)
         ]

@@ -13,9 +13,9 @@ from ovdiag.views.figures import MIB
 
 _NO_COUNTERS = Counters()
 # Columns of `Series.table`.
-_COLUMNS = 15
+_COLUMNS = 16
 TIME, IS_STEADY, FPS, MEDIAN, WORST, RSS, GPU_MEMORY, BUSY, CPU, THROTTLED = range(10)
-ANONYMOUS, FILE_BACKED, THREADS, FRAMES, SPAN = range(10, _COLUMNS)
+ANONYMOUS, FILE_BACKED, THREADS, FRAMES, SPAN, VIDEO = range(10, _COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _table(run: Run) -> NDArray[np.float64]:
     ending = (run.duration_s, *[None] * (_COLUMNS - 1))
     table = np.array([*map(_row, run.samples), ending], dtype=np.float64)
     table[:, [RSS, GPU_MEMORY, ANONYMOUS, FILE_BACKED]] /= MIB
-    table[:, BUSY] *= 100
+    table[:, [BUSY, VIDEO]] *= 100
     return table
 
 
@@ -106,6 +106,7 @@ def _row(sample: Sample) -> tuple[float | None, ...]:
         *((usage.anonymous_bytes, usage.file_bytes, usage.threads) if usage else (None,) * 3),
         sample.frames,
         sample.span_s,
+        counters.video_share,
     )
 
 

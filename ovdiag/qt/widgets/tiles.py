@@ -18,7 +18,7 @@ from ovdiag.records.trace import Trace
 from ovdiag.settings.devices import device_kind
 from ovdiag.views import captions, figures, tips
 from ovdiag.views.alerts import steadiness_alerts
-from ovdiag.views.counters import readings
+from ovdiag.views.counters import readings, video_load
 from ovdiag.views.figures import number
 
 
@@ -50,7 +50,9 @@ class Tiles(QWidget):
         self.start = Tile("Start-up", "ms", "latency", tips.START_UP)
         self.memory = Tile("Memory (RSS)", "MiB", "memory", tips.MEMORY)
         self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
-        self.setLayout(row(self.fps, self.latency, self.start, self.memory, self.busy, gap=6))
+        self.video = Tile("Video engine", "%", "device", tips.VIDEO_ENGINE)
+        tiles = (self.fps, self.latency, self.start, self.memory, self.busy, self.video)
+        self.setLayout(row(*tiles, gap=6))
 
     def show_run(self, run: Run | None, phase: str | None) -> None:
         summary = run.summary if run else Summary()
@@ -73,12 +75,16 @@ class Tiles(QWidget):
 
     def _show_counters(self, run: Run | None, phase: str | None) -> None:
         kinds = {device_kind(name) for name in run.effective.devices} - {"CPU"} if run else set()
+        latest = run.samples[-1].counters if run and phase and run.samples else None
+        counters = latest or (run and run.summary.counters) or Counters()
+        footage = run.pipeline.footage if run and run.pipeline else None
+        self.video.setVisible(bool(footage and footage.decoder))
+        unread = "no counter" if counters.video_share is None else "decoding"
+        self.video.show_figure(_percent(counters.video_share), unread)
         self.busy.setVisible(bool(kinds))
         if run and kinds:
             self.busy.name.setText(f"{min(kinds)} busy")
-            latest = run.samples[-1].counters if phase and run.samples else None
-            counters = latest or run.summary.counters or Counters()
-            busy = _busy_figure(counters)
+            busy = _percent(counters.busy_share)
             reason = [run.summary.no_counters_reason or ""] if counters.busy_share is None else []
             self.busy.show_figure(
                 busy, " · ".join(filter(None, [*reason, _caveat(counters), *readings(counters)]))
@@ -136,14 +142,16 @@ class ProgramTiles(QWidget):
         )
         self.cpu.show_figure(number(summary.cpu_cores, 2), figures.count(usage.threads, "thread"))
         counters = summary.counters or Counters()
-        facts = readings(counters) if summary.counters else ["no counters"]
+        facts = (
+            [*video_load(counters), *readings(counters)] if summary.counters else ["no counters"]
+        )
         self.busy.show_figure(
-            _busy_figure(counters), " · ".join(filter(None, [_caveat(counters), *facts]))
+            _percent(counters.busy_share), " · ".join(filter(None, [_caveat(counters), *facts]))
         )
 
 
-def _busy_figure(counters: Counters) -> str:
-    return figures.DASH if counters.busy_share is None else f"{100 * counters.busy_share:.0f}"
+def _percent(share: float | None) -> str:
+    return figures.DASH if share is None else f"{100 * share:.0f}"
 
 
 def _caveat(counters: Counters) -> str:

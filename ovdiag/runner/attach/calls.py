@@ -103,6 +103,9 @@ class Calls:
         call = self._begun(hit, thread, self._model(request, thread, hit.at_ns))
         if call.model not in self._placed:
             self._place(call, returns_to)
+            if (has_surfaces := self.objects.takes_surfaces(request)) is not None:
+                lines = {"input.0.surface": "YES" if has_surfaces else "NO"}
+                self._emit(ring.DETAILS, ring.TENSORS, call, call.begin_ns, lines)
         if hit.probe == INFER:
             thread.call = call
             return

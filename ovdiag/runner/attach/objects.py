@@ -14,6 +14,7 @@ from ovdiag.system import rights
 from ovdiag.system.code_files import Mapping, mapping_at, mappings_of
 
 _OBJECT_WORDS, _NAME_BYTES = 96, 128
+_NODE_WORDS, _MOST_NODES = 4, 4
 _DIMENSION_WORDS, _MOST_RANK, _MOST_SIZE = 4, 8, 2**24
 
 
@@ -52,7 +53,7 @@ class Objects:
         if not (mapping and "openvino" in mapping.name):
             return ""
         name = self._bytes(self.word(self.word(table - 8) + 8), _NAME_BYTES).partition(b"\0")[0]
-        return name.decode() if name.startswith(b"N2ov") and name.isascii() else ""
+        return name.decode() if name.startswith((b"N2ov", b"N5cldnn")) and name.isascii() else ""
 
     def _members(self, address: int, ending: str) -> Iterator[int]:
         words = self.words(address, _OBJECT_WORDS)
@@ -66,6 +67,30 @@ class Objects:
             return None
         inner = self._members(request, "InferRequestE")
         return next((m for each in inner for m in self._members(each, "CompiledModelE")), None)
+
+    def takes_surfaces(self, request: int) -> bool | None:
+        """Takes an IAsyncInferRequest. Only the GPU plugin's can hold a VA-API surface."""
+        inner = next(self._members(request, "InferRequestE"), None)
+        if inner is None or "intel_gpu" not in self.class_of(inner):
+            return None if inner is None else False
+        tensors = {
+            self._whole(word)
+            for word in self._listed_words(inner)
+            if "Tensor" in self.class_of(word)
+        }
+        members = (word for tensor in tensors for word in self.words(tensor, _OBJECT_WORDS))
+        return any("gpu_media_buffer" in self.class_of(w) for w in members) if tensors else None
+
+    def _listed_words(self, owner: int) -> Iterator[int]:
+        """Yields the words of the first nodes of each linked list that begins in the object."""
+        for node in self.words(owner, _OBJECT_WORDS):
+            for _ in range(_MOST_NODES):
+                node, *values = self.words(node, _NODE_WORDS) or (0,)
+                yield from values
+
+    def _whole(self, address: int) -> int:
+        """Returns where an object begins. A pointer to one of its bases may lie further in."""
+        return (address + self.word(self.word(address) - 16)) % 2**64
 
     def callback_of(self, request: int) -> tuple[int, int] | None:
         """Returns the address of its callback, a std::function, and of the code that runs it."""

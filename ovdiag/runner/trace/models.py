@@ -120,7 +120,11 @@ class ModelTally:
         """Returns whether it has moved to another device."""
         answers, before = {"YES": True, "NO": False}, self.model
         inputs = tuple(
-            replace(port, is_remote=answers.get(lines.get(f"input.{i}.remote", ""), port.is_remote))
+            replace(
+                port,
+                is_remote=answers.get(lines.get(f"input.{i}.remote", ""), port.is_remote),
+                is_surface=answers.get(lines.get(f"input.{i}.surface", ""), port.is_surface),
+            )
             for i, port in enumerate(before.inputs)
         )
         device = lines.get("is.EXECUTION_DEVICES") or before.device

@@ -50,7 +50,8 @@ FIELDS = {
         Capacity:limit CameraFigures:trouble
         Box:instruction_sets,container,virtual_machine,governor,packages
         Box:npu_libraries,npu_firmware Power:plan,mode
-        Card:driver_version
+        Card:driver_version VideoDriver:address,broken_link,name,largest,harmful_variables
+        Way:decoder,feed
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
     Kind.WORDED: """
@@ -59,7 +60,7 @@ FIELDS = {
     """,
     Kind.MESSAGE: """
         Machine:no_gpu_reason,listing_error Box:openvino_error,listing_error,survey_error
-        Icd:load_error
+        Icd:load_error Capacity:decoder_refusal VideoDriver:log,decoder_error,video_error
         Effective:notes,cache_fault Summary:no_counters_reason facts:stopped,unwritable
         Trace:hot_spots_note,unseen
     """,

@@ -77,6 +77,13 @@ def usable_cores() -> float:
     return min(allowed, _cpu_quota(Tree())[0] or allowed)
 
 
+def has_video_engine() -> bool:
+    return (
+        sys.platform == "linux"
+        and Box(cards=read_cards(Tree(), device_table(), True)).has_video_engine
+    )
+
+
 def has_cpu_quota() -> bool:
     return bool(_cpu_quota(Tree())[0])
 

@@ -11,7 +11,8 @@ from ovdiag.system import rights
 
 _UNITS = {"": 1, "ns": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 # Inference runs on one or the other, depending on the GPU.
-_INFERENCE_ENGINES = ("render", "compute", "rcs", "ccs")
+INFERENCE_ENGINES = ("render", "compute", "rcs", "ccs")
+VIDEO_ENGINES = ("video", "vcs")
 # Longer prefixes first.
 _KEY = re.compile(r"drm-(engine-capacity|engine|total-cycles|cycles|resident|memory)-(.+)")
 
@@ -59,18 +60,20 @@ def read_clients(process: Path) -> list[Client]:
 
 
 class BusyMeter:
-    """The busy share of the busier of the render and compute engines.
+    """The busy share of the busiest of some kinds of engine.
 
-    It is not divided by the engines' capacity: one full engine of four would read as 25%.
+    Decoders spread over all video engines, so those share their load. Inference does not: one full
+    engine of four would read as 25%.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, engines: tuple[str, ...] = INFERENCE_ENGINES) -> None:
+        self._engines = engines
         self._highest: dict[tuple[str, str, str], tuple[int, int]] = {}
 
     def read(self, clients: Iterable[Client], now_ns: int) -> float | None:
         shares: defaultdict[str, float] = defaultdict(float)
         for client in clients:
-            for engine in _INFERENCE_ENGINES:
+            for engine in self._engines:
                 if engine in client.of("engine"):
                     busy, clock = client.of("engine")[engine], now_ns
                 elif engine in client.of("cycles") and engine in client.of("total-cycles"):
@@ -82,5 +85,8 @@ class BusyMeter:
                 # A counter may step back; the higher value holds until it catches up.
                 self._highest[key] = (max(busy, before[0]) if before else busy, clock)
                 if before and clock > before[1]:
-                    shares[engine] += max(0, busy - before[0]) / (clock - before[1])
+                    count = (
+                        client.of("engine-capacity").get(engine) if engine in VIDEO_ENGINES else 1
+                    )
+                    shares[engine] += max(0, busy - before[0]) / (clock - before[1]) / (count or 1)
         return min(1.0, max(shares.values())) if shares else None

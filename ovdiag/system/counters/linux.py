@@ -25,6 +25,7 @@ class LinuxMeter:
         self._kind, self._tree, self._clock = kind, tree or Tree(), clock
         self.pids = pids
         self._busy, self._totals = fdinfo.BusyMeter(), dict[str, int]()
+        self._video = fdinfo.BusyMeter(fdinfo.VIDEO_ENGINES)
         self._address = address
         self._device = self._find_device()
         self._files = self._find_files(self._device) if self._device else {}
@@ -106,6 +107,7 @@ class LinuxMeter:
         return Counters(
             busy_share=busy,
             busy_caveat=None if busy is None else self._caveat,
+            video_share=self._video.read(clients, int(self._read_at * 1e9)),
             resident_bytes=sum(sizes) if sizes else None,
             clock_mhz=self._number("mhz"),
             temperature_c=None if millidegrees is None else millidegrees / 1000,

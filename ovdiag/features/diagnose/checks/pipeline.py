@@ -15,12 +15,12 @@ from ovdiag.records.finding import NOTE, SPEED, TRADE, WARNING, Chart, Finding, 
 from ovdiag.records.thresholds import WORTH_SAVING
 from ovdiag.records.video import Pipeline
 from ovdiag.runner.session import Session
-from ovdiag.settings import ZERO_COPY, Settings, differences
+from ovdiag.settings import SURFACE, Settings, differences, read_in_place
 from ovdiag.settings.sources import DEVICE, HOST, OVERLAPPED, SERIAL, is_live
 from ovdiag.views.advice import steps
 from ovdiag.views.captions import changes
 from ovdiag.views.figures import capital, fps, listed, percent, sentence
-from ovdiag.views.pipeline import STAGE_NAMES, STAGE_NOUNS, stages_line
+from ovdiag.views.pipeline import STAGE_NAMES, STAGE_NOUNS, stages_line, what_helps
 
 VIDEO_FEEDS = "video feeds"
 _RUN_S = 2.0
@@ -29,14 +29,6 @@ _VARIANTS = ("decode", "prepare", "both", "zero-copy", "copy")
 _CLEAR_LEAD = 1.25
 # A change that brings less than this beyond a simpler one is not worth making too.
 _WORTH_BOTH = 1.05
-_WHAT_HELPS = {
-    "decode_ms": "Ask the camera for a smaller picture or a lower bit rate, or decode on the GPU.",
-    "prepare_ms": "Ask the camera for a smaller picture, so that there is less to convert.",
-    "feed_ms": "Send smaller or 8-bit frames.",
-    "infer_ms": "Try INT8 or a smaller input with ovdiag optimize, or a faster device.",
-    "readout_ms": "Make the model's outputs smaller.",
-    "also_ms": "Move the other models to another device, or run them on fewer frames.",
-}
 
 
 @dataclass(frozen=True)
@@ -61,19 +53,28 @@ def measure(lab: Lab) -> Video:
     decode, guests = OVERLAPPED if own.decode == SERIAL else SERIAL, {}
     if decode == SERIAL or _may_matter(base, "decode_ms"):
         guests["decode"] = replace(own, decode=decode)
-    if own.device_has_own_memory and not base.snapshot().effective.auto_batch:
-        guests["bound"] = replace(own, feed="device")
-    if own.feed == "copy" and (own.device_has_own_memory or _may_matter(base, "feed_ms")):
-        guests["zero-copy"] = replace(own, feed=ZERO_COPY)
-    elif own.zero_copy:
-        guests["copy"] = replace(own, feed="copy")
+    on_surfaces = base.snapshot().effective.feed == SURFACE
+    guests |= {} if on_surfaces else _other_feeds(base)
     with lab.optional("The other way to decode"):
         found.trials.update(
             lab.shared_measurement(VIDEO_FEEDS, lambda: _compare(lab, base, guests, base))
         )
-    with lab.optional("The other way to resize"):
-        found = _try_other_preparing(lab, found, base, decode)
+    if not on_surfaces:
+        with lab.optional("The other way to resize"):
+            found = _try_other_preparing(lab, found, base, decode)
     return found
+
+
+def _other_feeds(base: Session) -> dict[str, Settings]:
+    """Returns those that take frames from the CPU's memory. The decoder check tries surfaces."""
+    own, feeds = base.settings, {}
+    if own.device_has_own_memory and not base.snapshot().effective.auto_batch:
+        feeds["bound"] = replace(own, feed="device")
+    if own.feed == "copy" and (own.device_has_own_memory or _may_matter(base, "feed_ms")):
+        feeds["zero-copy"] = read_in_place(own)
+    elif own.zero_copy:
+        feeds["copy"] = replace(own, feed="copy")
+    return feeds
 
 
 def _may_matter(base: Session, stage: str) -> bool:
@@ -104,7 +105,7 @@ def _try_other_preparing(lab: Lab, found: Video, base: Session, decode: str) -> 
             _compare(lab, base, {"both": replace(other.settings, decode=decode)}, other)
         )
     is_batched = any(each.snapshot().effective.auto_batch for each in (base, other))
-    if not own.device_has_own_memory or other.failure or is_batched:
+    if not own.device_has_own_memory or other.failure or is_batched or lab.has_video_engine:
         return found
     host = other if own.prepare == HOST else base
     with closing(lab.engines.session(replace(host.settings, feed="device"), host=host)) as surfaces:
@@ -126,7 +127,7 @@ def judge(found: Video, case: Case) -> Finding:
     finding = _conclude(case, pipeline, reached_fps, slowest, gains)
     limit = _zero_copy_limit(gains, pipeline, reached_fps)
     details = [f"Each stage alone: {stages_line(pipeline.alone)}.", finding.detail, *refusals]
-    if run.settings.source:
+    if run.settings.source and run.effective.feed != SURFACE:
         details.append(_zero_copy_detail(found, case, gains, limit))
     if is_live(case.settings.source):
         details.append("A recording of the camera was used for this test.")
@@ -143,8 +144,7 @@ def judge(found: Video, case: Case) -> Finding:
 def _conclude(
     case: Case, pipeline: Pipeline, reached_fps: float, slowest: str, gains: dict[str, Gain]
 ) -> Finding:
-    claimed = pipeline.footage.fps if pipeline.footage and is_live(case.settings.source) else None
-    wanted = case.settings.rate or claimed
+    wanted = case.camera_fps(pipeline)
     keeps_up = wanted is not None and reached_fps >= wanted
     title, evidence = _title(pipeline), f"It runs at {fps(reached_fps)}."
     if wanted:
@@ -166,13 +166,13 @@ def _conclude(
             evidence += " That includes fixing the input size, which this way of resizing needs."
         more = ""
         if not keeps_up:
-            more, title = f"{title} For more speed: {_WHAT_HELPS[slowest]}", _cause(best)
+            more, title = f"{title} For more speed: {what_helps(pipeline, slowest)}", _cause(best)
         kind = SPEED if case.goal == THROUGHPUT else TRADE
         return case.finding_with_fix(status, title, evidence, action, best, kind, more)
     if keeps_up:
         return case.finding(NOTE, title, evidence)
     status, cost = WARNING if wanted else NOTE, _share(pipeline, slowest)
-    finding = case.finding(status, title, evidence, _WHAT_HELPS[slowest], cost=cost)
+    finding = case.finding(status, title, evidence, what_helps(pipeline, slowest), cost=cost)
     for gain in (gains[name] for name in _VARIANTS if name in gains and not wanted):
         what = sentence(steps(gain.before.settings, gain.after.settings))[:-1]
         if doubt := case.open_question(f'"{what}"', gain):
@@ -238,7 +238,9 @@ def _zero_copy_limit(gains: dict[str, Gain], pipeline: Pipeline, reached_fps: fl
 
 
 def _zero_copy_detail(found: Video, case: Case, gains: dict[str, Gain], limit: float) -> str:
-    parts = [f"Zero-copy can gain {percent(limit)} at most."]
+    has_surfaces = case.report.box is not None and case.report.box.has_video_engine
+    subject = "Without surfaces, zero-copy" if has_surfaces else "Zero-copy"
+    parts = [f"{subject} can gain {percent(limit)} at most."]
     if "copy" in gains:
         parts = [f"Zero-copy is on. Without it, the video is {gains['copy'].effect}."]
     if "bound" in gains:

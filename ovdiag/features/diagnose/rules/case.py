@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ovdiag.errors import BAD_INPUT, NOT_COMPILED, MissingEvidenceError
+from ovdiag.errors import BAD_INPUT, NOT_COMPILED, NOT_DECODED, MissingEvidenceError
 from ovdiag.features.diagnose.rules.gain import Gain, gain_of
 from ovdiag.measuring.evidence import RunRef, Trial
 from ovdiag.records.finding import (
@@ -22,7 +22,9 @@ from ovdiag.records.finding import (
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
 from ovdiag.records.thresholds import NEAR_TIE_SPEEDUP, SAME_DIFFERENCE
-from ovdiag.settings import differences, has_own_data
+from ovdiag.records.video import Pipeline
+from ovdiag.settings import differences, has_own_data, with_possible_feed
+from ovdiag.settings.sources import is_live
 from ovdiag.snippets import make_fix
 from ovdiag.views.checks import skipped_title
 from ovdiag.views.comparisons import speed_change
@@ -43,6 +45,13 @@ class Case:
 
     def run(self, ref: RunRef) -> Run:
         return self.report.runs[ref]
+
+    def camera_fps(self, pipeline: Pipeline) -> float | None:
+        """Returns the rate that is enough, where frames come at a camera's pace."""
+        is_camera = is_live(self.settings.source)
+        return self.settings.rate or (
+            pipeline.footage.fps if pipeline.footage and is_camera else None
+        )
 
     def gain(self, trial: Trial, metric: str | None = None) -> Gain:
         if trial.comparison is None:
@@ -65,8 +74,8 @@ class Case:
         return self.run(ref).error
 
     def refusal(self, trial: Trial) -> str | None:
-        """Returns the error, if the device said that it cannot run this model."""
-        refused = self.run(trial.run).failure in (NOT_COMPILED, BAD_INPUT)
+        """Returns the error, if the device cannot run this model or decode this video."""
+        refused = self.run(trial.run).failure in (NOT_COMPILED, NOT_DECODED, BAD_INPUT)
         return self.failure_as_answer(trial.run) if refused else None
 
     def gaps(self) -> list[Gap]:
@@ -78,7 +87,8 @@ class Case:
         return [*self._evidence.gaps, *failed]
 
     def fix(self, kind: str, shown_by: Run, **changes: Any) -> Fix:
-        return make_fix(kind, self._own, replace(self.settings, **changes), shown_by)
+        after = with_possible_feed(replace(self.settings, **changes))
+        return make_fix(kind, self._own, after, shown_by)
 
     def finding(
         self,

@@ -15,6 +15,7 @@ from ovdiag.records.finding import (
     SKIPPED,
     SPEED,
     UNCLEAR,
+    VIDEO_CHECKS,
     WARNING,
     Diagnosis,
     Finding,
@@ -99,7 +100,7 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
     if not (gain and diagnosis.advice and top.fix and top.fix.kind == SPEED):
         return top.title
     cure = f"{steps(diagnosis.settings, diagnosis.advice.settings)}: {speed_change(gain.speedup)}"
-    if gain.before.settings.source and top.id != "pipeline":
+    if gain.before.settings.source and top.id not in VIDEO_CHECKS:
         # The cause was measured on the model alone.
         cure += " on your video"
     if not is_advised(diagnosis, top):

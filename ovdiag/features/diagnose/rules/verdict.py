@@ -28,6 +28,7 @@ from ovdiag.records.finding import (
     TRADE,
     UNCLEAR,
     UNSETTLED,
+    VIDEO_CHECKS,
     WARNING,
     Diagnosis,
     Evidence,
@@ -198,7 +199,7 @@ def _within_pipeline(finding: Finding, pipeline: Pipeline) -> Finding:
     """Scales a finding about the model alone to the model's share of a video frame."""
     if finding.id == HEADROOM and finding.status == NOTE:
         return replace(finding, title=f"The model alone: {finding.title}")
-    if finding.id == "pipeline" or finding.comparison is None:
+    if finding.id in VIDEO_CHECKS or finding.comparison is None:
         return finding
     share = pipeline.alone.model_ms / sum(pipeline.alone.measured.values())
     cost, status = finding.cost * share, finding.status

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ovdiag.features.doctor.rules import hardware, npu, runtime, versions, windows
+from ovdiag.features.doctor.rules import hardware, npu, runtime, versions, video, windows
 from ovdiag.features.doctor.rules.findings import fault, not_applicable, sees_unlisted_gpu
 from ovdiag.features.doctor.rules.packages import Remedy, get_legacy
 from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card, ChainLink, DeviceTable
@@ -21,6 +21,7 @@ def examined(report: Report, box: Box, table: DeviceTable) -> Report:
     if box.cards:
         box = replace(box, cards=tuple(_typed(card, machine) for card in box.cards))
     found = (windows.findings if box.is_windows else _linux_findings)(box, machine, table)
+    found += video.video_driver(box, machine, table)
     findings = [
         *worst_first([*found, *npu.npu_runtime(box, machine, table), windows.power_mode(box)])
     ]

@@ -14,6 +14,7 @@ class _Manager:
     reinstall: str
     loader: str
     runtime: str
+    media: str
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,13 @@ class Remedy:
     commands: tuple[str, ...] = ()
 
 
-_APT = _Manager("apt install", "apt install --reinstall", "ocl-icd-libopencl1", _REGULAR)
-_DNF = _Manager("dnf install", "dnf reinstall", "ocl-icd", "intel-opencl")
-_ZYPPER = _Manager("zypper install", "zypper install --force", "libOpenCL1", "intel-opencl")
-_PACMAN = _Manager("pacman -S", "pacman -S", "ocl-icd", "intel-compute-runtime")
+_APT = _Manager("apt install", "apt install --reinstall", "ocl-icd-libopencl1", _REGULAR,
+                "intel-media-va-driver libva-drm2")  # fmt: skip
+_DNF = _Manager("dnf install", "dnf reinstall", "ocl-icd", "intel-opencl", "intel-media-driver")
+_ZYPPER = _Manager("zypper install", "zypper install --force", "libOpenCL1", "intel-opencl",
+                   "intel-media-driver libva-drm2")  # fmt: skip
+_PACMAN = _Manager("pacman -S", "pacman -S", "ocl-icd", "intel-compute-runtime",
+                   "intel-media-driver")  # fmt: skip
 _MANAGERS = {
     "debian": _APT, "ubuntu": _APT, "fedora": _DNF, "suse": _ZYPPER, "opensuse": _ZYPPER,
     "arch": _PACMAN,
@@ -52,6 +56,12 @@ def get_loader(box: Box) -> Remedy:
     manager = _manager(box)
     commands = (f"sudo {manager.install} {manager.loader}",) if manager else ()
     return Remedy("Install the OpenCL loader.", commands)
+
+
+def get_media_driver(box: Box) -> Remedy:
+    manager = _manager(box)
+    commands = (f"sudo {manager.install} {manager.media}",) if manager else ()
+    return Remedy("To decode there, install Intel's media driver with libva.", commands)
 
 
 def get_runtime(box: Box, table: DeviceTable, card: Card | None) -> Remedy:

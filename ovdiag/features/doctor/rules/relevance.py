@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ovdiag.features.doctor.rules.findings import not_applicable
-from ovdiag.records.finding import NOTE, Finding, worst_first
+from ovdiag.records.finding import NOTE, VIDEO_DRIVER, Finding, worst_first
 from ovdiag.records.report import Report
 from ovdiag.settings import VIRTUAL_DEVICES, Settings
 from ovdiag.settings.devices import device_kind
@@ -32,10 +32,15 @@ def weighed_for(settings: Settings, report: Report) -> Report:
     if not misses_a_gpu:
         # A fault that names no device is about an OpenCL driver other than the run's.
         unused.add(None)
+
+    def weighed(finding: Finding) -> Finding:
+        if finding.id == VIDEO_DRIVER:
+            return _for_video(finding, settings)
+        is_unused = finding.device in unused and finding.id not in ("cpu-quota", "power-mode")
+        return _set_aside(finding) if is_unused else finding
+
     findings = (
-        _set_aside(f) if f.device in unused and f.id not in ("cpu-quota", "power-mode") else f
-        for f in report.findings
-        if not (f.device in unused and machine.device(f.device))
+        weighed(f) for f in report.findings if not (f.device in unused and machine.device(f.device))
     )
     return replace(report, findings=worst_first(findings))
 
@@ -47,6 +52,12 @@ def _asked(settings: Settings, report: Report) -> list[str]:
     if any(name in VIRTUAL_DEVICES for name in names):
         names += [device.name for device in report.machine.devices]
     return re.findall(r"(?<!-)\b[GN]PU(?:\.\d+)?", " ".join(names))
+
+
+def _for_video(finding: Finding, settings: Settings) -> Finding:
+    """A run that decodes in software loses nothing by it that was measured."""
+    is_moot = finding.is_fault and not settings.decodes_in_hardware
+    return replace(finding, status=NOTE) if is_moot else finding
 
 
 def _set_aside(finding: Finding) -> Finding:

@@ -16,6 +16,7 @@ from ovdiag.features.program.rules.shapes import with_shapes
 from ovdiag.features.program.rules.slowed import judge_slowed
 from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.rules.tries import CHECK, judge_tries, with_its_try
+from ovdiag.features.program.rules.video import judge_video
 from ovdiag.features.program.words import disturbance, ending, failed_load_sentence
 from ovdiag.records.finding import (
     CLEAR,
@@ -68,6 +69,7 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
         "app-affinity": lambda: [judge_affinity(_as_confined(program, trace))],
         "app-memory": lambda: [judge_memory(run)],
         "app-device": lambda: [judge_device(run, machine)],
+        "app-video": lambda: judge_video(run, trace, machine),
     }
     if trace:
         rules |= _rules_for_trace(run, case_of(run, trace, machine))

@@ -212,12 +212,15 @@ std::string describe_tensors(void *library, const Handle &model, void *request) 
         for (size_t index = 0; index < inputs; index++) {
             const std::string key = "input." + std::to_string(index);
             Handle tensor = input_tensor(library, request, index);
-            const std::map<int, int> no_conditions;
-            // It throws for a tensor that is not remote.
             const char *check = has_old_strings(library) ? OLD_TYPE_CHECK : NEW_TYPE_CHECK;
-            const bool is_remote =
-                attempt([&] { call<void>(library, check, &tensor, &no_conditions); });
-            if (dlsym(library, check)) lines += line(key + ".remote", is_remote ? "YES" : "NO");
+            if (!dlsym(library, check)) return;
+            // It throws for a tensor that is not remote, or that does not meet the condition.
+            const auto meets = [&](const void *condition) {
+                return attempt([&] { call<void>(library, check, &tensor, condition); }) ? "YES" : "NO";
+            };
+            const std::map<int, int> none;
+            const auto is_surface = strings_of(library).condition("SHARED_MEM_TYPE", "VA_SURFACE");
+            lines += line(key + ".remote", meets(&none)) + line(key + ".surface", meets(is_surface.get()));
         }
     });
     return lines;

@@ -66,6 +66,8 @@ struct Strings {
     std::shared_ptr<void> (*path)(const char *characters);
     // Returns a copy of an ov::AnyMap with these changes.
     std::shared_ptr<void> (*config)(void *library, const void *given, const std::vector<Property> &changes);
+    // Returns what RemoteTensor::type_check takes: a map with one allowed value for one parameter.
+    std::shared_ptr<void> (*condition)(const char *key, const char *value);
 };
 extern const Strings OLD_STRINGS, NEW_STRINGS;
 

@@ -30,6 +30,12 @@ std::shared_ptr<void> config(void *library, const void *given, const std::vector
     return made;
 }
 
+std::shared_ptr<void> condition(const char *key, const char *value) {
+    const auto made = std::make_shared<std::map<std::string, std::vector<std::string>>>();
+    (*made)[key] = {value};
+    return made;
+}
+
 template <class Made>
 std::shared_ptr<void> make(const char *characters) {
     return std::make_shared<Made>(characters);
@@ -38,7 +44,7 @@ std::shared_ptr<void> make(const char *characters) {
 }  // namespace
 
 #if _GLIBCXX_USE_CXX11_ABI
-const Strings NEW_STRINGS{make<std::string>, make<std::filesystem::path>, config};
+const Strings NEW_STRINGS{make<std::string>, make<std::filesystem::path>, config, condition};
 #else
-const Strings OLD_STRINGS{make<std::string>, make<std::filesystem::path>, config};
+const Strings OLD_STRINGS{make<std::string>, make<std::filesystem::path>, config, condition};
 #endif
