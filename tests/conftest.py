@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(items):
         if "qtbot" in item.fixturenames:
             # Windows share one display, with its focus and its clipboard.
             item.add_marker(pytest.mark.xdist_group("display"))
-        if {"open_window", "gpu", "intel", "traced", "built"} & set(item.fixturenames):
+        if {"open_window", "gpu", "intel", "media", "traced", "built"} & set(item.fixturenames):
             item.add_marker("engine")
 
 

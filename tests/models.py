@@ -300,3 +300,11 @@ YOLO_INFO = {
     "resize_type": "fit_to_window_letterbox",
     "pad_value": "114",
 }
+
+
+def with_picture_size(folder):
+    """Its picture has a free size, and is its second input."""
+    size = ops.parameter([2], np.float32, name="size")
+    image = ops.parameter([1, 3, -1, -1], np.float32, name="image")
+    result = ops.multiply(ops.reduce_mean(image, np.array([0, 1, 2, 3])), size)
+    return save(folder, "sized", [result], [size, image])

@@ -25,6 +25,7 @@ from ovdiag.records.protocol import (
     RunLoop,
     Slice,
     Tick,
+    TimedAlone,
     TimeSlice,
     Unload,
     WarmUp,
@@ -289,6 +290,9 @@ class Session:
             return
         self.guard.check()
         rss_bytes = memory.rss_bytes(self._link.pid) if self._owns_memory else None
+        if self._meter and isinstance(event, TimedAlone):
+            # Each stage has just run flat out by itself, which is no part of the run.
+            self._meter = self._counter_meter()
         counters = self._counters() if self._meter and isinstance(event, Bucket) else None
         self._recorder.competition = (
             self._competition.latest() if self._competition else Competition()

@@ -59,7 +59,7 @@ def _built() -> Path:
 
 
 def _stand_in_for_pkg_config(folder: Path) -> Path:
-    """It finds nothing beyond the paths that are given, so no header of the host's libva is used."""
+    """It adds no path to those that are given, so the host's own libva is not used."""
     (script := folder / "pkg-config").write_text("#!/bin/sh\n")
     script.chmod(0o755)
     return script

@@ -19,6 +19,7 @@ from tests.trace.building import HABITS, PROGRAMS, native
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 from tests import videos
+from tests.intel.conftest import NULLGPU
 from tests.support import ROOT, oldest_openvino, wait_for
 from tests.trace.attaching import service
 
@@ -146,6 +147,24 @@ def exercise_tracing(ovdiag, scratch, **options):
     print(f"  it attached to a running program, and saw {seen['fps'] or 'no'} fps")
 
 
+def exercise_surfaces(ovdiag, environment):
+    """With no network, and with no FFmpeg on the box. Then with no libva either."""
+
+    def without(libraries, *words):
+        hiding = f'for f in {libraries}; do [ ! -e "$f" ] || mount --bind /dev/null "$f"; done'
+        script = ("unshare", "--net", "--mount", "sh", "-ec", f'{hiding}; exec "$@"', "sh")
+        words = ("run", "builtin:tiny", "--source", "builtin:clip", *words, "--iterations", 90)
+        box = (NULLGPU, "--chip", "jsl", "--media", *script)
+        return json.loads(run(*box, ovdiag, *words, "--json", "-", env=environment))["runs"][0]
+
+    system = "/usr/lib/x86_64-linux-gnu"
+    assert without(f"{system}/libav*.so.*", "--feed", "surface")["effective"]["feed"] == "surface"
+    every_libva = f"{system}/libva*.so.* $LIBVA_DRIVERS_PATH/../libva*.so.*"
+    notes = without(every_libva, "--zero-copy")["effective"]["notes"]
+    assert "libva and libva-drm are missing" in notes[0], notes
+    print("  it ran surfaces on its own decoder, and ran without libva")
+
+
 @contextmanager
 def display():
     install("xvfb", "xdotool")
@@ -188,6 +207,10 @@ def linux(scratch):
     exercise_cameras([place / "ovdiag"], env=os.environ | own)
     assert max(file.stat().st_size for file in DIST.iterdir()) < LARGEST_BYTES
     exercise_customers_workload(place / "ovdiag", scratch, os.environ | own | {"PYTHONHOME": ""})
+    drivers = {
+        "NULLGPU_CACHE": os.environ.get("NULLGPU_CACHE", str(Path.home() / ".cache/nullgpu"))
+    }
+    exercise_surfaces(place / "ovdiag", os.environ | drivers | own)
     for ovdiag in (place / "ovdiag", single):
         exercise_tracing(ovdiag, scratch, env=os.environ | own | {"PYTHONHOME": "", "PATH": ""})
         words = ("run", "builtin:tiny", "--zero-copy", "--iterations", 5, "--json", "-")

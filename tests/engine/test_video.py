@@ -1,13 +1,19 @@
 import shutil
 import struct
+import subprocess
+import sys
 import zlib
 from contextlib import closing
 
 import cv2
 import numpy as np
+import openvino as ov
 import pytest
 
+from ovdiag.engine.digests import digest
+from ovdiag.engine.model import describe, read_model
 from ovdiag.engine.pyav import pyav
+from ovdiag.engine.video.preparing import OnSurfaces
 from ovdiag.engine.video.streams import LiveSource, VideoFile, raw_camera_remark
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.outputs import output_difference
@@ -16,7 +22,7 @@ from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.parsing import parse_source
 from tests import models, videos
-from tests.support import loaded, measured, posix_only
+from tests.support import ROOT, loaded, measured, posix_only
 
 pytestmark = pytest.mark.engine
 
@@ -81,6 +87,56 @@ def test_the_gpu_plugin_prepares_the_same_tensor_from_host_tensors(gpu, tmp_path
     model = models.passes_picture_on(tmp_path)
     on_gpu = prepared(model, clip, 2, device="GPU", prepare="device", feed="host")
     assert_same_but_for_rounding(prepared(model, clip, 2), on_gpu)
+
+
+def from_two_planes(model, source, device, monkeypatch, **settings):
+    """Runs the steps that a surface gets, on its two planes as plain tensors."""
+    monkeypatch.setattr(OnSurfaces, "memory_type", "")
+    core, asked = ov.Core(), Settings(str(model), device, **settings)
+    read = read_model(core, asked.model, asked)
+    with closing(VideoFile(str(source), asked)) as video:
+        info, frame = describe(read, asked.model, asked), next(video.frames())
+        adapted, _ = OnSurfaces(info, video.footage).adapt(read, info)
+    y, u, v = np.split(
+        frame.to_ndarray().ravel(), np.array([4, 5]) * frame.width * frame.height // 4
+    )
+    compiled = core.compile_model(adapted, device, {"INFERENCE_PRECISION_HINT": "f32"})
+    planes = zip((y, np.stack([u, v], -1)), compiled.inputs, strict=True)
+    picture = compiled([plane.reshape(port.shape) for plane, port in planes])[0]
+    return np.array(digest(picture, ov.Type.f32, "", 1).values)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((1, 3, 48, 64), {}),
+        ((1, 1, 48, 64), {}),
+        ((1, 64, 64, 3), {"resize": "letterbox", "rgb": True}),
+    ],
+)
+def test_a_surface_is_prepared_as_the_cpu_prepares_it(tmp_path, clip, monkeypatch, shape, settings):
+    model = models.passes_picture_on(tmp_path, shape)
+    on_surfaces = from_two_planes(model, clip, "CPU", monkeypatch, **settings)
+    assert_same_but_for_rounding(prepared(model, clip, **settings)[0], on_surfaces)
+
+
+def test_a_full_range_surface_keeps_its_contrast(tmp_path, monkeypatch):
+    model = models.passes_picture_on(tmp_path)
+    source = videos.write_clip(tmp_path / "full.mp4", pixels="yuvj420p")
+    off = from_two_planes(model, source, "CPU", monkeypatch) - prepared(model, source)[0]
+    assert (np.abs(off).mean() < 2, np.abs(off).max() < 8) == (True, True)
+
+
+def test_the_gpu_plugin_converts_two_planes_as_the_cpu_does(gpu, tmp_path, clip):
+    model = models.passes_picture_on(tmp_path)
+    script = (
+        "import sys, numpy, pytest; from tests.engine.test_video import from_two_planes; "
+        "numpy.save(sys.argv[1], from_two_planes(*sys.argv[2:], 'GPU', pytest.MonkeyPatch()))"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "a.npy", model, clip], check=True, cwd=ROOT
+    )
+    assert_same_but_for_rounding(prepared(model, clip)[0], np.load(tmp_path / "a.npy"))
 
 
 def test_every_way_of_running_sees_the_same_frames_in_order(tmp_path, clip):

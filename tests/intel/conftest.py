@@ -8,24 +8,29 @@ import sys
 
 import pytest
 
+from tests import videos
 from tests.support import OVDIAG, ROOT, require
 
 NULLGPU = ROOT / "tests/nullgpu/nullgpu"
 
 
 @functools.cache
-def _why_not(suite):
+def _why_not(suite, *flags):
     if sys.platform != "linux":
         return "Intel's driver is tested only on Linux"
-    done = subprocess.run([NULLGPU, "--suite", suite, "true"], capture_output=True, text=True)
+    words = [NULLGPU, "--suite", suite, *flags, "true"]
+    done = subprocess.run(words, capture_output=True, text=True)
     return done.returncode and (done.stderr or "nullgpu does not start")
 
 
 class Intel:
+    def __init__(self, *flags):
+        self.flags = flags
+
     def run(self, *command, chip="adln", suite="sid", **variables):
         """Runs any command on the chip. Keywords in capitals are environment variables."""
-        require(not _why_not(suite), _why_not(suite))
-        words = [NULLGPU, "--chip", chip, "--suite", suite, *command]
+        require(not _why_not(suite, *self.flags), _why_not(suite, *self.flags))
+        words = [NULLGPU, "--chip", chip, "--suite", suite, *self.flags, *command]
         environment = os.environ | {name: str(value) for name, value in variables.items()}
         return subprocess.run(
             [*map(str, words)], capture_output=True, text=True, cwd=ROOT, env=environment
@@ -43,3 +48,14 @@ class Intel:
 @pytest.fixture
 def intel():
     return Intel()
+
+
+@pytest.fixture
+def media():
+    """With a video engine, the media driver and the kernel's counters."""
+    return Intel("--media", "--counters")
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return videos.write_clip(tmp_path / "clip.mp4")

@@ -16,15 +16,18 @@ def faults(report):
 
 @pytest.mark.parametrize("suite", ["sid", "bookworm"])
 @pytest.mark.parametrize("chip", CHIPS)
-def test_each_chip_gets_its_verdict(intel, chip, suite):
-    report = intel.report("doctor", chip=chip, suite=suite)
+def test_each_chip_gets_its_verdict(media, chip, suite):
+    report = media.report("doctor", chip=chip, suite=suite)
     broken = [link["name"] for link in report["chain"] if link["status"] == "problem"]
     if suite == "bookworm" and chip in TOO_NEW_FOR_BOOKWORM:
-        (finding,) = faults(report)
+        finding, *others = faults(report)
+        assert [each["id"] for each in others] == ["video-driver"] * (chip != "mtl")
         assert (finding["title"], broken[0]) == (TOO_OLD, "Runtime version")
         assert "22.43" in finding["evidence"]
     else:
         assert (faults(report), broken, report["chain"][-1]["text"]) == ([], [], "sees GPU")
+        (video,) = report["box"]["video_drivers"]
+        assert (video["shares_surfaces"], "H.264" in video["largest"]) == (True, True)
         driver = report["machine"]["devices"][1]["driver"]
         assert driver in [icd["version"] for icd in report["box"]["icds"]]
     assert report["box"]["cards"][0]["discrete"] == (chip in ("a380", "a770", "b580"))
