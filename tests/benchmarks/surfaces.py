@@ -15,8 +15,9 @@ FRAMES = 100_000
 
 
 def box(decode_ms, infer_ms):
+    """On this chip an inference is one submission. Jasper Lake adds more for its copies."""
     planted = (f"NULLGPU_DECODE_US={1000 * decode_ms}", f"NULLGPU_SUBMIT_US={1000 * infer_ms}")
-    return ("env", *planted, NULLGPU, "--chip", "jsl", "--media", "--counters")
+    return ("env", *planted, NULLGPU, "--chip", "adln", "--media", "--counters")
 
 
 def ways(clip):
@@ -24,7 +25,7 @@ def ways(clip):
     for decode_ms, infer_ms in WAYS:
         words = ("diagnose", "builtin:tiny", "--source", clip, "--only", "decoder")
         report = report_of(*words, wrapper=box(decode_ms, infer_ms))
-        figures = next(each["figures"] for each in report["findings"] if each["figures"])
+        figures = max((each["figures"] for each in report["findings"]), key=len)
         arithmetic = {
             "software_fps": 1000 / infer_ms,
             "copied_back_fps": 1000 / (decode_ms + infer_ms),
