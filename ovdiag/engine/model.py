@@ -27,6 +27,7 @@ from ovdiag.settings import Settings
 from ovdiag.settings.inputs import parse_by_input
 
 _QUANTIZING_STEPS = 8
+_MEMORY_TYPE = "memory_type_0"
 
 
 def read_model(core: Any, path: str, settings: Settings) -> Any:
@@ -35,6 +36,9 @@ def read_model(core: Any, path: str, settings: Settings) -> Any:
             return _outline(import_blob(core, path, settings))
         model = _read_file(core, Path(path))
     for index, port in enumerate(model.inputs):
+        # A program's model may be marked to take surfaces. Alone, it takes the planes as tensors.
+        if _MEMORY_TYPE in port.get_rt_info():
+            del port.get_rt_info()[_MEMORY_TYPE]
         # A remote tensor can be set only by name.
         if not port.get_names():
             port.get_tensor().set_names({f"input_{index}"})

@@ -125,3 +125,16 @@ def test_a_program_is_seen_to_decode_on_the_gpu(media, long_clip, how, flags, ti
     if report["trace"]["unseen"] and "surfaces" in title:
         title = "It decodes on the GPU."
     assert said == [title]
+
+
+def test_a_programs_model_that_takes_surfaces_is_diagnosed(media, long_clip):
+    folder, flags = long_clip.parent, ("--source", long_clip, "--feed", "surface")
+    (folder / "app.py").write_text(
+        fix_for(media, folder, models.convolution(folder), *flags).python
+    )
+    words = ("trace", "--json", "-", "--diagnose", "--only", "zero-copy,warm-up", "--")
+    report = json.loads(
+        output_of(media, folder, *OVDIAG, *words, sys.executable, "app.py", long_clip)
+    )
+    assert (report["runs"][0]["effective"]["feed"], report["runs"][0]["error"]) == ("device", None)
+    assert [each["check"] for each in report["diagnosis"]["evidence"]] == ["warm-up"]

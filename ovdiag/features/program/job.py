@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
+from ovdiag.features.diagnose.checks import CHECKS
 from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.program.rules.alone import can_be_timed_alone
@@ -35,6 +36,8 @@ from ovdiag.system.scratch import scratch_folder
 from ovdiag.views.captions import short_version
 from ovdiag.views.figures import elapsed, fps, size
 
+# Surfaces are zero-copy already, come one at a time, and stay on their GPU.
+_NOT_FOR_SURFACES = ("zero-copy", "batch", "device")
 _ALONE_S, _MOST_TIMED_ALONE = 1.5, 2
 
 
@@ -160,7 +163,8 @@ class ProgramJob(Job):
 
     def _time_alone(self, place: int, settings: Settings, machine: Machine) -> None:
         self._tell(Progress("Timing the model alone"))
-        job = RunJob(replace(settings, feed="none", cache=False), _ALONE_S, machine=machine)
+        feed = "device" if settings.feed == "device" else "none"
+        job = RunJob(replace(settings, feed=feed, cache=False), _ALONE_S, machine=machine)
         job.run(self._cancel)
         self._change(place, alone_ms=job.report().runs[0].summary.latency_ms.p50)
 
@@ -206,7 +210,10 @@ class ProgramJob(Job):
             # The diagnosis tells why a model does not run.
             with suppress(MeasureError, BadInputError):
                 self._time_alone(place, settings, machine)
-        self._diagnosis = DiagnoseJob(settings, scope.only, scope.budget, THROUGHPUT, machine)
+        only = scope.only
+        if self._trace.models[place].takes_surfaces:
+            only = tuple(check for check in only or CHECKS if check not in _NOT_FOR_SURFACES)
+        self._diagnosis = DiagnoseJob(settings, only, scope.budget, THROUGHPUT, machine)
         self._diagnosis.is_brief = is_brief
         self._seen = self._seen[0], replace(self._trace, diagnosed_model=place)
         self._diagnosis.run(self._cancel, self._tell)

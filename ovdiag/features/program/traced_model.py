@@ -72,6 +72,8 @@ def settings_of(model: TracedModel, file: Path, machine: Machine) -> Settings:
         options.append(("device", device))
     if in_flight > 1:
         options.append(("requests", str(in_flight)))
+    if model.takes_surfaces:
+        options.append(("feed", "device"))
     if model.has_cache:
         options.append(("cache", "on"))
     for name, option in _OWN_OPTIONS.items():

@@ -27,7 +27,8 @@ _RUN_S = 1.0
 
 @dataclass(frozen=True)
 class Ways:
-    own: RunRef
+    # The user's own way.
+    pipeline: RunRef
     # By the name of each other way.
     trials: TrialsByName = field(default_factory=dict)
 
@@ -75,7 +76,7 @@ def _ways(own: Settings, own_way: str) -> dict[str, Settings]:
 
 
 def judge(found: Ways, case: Case) -> Finding:
-    return judge_ways(case, case.run(found.own), found.trials)
+    return judge_ways(case, case.run(found.pipeline), found.trials)
 
 
 CHECK = Check("decoder", Ways, measure, judge, compares=True)

@@ -21,6 +21,7 @@ from ovdiag.records.finding import (
     Finding,
 )
 from ovdiag.records.report import Report
+from ovdiag.settings import SURFACE
 from ovdiag.views.advice import steps
 from ovdiag.views.checks import check_name, check_names, no_time_phrase
 from ovdiag.views.comparisons import AIMS, speed_change
@@ -92,7 +93,11 @@ def _open_checks(report: Report, reason: str) -> str:
 
 
 def _video_finding(report: Report) -> Finding | None:
-    return next((f for f in report.findings if f.id == "pipeline" and f.charts), None)
+    """Someone who has turned zero-copy on wants to know first what that gains."""
+    run = report.pipeline_run
+    order = VIDEO_CHECKS[:: -1 if run and run.effective.feed == SURFACE else 1]
+    found = (f for check in order for f in report.findings if f.id == check and f.charts)
+    return next(found, None)
 
 
 def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> str:

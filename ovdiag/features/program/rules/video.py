@@ -9,6 +9,7 @@ from ovdiag.records.trace import Trace
 from ovdiag.settings.devices import device_kind
 from ovdiag.views.figures import percent, sentences
 
+_FILLING_SHARE = 0.85
 _TIME_IT = "To see what that would gain, run ovdiag diagnose on its model with --source."
 
 
@@ -40,7 +41,7 @@ def judge_video(run: Run, trace: Trace | None, machine: Machine) -> list[Finding
         evidence = "This kernel does not tell whether the video engine works for it."
     if any(known):
         title = f"{lead}, and its inputs are surfaces."
-        return [finding(NOTE, title, sentences(evidence, "That is zero-copy."), NO_ACTION)]
+        return [finding(NOTE, title, sentences(evidence, _zero_copy(trace, share)), NO_ACTION)]
     if not known:
         unseen = "Whether its inputs are surfaces was not seen."
         return [
@@ -49,3 +50,14 @@ def judge_video(run: Run, trace: Trace | None, machine: Machine) -> list[Finding
     is_on_gpu = any(device_kind(model.device) == "GPU" for model in models)
     action = f"Give the surfaces to OpenVINO. {_TIME_IT}" if is_on_gpu else NO_ACTION
     return [finding(NOTE, f"{lead}, but its inputs are not surfaces.", evidence, action)]
+
+
+def _zero_copy(trace: Trace | None, video_share: float | None) -> str:
+    """A call also waits for its surface to be decoded, so that time is taken off."""
+    inside = trace.inside_share if trace else None
+    if inside is None or video_share is None or inside - video_share < _FILLING_SHARE:
+        return "That is zero-copy."
+    return (
+        f"That is zero-copy. Inference takes at least {percent(inside - video_share)} of the time, "
+        "so only a faster model can add much."
+    )
