@@ -24,6 +24,7 @@ from ovdiag.qt.widgets.basics import (
 from ovdiag.qt.widgets.tiles import Tile, Tiles
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run, Summary
+from ovdiag.settings import SURFACE
 from ovdiag.views import tips
 from ovdiag.views.alerts import alerts, guess_alert
 from ovdiag.views.captions import AS_DIAGNOSED, model_name, settings_caption
@@ -121,7 +122,9 @@ class LiveTab(QWidget):
         self.pipeline.setVisible(any(side and side.has_pipeline for side in sides))
         self.pipeline.show_run(run, state.preview if is_latest else None)
         if state.settings:
-            self.pipeline.show_choices(state.settings, not state.busy)
+            is_as_set = run is not None and run.settings == state.settings
+            on_surfaces = bool(run and is_as_set and run.effective.feed == SURFACE)
+            self.pipeline.show_choices(state.settings, not state.busy, on_surfaces)
 
 
 def _show_if_any(line: QLabel, text: str) -> None:

@@ -49,10 +49,13 @@ class PipelinePanel(QFrame):
         self.footage.setText("\n".join(filter(None, facts)))
         self.caption.setText(limit_sentence(run) if run and run.pipeline else _INVITATION)
 
-    def show_choices(self, settings: Settings, enabled: bool) -> None:
+    def show_choices(self, settings: Settings, enabled: bool, on_surfaces: bool) -> None:
+        """Surfaces can be resized only in the model."""
+        self.prepare.setEnabled(not on_surfaces)
         for toggle, words, value in (
-            (self.prepare, _PREPARE, settings.prepare), (self.decode, _DECODE, settings.decode),
-        ):  # fmt: skip
+            (self.prepare, _PREPARE, DEVICE if on_surfaces else settings.prepare),
+            (self.decode, _DECODE, settings.decode),
+        ):
             toggle.select(next(word for word, each in words.items() if each == value))
         self._toggles.setEnabled(enabled)
         self._toggles.setVisible(bool(settings.source))
