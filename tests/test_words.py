@@ -7,14 +7,16 @@ from ovdiag.settings import Settings
 from ovdiag.views.checks import folded
 from tests.sentences import GAP, texts_by_file
 
-SHOWN = texts_by_file("checks", "diagnosis", "wording", "gui", "export", "jobs", "runner")
-OUR_OWN_WORDS = re.compile(r"\b(stretch(es)?|slices?|floor|guest|mend|engine|bounded|in turns?)\b")
+SHOWN = texts_by_file("features", "views", "gui", "qt", "runner")
+OUR_OWN_WORDS = re.compile(
+    r"\b(stretch(es)?|slices?|floor|guest|mend|(?<![Vv]ideo )engine|bounded|in turns?)\b"
+)
 MOST_WORDS = 26
 
 
 def sentences():
     for name, texts in SHOWN.items():
-        if "snippets" not in name:
+        if "snippet" not in name:
             yield from ((name, each) for text in texts for each in re.split(r"(?<=[.?]) |\n", text))
 
 

@@ -90,6 +90,15 @@ def blend(first: Counters | None, second: Counters | None, share: float) -> Coun
     )
 
 
+def mean_counters(samples: Sequence[Sample]) -> Counters | None:
+    mean, total_s = None, 0.0
+    for sample in samples:
+        if sample.counters and sample.span_s:
+            total_s += sample.span_s
+            mean = blend(mean, sample.counters, sample.span_s / total_s)
+    return mean
+
+
 def blend_pipelines(first: Pipeline | None, second: Pipeline, share: float) -> Pipeline:
     """`share` is the second's part of the frames."""
     first = first or Pipeline()

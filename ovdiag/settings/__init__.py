@@ -160,6 +160,14 @@ def with_possible_feed(settings: Settings) -> Settings:
     return replace(settings, feed=ZERO_COPY) if is_ruled_out else settings
 
 
+def leaves_surfaces(before: Settings, after: Settings) -> bool:
+    """Says whether a change of the feed brings a video's frames back to the CPU."""
+    could, can = (
+        s.feed in (SURFACE, ZERO_COPY) and not why_no_surfaces(s) for s in (before, after)
+    )
+    return could and not can and before.device == after.device
+
+
 def read_in_place(settings: Settings) -> Settings:
     """Returns the settings with zero-copy from the CPU's memory, which leaves the decoder alone."""
     return replace(settings, feed=ZERO_COPY if why_no_surfaces(settings) else "host")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.records.finding import SPEED, Fix
 from ovdiag.records.optimization import Optimization
 from ovdiag.records.run import Run
-from ovdiag.settings import Settings, differences
+from ovdiag.settings import Settings, differences, leaves_surfaces
 from ovdiag.settings.sources import HOST
 from ovdiag.snippets.benchmark_app import benchmark_app_command
 from ovdiag.snippets.cpp import cpp_program
@@ -23,7 +23,9 @@ def make_fix(kind: str, before: Settings, after: Settings, shown_by: Run, summar
     if recipe.takes_surfaces:
         return Fix(kind, after, summary, video_program(recipe), surfaces_in_cpp(recipe))
     changes_video = differences(before, after).keys() & {"prepare", "decode", "decoder"}
-    if after.source and (changes_video or recipe.decodes_by_vaapi):
+    if after.source and (
+        changes_video or recipe.decodes_by_vaapi or leaves_surfaces(before, after)
+    ):
         # C++ has no usual decoder, and benchmark_app decodes nothing.
         return Fix(kind, after, summary, video_program(recipe))
     python = video_program(recipe) if _suits_opencv(recipe) else python_program(recipe)

@@ -2,6 +2,7 @@
 
 import re
 
+from ovdiag.settings.sources import OVERLAPPED
 from ovdiag.snippets.cpp import extension_lines, literal
 from ovdiag.snippets.pixels import nv12_steps, unknown_remark
 from ovdiag.snippets.recipe import WHY_RESET, Recipe
@@ -94,10 +95,13 @@ def surfaces_in_cpp(recipe: Recipe) -> str:
     assert recipe.footage
     width, height = recipe.footage.even_size
     is_async = recipe.settings.mode == "async"
+    overlaps = is_async or recipe.settings.decode == OVERLAPPED
     starting = [
         *[f"request.reset_state();  // {WHY_RESET}"] * recipe.stateful,
         "request.start_async();",
-        *["request.wait();"] * (not is_async),
+        "// The GPU decodes the next frame meanwhile, so that needs no thread."
+        if overlaps
+        else "request.wait();",
     ]
     return _PROGRAM.format(
         heading=recipe.heading,

@@ -79,8 +79,10 @@ class ThreadMeter:
 def _over(history: list[tuple[float, _Readings]], key: tuple[int, int]) -> BusyThread | None:
     seen = [readings[key] for _, readings in history if key in readings]
     first, last, span_s = seen[0], seen[-1], history[-1][0] - history[0][0]
-    cores = (last.run_s - first.run_s) / span_s
-    if cores < _LEAST_CORES:
+    # A decoder gets new threads for each file. All of such a thread's time lies in the span.
+    is_new = key not in history[0][1] and any(pid == key[0] for pid, _ in history[0][1])
+    cores = (last.run_s - (0 if is_new else first.run_s)) / span_s
+    if cores < _LEAST_CORES * len(seen) / len(history):
         return None
     has_waits = last.wait_s is not None and first.wait_s is not None
     waiting = round(((last.wait_s or 0) - (first.wait_s or 0)) / span_s, 3) if has_waits else None

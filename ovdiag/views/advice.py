@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ovdiag.settings import NO_AUTO_BATCH, TUNING, Settings, differences, fields_of
+from ovdiag.settings import NO_AUTO_BATCH, TUNING, Settings, differences, fields_of, leaves_surfaces
 from ovdiag.settings.sources import HOST, SERIAL, SOFTWARE
 from ovdiag.views.captions import changes
 from ovdiag.views.figures import count, listed, printable
@@ -43,6 +43,11 @@ def steps(before: Settings, after: Settings) -> str:
     parts = [
         _STEPS[name](after) for name in _STEPS if name in changed and changed[name] is not None
     ]
+    if "feed" in changed and leaves_surfaces(before, after):
+        # The decoder makes the difference, and not the feed.
+        way = "decode in software" if after.decoder == SOFTWARE else "copy decoded frames back"
+        known = (_STEPS["feed"](after), _STEPS["decoder"](after))
+        parts = [f"turn zero-copy off and {way}", *(part for part in parts if part not in known)]
     parts += [
         "turn automatic batching off"
         if (key, value) in NO_AUTO_BATCH.items()

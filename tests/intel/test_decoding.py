@@ -2,12 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 
 from ovdiag.settings import Settings
 from ovdiag.snippets import make_fix
 from ovdiag.storage.reading import load_report
+from ovdiag.views.advice import steps
 from tests import models, videos
 from tests.support import OVDIAG
 from tests.trace.building import native
@@ -119,7 +121,7 @@ def test_a_program_is_seen_to_decode_on_the_gpu(media, long_clip, how, flags, ti
     script = f"{seeing} --seconds 5 -- {program}"
     if how == "watch":
         script = f"{program} >/dev/null & sleep 3; {seeing} --seconds 3 $!; kill $!"
-    planted = {"NULLGPU_DECODE_US": 5000, "NULLGPU_SUBMIT_US": 15_000}
+    planted = {"NULLGPU_DECODE_US": 1000, "NULLGPU_SUBMIT_US": 20_000}
     report = json.loads(output_of(media, folder, "sh", "-c", script, **planted))
     said = [each["title"] for each in report["findings"] if each["id"] == "app-video"]
     if report["trace"]["unseen"] and "surfaces" in title:
@@ -138,3 +140,44 @@ def test_a_programs_model_that_takes_surfaces_is_diagnosed(media, long_clip):
     )
     assert (report["runs"][0]["effective"]["feed"], report["runs"][0]["error"]) == ("device", None)
     assert [each["check"] for each in report["diagnosis"]["evidence"]] == ["warm-up"]
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    ("flags", "decode_us", "headline"),
+    [
+        (("--feed", "surface"), 15_000, "Its calls wait for the GPU's decoder"),
+        (("--decoder", "vaapi", "--decode", "overlapped"), 30_000, "Decoding limits it"),
+    ],
+)
+def test_a_program_that_waits_for_the_decoder_is_told_so(
+    media, long_clip, flags, decode_us, headline
+):
+    folder = long_clip.parent
+    fix = fix_for(media, folder, models.convolution(folder), "--source", long_clip, *flags)
+    (folder / "app.py").write_text(fix.python)
+    words = (*OVDIAG, "trace", "--seconds", 6, "--", sys.executable, "app.py", long_clip)
+    said = output_of(media, folder, *words, NULLGPU_DECODE_US=decode_us, NULLGPU_SUBMIT_US=8000)
+    assert (headline in said.splitlines()[0], "keeps up" in said) == (True, False), said
+
+
+@pytest.mark.alone
+def test_surfaces_that_lose_by_their_wait_are_not_turned_off(media, clip):
+    planted = {"NULLGPU_DECODE_US": 15_000, "NULLGPU_SUBMIT_US": 20_000}
+    found = decoder_finding(media, clip, "--zero-copy", **planted)
+    assert (found["fix"], "since the loop waits" in found["title"]) == (None, True), found
+    assert found["action"].startswith("Read frames on another thread")
+
+
+def test_leaving_surfaces_is_worded_as_a_change_of_decoder():
+    before = Settings("a.xml", "GPU", feed="zero-copy", source="a.mp4")
+    assert (
+        steps(before, replace(before, feed="copy")) == "turn zero-copy off and decode in software"
+    )
+
+
+def test_cameras_of_several_sizes_are_refused_surfaces_at_once(media, clip):
+    other = videos.write_clip(clip.with_name("other.mp4"), (640, 240))
+    words = ("capacity", "builtin:tiny", "--fps", 5, "--source", clip, "--source", other)
+    done = media.run(*OVDIAG, *words, "--feed", "surface")
+    assert (done.returncode, "The videos differ in size" in done.stderr) == (2, True), done.stderr

@@ -99,11 +99,18 @@ def test_the_toggle_says_why_it_decodes_in_software(media, tmp_path):
     assert run["pipeline"]["footage"]["decoder"] == "vaapi"
 
 
-def test_a_change_of_size_ends_the_run(media, tmp_path):
-    parts = [videos.write_clip(tmp_path / f"{n}.h264", (n, 240)) for n in (320, 640)]
+@pytest.mark.parametrize(
+    ("later", "reason"),
+    [
+        ({"size": (640, 240)}, "changed from 320×240 to 640×240"),
+        ({"pixels": "yuv422p"}, "changed midway to a format"),
+    ],
+)
+def test_a_change_of_size_or_format_ends_the_run(media, tmp_path, later, reason):
+    parts = videos.write_clip(tmp_path / "a.h264"), videos.write_clip(tmp_path / "b.h264", **later)
     (joined := tmp_path / "both.h264").write_bytes(b"".join(p.read_bytes() for p in parts))
     done = media.run(*OVDIAG, *RUN, "--source", joined, "--feed", "surface")
-    assert "changed from 320×240 to 640×240" in " ".join(done.stderr.split())
+    assert reason in " ".join(done.stderr.split())
 
 
 def test_a_model_with_a_second_input_and_a_free_size_takes_surfaces(media, clip):

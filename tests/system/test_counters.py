@@ -86,6 +86,12 @@ def test_xe_is_timed_by_its_own_clock_and_one_full_engine_of_four_is_full():
     assert meter.read([fdinfo.parse(xe(1100, 6000))], 123) == 1
 
 
+def test_one_full_video_engine_of_two_is_half():
+    meter, text = fdinfo.BusyMeter(fdinfo.VIDEO_ENGINES), i915(0)
+    meter.read([fdinfo.parse(text.replace("999999999999", "0"))], 0)
+    assert meter.read([fdinfo.parse(text)], 999999999999) == 0.5
+
+
 @posix_only
 @given(st.lists(st.integers(1, 4), max_size=6), st.integers(0, 6))
 def test_repeated_clients_count_once_and_a_process_may_end_mid_read(tmp_path_factory, ids, ends_at):
@@ -111,7 +117,7 @@ def test_a_meter_joins_the_engine_to_its_card(tmp_path, address):
     boxes.write(
         tmp_path, {f"{sensors}/energy1_input": 13 * 10**6} | process(9, i915(15 * 10**8, 2**20))
     )
-    assert meter.latest() == Counters(0.75, 2**20, 750, 91, 6, ("thermal",))
+    assert meter.latest() == Counters(0.75, 2**20, 750, 91, 6, ("thermal",), video_share=0)
 
 
 @posix_only

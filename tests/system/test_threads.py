@@ -23,3 +23,21 @@ def test_a_thread_that_is_pinned_only_between_readings(pinned_glances, is_pinned
         pass
     (own,) = (t for t in meter.busy_threads([os.getpid()]) if t.id == threading.get_native_id())
     assert list(own.allowed) == (cores[:1] if is_pinned else cores)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_thread_that_began_between_two_readings_counts_whole():
+    meter, has_worked, may_end = ThreadMeter(), threading.Event(), threading.Event()
+
+    def work():
+        while time.thread_time() < 0.1:
+            pass
+        has_worked.set()
+        may_end.wait()
+
+    meter.busy_threads([os.getpid()])
+    (thread := threading.Thread(target=work)).start()
+    has_worked.wait()
+    seen = [each.id for each in meter.busy_threads([os.getpid()])]
+    may_end.set()
+    assert thread.native_id in seen

@@ -144,11 +144,13 @@ class Decoder:
             self._display, self._lib = display_for(device), libavcodec()
             self._pools = _pools_of(self._display)
         self._stream, self._keeps_surfaces = stream, keeps_surfaces
-        self._is_refused, self._time_base = False, None
+        self._is_refused, self._has_decoded, self._time_base = False, False, None
         self._color_range = stream.color_range
         call, name = self._lib.call, stream.codec.canonical_name
         if not (codec := call.avcodec_find_decoder_by_name(name.encode())):
-            raise DecoderError(f"This FFmpeg has no VA-API decoder for {name}.")
+            raise DecoderError(
+                f"This FFmpeg has no VA-API decoder for {name}. A bundle's has H.264 and HEVC."
+            )
         self._context, self._packet = call.avcodec_alloc_context3(codec), call.av_packet_alloc()
         if header := stream.extradata:
             copy = call.av_mallocz(c.c_size_t(len(header) + _PADDING_BYTES))
@@ -215,6 +217,8 @@ class Decoder:
             # A decoder that knows no GPU never asks which format to use.
             raise self._refusal()
         pixel_format = self._pool[0][0]
+        if self._keeps_surfaces and pixel_format != "nv12" and self._has_decoded:
+            raise self._refusal()
         if self._keeps_surfaces and pixel_format != "nv12":
             raise DecoderError(
                 f"OpenVINO takes only surfaces with 8 bits and 4:2:0 colour, and this video is "
@@ -222,6 +226,7 @@ class Decoder:
             )
         if not self._display.wait_for(surface.number):
             pyav().error.err_check(_INVALID_DATA)
+        self._has_decoded = True
         if self._keeps_surfaces:
             return surface
         picture = surface.copied_back(pixel_format)
@@ -248,6 +253,8 @@ class Decoder:
         self._pool = None
 
     def _refusal(self) -> DecoderError:
+        if self._has_decoded:
+            return DecoderError("The video changed midway to a format that the GPU cannot take.")
         video = self._stream
         about = (video.codec.canonical_name, video.profile, video.pix_fmt)
         return DecoderError(

@@ -20,7 +20,7 @@ from ovdiag.records.report import Report
 from ovdiag.records.run import Effective, Run
 from ovdiag.runner.catalog import inspect_model
 from ovdiag.settings import SURFACE, ZERO_COPY, Settings, further_settings, why_no_surfaces
-from ovdiag.settings.sources import MOST_CAMERAS, SOFTWARE, VAAPI
+from ovdiag.settings.sources import DEVICE, MOST_CAMERAS, SOFTWARE, VAAPI
 from ovdiag.system import memory
 from ovdiag.system.box.survey import has_video_engine, usable_cores
 from ovdiag.system.load import busy_programs
@@ -75,6 +75,12 @@ class CapacityJob(Job):
             self._sources.open(
                 self._found.settings, stack.enter_context(scratch_folder()), self._cancel
             )
+            own = self._found.settings
+            if (own.feed == SURFACE or own.prepare == DEVICE) and self._sources.differ_in_size:
+                raise BadInputError(
+                    "The videos differ in size, and a model that resizes frames itself takes only "
+                    "one. Leave out --feed surface and --prepare device."
+                )
             rates = tuple(self._sources.rates.values())
             self._found = replace(
                 self._found,

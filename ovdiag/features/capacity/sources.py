@@ -42,9 +42,13 @@ class Sources:
                     raise
                 self.gaps.append(Gap(FAILED, f"Source {place + 1} was left out. {error}"))
 
+    @property
+    def differ_in_size(self) -> bool:
+        return len({each.even_size for each in self.footages}) > 1
+
     def why_not(self, settings: Settings, cancel: threading.Event) -> str | None:
         """Returns why some source cannot be decoded with these settings."""
-        if settings.feed == SURFACE and len({each.even_size for each in self.footages}) > 1:
+        if settings.feed == SURFACE and self.differ_in_size:
             return "Surfaces need videos of one size."
         try:
             for file in dict.fromkeys(self._files.values()):

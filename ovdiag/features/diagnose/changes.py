@@ -184,6 +184,7 @@ class _Candidates:
         return self._with(*(replace(self._own, precision=name) for name in names))
 
     def _zero_copy(self) -> list[Option]:
+        _rule_out(self._own.zero_copy, "It is on already.")
         _rule_out(self._own.feed != "copy", "Frames are not copied in.")
         return self._with(read_in_place(self._own))
 

@@ -18,7 +18,7 @@ from ovdiag.views.captions import example_name, model_name
 from ovdiag.views.figures import fps, number, percent, printable, sentences
 
 # These findings say themselves where the time goes.
-_ABOUT_THE_FRAME = ("app-outside", "app-compile", "app-fallback")
+_ABOUT_THE_FRAME = ("app-outside", "app-compile", "app-fallback", "app-video")
 
 
 def of_watch(run: Run, findings: Sequence[Finding]) -> str:
@@ -88,8 +88,10 @@ def largest_part(case: Traced) -> tuple[str, float]:
         "Its own code takes": case.own_share,
         "The framework's own layers take": trace.fallback_share or 0.0,
     }
+    parts["Waiting for the decoder takes"] = waiting = case.decoder_wait_share
     by_model = frame.model_shares(trace) or {"": trace.inside_share or 0.0}
-    for name, share in by_model.items():
+    for name, whole_share in by_model.items():
+        share = whole_share * (1 - waiting / (trace.inside_share or 1))
         calls = sum(m.calls_per_frame or 0 for m in trace.models if words.name_of(m) == name)
         if frame.times(calls) not in ("0", "1") and calls > 1:
             parts[f"{name} runs {frame.times(calls)} times a frame, and takes"] = share
@@ -100,7 +102,8 @@ def largest_part(case: Traced) -> tuple[str, float]:
         parts[waits] = trace.outside_share - case.own_share - (trace.fallback_share or 0.0)
     said, share = max(parts.items(), key=lambda pair: pair[1])
     keeps_up = f"It keeps up, and waits {percent(trace.waiting_share)} of the time."
-    largest = f"{said} {percent(share)} of {whole}."
+    is_mixed = case.takes_surfaces and case.counters.video_share is None
+    largest = f"{said} {percent(share)} of {whole}{', with any wait for the decoder' * is_mixed}."
     return printable(sentences(keeps_up if case.is_paced else "", largest)), share
 
 

@@ -70,7 +70,8 @@ def judge_ways(case: Case, own: Run, trials: TrialsByName) -> Finding:
         why = needed(next(iter(refusals), None), "the speed of another way to decode")
         return case.finding(NOTE, "This video cannot be decoded on the GPU.", why)
     own_fps = needed(next(iter(gains.values())).values(THROUGHPUT)[0], "the fps")
-    found = {name: _Way(gain.after, own_fps * gain.speedup, gain) for name, gain in gains.items()}
+    # A confirmation may have taken a trial's place, and its runs have no stages.
+    found = {n: _Way(case.run(trials[n].run), own_fps * g.speedup, g) for n, g in gains.items()}
     found[way_of(own)] = _Way(own, own_fps)
     ways = {name: found[name] for name in _NAMES if name in found}
     finding = _fix(case, ways, way_of(own)) or _explanation(case, ways, way_of(own))
@@ -92,6 +93,11 @@ def _fix(case: Case, ways: dict[str, _Way], own: str) -> Finding | None:
     best, wanted_fps = gains[name], case.camera_fps(ways[own].pipeline)
     if wanted_fps and ways[own].fps >= wanted_fps:
         return None
+    slowest_ms = max(ways[own].pipeline.alone.measured.values())
+    would_catch_up = 1000 / slowest_ms * NEAR_TIE_SPEEDUP >= ways[name].fps
+    if name == IN_SOFTWARE and not stages_overlap(ways[own].run) and would_catch_up:
+        # A software decoder only wins by its threads. The video check tries one for this way.
+        return None
     if not best.is_advisable:
         doubt = case.open_question(f"Using {_NAMES[name]}", best)
         return doubt and replace(doubt, evidence=sentences(doubt.evidence, _speeds(ways)))
@@ -106,6 +112,7 @@ def _fix(case: Case, ways: dict[str, _Way], own: str) -> Finding | None:
     evidence = sentences(
         f"With {_NAMES[name]} it is {best.effect}.",
         reason and f"The gain is small, since {reason}.",
+        _speeds(ways),
         _cpu_times(ways),
     )
     title = f"{waste} costs {percent(best.loss)} of the speed."
@@ -135,6 +142,8 @@ def _explanation(case: Case, ways: dict[str, _Way], own: str) -> Finding:
     )
     slowest = best.pipeline.alone.slowest
     more = f"For more speed: {what_helps(best.pipeline, slowest)}" if reason and slowest else ""
+    if reason and _is_waited_for(best, speedup):
+        more = "Read frames on another thread, so that the GPU decodes during inference."
     is_free = best.gain and best.gain.keeps_outputs and speedup * WORTHWHILE_SPEEDUP >= 1
     if not (saves and is_free and best.gain):
         return finding(more or NO_ACTION)
@@ -155,6 +164,13 @@ def _effect(plain: _Way, best: _Way, gain: Gain | None, is_in_use: bool) -> str:
     return f"{verb}s {amount}" if is_in_use else f"would {verb} {amount}"
 
 
+def _is_waited_for(way: _Way, speedup: float) -> bool:
+    """Says whether it clearly loses to software, by no more than its wait for the decoder."""
+    waiting_share = (way.pipeline.alone.decode_ms or 0) * way.fps / 1000
+    is_slower = speedup * NEAR_TIE_SPEEDUP < 1 and not stages_overlap(way.run)
+    return is_slower and waiting_share * NEAR_TIE_SPEEDUP >= 1 - speedup
+
+
 def _limit(plain: _Way, better: _Way) -> str | None:
     """Names what the better way cannot shorten, if that fills the plain way's frame."""
     stages = better.pipeline.alone
@@ -163,12 +179,15 @@ def _limit(plain: _Way, better: _Way) -> str | None:
     share, decode_share = (
         stages.measured.get(stage, 0) * plain.fps / 1000 for stage in (stages.slowest, "decode_ms")
     )
+    waits = f"the loop waits {duration(stages.decode_ms)} for the GPU's decoder"
+    if _is_waited_for(better, better.fps / plain.fps):
+        return waits
     takes = f"{STAGE_NOUNS[stages.slowest]} takes {percent(min(1, share))} of each frame"
     if share >= _FILLING_SHARE:
         return takes
     is_waited_for = stages.slowest != "decode_ms" and not stages_overlap(better.run)
     if is_waited_for and share + decode_share >= _FILLING_SHARE:
-        return f"{takes} and the loop waits {duration(stages.decode_ms)} for the GPU's decoder"
+        return f"{takes} and {waits}"
     return None
 
 

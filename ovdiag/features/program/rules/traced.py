@@ -1,11 +1,12 @@
 """What the rules for a traced program share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
+from ovdiag.records.run import Counters
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.trace import SPARE_SHARE, Trace
 from ovdiag.records.traced_model import TracedModel
@@ -25,6 +26,26 @@ class Traced:
     machine: Machine
     # Whether other programs took the cores that it wanted.
     is_disturbed: bool = False
+    # The GPU's, in the steady time.
+    counters: Counters = field(default_factory=Counters)
+
+    @property
+    def fills_the_video_engine(self) -> bool:
+        return (self.counters.video_share or 0) >= _FULL_SHARE
+
+    @property
+    def takes_surfaces(self) -> bool:
+        return any(model.takes_surfaces and model.calls for model in self.trace.models)
+
+    @property
+    def decoder_wait_share(self) -> float:
+        """The time in which a call waits for its surface to be decoded. It looks like inference."""
+        busy, video = self.counters.busy_share, self.counters.video_share
+        if not self.takes_surfaces or busy is None or video is None:
+            return 0.0
+        # Submitting also leaves the GPU idle during a call, so the gap must fit the decoder's time.
+        gap = (self.trace.inside_share or 0) - busy
+        return min(video, gap) if gap >= _AS_LONG * video else 0.0
 
     @property
     def helper(self) -> BusyThread | None:
@@ -62,6 +83,7 @@ class Traced:
         is_working = (
             self.helper
             or self.fills_the_cpu
+            or self.fills_the_video_engine
             or self.may_wait_for_itself
             or self.trace.is_held_by_callbacks
         )

@@ -32,7 +32,8 @@ from ovdiag.records.finding import (
 )
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
-from ovdiag.records.run import COMPILE, Run
+from ovdiag.records.run import COMPILE, Counters, Run
+from ovdiag.records.timeline import mean_counters
 from ovdiag.records.trace import Trace
 from ovdiag.views.checks import skipped_title
 from ovdiag.views.figures import count, printable
@@ -58,27 +59,28 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
 
 def case_of(run: Run, trace: Trace, machine: Machine) -> Traced:
     assert run.program
-    return Traced(trace, run.program, machine, is_disturbed=bool(disturbance(run, trace)))
+    counters = mean_counters(_after_start_up(run, trace).samples) or Counters()
+    return Traced(trace, run.program, machine, bool(disturbance(run, trace)), counters)
 
 
 def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Finding, ...]:
     """Returns its findings. An error in a rule fails that check alone, and the program goes on."""
     assert run.program
-    program = run.program
+    program, case = run.program, case_of(run, trace, machine) if trace else None
     rules: Rules = {
         "app-affinity": lambda: [judge_affinity(_as_confined(program, trace))],
         "app-memory": lambda: [judge_memory(run)],
         "app-device": lambda: [judge_device(run, machine)],
-        "app-video": lambda: judge_video(run, trace, machine),
+        "app-video": lambda: judge_video(run, case, machine),
     }
-    if trace:
-        rules |= _rules_for_trace(run, case_of(run, trace, machine))
+    if case:
+        rules |= _rules_for_trace(run, case)
     findings = [finding for check, rule in rules.items() for finding in _judged(check, rule)]
     if trace and not trace.main_model and any(f.id == "app-fallback" for f in findings):
         # These would only repeat that OpenVINO does nothing.
         findings = [f for f in findings if f.id not in ("app-outside", "app-device")]
-    if trace:
-        case, habits = case_of(run, trace, machine), findings
+    if case:
+        habits = findings
         findings = [
             *_judged(CHECK, lambda: judge_tries(case, habits)),
             *(with_its_try(finding, case) for finding in habits),
