@@ -11,6 +11,8 @@ WORTH_SAVING = 1 - 1 / WORTHWHILE_SPEEDUP
 WORTH_A_PRICE = 1.1
 # A gain that is unproven and at most this is a near tie. Whichever way it lies, it is no problem.
 NEAR_TIE_SPEEDUP = 1 / (1 - PROBLEM_LOSS)
+# A stage that takes this much of a frame leaves no more than that to gain elsewhere.
+FILLING_SHARE = 1 - PROBLEM_LOSS
 # Differences in outputs, as a share of their size. Another order of f32 sums stays below this.
 SAME_DIFFERENCE = 0.001
 # f16 keeps three digits and bf16 two, and a deep network compounds the rounding to a few percent.

@@ -7,13 +7,17 @@ from ovdiag.snippets.cpp import extension_lines, literal
 from ovdiag.snippets.pixels import nv12_steps, unknown_remark
 from ovdiag.snippets.recipe import WHY_RESET, Recipe
 
+# One is too few: a frame is decoded from the one before, and so waits for its inference.
+_FRAMES_AHEAD = 3
 _PROGRAM = """\
 // {heading} Give it the video.
 // Link it with -lopenvino -lavformat -lavcodec -lavutil -lOpenCL.
+#include <deque>
 #include <iostream>
 #include <map>
 #include <openvino/openvino.hpp>
 #include <openvino/runtime/intel_gpu/ocl/va.hpp>
+#include <utility>
 extern "C" {{
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -26,6 +30,8 @@ void check(bool is_fine, const char* fault) {{
 
 int main(int count, char** words) try {{
     const size_t in_flight = {requests};
+    // The GPU decodes this many frames ahead of inference. That needs no thread.
+    const size_t ahead = {ahead};
     AVFormatContext* video = nullptr;
     check(count == 2 && avformat_open_input(&video, words[1], nullptr, nullptr) == 0 &&
           avformat_find_stream_info(video, nullptr) >= 0, "Give a video that can be opened.");
@@ -38,7 +44,7 @@ int main(int count, char** words) try {{
     AVBufferRef*& gpu = decoder->hw_device_ctx;
     check(av_hwdevice_ctx_create(&gpu, AV_HWDEVICE_TYPE_VAAPI, node, nullptr, 0) == 0,
           "VA-API does not start.");
-    decoder->extra_hw_frames = in_flight + 1;
+    decoder->extra_hw_frames = in_flight + ahead + 1;
     decoder->hwaccel_flags |= AV_HWACCEL_FLAG_ALLOW_PROFILE_MISMATCH;
     check(avcodec_open2(decoder, decoder->codec, nullptr) == 0, "The decoder does not open.");
 
@@ -49,22 +55,23 @@ int main(int count, char** words) try {{
 
     std::vector<ov::InferRequest> requests;
     // Each request holds its frame, so that the decoder cannot write over the surface.
-    std::vector<AVFrame*> held;
-    for (size_t i = 0; i < in_flight; ++i) {{
-        requests.push_back(compiled.create_infer_request());
-        held.push_back(av_frame_alloc());
-    }}
+    std::vector<AVFrame*> held(in_flight);
+    for (size_t i = 0; i < in_flight; ++i) requests.push_back(compiled.create_infer_request());
     // OpenVINO remembers a surface by its number. Give each new decoder a new context.
     using Plane = ov::intel_gpu::ocl::VASurfaceTensor;
     std::map<VASurfaceID, std::pair<Plane, Plane>> planes;
     AVPacket* packet = av_packet_alloc();
-    AVFrame* frame = av_frame_alloc();
+    AVFrame* next = av_frame_alloc();
+    std::deque<AVFrame*> decoded;
     size_t frames = 0;
     for (bool goes_on = true; goes_on; av_packet_unref(packet)) {{
         goes_on = av_read_frame(video, packet) == 0;
         if (goes_on && packet->stream_index != stream) continue;
         avcodec_send_packet(decoder, goes_on ? packet : nullptr);
-        for (; avcodec_receive_frame(decoder, frame) == 0; ++frames) {{
+        while (avcodec_receive_frame(decoder, next) == 0)
+            decoded.push_back(std::exchange(next, av_frame_alloc()));
+        for (; decoded.size() > (goes_on ? ahead : 0); decoded.pop_front(), ++frames) {{
+            AVFrame* frame = decoded.front();
             check(frame->format == AV_PIX_FMT_VAAPI, "FFmpeg went on in software.");
             const auto* pool = reinterpret_cast<AVHWFramesContext*>(frame->hw_frames_ctx->data);
             check(pool->sw_format == AV_PIX_FMT_NV12, "OpenVINO takes only NV12 surfaces.");
@@ -74,8 +81,8 @@ int main(int count, char** words) try {{
                 planes.emplace(surface, context.create_tensor_nv12({height}, {width}, surface));
             auto& request = requests[frames % in_flight];
             if (frames >= in_flight) request.wait();  // and use its outputs
-            av_frame_unref(held[frames % in_flight]);
-            av_frame_move_ref(held[frames % in_flight], frame);
+            av_frame_free(&held[frames % in_flight]);
+            held[frames % in_flight] = frame;
             request.set_input_tensor({index}, planes.at(surface).first);
             request.set_input_tensor({index} + 1, planes.at(surface).second);
 {starting}
@@ -99,13 +106,12 @@ def surfaces_in_cpp(recipe: Recipe) -> str:
     starting = [
         *[f"request.reset_state();  // {WHY_RESET}"] * recipe.stateful,
         "request.start_async();",
-        "// The GPU decodes the next frame meanwhile, so that needs no thread."
-        if overlaps
-        else "request.wait();",
+        *["request.wait();"] * (not overlaps),
     ]
     return _PROGRAM.format(
         heading=recipe.heading,
         requests=recipe.requests if is_async else 1,
+        ahead=_FRAMES_AHEAD * (recipe.settings.decode == OVERLAPPED),
         compiling="\n".join(f"    {line}" for line in _compiling(recipe)),
         starting="\n".join(f"            {line}" for line in starting),
         width=width,

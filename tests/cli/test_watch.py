@@ -33,6 +33,7 @@ def findings_of(run, gpus=()):
     return {finding.id: finding for finding in findings}
 
 
+@pytest.mark.alone
 def test_leaks_plateaus_and_sawteeth_are_told_apart_within_20_s(cancel):
     model = model_path(Settings("builtin:squeezenet"), cancel)
     with ExitStack() as stack, ThreadPoolExecutor(9) as pool:

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import pytest
 
+from ovdiag.features.capacity.ways import ways_for, with_gpu_decoding
 from ovdiag.settings import Settings
 from ovdiag.snippets import make_fix
 from ovdiag.storage.reading import load_report
 from ovdiag.views.advice import steps
 from tests import models, videos
+from tests.intel.conftest import Intel
 from tests.support import OVDIAG
 from tests.trace.building import native
 
@@ -99,6 +101,27 @@ def test_the_video_engine_limits_the_cameras_and_their_program_runs(media, clip)
     assert said.startswith("The worst camera dropped 0.0%")
 
 
+@pytest.mark.alone
+@pytest.mark.engine
+def test_the_video_engine_is_named_on_a_kernel_without_counters(clip):
+    words = ("capacity", "builtin:tiny", "--source", clip, "--fps", 5, "--seconds", 2)
+    flags, planted = ("--mode", "sync", "--feed", "surface"), {"NULLGPU_DECODE_US": 12_000}
+    found = Intel("--media").report(*words, *flags, **planted)["capacity"]
+    assert (found["most_cameras"], found["limit"]) == (2, "video-engine")
+
+
+def test_cameras_are_tried_with_each_decoder_that_works():
+    ways = ways_for(Settings("a.xml", "GPU", source="a.mp4"), 5, keeps_mode=False)
+
+    def added(**works):
+        return [(way.feed, way.decoder) for way in with_gpu_decoding(ways, **works)[len(ways) :]]
+
+    surfaces, copied = ("surface", "software"), ("copy", "vaapi")
+    assert added(can_copy=True, can_share=True) == [surfaces, surfaces, copied]
+    assert added(can_copy=True, can_share=False) == [copied, copied]
+    assert added(can_copy=False, can_share=False) == []
+
+
 @pytest.fixture
 def long_clip(tmp_path):
     return videos.write_clip(tmp_path / "long.mp4", (64, 64), 900)
@@ -181,3 +204,23 @@ def test_cameras_of_several_sizes_are_refused_surfaces_at_once(media, clip):
     words = ("capacity", "builtin:tiny", "--fps", 5, "--source", clip, "--source", other)
     done = media.run(*OVDIAG, *words, "--feed", "surface")
     assert (done.returncode, "The videos differ in size" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.alone
+def test_the_cpp_for_reading_ahead_overlaps_decoding_with_inference(media, tmp_path):
+    source = videos.write_clip(tmp_path / "a.mp4", (64, 64), 150)
+    flags = ("--source", source, "--feed", "surface", "--decode", "overlapped")
+    (tmp_path / "fix.cpp").write_text(
+        fix_for(media, tmp_path, models.convolution(tmp_path), *flags).cpp
+    )
+    words = (
+        *OVDIAG,
+        "trace",
+        "--json",
+        "-",
+        "--",
+        native(str(tmp_path / "fix.cpp"), tmp_path, *FFMPEG),
+    )
+    planted = {"NULLGPU_DECODE_US": 20_000, "NULLGPU_SUBMIT_US": 20_000}
+    # One after the other, they would give 25 fps.
+    assert json.loads(output_of(media, tmp_path, *words, source, **planted))["trace"]["fps"] > 35

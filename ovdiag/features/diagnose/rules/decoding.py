@@ -9,7 +9,7 @@ from ovdiag.measuring.evidence import TrialsByName, needed
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NO_ACTION, NOTE, SPEED, TRADE, Chart, Finding, Point
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import NEAR_TIE_SPEEDUP, WORTHWHILE_SPEEDUP
+from ovdiag.records.thresholds import FILLING_SHARE, NEAR_TIE_SPEEDUP, WORTHWHILE_SPEEDUP
 from ovdiag.records.video import Pipeline
 from ovdiag.settings import SURFACE, differences
 from ovdiag.views.advice import steps
@@ -31,8 +31,6 @@ _NAMES = {
     COPIED_BACK: "GPU decoding with a copy back",
     ON_SURFACES: "surfaces",
 }
-# A stage that takes this much of a frame leaves little to gain elsewhere.
-_FILLING_SHARE = 0.85
 # Less of a saving than this is not worth new code.
 _WORTH_CORES = 0.05
 
@@ -183,10 +181,10 @@ def _limit(plain: _Way, better: _Way) -> str | None:
     if _is_waited_for(better, better.fps / plain.fps):
         return waits
     takes = f"{STAGE_NOUNS[stages.slowest]} takes {percent(min(1, share))} of each frame"
-    if share >= _FILLING_SHARE:
+    if share >= FILLING_SHARE:
         return takes
     is_waited_for = stages.slowest != "decode_ms" and not stages_overlap(better.run)
-    if is_waited_for and share + decode_share >= _FILLING_SHARE:
+    if is_waited_for and share + decode_share >= FILLING_SHARE:
         return f"{takes} and {waits}"
     return None
 

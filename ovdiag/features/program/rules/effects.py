@@ -8,7 +8,7 @@ from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import VIRTUAL_DEVICES
 from ovdiag.settings import changes as keys
 from ovdiag.settings.changes import Changes
-from ovdiag.settings.devices import device_kind
+from ovdiag.settings.devices import device_kind, is_same_device
 from ovdiag.settings.shapes import parse_shapes
 from ovdiag.views.figures import printable
 
@@ -58,7 +58,7 @@ def _has(setting: str, value: str, model: TracedModel) -> bool | None:
 
 def _is_device(found: str, asked: str) -> bool:
     """OpenVINO calls its first GPU either GPU or GPU.0."""
-    return found.removesuffix(".0") == asked.removesuffix(".0")
+    return is_same_device(found, asked)
 
 
 def _has_shapes(text: str, model: TracedModel) -> bool | None:

@@ -6,11 +6,10 @@ from ovdiag.features.program.rules.traced import Traced
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.run import Counters, Run
-from ovdiag.records.thresholds import PROBLEM_LOSS
+from ovdiag.records.thresholds import FILLING_SHARE, PROBLEM_LOSS
 from ovdiag.settings.devices import device_kind
 from ovdiag.views.figures import percent, sentences
 
-_FILLING_SHARE = 0.85
 _finding = partial(Finding, "app-video")
 _TIME_IT = "To see what that would gain, run ovdiag diagnose on its model with --source."
 
@@ -47,7 +46,7 @@ def _held_up(case: Traced) -> Finding | None:
         return None
     title = f"Its calls wait for the GPU's decoder for about {percent(waiting)} of the time."
     evidence = sentences(busy, inputs, "A call cannot begin until its surface is decoded.")
-    action = "Give the decoder the next frame before you wait for a result. That was not tried."
+    action = "Decode a few frames ahead, such as on another thread. That was not tried."
     return _finding(case.status_of_loss(waiting), title, evidence, action, cost=waiting)
 
 
@@ -75,7 +74,7 @@ def _what_is_left(case: Traced, video_share: float | None) -> str:
             "A call also waits for its surface to be decoded, and that time cannot be told apart."
         )
     share = (case.trace.inside_share or 0) - video_share
-    if share < _FILLING_SHARE:
+    if share < FILLING_SHARE:
         return ""
     filled = f"Inference takes at least {percent(share)} of the time"
     return f"{filled}, so only a faster model can add much."
