@@ -9,6 +9,8 @@ PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV = (
 # Why a cache that is set was missed: its folder is named after a memory address, nothing was
 # written there, it has only files of earlier starts, or this start was the first to fill it.
 AN_ADDRESS, UNWRITTEN, UNUSED, FILLED = ("address", "unwritten", "unused", "filled")
+# What a Core says where nothing was set.
+UNSET_ON_CORE = {"NUM_STREAMS": ("1", "-1", "AUTO"), "INFERENCE_NUM_THREADS": ("0",)}
 # A model with less of the time than this is not worth tuning.
 _NOTABLE_IN_FLIGHT = 0.05
 

@@ -178,7 +178,8 @@ class Session:
     def _counter_meter(self) -> CounterMeter | None:
         effective = self._recorder.effective
         kind = next((device_kind(d) for d in effective.devices if traits(d).own_memory), None)
-        if not (self.pid and (kind or self.settings.decodes_in_hardware)):
+        decodes_there = self.settings.source and self.settings.asks_for_hardware_decoder
+        if not (self.pid and (kind or decodes_there)):
             return None
         return open_meter(kind or "GPU", effective.pci_address, [self.pid])
 

@@ -114,9 +114,9 @@ class Settings:
         return self.feed not in ("copy", "none")
 
     @property
-    def decodes_in_hardware(self) -> bool:
+    def asks_for_hardware_decoder(self) -> bool:
         """Says whether that was asked for by name. Zero-copy may bring it about too."""
-        return bool(self.source) and (self.decoder != SOFTWARE or self.feed == SURFACE)
+        return self.decoder != SOFTWARE or self.feed == SURFACE
 
     @property
     def hint_in_use(self) -> str:

@@ -28,6 +28,7 @@ def device_kind(device: str | None) -> str:
 
 
 def is_same_device(one: str | None, other: str | None) -> bool:
+    """OpenVINO calls its first GPU either GPU or GPU.0."""
     return (one or "").removesuffix(".0") == (other or "").removesuffix(".0")
 
 

@@ -9,8 +9,8 @@ from ovdiag.engine.video.pictures import Pictures
 from ovdiag.engine.video.source import Source
 from ovdiag.engine.video.streams import LiveSource, VideoFile
 from ovdiag.errors import BadInputError
-from ovdiag.settings import SURFACE, Settings
-from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, SOFTWARE, is_live
+from ovdiag.settings import Settings
+from ovdiag.settings.sources import OVERLAPPED, PICTURE_SUFFIXES, is_live
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -25,7 +25,7 @@ def open_source(address: str, settings: Settings) -> Source:
     if is_live(address):
         return LiveSource(address, settings)
     if is_pictures(address):
-        if settings.decoder != SOFTWARE or settings.feed == SURFACE:
+        if settings.asks_for_hardware_decoder:
             raise BadInputError(
                 "Pictures are decoded only in software. Choose the software decoder, and no "
                 "surfaces."

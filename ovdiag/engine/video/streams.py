@@ -18,7 +18,7 @@ from ovdiag.engine.video.turning import Turner
 from ovdiag.errors import BadInputError, DecoderError, MeasureError
 from ovdiag.records.video import Footage
 from ovdiag.settings import SURFACE, Settings
-from ovdiag.settings.sources import OVERLAPPED, SOFTWARE, camera_options, is_camera
+from ovdiag.settings.sources import OVERLAPPED, camera_options, is_camera
 
 _OPENING_S, SILENCE_S = 10.0, 5.0
 _SLACK_FRAMES = 3
@@ -48,7 +48,7 @@ class _Container(Source):
         self._open()
         self._turner = Turner(self._rotation())
         decoder, rate = self.stream.codec_context, self._frame_rate()
-        if settings.decoder != SOFTWARE or settings.feed == SURFACE:
+        if settings.asks_for_hardware_decoder:
             self._choose_hardware(decoder.codec.canonical_name)
         size = self._turner.size(decoder.width, decoder.height)
         is_full_range = decoder.color_range == pyav().video.reformatter.ColorRange.JPEG

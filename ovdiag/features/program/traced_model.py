@@ -10,7 +10,7 @@ from ovdiag.features.program.rules.traced import PRECISION, usual_precision
 from ovdiag.features.program.words import failed_load_sentence, name_of
 from ovdiag.records.machine import Machine
 from ovdiag.records.trace import Trace
-from ovdiag.records.traced_model import TracedModel
+from ovdiag.records.traced_model import UNSET_ON_CORE, TracedModel
 from ovdiag.settings import Settings
 from ovdiag.settings.options import apply_options
 from ovdiag.settings.repeating import safe_to_repeat
@@ -23,8 +23,6 @@ _OWN_OPTIONS = {
     "NUM_STREAMS": "streams",
     "INFERENCE_NUM_THREADS": "threads",
 }
-# What a Core says where nothing was set.
-_UNSET = {"NUM_STREAMS": ("1", "-1", "AUTO"), "INFERENCE_NUM_THREADS": ("0",)}
 
 
 def place_of(trace: Trace, wanted: str | None) -> int:
@@ -56,7 +54,9 @@ def is_chosen(name: str, model: TracedModel, machine: Machine) -> bool:
     is_held_to_one = model.properties.get("PERFORMANCE_HINT") == "THROUGHPUT" and (
         name == "NUM_STREAMS" and model.properties.get(name) == model.on_core.get(name) == "1"
     )
-    return is_held_to_one or model.on_core.get(name, _UNSET[name][0]) not in _UNSET[name]
+    return (
+        is_held_to_one or model.on_core.get(name, UNSET_ON_CORE[name][0]) not in UNSET_ON_CORE[name]
+    )
 
 
 def settings_of(model: TracedModel, file: Path, machine: Machine) -> Settings:

@@ -56,7 +56,7 @@ def _asked(settings: Settings, report: Report) -> list[str]:
 
 def _for_video(finding: Finding, settings: Settings) -> Finding:
     """A run that decodes in software loses nothing by it that was measured."""
-    is_moot = finding.is_fault and not settings.decodes_in_hardware
+    is_moot = finding.is_fault and not settings.asks_for_hardware_decoder
     return replace(finding, status=NOTE) if is_moot else finding
 
 

@@ -11,7 +11,15 @@ from ovdiag.features.program.rules.repeats import with_new_requests
 from ovdiag.features.program.rules.traced import PRECISION, Traced, is_on_cpu, usual_precision
 from ovdiag.features.program.words import at, compiled_line, name_of
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
-from ovdiag.records.traced_model import AN_ADDRESS, FILLED, OPENCV, UNUSED, UNWRITTEN, TracedModel
+from ovdiag.records.traced_model import (
+    AN_ADDRESS,
+    FILLED,
+    OPENCV,
+    UNSET_ON_CORE,
+    UNUSED,
+    UNWRITTEN,
+    TracedModel,
+)
 from ovdiag.settings import changes as keys
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.shapes import spell_name
@@ -81,7 +89,7 @@ def _takes(model: TracedModel) -> str:
 def _with_hint(hint: str, model: TracedModel, case: Traced) -> dict[str, str]:
     """A number of streams would win over the hint."""
     has_streams = any("NUM_STREAMS" in key + text for key, text in model.asked.items())
-    has_streams |= model.on_core.get("NUM_STREAMS", "1") not in ("1", "-1", "AUTO")
+    has_streams |= model.on_core.get("NUM_STREAMS", "1") not in UNSET_ON_CORE["NUM_STREAMS"]
     streams = {keys.STREAMS: keys.DEFAULT} if has_streams else {}
     return case.for_model(model, {keys.HINT: hint} | streams)
 

@@ -48,17 +48,12 @@ def _has(setting: str, value: str, model: TracedModel) -> bool | None:
         return None
     if setting == keys.DEVICE:
         is_virtual = device_kind(value) in VIRTUAL_DEVICES
-        return model.asked_device == value if is_virtual else _is_device(found, value)
+        return model.asked_device == value if is_virtual else is_same_device(found, value)
     if setting == keys.SHAPE:
         return _has_shapes(value, model)
     return _SPELLINGS.get(found.lower(), found.lower()) == _SPELLINGS.get(
         value.lower(), value.lower()
     )
-
-
-def _is_device(found: str, asked: str) -> bool:
-    """OpenVINO calls its first GPU either GPU or GPU.0."""
-    return is_same_device(found, asked)
 
 
 def _has_shapes(text: str, model: TracedModel) -> bool | None:

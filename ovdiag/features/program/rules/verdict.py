@@ -59,7 +59,8 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
 
 def case_of(run: Run, trace: Trace, machine: Machine) -> Traced:
     assert run.program
-    counters = mean_counters(_after_start_up(run, trace).samples) or Counters()
+    steady = [each for each in run.samples if each.t_s > (trace.steady_from_s or 0.0)]
+    counters = mean_counters(steady) or Counters()
     return Traced(trace, run.program, machine, bool(disturbance(run, trace)), counters)
 
 
