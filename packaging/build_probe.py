@@ -26,6 +26,7 @@ _RECORDER = [
     (name, _NEW_STRINGS)
     for name in (
         "recorder", "inspect", "changes", "copies", "recordings", "ring", "sampling", "strings",
+        "tokens",
     )
 ]  # fmt: skip
 

@@ -15,6 +15,8 @@ from ovdiag.engine.cameras.serving import Serving
 from ovdiag.engine.devices import list_devices
 from ovdiag.engine.extensions import new_core
 from ovdiag.engine.failures import failing_as
+from ovdiag.engine.language.generating import Generating
+from ovdiag.engine.language.graph import is_language_model
 from ovdiag.engine.model import describe, read_model
 from ovdiag.engine.outputs import capture_outputs
 from ovdiag.engine.peak import PeakTests
@@ -28,7 +30,7 @@ from ovdiag.engine.video import clips
 from ovdiag.engine.video.opening import is_pictures, open_source, source_for
 from ovdiag.engine.video.pipeline import FramePipeline
 from ovdiag.engine.video_driver import try_video_driver
-from ovdiag.engine.workload import Workload
+from ovdiag.engine.workload import Workload, timed_read
 from ovdiag.errors import DecoderError
 from ovdiag.records import protocol
 from ovdiag.records.protocol import Command, LoadTimes, ModelRead, OnEvent
@@ -52,13 +54,16 @@ class Commands:
         self._core: Any = None
         # Slot 0 is the engine's own model. Others are variants that share its process.
         self._timings: dict[int, Timing] = {}
+        self._generating: Generating | None = None
         self._peak_tests: PeakTests | None = None
         self._serving: Serving | None = None
         self._transforms = transforms.Transforms(emit)
 
     def execute(self, command: Command[Any], slot: int) -> Any:
         timing = self._timings.get(slot)
-        with failing_as("Inference failed" if timing else "OpenVINO failed"):
+        with failing_as("Inference failed" if timing or self._generating else "OpenVINO failed"):
+            if self._generating:
+                return self._generating.execute(command)
             if isinstance(command, transforms.COMMANDS):
                 return self._transforms.execute(command)
             match command:
@@ -124,7 +129,10 @@ class Commands:
                 workloads, times = _twins(own, asked), LoadTimes()
                 self._emit(ModelRead(workloads[0].info))
             else:
-                workloads = self._compiled(asked, load, opened.footage if opened else None)
+                read = timed_read(self._core, load.paths[0], asked, self._emit)
+                if is_language_model(read[0]):
+                    return self._load_language(load, *read)
+                workloads = self._compiled(asked, load, read, opened.footage if opened else None)
                 times = LoadTimes(workloads[0].read_ms, workloads[0].compile_ms)
             on_failure.pop_all()
         workload, *further = workloads
@@ -134,8 +142,14 @@ class Commands:
         self._timings[slot] = Timing(workload, self._emit, pipeline)
         return times
 
+    def _load_language(self, load: protocol.Load, model: Any, read_ms: float) -> LoadTimes:
+        info = describe(model, load.paths[0], load.settings)
+        self._emit(ModelRead(info))
+        self._generating = Generating(self._core, model, info, load, self._emit)
+        return LoadTimes(read_ms, self._generating.decoder.compile_ms)
+
     def _compiled(
-        self, asked: Settings, load: protocol.Load, footage: Footage | None
+        self, asked: Settings, load: protocol.Load, read: tuple[Any, float], footage: Footage | None
     ) -> list[Workload]:
         """Returns the main model, and then each further one."""
         sharing = Sharing(self._core, asked.device or "") if asked.feed == SURFACE else None
@@ -144,7 +158,7 @@ class Commands:
         )
         pictures = first_pictures(load.pictures) if load.pictures else ()
         return [
-            make(asked, load.paths[0], emit=self._emit, pictures=pictures),
+            make(asked, load.paths[0], emit=self._emit, pictures=pictures, read=read),
             *(
                 make(each, path, emit=lambda event: None)
                 for each, path in zip(further_settings(asked), load.paths[1:], strict=True)

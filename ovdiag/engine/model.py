@@ -20,11 +20,13 @@ from ovdiag.engine.inputs.planning import (
     plan_pixels,
     shapes_by_port,
 )
+from ovdiag.engine.language.graph import describe_language, is_language_model
 from ovdiag.engine.opset import ops
 from ovdiag.errors import BadInputError
 from ovdiag.records.run import ModelInfo
 from ovdiag.settings import Settings
 from ovdiag.settings.inputs import parse_by_input
+from ovdiag.settings.language import check_for_language
 
 _QUANTIZING_STEPS = 8
 _MEMORY_TYPE = "memory_type_0"
@@ -35,6 +37,13 @@ def read_model(core: Any, path: str, settings: Settings) -> Any:
         if is_blob(path):
             return _outline(import_blob(core, path, settings))
         model = _read_file(core, Path(path))
+    if is_language_model(model):
+        check_for_language(settings)
+        return model
+    return _as_asked(model, settings)
+
+
+def _as_asked(model: Any, settings: Settings) -> Any:
     for index, port in enumerate(model.inputs):
         # A program's model may be marked to take surfaces. Alone, it takes the planes as tensors.
         if _MEMORY_TYPE in port.get_rt_info():
@@ -136,8 +145,10 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
     nodes = list(_all_nodes(model))
     constants = [node for node in nodes if node.get_type_name() == "Constant"]
     metadata = Metadata(model, Path(path))
+    language = describe_language(model, Path(path)) if is_language_model(model) else None
     info = ModelInfo(
-        inputs=plan_inputs(model, path, settings, metadata.size),
+        inputs=() if language else plan_inputs(model, path, settings, metadata.size),
+        language=language,
         file=Path(path).name,
         weights=sum(math.prod(node.get_output_shape(0)) for node in constants),
         weight_bytes=sum(node.get_byte_size() for node in constants),
@@ -146,7 +157,7 @@ def describe(model: Any, path: str, settings: Settings) -> ModelInfo:
         weight_type=_weight_type(constants),
         dynamically_quantized=any(map(_quantizes_by_own_range, nodes)),
     )
-    return plan_pixels(info, settings, metadata.pixels)
+    return info if language else plan_pixels(info, settings, metadata.pixels)
 
 
 def _all_nodes(model: Any) -> Iterator[Any]:

@@ -21,8 +21,8 @@ _MOST_GFLOP = 1000.0
 _LAYERS, _CHANNELS, _WIDTH = 8, 128, 1024
 # The stacks begin and end this narrow, so that moving inputs and outputs costs nothing.
 _NARROW = 4
-# Less would time the call itself. More outgrows any cache, and would strain a small box.
-_LEAST_READ_BYTES, _MOST_READ_BYTES = 8 * 2**20, 64 * 2**20
+# Less would time the call itself.
+_LEAST_READ_BYTES = 8 * 2**20
 _READ_LAYERS = 4
 
 
@@ -106,7 +106,7 @@ class PeakTests:
         first = self._grown(stacks.convolutions, asked.known_gflops)
         self._arithmetic = [first, self._grown(stacks.products, first.rate(0))]
         value_bytes = 4 if asked.float_precision == "f32" else 2
-        read_bytes = min(max(asked.footprint_bytes, _LEAST_READ_BYTES), _MOST_READ_BYTES)
+        read_bytes = max(asked.footprint_bytes, _LEAST_READ_BYTES)
         model, values = _Stacks(False).reading(read_bytes // value_bytes)
         # Several streams would find each other's weights in the cache.
         self._reading = _Test(self._compile(model, "LATENCY"), values * value_bytes)

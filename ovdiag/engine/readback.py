@@ -53,7 +53,7 @@ def auto_batch(compiled: Any, runtime_model: Callable[[], Any]) -> tuple[int, in
     return (round(theirs / ours), int(timeout_ms)) if theirs >= 2 * ours else None
 
 
-def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> Effective:
+def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed | None) -> Effective:
     devices = execution_devices(compiled)
     first = devices[0].strip("()") if devices else ""
     nested = read(compiled, "DEVICE_PROPERTIES") or {}
@@ -68,13 +68,13 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed) -> 
     if precision == "f16" and not on_cpu and lacks_fp16(core, first):
         precision = "f32"
     cached = value("LOADED_FROM_CACHE") if settings.cache else False
-    copies = feed.copies_frames
-    if copies is None and feed.name == "shared" and devices:
+    copies = feed.copies_frames if feed else None
+    if copies is None and feed and feed.name == "shared" and devices:
         copies = not on_cpu
     return Effective(
         devices=devices,
         precision=precision,
-        feed=feed.name,
+        feed=feed.name if feed else None,
         loaded_from_cache=None if cached is None else as_word(cached) in ("true", "yes"),
         copies_frames=copies,
         streams=as_count(value("NUM_STREAMS")),

@@ -163,31 +163,37 @@ class Timing:
         moved = may_move and execution_devices(workload.compiled) != self._devices
         if moved or (self.pipeline and self.pipeline.notes != self._notes):
             self.announce_effective()
-        latencies = window.latencies_ms
         if phase != FIRST:
-            self._round_s = window.span_s / len(latencies) * workload.loop.round_calls
-        log_latencies = np.log(np.maximum(latencies, 1e-6))
-        bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
-        parts_ns = (window.parts_ms * 1e6).astype(np.int64).ravel().tolist() if every_call else ()
+            self._round_s = window.span_s / len(window.parts_ms) * workload.loop.round_calls
         # The plugin counts only what lies in its own context, and surfaces have another.
         on_surfaces = workload.feed.name == SURFACE
-        self._emit(
-            Bucket(
-                phase=phase,
-                span_s=window.span_s,
-                cpu_s=window.cpu_s,
-                calls=len(latencies),
-                frames=len(latencies) * workload.batch,
-                p50_ms=float(np.median(latencies)),
-                max_ms=float(latencies.max()),
-                part_sums_ms=tuple(window.parts_ms.sum(axis=0).tolist()),
-                bins=tuple(bins.astype(int).tolist()),
-                counts=tuple(counts.tolist()),
-                gpu_bytes=None if on_surfaces else gpu_bytes(workload.core, self._devices),
-                pipeline=self.pipeline.account_for(window) if self.pipeline else None,
-                parts_ns=tuple(parts_ns),
-            )
+        bucket = replace(
+            bucket_of(window, phase, every_call),
+            frames=len(window.parts_ms) * workload.batch,
+            gpu_bytes=None if on_surfaces else gpu_bytes(workload.core, self._devices),
+            pipeline=self.pipeline.account_for(window) if self.pipeline else None,
         )
+        self._emit(bucket)
+
+
+def bucket_of(window: Window, phase: str, every_call: bool) -> Bucket:
+    latencies = window.latencies_ms
+    log_latencies = np.log(np.maximum(latencies, 1e-6))
+    bins, counts = np.unique(np.floor(log_latencies / LOG_BIN_WIDTH), return_counts=True)
+    parts_ns = (window.parts_ms * 1e6).astype(np.int64).ravel().tolist() if every_call else ()
+    return Bucket(
+        phase=phase,
+        span_s=window.span_s,
+        cpu_s=window.cpu_s,
+        calls=len(latencies),
+        frames=len(latencies),
+        p50_ms=float(np.median(latencies)),
+        max_ms=float(latencies.max()),
+        part_sums_ms=tuple(window.parts_ms.sum(axis=0).tolist()),
+        bins=tuple(bins.astype(int).tolist()),
+        counts=tuple(counts.tolist()),
+        parts_ns=tuple(parts_ns),
+    )
 
 
 def has_settled(medians_ms: list[float]) -> bool:

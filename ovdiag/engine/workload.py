@@ -3,35 +3,29 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import openvino as ov
 
-from ovdiag.engine import readback
+from ovdiag.engine import compiling, properties, readback
 from ovdiag.engine.collecting_loop import CollectingLoop
 from ovdiag.engine.failures import explain, failing_as
 from ovdiag.engine.feeds import Feed, Feeds
 from ovdiag.engine.inputs import frames
 from ovdiag.engine.inputs.pictures import Array
 from ovdiag.engine.inputs.planning import batch_axis
+from ovdiag.engine.language.graph import is_language_model
 from ovdiag.engine.loops import AsyncLoop, Loop, SyncLoop, now
-from ovdiag.engine.model import (
-    describe,
-    import_blob,
-    is_blob,
-    largest_tensor_bytes,
-    read_model,
-    widen_fp16_weights,
-)
-from ovdiag.engine.properties import as_count, lacks_fp16, read
+from ovdiag.engine.model import describe, import_blob, is_blob, largest_tensor_bytes, read_model
+from ovdiag.engine.properties import as_count
 from ovdiag.engine.surfaces import Sharing
 from ovdiag.engine.video.preparing import Decoded, OnDevice, OnHost, OnSurfaces, Preparer
 from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError, DecoderError, MeasureError
 from ovdiag.records.protocol import ModelRead, OnEvent, PhaseBegan
 from ovdiag.records.run import COMPILE, READ, Effective
 from ovdiag.records.video import Footage
-from ovdiag.settings import OPTIMAL_REQUESTS, VIRTUAL_DEVICES, Settings
-from ovdiag.settings.compile_config import compile_config
+from ovdiag.settings import OPTIMAL_REQUESTS, Settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.settings.sources import DEVICE
@@ -41,6 +35,13 @@ _BLOB_NOTE = (
     "and cache no longer apply."
 )
 _STATE_NOTE = "This model keeps state. It is reset before each call, outside the timed latency."
+
+
+def timed_read(core: Any, path: str, settings: Settings, emit: OnEvent) -> tuple[Any, float]:
+    """Returns the model, and how long reading it took, in ms."""
+    emit(PhaseBegan(READ))
+    begun = now()
+    return read_model(core, path, settings), (now() - begun) * 1000
 
 
 class Workload:
@@ -54,8 +55,12 @@ class Workload:
         footage: Footage | None = None,
         pictures: Sequence[Array] = (),
         sharing: Sharing | None = None,
+        read: tuple[Any, float] | None = None,
     ) -> None:
-        """`pictures` from the user's video take the place of random values."""
+        """`pictures` from the user's video take the place of random values.
+
+        `read` is what `timed_read` gave, if the caller has read the model already.
+        """
         self._sharing = sharing
         self.settings, self.device = settings, settings.device or "CPU"
         self.core, self.path = core, path
@@ -66,10 +71,11 @@ class Workload:
         self._before_frame: Callable[[int], None] | None = None
         self._preparer: Preparer | None = None
 
-        emit(PhaseBegan(READ))
-        begun = now()
-        model = read_model(self.core, path, settings)
-        self.read_ms = (now() - begun) * 1000
+        model, self.read_ms = read or timed_read(core, path, settings, emit)
+        if is_language_model(model):
+            raise BadInputError(f"{Path(path).name} is a language model, and takes no frames.")
+        if settings.prompt_tokens or settings.new_tokens:
+            self._notes.append("The numbers of tokens apply only to a language model.")
         self.info = replace(describe(model, path, settings), has_own_frames=len(pictures) > 0)
         emit(ModelRead(self.info))
         self._refuse_if_too_large(largest_tensor_bytes(model), free_bytes)
@@ -129,24 +135,16 @@ class Workload:
         }
         if unranked:
             model.reshape(unranked)
-        gpus = [name for name in self._targets() if device_kind(name) == "GPU"]
-        if any(lacks_fp16(self.core, name) for name in gpus) and widen_fp16_weights(model):
-            self._notes.append("This GPU has no FP16, so the FP16 weights were widened to f32.")
+        self._notes += compiling.widen_where_needed(self.core, model, self.settings)
 
     def compile(self, model: Any) -> Any:
         if is_blob(self.path):
             self._notes.append(_BLOB_NOTE)
             return import_blob(self.core, self.path, self.settings)
         try:
-            place = self._sharing.context if self._sharing else self.device
-            config = compile_config(self.settings, self._targets())
-            return self.core.compile_model(model, place, config)
+            context = self._sharing.context if self._sharing else None
+            return compiling.compile_model(self.core, model, self.settings, context)
         except RuntimeError as error:
-            refused = [key for key in self.settings.properties if key in str(error)]
-            if refused:
-                message = f"{self.device} does not accept the property {refused[0]}"
-                value = self.settings.properties[refused[0]]
-                raise BadInputError(f"{message}={value}.", str(error)) from error
             if "dynamic rank" in str(error) and self.info.dynamic:
                 shapes = spell_shapes({p.name: p.data_shapes[:1] for p in self.info.inputs})
                 raise MeasureError(
@@ -196,7 +194,7 @@ class Workload:
     def wanted_requests(self) -> int:
         if self.settings.mode == "sync":
             return 1
-        optimal = as_count(read(self.compiled, "OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
+        optimal = as_count(properties.read(self.compiled, "OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
         least = 1 if self.settings.requests == OPTIMAL_REQUESTS else 2
         return self.settings.requests or max(least, optimal or 2)
 
@@ -216,8 +214,9 @@ class Workload:
         """AUTO goes on showing its stand-in's graph, so the real one is compiled again."""
         if self._auto_model is None or is_blob(self.path):
             return self.compiled.get_runtime_model()
-        config = compile_config(self.settings, self._targets()) | {"ENABLE_STARTUP_FALLBACK": "NO"}
-        return self.core.compile_model(self._auto_model, self.device, config).get_runtime_model()
+        no_stand_in = {"ENABLE_STARTUP_FALLBACK": "NO"}
+        waiting = replace(self.settings, properties=self.settings.properties | no_stand_in)
+        return compiling.compile_model(self.core, self._auto_model, waiting).get_runtime_model()
 
     def _new_loop(self) -> Loop:
         frames_held, requests = len(self.ring), self.wanted_requests()
@@ -239,13 +238,6 @@ class Workload:
         if has_state:
             self._notes.append(_STATE_NOTE)
         return has_state
-
-    def _targets(self) -> list[str]:
-        if device_kind(self.device) not in VIRTUAL_DEVICES:
-            return [self.device]
-        named = self.device.partition(":")[2].split(",")
-        wanted = [name.partition("(")[0] for name in named if name and name[0] != "-"]
-        return wanted or list(self.core.available_devices)
 
     def _frames_per_call(self, model: Any) -> int:
         for port, described in zip(model.inputs, self.info.inputs, strict=True):

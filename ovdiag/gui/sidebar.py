@@ -186,6 +186,12 @@ class Sidebar(QFrame):
         for widget in (*self._toggles, self._links):
             widget.setEnabled(True)
             widget.show()
+        is_language = bool(model and model.language)
+        for toggle in (self.zero_copy, self.mode) if is_language else ():
+            toggle.setEnabled(False)
+            toggle.caption.show_text("Does not apply to a language model")
+        self.source.setHidden(is_language)
+        self.inputs_button.setHidden(is_language)
         if self._monitor.listing:
             self.device.caption.show_text("Looking for devices…")
         notes = "\n".join(run_notes(run)) if run else ""

@@ -9,9 +9,9 @@ from operator import attrgetter
 
 from ovdiag.errors import OvdiagError
 from ovdiag.measuring import statistics
-from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT, Comparison, Estimate
+from ovdiag.records.comparison import Comparison, Estimate, goal_among, goals_beside
 from ovdiag.records.metrics import METRICS
-from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes
+from ovdiag.records.outputs import FrameOutputs, output_difference, same_shapes, token_agreement
 from ovdiag.records.protocol import Slice
 from ovdiag.runner.session import Session
 from ovdiag.settings import differences
@@ -61,18 +61,20 @@ class Alternation:
         self.pairs = [Pairs(session) for session in challengers]
         self._base, self._in_turn = base, False
         self._base_outputs: Sequence[FrameOutputs] = []
-        self._starts = [0]
+        self._starts, self._goals = [0], goals_beside(metric)
 
     def prepare(self) -> None:
         self._base.make_ready()
-        self._base_outputs = self._base.outputs(1)
+        self._goals = self._base.snapshot().goals
+        self.metric = goal_among(self._goals, self.metric)
+        self._base_outputs = self._base_outputs or self._base.outputs(1)
         own_engines = sum(not pairs.session.is_guest for pairs in self.pairs)
         self._in_turn = own_engines > 0 and not has_room_beside(self._base, own_engines)
         self._park(self._base)
         for pairs in self.open_pairs:
             try:
                 pairs.session.make_ready()
-                pairs.outputs = pairs.session.outputs(1)
+                pairs.outputs = pairs.outputs or pairs.session.outputs(1)
                 self._park(pairs.session)
             except OvdiagError:
                 continue
@@ -109,15 +111,16 @@ class Alternation:
             self.on_round(len(active[0].a))
 
     def comparison(self, pairs: Pairs, a: int, b: int) -> Comparison:
-        estimates = {metric: self.estimate(pairs, metric) for metric in GOALS}
+        estimates = {metric: self.estimate(pairs, metric) for metric in self._goals}
         main = estimates[self.metric]
         return Comparison(
             a, b, self.metric, main.speedup, main.low, main.high, main.verdict,
-            throughput=estimates[THROUGHPUT],
-            latency=estimates[LATENCY],
+            throughput=estimates[self._goals[0]],
+            latency=estimates[self._goals[1]],
             pairs=len(pairs.a),
             loaded_in_turn=self._in_turn,
             output_difference=self._output_difference(pairs),
+            agreement=token_agreement(self._base_outputs, pairs.outputs),
         )  # fmt: skip
 
     def _output_difference(self, pairs: Pairs) -> float | None:

@@ -22,6 +22,8 @@ from ovdiag.system import kernel_log, load, memory
 T = TypeVar("T")
 # Two in three of these judge the answers.
 _FRAMES, _JUDGING_S = 180, 3.0
+# Its first token is timed only once in each answer.
+_LONGER_FOR_LANGUAGE = 3
 
 
 class NotApplicableError(Exception):
@@ -81,7 +83,7 @@ class Lab:
         base.make_ready()
         base.on_change = lambda: None
         meter = load.LoadMeter(base.pid or 0, base.snapshot().effective.pci_address)
-        base.run(seconds)
+        base.run(seconds * (_LONGER_FOR_LANGUAGE if base.snapshot().is_language else 1))
         self.other_load = meter.read()
         self.start = base.snapshot()
         summary, effective = self.start.summary, self.start.effective

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ovdiag.errors import CancelledError, MeasureError
 from ovdiag.measuring.job import Progress
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import FIRST_TOKEN, LATENCY, THROUGHPUT, TOKENS
 from ovdiag.records.metrics import CPU, MEMORY, START_UP, WHOLE_RUN
 from ovdiag.records.trace import FORCED, Trace
 from ovdiag.records.traced_model import TracedModel
@@ -121,10 +121,14 @@ class Restarts:
     def time(self, orders: Orders) -> Turn:
         tracer, trace, calls, until_ns = self._run(orders, self._has_timed_enough)
         figures = self._of_frames(tracer, calls, until_ns)
+        if found := trace.generation:
+            figures = {name: figures[name] for name in (CPU, MEMORY) if name in figures}
+            figures |= {TOKENS: found.tokens_per_s or 0, FIRST_TOKEN: found.first_token_ms or 0}
         if trace.start_up_s:
             figures[START_UP] = 1000 * trace.start_up_s
         made = calls.between(self._key, 0, math.inf)
-        if self._is_whole and trace.has_ended_by_itself and len(made):
+        # Another model may write another text, which makes whole runs unlike.
+        if self._is_whole and trace.has_ended_by_itself and len(made) and not found:
             # Its work may go on in the background.
             ended_ns = max(tracer.launched.ended_ns or time.monotonic_ns(), made[-1, 1])
             whole_ms = float(ended_ns - tracer.ledger.begun_ns) / 1e6

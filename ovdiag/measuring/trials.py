@@ -168,9 +168,9 @@ class Trials:
         is_large = difference > ROUNDING_DIFFERENCE
         # The referee's frames are single, and prepared on the CPU.
         can_judge = not differences(base.settings, changed).keys() & {"batch", "prepare"}
-        if can_judge and (is_large or comparison.verdict == FASTER):
+        if can_judge and not comparison.agreement and (is_large or comparison.verdict == FASTER):
             comparison = replace(comparison, agreement=self.agreement(base.settings, changed))
-        if is_large and not changed.source:
+        if is_large and not (changed.source or changed.weights != base.settings.weights):
             difference = output_difference(self.reference.outputs[:1], pairs.outputs)
             comparison = replace(comparison, reference_difference=difference)
         return comparison

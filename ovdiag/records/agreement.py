@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 from ovdiag.records.thresholds import is_within_rounding
 
-CLASSES, BOXES, MASK = "classes", "boxes", "mask"
+CLASSES, BOXES, MASK, NEXT_TOKENS = "classes", "boxes", "mask", "tokens"
 LEAST_SHARE = 0.95
 # With fewer frames that hold something, even no miss would not rule out 90%.
 LEAST_TELLING_FRAMES = 25
-_LEAST_LOWER_BOUND, _Z_ONE_SIDED = 0.90, 1.645
+_BOUND_BELOW_LEAST, _Z_ONE_SIDED = 0.05, 1.645
+# Many places of a text are near ties. Computing in bf16 alone changes 3 tokens in 100.
+_LEAST_TOKEN_SHARE = 0.90
 # Fewer misses than this may be detections that lie on the threshold.
 _LEAST_MISSES = 3
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """`same` of the original's `of` pictures, boxes or mask pixels came out the same."""
+    """`same` of the original's `of` pictures, boxes, mask pixels or tokens came out the same."""
 
     same: int
     of: int
@@ -37,9 +39,13 @@ class Agreement:
         return self.same / self.of if self.of > 0 else None
 
     @property
+    def least_share(self) -> float:
+        return _LEAST_TOKEN_SHARE if self.kind == NEXT_TOKENS else LEAST_SHARE
+
+    @property
     def falls_short(self) -> bool:
         misses = max(self.of - self.same, self.added)
-        is_many = misses >= _LEAST_MISSES and misses > (1 - LEAST_SHARE) * self.of + 1e-9
+        is_many = misses >= _LEAST_MISSES and misses > (1 - self.least_share) * self.of + 1e-9
         return is_many or self.lost_class is not None
 
     def is_surely_below(self, share: float) -> bool:
@@ -59,7 +65,8 @@ class Agreement:
         if self.falls_short or self.telling_frames < LEAST_TELLING_FRAMES:
             return False
         share = self.share or 0
-        return share >= LEAST_SHARE and _lower_bound(share, self._draws) >= _LEAST_LOWER_BOUND
+        bound = _lower_bound(share, self._draws)
+        return share >= self.least_share and bound >= self.least_share - _BOUND_BELOW_LEAST
 
 
 def _lower_bound(share: float, count: int) -> float:
@@ -87,7 +94,7 @@ def keeps_answers(agreement: Agreement | None, difference: float | None) -> bool
 
 def shows_no_fault(agreement: Agreement | None, difference: float | None) -> bool:
     """Says whether the user's own settings pass. Rounding may flip a few near ties."""
-    is_refuted = agreement is not None and agreement.is_surely_below(LEAST_SHARE)
+    is_refuted = agreement is not None and agreement.is_surely_below(agreement.least_share)
     return proves_same_answers(agreement, difference) or (
         is_within_rounding(difference) and not is_refuted
     )

@@ -5,7 +5,19 @@ from dataclasses import dataclass, field, replace
 from ovdiag.records.agreement import Agreement
 
 THROUGHPUT, LATENCY = GOALS = ("throughput", "latency")
+# A language model has these two in their place.
+TOKENS, FIRST_TOKEN = LANGUAGE_GOALS = ("tokens", "first-token")
 FASTER, SLOWER, SAME, INCONCLUSIVE = ("faster", "slower", "same", "inconclusive")
+
+
+def goals_beside(metric: str) -> tuple[str, str]:
+    """Returns the speed and the wait of the kind of model that has this metric."""
+    return LANGUAGE_GOALS if metric in LANGUAGE_GOALS else GOALS
+
+
+def goal_among(goals: tuple[str, str], goal: str) -> str:
+    """Returns the one that stands for this goal of any kind of model."""
+    return goals[goals_beside(goal).index(goal)]
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class Comparison:
     low: float | None = None
     high: float | None = None
     verdict: str = INCONCLUSIVE
+    # For a language model: tokens a second, and the time to the first token.
     throughput: Estimate = field(default_factory=Estimate)
     latency: Estimate = field(default_factory=Estimate)
     pairs: int = 0
@@ -48,7 +61,8 @@ class Comparison:
     agreement: Agreement | None = None
 
     def on(self, metric: str) -> Estimate:
-        estimate = {THROUGHPUT: self.throughput, LATENCY: self.latency}.get(metric, Estimate())
+        by_name = zip(goals_beside(metric), (self.throughput, self.latency), strict=True)
+        estimate = dict(by_name).get(metric, Estimate())
         if metric != self.metric:
             return estimate
         return replace(

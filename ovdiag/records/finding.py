@@ -17,6 +17,7 @@ FOUND, CLEAR, UNSETTLED = ("found", "clear", "unsettled")
 CONFIRMATION = "confirmation"
 # The check whose answer the others depend on.
 OUTPUTS = "outputs"
+WEIGHTS = "weights"
 NO_ACTION = "Nothing to do."
 VIDEO_DRIVER = "video-driver"
 GPU_BOX_CHECKS = (
@@ -27,6 +28,8 @@ VIDEO_CHECKS = ("pipeline", "decoder")
 BOX_CHECKS = (*GPU_BOX_CHECKS, "npu-runtime", "cpu-quota", "power-mode")
 # A fix serves the goal, or mends something broken, or has a price that the user must choose.
 SPEED, REPAIR, TRADE = ("speed", "repair", "trade")
+# A chart of lines that share their x. Each has a scale of its own, and its unit in its name.
+PANELS = "panels"
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Point:
 @dataclass(frozen=True)
 class Chart:
     title: str
-    # "bars" or "lines"
+    # "bars", "lines" or PANELS
     kind: str
     unit: str
     points: tuple[Point, ...]

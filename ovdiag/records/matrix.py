@@ -21,3 +21,6 @@ class Cell:
     # A call with fresh data, less one with none.
     feed_cost_ms: float | None = None
     error: str | None = None
+    # Only for a language model. Its times above are those of one token.
+    tokens_per_s: float | None = None
+    first_token_ms: float | None = None

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import FIRST_TOKEN, LATENCY, THROUGHPUT, TOKENS
+from ovdiag.records.language import Generation
 from ovdiag.records.run import Run
 
 START_UP, DROPPED, MEMORY, GPU_MEMORY, CPU = "start-up", "dropped", "memory", "gpu-memory", "cpu"
@@ -27,6 +28,16 @@ class Metric:
 METRICS = {
     THROUGHPUT: Metric("Throughput", "fps", lambda run: run.summary.fps, True, "fps"),
     LATENCY: Metric("Latency", "ms", lambda run: run.summary.latency_ms.p50, False, "latency_ms"),
+    TOKENS: Metric(
+        "Generation", "tokens/s", lambda run: run.speed if run.generation else None, True, "fps"
+    ),
+    FIRST_TOKEN: Metric(
+        "First token",
+        "ms",
+        lambda r: (r.generation or Generation()).first_token_ms,
+        False,
+        "latency_ms",
+    ),
     "p99": Metric("Latency, p99", "ms", lambda run: run.summary.latency_ms.p99),
     DROPPED: Metric("Dropped frames", "share", lambda run: run.dropped_share),
     START_UP: Metric("Start-up", "ms", lambda run: run.summary.start_ms),

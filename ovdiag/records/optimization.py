@@ -12,12 +12,14 @@ from ovdiag.settings.pixels import Pixels
 STATIC_SHAPE, U8_INPUT, INT8, INPUT_SIZE = "static-shape", "u8-input", "int8", "input-size"
 SOURCE_SIZE, DEVICE, PRECISION, REQUESTS = "source-size", "device", "precision", "requests"
 ZERO_COPY, DECODING, CONTROLLED_INT8 = "zero-copy", "decoding", "int8-controlled"
+# For a language model, this and INT8 compress the weights.
+INT4 = "int4"
 # In the order in which they are tried: the likeliest gains first, and the slowest to make last.
 OPTION_IDS = (
     DEVICE, REQUESTS, STATIC_SHAPE, INT8, DECODING, U8_INPUT, PRECISION, ZERO_COPY, INPUT_SIZE,
-    SOURCE_SIZE, CONTROLLED_INT8,
+    SOURCE_SIZE, INT4, CONTROLLED_INT8,
 )  # fmt: skip
-QUANTIZING = (INT8, CONTROLLED_INT8)
+QUANTIZING = (INT8, INT4, CONTROLLED_INT8)
 MODEL_CHANGES = (STATIC_SHAPE, U8_INPUT, INPUT_SIZE, *QUANTIZING)
 # Made-up frames, or frames with the wrong pixels, say nothing of these.
 NEED_REAL_FRAMES = (*QUANTIZING, INPUT_SIZE, SOURCE_SIZE)
@@ -87,7 +89,10 @@ class Option:
 
 @dataclass(frozen=True)
 class Plan:
-    """Measured as a whole, in new processes. With no options, it is the user's settings."""
+    """Measured as a whole, in new processes. With no options, it is the user's settings.
+
+    For a language model, each fps is tokens a second, and each latency is the first token's.
+    """
 
     options: tuple[str, ...] = ()
     fps: float | None = None

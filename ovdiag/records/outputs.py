@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from ovdiag.records.agreement import NEXT_TOKENS, Agreement
+from ovdiag.records.language import PICKED_TOKENS
+
 # A column is measured against at least these, so that rounding among scores near zero stays small.
 _LEAST_RMS, _LEAST_PEAK = 0.1, 1.0
 _LENGTH_SHARE = 0.05
@@ -63,6 +66,18 @@ def output_difference(
             shares.append(_difference(*same_input) if same_input else None)
     known = [share for share in shares if share is not None]
     return max(known, default=None) if len(known) == len(shares) or 1.0 in known else None
+
+
+def token_agreement(
+    reference: Sequence[FrameOutputs], other: Sequence[FrameOutputs]
+) -> Agreement | None:
+    """Counts the places of a real text at which two language models pick the same next token."""
+    sides = [each.outputs[0] for side in (reference, other) for each in side[:1] if each.outputs]
+    if [each.name for each in sides] != [PICKED_TOKENS] * 2 or sides[0].size != sides[1].size:
+        return None
+    same = sum(a == b for a, b in zip(sides[0].values, sides[1].values, strict=True))
+    places = sides[0].size
+    return Agreement(same, places, NEXT_TOKENS, frames=places, telling_frames=places)
 
 
 def same_shapes(reference: Sequence[FrameOutputs], other: Sequence[FrameOutputs]) -> bool:

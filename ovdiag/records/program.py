@@ -8,7 +8,7 @@ from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 
 PROGRAM_CHECKS = (
     "app-memory", "app-device", "app-affinity", "app-compile", "app-requests", "app-outside",
-    "app-config", "app-slowed", "app-fallback", "app-video", "app-fix",
+    "app-config", "app-slowed", "app-fallback", "app-video", "app-fix", "app-generation",
 )  # fmt: skip
 OPENMP, OPENBLAS, TORCH = "openmp", "openblas", "torch"
 # Libraries that may run a model, or spin beside one, with how their files' names begin.

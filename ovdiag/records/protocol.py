@@ -135,6 +135,8 @@ class RunLoop(Command[None]):
 
 @dataclass(frozen=True)
 class Slice:
+    """For a language model: tokens a second, and the time to the first token."""
+
     fps: float
     latency_ms: float
 
@@ -158,6 +160,22 @@ def rounds_in_slice(rounds: int, round_s: float) -> int:
 @dataclass(frozen=True)
 class CaptureOutputs(Command[tuple[FrameOutputs, ...]]):
     frames: int
+    # The tokens of a real text, for a language model. Without them it gets made-up ones.
+    text: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class TimePrompt(Command[Slice]):
+    """Times a language model on a prompt of another length."""
+
+    prompt_tokens: int
+
+
+@dataclass(frozen=True)
+class CompressWeights(Command[None]):
+    settings: Settings
+    path: str
+    target: str
 
 
 @dataclass(frozen=True)
@@ -440,6 +458,16 @@ class Previewed(Event):
 @dataclass(frozen=True)
 class TimedAlone(Event):
     stages: Stages
+
+
+@dataclass(frozen=True)
+class PromptRead(Event):
+    """A language model has given the first token of an answer."""
+
+    phase: str
+    prompt_tokens: int
+    new_tokens: int
+    took_ms: float
 
 
 @dataclass(frozen=True)

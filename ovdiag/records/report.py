@@ -120,7 +120,7 @@ class Report:
     @property
     def baselines(self) -> dict[str, Run]:
         """For each model, the live run that the user chose, or else the first that has figures."""
-        measured = [run for run in reversed(self.stretches) if run.summary.fps]
+        measured = [run for run in reversed(self.stretches) if run.speed]
         chosen = [run for run in measured if run.is_baseline]
         return {run.settings.model: run for run in (*measured, *chosen)}
 
@@ -135,7 +135,7 @@ class Report:
         return [
             run
             for run in self.stretches
-            if run.summary.fps
+            if run.speed
             and run.settings.model == self.diagnosis.settings.model
             and (run.began > self.created if run.began else self._has_fix(run))
         ]
@@ -178,7 +178,7 @@ class Report:
         if self.diagnosis or self.optimization or self.capacity or self.is_side_by_side:
             return (self.pipeline_run or self.runs[0]) if self.runs else None
         runs = self.stretches or [run for run in self.runs if not run.program] or self.runs
-        telling = [run for run in runs if run.summary.fps or run.error] or runs
+        telling = [run for run in runs if run.speed or run.error] or runs
         return telling[-1] if telling else None
 
     @property
@@ -260,6 +260,7 @@ def with_figures(run: Run) -> Run:
         run,
         summary=replace(run.summary, fps=trace.fps, latency_ms=latency),
         effective=replace(run.effective, openvino=run.program.openvino),
+        generation=trace.generation,
     )
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from ovdiag.records.comparison import GOALS, LANGUAGE_GOALS
 from ovdiag.records.finding import Layer
+from ovdiag.records.language import Generation, Language
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.trace import Trace
@@ -14,6 +16,9 @@ from ovdiag.settings.pixels import Pixels
 START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
     "start", "read", "compile", "first", "warm-up", "steady",
 )  # fmt: skip
+# Before all of them, for a language model that is to run with other weights.
+COMPRESS = "compress"
+FLOAT_TYPES = ("f64", "f32", "f16", "bf16")
 UPPER_BOUND, UNRELIABLE = ("upper-bound", "unreliable")
 
 
@@ -84,6 +89,8 @@ class ModelInfo:
     stated_pixels: Pixels = field(default_factory=Pixels)
     # The user's frames took the place of the picture input's values.
     has_own_frames: bool = False
+    # Set for a model that generates text.
+    language: Language | None = None
 
     @property
     def is_blob(self) -> bool:
@@ -92,7 +99,7 @@ class ModelInfo:
 
     @property
     def has_narrow_weights(self) -> bool:
-        return self.weight_type not in (None, "f64", "f32", "f16", "bf16")
+        return self.weight_type not in (None, *FLOAT_TYPES)
 
     @property
     def dynamic(self) -> bool:
@@ -138,6 +145,11 @@ class Effective:
     cache_fault: str | None = None
     # Whatever was replaced or ignored, in sentences.
     notes: tuple[str, ...] = ()
+    # Only for a language model: PAGED or STATEFUL, its key-value cache's precision, and the group
+    # size of dynamic quantization, where 0 is none.
+    attention: str | None = None
+    kv_precision: str | None = None
+    group_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -260,6 +272,23 @@ class Run:
     program: Program | None = None
     # Only a program's earlier runs have their own, and those that stand side by side.
     trace: Trace | None = None
+    # A language model has this in place of an fps. A call is then a token after the first.
+    generation: Generation | None = None
+
+    @property
+    def is_language(self) -> bool:
+        is_traced = self.trace and self.trace.generation
+        return bool(self.generation or is_traced or (self.model and self.model.language))
+
+    @property
+    def speed(self) -> float | None:
+        """Frames or tokens a second. None until it has been measured."""
+        return self.generation.tokens_per_s if self.generation else self.summary.fps
+
+    @property
+    def goals(self) -> tuple[str, str]:
+        """The names of its speed and of its wait, in the table of metrics."""
+        return LANGUAGE_GOALS if self.is_language else GOALS
 
     @property
     def duration_s(self) -> float:

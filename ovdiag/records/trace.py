@@ -6,8 +6,10 @@ Rates and shares are of the steady time: from the end of the start-up to the las
 from dataclasses import dataclass, field
 
 from ovdiag.records.finding import Chart
+from ovdiag.records.language import Generation
 from ovdiag.records.traced_model import TracedModel
 from ovdiag.records.tries import Try
+from ovdiag.settings.language import is_tokenizer
 
 CORE, READ, COMPILE, REQUEST = STEPS = ("core", "read", "compile", "request")
 CALL, ASYNC_CALL, RELEASE = ("call", "async", "release")
@@ -143,6 +145,16 @@ class Trace:
     @property
     def main_model(self) -> TracedModel | None:
         return next((model for model in self.models if model.fps), None)
+
+    @property
+    def working_models(self) -> list[TracedModel]:
+        """Those that were called, without tokenizers."""
+        return [model for model in self.models if model.calls and not is_tokenizer(model.name)]
+
+    @property
+    def generation(self) -> Generation | None:
+        """That of the busiest model which writes text."""
+        return next((model.generation for model in self.models if model.generation), None)
 
     @property
     def calling_threads(self) -> set[int]:

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from ovdiag.records.language import Generation
+
 # How a program calls OpenVINO.
-PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV = (
-    "python", "native", "onnxruntime", "ultralytics", "opencv",
+PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV, GENAI, OPTIMUM = (
+    "python", "native", "onnxruntime", "ultralytics", "opencv", "genai", "optimum",
 )  # fmt: skip
 # Why a cache that is set was missed: its folder is named after a memory address, nothing was
 # written there, it has only files of earlier starts, or this start was the first to fill it.
@@ -115,6 +117,11 @@ class TracedModel:
     variables: dict[str, str] = field(default_factory=dict)
     # How many of the inputs that it was sent were recorded.
     recorded_frames: int = 0
+    # Only for a model that takes tokens and keeps their past: PAGED or STATEFUL, and its speed.
+    attention: str | None = None
+    generation: Generation | None = None
+    # Only for a language model that ovdiag can run alone: the type of most weights in its file.
+    weight_type: str | None = None
 
     @property
     def is_notable(self) -> bool:

@@ -14,6 +14,7 @@ from ovdiag.engine.onnx_external import external_files
 from ovdiag.engine.protobuf import fields, mapped
 from ovdiag.errors import BadInputError
 from ovdiag.settings import BUILTIN_PREFIX
+from ovdiag.settings.language import is_tokenizer
 
 MODEL_SUFFIXES = (".xml", ".onnx", ".pdmodel", ".tflite", ".pb", ".blob")
 _DESCRIBED_BY = {".bin": ".xml", ".pdiparams": ".pdmodel"}
@@ -26,7 +27,12 @@ _NOT_MODELS = (
     (b"\x1f\x8b", "a gzip archive. Unpack it first"),
     (b"7z\xbc\xaf", "a 7z archive. Unpack it first"),
     (b"\xfd7zxz", "an xz archive. Unpack it first"),
+    (b"gguf", "a GGUF file, which ovdiag does not run. Export the model with optimum-cli"),
     (b"rar!", "a RAR archive. Unpack it first"),
+)
+_PIPELINE = (
+    "They are one pipeline, such as for speech or for pictures with text, which ovdiag does not "
+    "run. Trace the program that uses them, to get each model's share: ovdiag trace -- COMMAND."
 )
 _OLDEST_IR = 10
 _ONNX_GRAPH, _ONNX_FIRST_BYTE = 7, 0x08
@@ -82,11 +88,16 @@ def _find(path: Path) -> Path:
 def _only_model_in(folder: Path) -> Path:
     models = _models_among(folder.iterdir())
     if not models:
+        for file in sorted(folder.iterdir()):
+            if file.suffix.lower() in (".gguf", ".safetensors"):
+                _check_content(file)
         raise BadInputError(f"The folder {folder.name} holds no model.")
     if len(models) > 1:
         names = ", ".join(path.name for path in models[:5]) + (", …" if len(models) > 5 else "")
+        is_pipeline = all(path.name.startswith("openvino_") for path in models)
+        advice = _PIPELINE if is_pipeline else "Choose one."
         raise BadInputError(
-            f"The folder {folder.name} holds {len(models)} models: {names}. Choose one."
+            f"The folder {folder.name} holds {len(models)} models: {names}. {advice}"
         )
     return models[0]
 
@@ -112,7 +123,7 @@ def _check_content(path: Path) -> None:
     if path.suffix.lower() in _NEEDS_CONVERTING:
         raise BadInputError(
             f"{path.name} is a training framework's file. Export it to ONNX, or convert it with "
-            "openvino.convert_model, where the framework is installed."
+            "openvino.convert_model or optimum-cli, where the framework is installed."
         )
     with path.open("rb") as file:
         head = file.read(512)
@@ -185,11 +196,15 @@ def expand_folders(models: list[str]) -> list[str]:
 
 
 def _models_among(paths: Iterable[Path]) -> list[Path]:
-    """An ONNX model's weights may be named as a model is, such as weights.pb."""
+    """An ONNX model's weights may be named as a model is, such as weights.pb.
+
+    A tokenizer counts only where there is no other model.
+    """
     named_so = sorted(filter(_is_model_file, paths))
     onnx = (path for path in named_so if path.suffix.lower() == ".onnx")
     weights = {file for path in onnx for file in external_files(path) if file != path}
-    return [path for path in named_so if path not in weights]
+    models = [path for path in named_so if path not in weights]
+    return [path for path in models if not is_tokenizer(path.name)] or models
 
 
 def _is_model_file(path: Path) -> bool:

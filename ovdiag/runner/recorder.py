@@ -6,12 +6,14 @@ from typing import Any
 
 from ovdiag.errors import OvdiagError
 from ovdiag.records.histogram import Histogram
+from ovdiag.records.language import Generation
 from ovdiag.records.protocol import (
     Bucket,
     Event,
     ModelRead,
     PhaseBegan,
     Previewed,
+    PromptRead,
     TimedAlone,
     TookEffect,
 )
@@ -73,6 +75,8 @@ class Recorder:
                 self._add_sample(Sample(0, WARM_UP, rss_bytes=rss_bytes))
                 pipeline = replace(self._run.pipeline or Pipeline(), alone=stages)
                 self._run = replace(self._run, pipeline=pipeline)
+            case PromptRead():
+                self._add_prompt(event)
             case Bucket():
                 self._add_bucket(event, rss_bytes, counters)
             case _ if self.phase not in (WARM_UP, STEADY):
@@ -94,10 +98,15 @@ class Recorder:
         self._run = replace(self._run, error=str(error), failure=error.failure, log=log)
 
     def snapshot(self) -> Run:
+        summary, generation = self._steady_summary(), self._run.generation
+        if generation:
+            generation = replace(generation, tokens_per_s=summary.fps)
+            summary = replace(summary, fps=None, feed_ms=None, readout_ms=None)
         return replace(
             self._run,
+            generation=generation,
             effective=replace(self.effective, cache_fault=self.cache_fault),
-            summary=self._steady_summary(),
+            summary=summary,
             samples=tuple(self._timeline.samples),
         )
 
@@ -106,6 +115,16 @@ class Recorder:
         previous_s = self._timeline.samples[-1].t_s if self._timeline.samples else 0.0
         span_s = sample.span_s or t_s - previous_s
         self._timeline.add(replace(sample, t_s=round(t_s, 4), span_s=round(span_s, 7)))
+
+    def _add_prompt(self, prompt: PromptRead) -> None:
+        self.calls += 1
+        self.slowest_ms = max(self.slowest_ms, prompt.took_ms)
+        if prompt.phase == STEADY:
+            known = self._run.generation or Generation()
+            prompts, mean_ms = known.prompts + 1, known.first_token_ms or 0.0
+            mean_ms += (prompt.took_ms - mean_ms) / prompts
+            generation = Generation(prompt.prompt_tokens, mean_ms, None, prompt.new_tokens, prompts)
+            self._run = replace(self._run, generation=generation)
 
     def _add_bucket(self, bucket: Bucket, rss_bytes: int | None, counters: Counters | None) -> None:
         if self.effective.feed == SURFACE and counters:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from ovdiag.errors import CancelledError, MeasureError, OvdiagError
 from ovdiag.records.histogram import Histogram
+from ovdiag.records.language import PROMPT_TOKENS
 from ovdiag.records.outputs import FrameOutputs
 from ovdiag.records.protocol import (
     Bucket,
@@ -22,6 +23,8 @@ from ovdiag.records.protocol import (
     Event,
     InferOnce,
     Load,
+    PhaseBegan,
+    PromptRead,
     RunLoop,
     Slice,
     Tick,
@@ -30,12 +33,13 @@ from ovdiag.records.protocol import (
     Unload,
     WarmUp,
 )
-from ovdiag.records.run import STEADY, WARM_UP, Counters, Run
+from ovdiag.records.run import COMPRESS, STEADY, WARM_UP, Counters, Run
 from ovdiag.records.video import Picture
 from ovdiag.runner import child, model_cache
 from ovdiag.runner.catalog import model_path, source_address
 from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.input_files import data_paths
+from ovdiag.runner.language_files import compressed_copy, sample_text
 from ovdiag.runner.link import Link
 from ovdiag.runner.recorder import Recorder
 from ovdiag.settings import Settings, further_settings
@@ -197,7 +201,9 @@ class Session:
         return self._timed(TimeSlice(least_s, rounds))
 
     def outputs(self, frames: int) -> tuple[FrameOutputs, ...]:
-        found = self.call(CaptureOutputs(frames))
+        is_language = self.snapshot().is_language
+        text = sample_text(model_path(self.settings, self._cancel)) if is_language else ()
+        found = self.call(CaptureOutputs(frames, text))
         self._expect(found, "the model's outputs")
         return found
 
@@ -236,6 +242,10 @@ class Session:
         path = model_path(settings, self._cancel)
         if not settings.is_builtin:
             self.guard.watch(path)
+        if settings.weights:
+            self._recorder.on_event(PhaseBegan(COMPRESS), None)
+            self.on_change()
+            path = compressed_copy(path, settings, self._cancel)
         return str(path)
 
     def _timed(self, command: Command[R]) -> R:
@@ -302,6 +312,8 @@ class Session:
         self._note_peak()
         if self.on_rows and isinstance(event, Bucket) and event.parts_ns:
             self.on_rows(event.parts_ns, event.frames // event.calls)
+        if self.on_rows and isinstance(event, PromptRead) and event.phase == STEADY:
+            self.on_rows((0, round(event.took_ms * 1e6), 0), event.prompt_tokens)
         if self.on_cameras and isinstance(event, CamerasRunning):
             self.on_cameras(event)
         self.on_change()
@@ -319,6 +331,11 @@ class Session:
         frames_per_round = (recorder.effective.batch or 1) * (recorder.effective.requests or 1)
         pacing_s = 6 * frames_per_round / self.settings.rate if self.settings.rate else 0.0
         is_timed = isinstance(command, WarmUp | RunLoop | TimeSlice)
+        if recorder.effective.attention:
+            # A prompt is one call, and may be much longer than any so far.
+            tokens = getattr(command, "prompt_tokens", self.settings.prompt_tokens) or 0
+            longest_s = _HANG_FACTOR * recorder.slowest_ms / 1000 * (1 + tokens / PROMPT_TOKENS)
+            return max(FIRST_CALL_HANG_S, longest_s, _HANG_FACTOR * recorder.compile_ms / 1000)
         if is_timed and self.phase in (WARM_UP, STEADY) and recorder.slowest_ms:
             return max(HANG_S, _HANG_FACTOR * recorder.slowest_ms / 1000) + pacing_s
         longest_ms = max(recorder.compile_ms, recorder.slowest_ms)

@@ -34,6 +34,7 @@ FEED_CHOICES = (*FEEDS, SURFACE, ZERO_COPY)
 MODES = ("sync", "async")
 HINTS = ("latency", "throughput", "cumulative_throughput", "none")
 PRECISIONS = ("f32", "f16", "bf16")
+WEIGHTS = ("int8", "int4")
 # Devices that hand the work to others.
 VIRTUAL_DEVICES = ("AUTO", "MULTI", "HETERO", "BATCH")
 
@@ -91,6 +92,10 @@ class Settings:
     rgb: bool = _setting(False, INPUT)
     mean: str | None = _setting(None, INPUT)
     scale: str | None = _setting(None, INPUT)
+    # Only for a language model. With `weights`, a compressed copy of it runs.
+    prompt_tokens: int | None = _setting(None, INPUT)
+    new_tokens: int | None = _setting(None, INPUT)
+    weights: str | None = _setting(None, INPUT)
 
     @property
     def has_pipeline(self) -> bool:

@@ -5,10 +5,13 @@ A key is a setting, `property.NAME` or `env.NAME`. `MODEL:` before it limits it 
 
 from collections.abc import Mapping
 
+from ovdiag.settings.language import is_tokenizer
+
 Changes = Mapping[str, str]
 DEVICE, HINT, STREAMS, THREADS, PRECISION = "device", "hint", "streams", "threads", "precision"
 CACHE, CACHE_DIR, SHAPE, MODEL = "cache", "cache-dir", "shape", "model"
-KEYS = (DEVICE, HINT, STREAMS, THREADS, PRECISION, CACHE, CACHE_DIR, SHAPE, MODEL)
+WEIGHTS = "weights"
+KEYS = (DEVICE, HINT, STREAMS, THREADS, PRECISION, CACHE, CACHE_DIR, SHAPE, MODEL, WEIGHTS)
 PROPERTY, VARIABLE = "property.", "env."
 # The value that takes a setting of the program's away.
 DEFAULT = "default"
@@ -36,18 +39,26 @@ def for_model(model: str, changes: Changes) -> dict[str, str]:
 
 
 def of_model(changes: Changes, model: str) -> dict[str, str]:
-    """Returns those that reach this model's compile. Its own win over those for all."""
+    """Returns those that reach this model's compile. Its own win over those for all.
+
+    A tokenizer runs only on the CPU and as it is, so those for all leave it alone.
+    """
+    names = (model,) if is_tokenizer(model) else ("", model)
     keyed = sorted((*split_key(key), value) for key, value in changes.items())
     return {
         setting: value
         for name, setting, value in keyed
-        if name in ("", model) and not setting.startswith(VARIABLE)
+        if name in names and not setting.startswith(VARIABLE)
     }
 
 
 def variables_of(changes: Changes) -> dict[str, str]:
     pairs = changes.items()
     return {key.removeprefix(VARIABLE): value for key, value in pairs if key.startswith(VARIABLE)}
+
+
+def gives_another_file(setting: str, value: str) -> bool:
+    return setting in (MODEL, WEIGHTS) or (setting, value) == (PRECISION, INT8)
 
 
 def property_of(setting: str) -> str | None:

@@ -72,7 +72,11 @@ def to_csv(report: Report) -> str:
     if report.capacity and not any(run.samples for run in report.runs):
         writer.writerows([_CAMERA_COLUMNS, *_camera_rows(report.capacity)])
         return text.getvalue()
-    writer.writerow(_SAMPLE_COLUMNS)
+    has_tokens = all(run.is_language for run in report.runs) or bool(
+        report.trace and report.trace.generation
+    )
+    renamed = {"frames": "tokens", "fps": "tokens_per_s"} if has_tokens and report.runs else {}
+    writer.writerow(renamed.get(name, name) for name in _SAMPLE_COLUMNS)
     for index, run in enumerate(report.runs):
         names = (model_name(run.settings), run.settings.device or "", run.label)
         writer.writerows(

@@ -25,6 +25,8 @@ _STEPS: dict[str, Callable[[Settings], str]] = {
     "shape": lambda s: "fix the input size",
     "precision": lambda s: f"compute in {s.precision}",
     "threads": lambda s: f"use {count(s.threads or 0, 'thread')}",
+    "weights": lambda s: f"compress the weights to {s.weights}",
+    "hint": lambda s: f"use the {s.hint} hint",
     "batch": lambda s: f"use a batch of {s.batch}",
     "cache": lambda s: f"turn the model cache {'on' if s.cache else 'off'}",
     "prepare": lambda s: (

@@ -3,7 +3,8 @@
 from ovdiag.records.run import ModelInfo, Run
 from ovdiag.records.steadiness import disturbing_cores, steady_samples, swing_fps
 from ovdiag.views.answers import pixels_alert
-from ovdiag.views.figures import fps, percent
+from ovdiag.views.comparisons import reading
+from ovdiag.views.figures import percent
 
 # A camera that loses fewer frames than this counts as served.
 FELT_DROPS = 0.01
@@ -30,7 +31,8 @@ def steadiness_alerts(run: Run, is_running: bool) -> list[str]:
     if cores := disturbing_cores(samples):
         found.append(f"Other programs disturb this run: they use {cores:.1f} cores.")
     if swing := swing_fps(run, samples):
-        found.append(f"The speed swings between {fps(swing[0])} and {fps(swing[1])}.")
+        low, high = (reading(speed, run.goals[0]) for speed in swing)
+        found.append(f"The speed swings between {low} and {high}.")
     return found
 
 

@@ -1,6 +1,6 @@
 """Pixels, and how far two models' answers agree, in words."""
 
-from ovdiag.records.agreement import BOXES, CLASSES, LEAST_TELLING_FRAMES, Agreement
+from ovdiag.records.agreement import BOXES, CLASSES, LEAST_TELLING_FRAMES, NEXT_TOKENS, Agreement
 from ovdiag.records.run import ModelInfo
 from ovdiag.records.thresholds import SAME_DIFFERENCE
 from ovdiag.settings.pixels import BY_MODEL, CROP, LETTERBOX, PAD, STRETCH, Pixels
@@ -54,6 +54,8 @@ def agreement_phrase(found: Agreement) -> str:
     """Such as "finds 121 of 129 boxes, and adds 4"."""
     if found.kind == CLASSES:
         return f"gives the same class for {found.same:,} of {count(found.of, 'picture')}"
+    if found.kind == NEXT_TOKENS:
+        return f"picks the same next token at {percent(found.share or 0)} of {found.of:,} places"
     if found.kind == BOXES:
         return f"finds {found.same:,} of {_boxes(found.of)}, and adds {found.added or 'none'}"
     return f"gives masks that overlap by {percent(found.share or 0)}"
@@ -83,7 +85,7 @@ def why_unproven(found: Agreement) -> str:
     """Says why these counts do not prove 95%. Empty if they do, or if they plainly fall short."""
     if found.lost_class is not None:
         return f"It loses most of class {found.lost_class}."
-    if found.is_proven or found.falls_short:
+    if found.is_proven or found.falls_short or found.kind == NEXT_TOKENS:
         return ""
     frames = count(found.frames, "frame")
     if found.telling_frames >= LEAST_TELLING_FRAMES:

@@ -4,16 +4,29 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from ovdiag.records.language import named_part
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.report import Report, run_letter
-from ovdiag.records.run import COMPILE, FIRST, READ, START, STEADY, WARM_UP, ModelInfo, Run
+from ovdiag.records.run import (
+    COMPILE,
+    COMPRESS,
+    FIRST,
+    READ,
+    START,
+    STEADY,
+    WARM_UP,
+    ModelInfo,
+    Run,
+)
 from ovdiag.settings import OPTIMAL, ZERO_COPY, Settings, differences, further_settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import HOST, SERIAL, source_name
 from ovdiag.views import figures
+from ovdiag.views.language import language_caption
 
 PHASE_NAMES = {
     START: "Starting",
+    COMPRESS: "Compressing the weights",
     READ: "Reading the model",
     COMPILE: "Compiling",
     FIRST: "First inference",
@@ -27,17 +40,22 @@ _FEED_NAMES = {
     "device": "frames on the device",
     "none": "no new frames",
 }
+FOLDER_EXAMPLE = "example.py"
 AS_DIAGNOSED = "as diagnosed"
 TIMING_ONLY = "Random weights: for timing only"
 
 
 def model_name(settings: Settings) -> str:
-    """Returns its file's name. A report may come from Windows, so both slashes end a folder."""
-    return figures.printable(re.split(r"[\\/]", settings.model.rstrip("\\/"))[-1])
+    """Returns its file's name, or its folder's if the file has the name that every export has.
+
+    A report may come from Windows, so both slashes end a folder.
+    """
+    return figures.printable(re.split(r"[\\/]", named_part(settings.model))[-1])
 
 
 def example_name(saved_model: str) -> str:
-    return f"{model_name(Settings(saved_model)).removesuffix('.xml')}.example.py"
+    name = model_name(Settings(saved_model))
+    return f"{name[:-4]}.example.py" if name.endswith(".xml") else FOLDER_EXAMPLE
 
 
 def python_name(path: str) -> str:
@@ -54,6 +72,8 @@ def short_version(openvino: str | None) -> str:
 def model_caption(info: ModelInfo) -> str:
     kind = f"{info.weight_type} weights" if info.weight_type not in (None, "f32") else "weights"
     weights = "already compiled" if info.is_blob else f"{figures.large_count(info.weights)} {kind}"
+    if info.language:
+        return f"{language_caption(info.language)} · {weights}"
     if not info.inputs:
         return f"No inputs · {weights}"
     port = info.inputs[0]
@@ -185,6 +205,7 @@ _CHANGES: dict[str, Callable[[Settings], str]] = {
     "also": _further,
     "pixels": lambda s: f"{s.pixels} pixels" if s.pixels else "the model's pixels",
     "resize": lambda s: f"resized by {s.resize}" if s.resize else "the model's resizing",
+    "weights": lambda s: f"{s.weights} weights" if s.weights else "the model's own weights",
     "rgb": lambda s: "RGB" if s.rgb else "BGR",
     "requests": lambda s: f"requests {'default' if s.requests is None else s.requests or OPTIMAL}",
     "extension": lambda s: (

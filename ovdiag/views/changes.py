@@ -10,7 +10,7 @@ from ovdiag.records.optimization import Option, Plan
 from ovdiag.records.thresholds import NOTABLE_LATENCY_RISE, SAME_DIFFERENCE
 from ovdiag.settings import Settings
 from ovdiag.views.advice import steps
-from ovdiag.views.answers import answers_phrase
+from ovdiag.views.answers import answers_phrase, why_unproven
 from ovdiag.views.comparisons import factor, times
 from ovdiag.views.figures import DASH, capital, percent, printable, size
 from ovdiag.views.view import Table, Tick
@@ -20,6 +20,7 @@ _STEPS = {
     ids.U8_INPUT: "convert u8 pixels inside the model",
     ids.INT8: "quantize to INT8",
     ids.CONTROLLED_INT8: "quantize to INT8 with accuracy control",
+    ids.INT4: "compress the weights to int4",
     ids.INPUT_SIZE: "shrink the input",
     ids.SOURCE_SIZE: "shrink the video",
 }
@@ -34,7 +35,7 @@ _NO_GAIN = {SAME: "no gain", SLOWER: "slower"}
 
 def step(option: Option, before: Settings) -> str:
     """Such as "shrink the input to 320×320"."""
-    if option.id in _STEPS:
+    if option.id in _STEPS and option.settings.weights == before.weights:
         return _STEPS[option.id] + (f" to {'×'.join(map(str, option.size))}" if option.size else "")
     return steps(before, option.settings) or _UNTRIED.get(option.id) or printable(option.id)
 
@@ -45,11 +46,12 @@ def answers_cell(found: Option | Plan) -> str:
         text = answers_phrase(agreement, difference).removeprefix("gives ").removeprefix("had ")
         return (
             text
-            if agreement.is_proven or agreement.falls_short or not agreement.of
+            if not (agreement.of and why_unproven(agreement)) or agreement.falls_short
             else f"{text} (too few)"
         )
     if difference is None:
-        return "not compared"
+        is_other_weights = isinstance(found, Option) and found.settings.weights
+        return "not checked" if is_other_weights else "not compared"
     return (
         "the same outputs"
         if difference <= SAME_DIFFERENCE

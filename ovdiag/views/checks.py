@@ -32,7 +32,7 @@ _NAMES = {
     "app-outside": "time outside OpenVINO", "app-config": "program's settings",
     "app-slowed": "calls in the program", "app-fallback": "framework's fallback",
     "app-fix": "change in the program", "app-video": "program's decoding",
-    "decoder": "decoding on the GPU",
+    "decoder": "decoding on the GPU", "app-generation": "program's text generation",
 }  # fmt: skip
 CANCELLED = "The diagnosis was cancelled first."
 NO_INTEL_GPU = "This box has no Intel GPU"

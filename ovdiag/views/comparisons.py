@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 
+from ovdiag.records.agreement import NEXT_TOKENS
 from ovdiag.records.comparison import (
     FASTER,
+    FIRST_TOKEN,
     LATENCY,
     SAME,
     SLOWER,
     THROUGHPUT,
+    TOKENS,
     Comparison,
     Estimate,
+    goals_beside,
 )
 from ovdiag.records.metrics import METRICS
+from ovdiag.records.run import Run
+from ovdiag.views.answers import agreement_phrase
 from ovdiag.views.figures import (
     DASH,
     SENTENCE_DIGITS,
@@ -24,9 +30,15 @@ from ovdiag.views.figures import (
     printable,
     sentences,
     size,
+    tokens_per_s,
 )
 
-AIMS = {THROUGHPUT: "most frames a second", LATENCY: "lowest latency"}
+AIMS = {
+    THROUGHPUT: "most frames a second",
+    LATENCY: "lowest latency",
+    TOKENS: "most tokens a second",
+    FIRST_TOKEN: "the soonest first token",
+}
 # Takes a value and its significant digits.
 Show = Callable[[float | None, int], str]
 
@@ -39,6 +51,7 @@ def times(speedup: float | None) -> str:
 
 _SHOWS: dict[str, Show] = {
     "fps": fps,
+    "tokens/s": tokens_per_s,
     "ms": duration,
     "bytes": lambda value, _: size(value),
     "share": lambda value, _: DASH if value is None else percent(value),
@@ -52,6 +65,10 @@ def _show(metric: str) -> Show:
 
 def reading(value: float | None, metric: str, digits: int = SENTENCE_DIGITS) -> str:
     return _show(metric)(value, digits)
+
+
+def speed_of(run: Run, digits: int = SENTENCE_DIGITS) -> str:
+    return reading(run.speed, run.goals[0], digits)
 
 
 def readings(before: float | None, after: float | None, metric: str) -> tuple[str, str]:
@@ -108,15 +125,18 @@ def _margin(speedup: float) -> str:
 
 
 def particulars(comparison: Comparison) -> str:
-    return (
-        f"Throughput {before_and_after(comparison, THROUGHPUT)}, "
-        f"latency {before_and_after(comparison, LATENCY)}. {outputs_sentence(comparison)}"
+    speed, wait = (
+        f"{METRICS[metric].name} {before_and_after(comparison, metric)}"
+        for metric in goals_beside(comparison.metric)
     )
+    return f"{speed}, {wait[0].lower()}{wait[1:]}. {outputs_sentence(comparison)}"
 
 
 def outputs_sentence(comparison: Comparison) -> str:
     if comparison.output_difference is None:
         return "The outputs could not be compared."
+    if (found := comparison.agreement) and found.kind == NEXT_TOKENS and found.same < found.of:
+        return f"The second {agreement_phrase(found)}."
     if not comparison.output_difference:
         return "The two sides give the same outputs."
     return f"The two sides' outputs differ by {percent(comparison.output_difference)}."

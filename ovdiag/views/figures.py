@@ -22,6 +22,10 @@ def fps(value: float | None, digits: int = SENTENCE_DIGITS) -> str:
     return DASH if value is None else f"{number(value, digits)} fps"
 
 
+def tokens_per_s(value: float | None, digits: int = SENTENCE_DIGITS) -> str:
+    return DASH if value is None else f"{number(value, digits)} tokens/s"
+
+
 def duration(milliseconds: float | None, digits: int = SENTENCE_DIGITS) -> str:
     if milliseconds is None:
         return DASH

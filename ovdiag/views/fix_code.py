@@ -11,6 +11,7 @@ _TELLING = (
     "share_inputs=True", "create_host_tensor(", "PrePostProcessor(", ".preprocess().resize(",
     "set_color_format(", "queue.Queue(", "threading.Thread(",
     "av_hwdevice_ctx_create(", "VAContext(", "set_memory_type(", "create_tensor_nv12(",
+    "LLMPipeline(", " --save-model ",
 )  # fmt: skip
 # These lines are left out unless the fix changes that setting.
 _ONLY_FOR = {
@@ -37,6 +38,8 @@ def key_lines(fix: Fix, before: Settings, width_chars: int = 96) -> list[str]:
 
 def _wrapped(line: str, width_chars: int) -> list[str]:
     """Breaks only after a comma, where Python allows it too."""
+    if line.startswith("#"):
+        return textwrap.wrap(line, width_chars, subsequent_indent="#   ", break_on_hyphens=False)
     glued = line.replace(" ", "\0").replace(",\0", ", ")
     parts = textwrap.wrap(
         glued, width_chars, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False

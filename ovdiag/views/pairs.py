@@ -1,20 +1,24 @@
 """The parts of a view that set one run against another."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from ovdiag.records.metrics import MEMORY
+from ovdiag.records.run import Run
 from ovdiag.views import captions, parts
 from ovdiag.views.alerts import alerts
 from ovdiag.views.figures import sentence
+from ovdiag.views.language import attention_caption
 from ovdiag.views.run_changes import Change, Pair
 from ovdiag.views.view import Panel, View
 
-EFFECTS = {
+EFFECTS: dict[str, Callable[[Run], str]] = {
     "Device": captions.device_caption,
     "Cache": captions.cache_caption,
     "Frames": captions.feed_caption,
     "Requests": captions.requests_caption,
+    "Attention": lambda run: attention_caption(run.effective),
 }
 
 

@@ -12,6 +12,7 @@ from ovdiag.settings import Settings
 from ovdiag.views import captions, figures
 from ovdiag.views.checks import folded, mark_of, shown_in_full
 from ovdiag.views.fix_code import key_lines
+from ovdiag.views.language import generation_rows
 from ovdiag.views.pipeline import footage_caption
 from ovdiag.views.view import Code, Line, OverTime, Panel, View
 
@@ -41,14 +42,17 @@ def box_line(report: Report) -> str:
 
 
 def figures_panel(run: Run | None) -> Panel | None:
-    if run is None or not run.summary.fps:
+    if run is None or not run.speed:
         return None
     summary, latency = run.summary, run.summary.latency_ms
     tail = f", p99 {figures.table_duration(latency.p99)}" if latency.p99 else ""
     gpu = f", GPU {figures.size(summary.gpu_bytes)}" if summary.gpu_bytes else ""
-    rows = [
+    speeds = [
         ("Throughput", figures.table_fps(summary.fps)),
         ("Latency", f"median {figures.table_duration(latency.p50)}{tail}"),
+    ]
+    rows = [
+        *(generation_rows(run.generation) if run.generation else speeds),
         ("Start-up", figures.table_duration(summary.start_ms)),
         ("Memory", f"RSS {figures.size(summary.rss_bytes)}{gpu}"),
         ("CPU use", f"{figures.number(summary.cpu_cores, 2)} cores"),

@@ -1,5 +1,6 @@
 """Words as one line that any shell reads as text."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -17,3 +18,8 @@ def _quoted(word: str) -> str:
         return word
     parts = enumerate(_STILL_ACTIVE.split(word))
     return "".join(f"'{part}'" if n % 2 else f'"{part}"' for n, part in parts if part) or '""'
+
+
+def in_code(value: object) -> str:
+    """Quotes it for Python and for C++."""
+    return json.dumps(value, ensure_ascii=False)

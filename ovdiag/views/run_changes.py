@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import FIRST_TOKEN, LATENCY, THROUGHPUT
 from ovdiag.records.metrics import DROPPED, METRICS, START_UP, Metric
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -59,7 +59,7 @@ def telling_changes(before: Run, after: Run) -> list[Change]:
     elif before.dropped_share is not None or after.dropped_share is not None:
         measures = [LATENCY]
     else:
-        measures = [THROUGHPUT, LATENCY]
+        measures = [*after.goals]
     changes = (Change.between(measure, before, after) for measure in measures)
     return [change for change in changes if change.is_measured]
 
@@ -68,7 +68,7 @@ def change_lines(before: Run, after: Run, before_name: str) -> list[str]:
     """For a run's card. There are none until both have been measured."""
     changes = telling_changes(before, after)
     lines = [change.text for change in changes]
-    if changes and changes[0].metric == THROUGHPUT and changes[0].speedup:
+    if changes and changes[0].metric == after.goals[0] and changes[0].speedup:
         lines[0] = figures.capital(f"{speed_change(changes[0].speedup)} than {before_name}")
     elif changes and changes[0].metric == START_UP and cache_hint(after):
         lines = [f"Start-up {changes[0].readings[1]}, not yet cached", cache_hint(after)]
@@ -110,7 +110,7 @@ class Pair:
             if cache_hint(self.after):
                 return f"{self.after_name} has filled the cache. {cache_hint(self.after)}"
             return f"{self.after_name} starts in {now}, and {self.before_name} in {was}."
-        verb = "answers" if lead.metric == LATENCY else "is"
+        verb = "answers" if lead.metric in (LATENCY, FIRST_TOKEN) else "is"
         how = f"{speed_change(lead.speedup)} than {self.before_name}"
         drops = (f"{change.text}." for change in rest if change.metric == DROPPED)
         return figures.sentences(
@@ -120,7 +120,7 @@ class Pair:
 
 def pairs_with_baseline(report: Report) -> dict[str, Pair]:
     """Returns each measured live run with the baseline of its model, by the run's letter."""
-    measured = {name: run for name, run in report.lettered_runs.items() if run.summary.fps}
+    measured = {name: run for name, run in report.lettered_runs.items() if run.speed}
     letters = {id(run): name for name, run in reversed(measured.items())}
     baselines, pairs = report.baselines, {}
     for name, run in measured.items():
@@ -136,7 +136,7 @@ def against_baseline(report: Report, letter: str | None = None) -> Pair | None:
     pairs = pairs_with_baseline(report)
     if letter is not None:
         return pairs.get(letter)
-    models = [run.settings.model for run in report.stretches if run.summary.fps]
+    models = [run.settings.model for run in report.stretches if run.speed]
     return next((p for p in reversed(pairs.values()) if p.after.settings.model == models[-1]), None)
 
 
@@ -146,7 +146,8 @@ def after_diagnosis(report: Report) -> Pair | None:
     if not later or not report.main_run:
         return None
     name = "With the fix it" if report.fixed_run else "The latest run"
-    aim = LATENCY if report.diagnosis and report.diagnosis.goal == "latency" else None
+    goal = report.diagnosis.goal if report.diagnosis else None
+    aim = goal if goal in (LATENCY, FIRST_TOKEN) else None
     return Pair(report.main_run, report.fixed_run or later[-1], "before", name, aim)
 
 

@@ -8,6 +8,7 @@ from ovdiag.views.alerts import alerts
 from ovdiag.views.batching import batching_notes
 from ovdiag.views.counters import counters_line
 from ovdiag.views.figures import count, number, printable, size, table_duration, table_fps
+from ovdiag.views.language import generation_rows
 from ovdiag.views.pairs import EFFECTS
 from ovdiag.views.pipeline import pipeline_lines
 
@@ -73,7 +74,7 @@ def _inputs(run: Run) -> str:
 
 
 def _figures(run: Run) -> list[tuple[str, str]]:
-    summary, latency = run.summary, run.summary.latency_ms
+    summary = run.summary
     if summary.compile_ms is None:
         return []
     start = (
@@ -84,31 +85,35 @@ def _figures(run: Run) -> list[tuple[str, str]]:
     memory = f"RSS {size(summary.rss_bytes)} · peak {size(summary.rss_peak_bytes)}{gpu}"
     if not summary.iterations:
         return [("Start-up", start), ("Memory", memory)]
+    counters = counters_line(summary.counters) if summary.counters else summary.no_counters_reason
+    return [*_speeds(run), ("Start-up", start), ("Memory", memory), ("Counters", counters or "")]
+
+
+def _speeds(run: Run) -> list[tuple[str, str]]:
+    summary, latency = run.summary, run.summary.latency_ms
+    timed = (
+        f"{count(summary.iterations, 'token' if run.generation else 'call')} in "
+        f"{table_duration((summary.seconds or 0) * 1000)} · {number(summary.cpu_cores)} CPU cores"
+    )
+    spread = (
+        f"median {table_duration(latency.p50)} · p90 {table_duration(latency.p90)} · "
+        f"p99 {table_duration(latency.p99)} · max {table_duration(latency.max)}"
+    )
+    if found := run.generation:
+        (speed_name, speed), (first_name, first) = generation_rows(found)
+        return [
+            (speed_name, f"{speed} · {timed}"),
+            (first_name, f"{first} · mean of {found.prompts}"),
+            ("Each token", spread),
+        ]
     return [
-        (
-            "Throughput",
-            f"{table_fps(summary.fps)} · {count(summary.iterations, 'call')} in "
-            f"{table_duration((summary.seconds or 0) * 1000)} · "
-            f"{number(summary.cpu_cores)} CPU cores",
-        ),
-        (
-            "Latency",
-            f"median {table_duration(latency.p50)} · p90 {table_duration(latency.p90)} · "
-            f"p99 {table_duration(latency.p99)} · max {table_duration(latency.max)}",
-        ),
+        ("Throughput", f"{table_fps(summary.fps)} · {timed}"),
+        ("Latency", spread),
         (
             "Each call",
             f"copy in {table_duration(summary.feed_ms)} · "
             f"inference {table_duration(summary.infer_ms)} · "
             f"copy out {table_duration(summary.readout_ms)}",
-        ),
-        ("Start-up", start),
-        ("Memory", memory),
-        (
-            "Counters",
-            counters_line(summary.counters)
-            if summary.counters
-            else summary.no_counters_reason or "",
         ),
     ]
 

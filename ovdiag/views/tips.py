@@ -30,6 +30,8 @@ LATENCY = (
     "The time from handing a frame over to having its result. Half of the frames are quicker than "
     "the median. 99 in 100 are quicker than p99."
 )
+GENERATION = "The tokens that it writes in a second, after the first one."
+FIRST_TOKEN = "The time from handing a prompt over to having the first token of the answer."
 START_UP = (
     "The time to the first result: reading the model, compiling it and the first inference. The "
     "first inference is slower than the rest, so no other figure includes it."

@@ -58,6 +58,9 @@ def install_wheels(site: Path, *platforms: str) -> None:
         "pygments*", "markdown_it*", "mdurl*",
         # NNCF brings these, and needs them only for PyTorch.
         "ninja*", "nncf/torch", "nncf/onnx",
+        # tokenizers brings these, and needs them only to download.
+        "huggingface_hub*", "hf_xet*", "httpx*", "httpcore*", "h11*", "anyio*", "idna*", "fsspec*",
+        "filelock*", "truststore*", "tqdm*", "yaml", "_yaml", "pyyaml*", "click*",
         "scipy/**/tests", "sklearn/**/tests", "networkx/**/tests", "joblib/test",
         "*.dist-info/direct_url.json", "*.dist-info/RECORD", "**/*.pyi", "**/*.lib",
     )  # fmt: skip

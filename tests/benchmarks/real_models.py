@@ -28,14 +28,21 @@ WHEELS = (
 FOLDER = Path("build/real-models")
 
 
+def environment(folder, *packages):
+    """Returns the folder of a Python with these packages. It is made once."""
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "--quiet", "install", *packages], check=True)
+        (folder / "installed").touch()
+    return folder
+
+
 def fetch(folder, wheels=WHEELS, hub_files=HUB_FILES):
     """Returns the folder of models. `tools` beside it is a Python with the hub's packages."""
     tools, models = folder / "tools", folder / "models"
     if (folder / "fetched").exists():
         return models
-    subprocess.run([sys.executable, "-m", "venv", tools], check=True)
-    pip = [tools / "bin/pip", "--quiet"]
-    subprocess.run([*pip, "install", "huggingface_hub", "tokenizers==0.22.1", "numpy"], check=True)
+    pip = [environment(tools, "huggingface_hub", "tokenizers==0.22.1", "numpy") / "bin/pip", "-q"]
     subprocess.run(
         [*pip, "download", "--no-deps", "--only-binary=:all:", "-d", folder, *wheels], check=True
     )

@@ -60,7 +60,7 @@ class User:
             lambda: (
                 monitor.phase
                 and monitor.runs[-1].settings == monitor.full_settings
-                and monitor.runs[-1].summary.fps
+                and monitor.runs[-1].speed
             )
         )
         self.window.refresh()

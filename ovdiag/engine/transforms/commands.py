@@ -11,6 +11,7 @@ from ovdiag.engine.transforms.judging import Judging
 from ovdiag.engine.transforms.preview import preview
 from ovdiag.engine.transforms.recorded import judge_recorded, prepare_recorded
 from ovdiag.engine.transforms.variants import write_variant
+from ovdiag.engine.transforms.weights import compress
 from ovdiag.engine.video import clips
 from ovdiag.records import protocol
 from ovdiag.records.protocol import Command, OnEvent
@@ -19,7 +20,7 @@ from ovdiag.settings import Settings
 COMMANDS = (
     protocol.GatherFrames, protocol.Quantize, protocol.WriteVariant, protocol.Judge,
     protocol.PreviewAnswers, protocol.ShrinkVideo, protocol.JudgeRecorded,
-    protocol.PrepareRecorded,
+    protocol.PrepareRecorded, protocol.CompressWeights,
 )  # fmt: skip
 
 
@@ -34,6 +35,8 @@ class Transforms:
                 return gather(new_core(settings), command)
             case protocol.Quantize(data):
                 return quantize(new_core(data.settings), command, self._emit)
+            case protocol.CompressWeights(settings):
+                return compress(new_core(settings), command)
             case protocol.WriteVariant(data):
                 return write_variant(new_core(data.settings), command)
             case protocol.Judge(data):

@@ -6,10 +6,11 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
+from ovdiag.errors import BadInputError
 from ovdiag.measuring.alternation import MOST_STARTS, SLICE_S, Alternation
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.measuring.statistics import LEAST_PAIRS
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import LATENCY, THROUGHPUT, TOKENS
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.runner.catalog import replayable_source
@@ -44,7 +45,7 @@ class CompareJob(Job):
     ) -> None:
         super().__init__(machine)
         self._asked, self._seconds, self._names = (a, b), seconds, names
-        self._metric = goal or natural_metric(a, b)
+        self._metric, self._has_goal = goal or natural_metric(a, b), goal is not None
         self._sides: list[Session] = []
 
     def _known(self) -> Report:
@@ -95,6 +96,11 @@ class CompareJob(Job):
         self._alternation.prepare()
         for side in self._sides:
             side.on_change = lambda: None
+        kinds = {run.is_language for side in self._sides if (run := side.snapshot()).model}
+        if len(kinds) > 1:
+            raise BadInputError("Only one side is a language model, so they have no common figure.")
+        if kinds == {True} and not self._has_goal:
+            self._alternation.metric = TOKENS
 
     def _open_sources(self, stack: ExitStack) -> None:
         files: dict[str, str] = {}

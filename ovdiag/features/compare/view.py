@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import CPU, METRICS
 from ovdiag.records.report import Report
@@ -35,7 +34,7 @@ _FACTS: dict[str, _Describe] = {
     "Error": lambda machine, run: run.error,
 }
 _OF_THE_BOX = ("CPU", "GPU", "GPU driver", "OpenVINO", "System", "Kernel")
-_FIGURES = (THROUGHPUT, LATENCY, "p99", "compile", "first-call", CPU, "peak-memory")
+_FIGURES = ("p99", "compile", "first-call", CPU, "peak-memory")
 # The picture has room for the first of these, and the last.
 _MOST_COLUMNS = 4
 
@@ -52,8 +51,9 @@ def view(report: Report) -> View | None:
     ]
     alike = [f"{row[0]}: {row[1]}" for row in facts if len(set(row[1:])) == 1 and row[1] != DASH]
     differing, pair = [row for row in facts if len(set(row[1:])) > 1], first_and_last(report)
+    metrics = [*dict.fromkeys(goal for run in report.runs for goal in run.goals), *_FIGURES]
     head = ["", *(printable(run.label) for run in report.runs)]
-    rows = [[METRICS[metric].name, *_against_first(report, metric)] for metric in _FIGURES]
+    rows = [[METRICS[metric].name, *_against_first(report, metric)] for metric in metrics]
     few_head, *few_rows = [[*row[:-1][:_MOST_COLUMNS], row[-1]] for row in (head, *rows)]
     title = f"From {pair.before_name} to {pair.after_name}"
     bars = [BeforeAfter(title, pairs.with_memory(pair), "")] if pair.changes else []

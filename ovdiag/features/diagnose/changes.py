@@ -7,11 +7,14 @@ from ovdiag.measuring.evidence import needed
 from ovdiag.records import optimization as ids
 from ovdiag.records.comparison import THROUGHPUT, Comparison
 from ovdiag.records.finding import NOT_APPLICABLE, Gap
+from ovdiag.records.language import GROUP_SIZE, KV_PRECISION
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import OPTION_IDS, Option
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
+from ovdiag.runner.language_files import NO_NNCF
 from ovdiag.settings import (
+    WEIGHTS,
     Settings,
     differences,
     moved_to,
@@ -19,13 +22,12 @@ from ovdiag.settings import (
     unbatched,
     without_new_batching,
 )
-from ovdiag.settings.devices import traits
+from ovdiag.settings.devices import device_kind, traits
 from ovdiag.settings.shapes import spell_shapes
 from ovdiag.settings.sources import DEVICE, OVERLAPPED, PICTURE_SUFFIXES, is_live
 from ovdiag.system.folders import resource
 from ovdiag.views.advice import steps
 
-NO_NNCF = "INT8 needs NNCF, which is not installed: pip install nncf. The bundles carry it."
 _NO_PICTURE = "The model has no input that looks like a picture."
 # A GPU's optimal number can be over a hundred, to fill automatic batches: too slow to try first.
 _FEW_REQUESTS = 4
@@ -35,6 +37,9 @@ _SIZE_STEPS = (0.8, 0.65, 0.5)
 _MULTIPLES = (32, 16, 8, 4, 2)
 # Those of a camera's usual streams.
 _VIDEO_LINES = (1080, 720, 480, 360)
+_GROUP_SIZES = (32, 64, 128)
+_READ_BACK = ("hint", "streams", "threads", "precision", "kv_precision", "group_size")
+_FOR_LANGUAGE = (ids.DEVICE, ids.INT8, ids.INT4, ids.PRECISION)
 _OWN_ENCODERS = ("mpeg4", "mpeg2video", "mjpeg")
 
 
@@ -44,7 +49,8 @@ class _RuledOutError(Exception):
 
 def other_devices(start: Run, machine: Machine) -> list[str]:
     in_use = [machine.device(name) for name in start.effective.devices]
-    return [device.name for device in machine.devices if in_use != [device]]
+    names = [device.name for device in machine.devices if in_use != [device]]
+    return [name for name in names if not (start.is_language and device_kind(name) == "NPU")]
 
 
 def at_largest_shape(settings: Settings, start: Run) -> Settings:
@@ -87,10 +93,46 @@ def other_precisions(start: Run, machine: Machine) -> list[str]:
     return [name for name in offered if name and name != start.effective.precision]
 
 
+def smaller_weights(start: Run) -> list[str]:
+    """Returns none for a file that is compressed already, since NNCF starts from floats."""
+    own = start.settings.weights
+    if own is None and needed(start.model, "the model").has_narrow_weights:
+        return []
+    return list(WEIGHTS[WEIGHTS.index(own) + 1 :] if own else WEIGHTS)
+
+
+def other_threads(start: Run, machine: Machine) -> list[Settings]:
+    """Returns a language model's settings with another hint, and with more and fewer threads."""
+    own, threads = start.settings, start.effective.threads or 0
+    untuned = replace(own, hint=None, streams=None, threads=None)
+    found = [untuned if untuned != own else replace(own, hint="throughput")]
+    counts = (threads // 2, machine.cores or 0) if threads and untuned == own else ()
+    return found + [replace(own, threads=count) for count in counts if count not in (0, threads)]
+
+
+def language_precisions(start: Run, machine: Machine) -> list[Settings]:
+    """Returns it with another precision of the arithmetic, the key-value cache or the groups."""
+    own, effective, model = start.settings, start.effective, needed(start.model, "the model")
+    pairs = [(KV_PRECISION, "f16" if effective.kv_precision in ("u8", "i8") else "u8")]
+    if model.has_narrow_weights:
+        sizes = (size for size in _GROUP_SIZES if size != effective.group_size)
+        pairs += [(GROUP_SIZE, str(size)) for size in sizes][:2]
+    return [
+        *(replace(own, properties=own.properties | dict([pair])) for pair in pairs),
+        *(replace(own, precision=name) for name in other_precisions(start, machine)),
+    ]
+
+
+def took_effect(before: Run, after: Run) -> bool:
+    """Says whether OpenVINO reports any other setting for the second run."""
+    return any(getattr(before.effective, n) != getattr(after.effective, n) for n in _READ_BACK)
+
+
 def candidates(start: Run, machine: Machine, only: tuple[str, ...]) -> list[Option]:
     """Returns the changes in `only`, or all but accuracy control, which takes minutes."""
     found, making = [], _Candidates(start, machine)
-    for name in only or [each for each in OPTION_IDS if each != ids.CONTROLLED_INT8]:
+    usual = [each for each in OPTION_IDS if each not in (ids.CONTROLLED_INT8, ids.INT4)]
+    for name in only or (_FOR_LANGUAGE if start.is_language else usual):
         try:
             found += [replace(option, id=name) for option in making.of(name)]
         except _RuledOutError as reason:
@@ -114,7 +156,9 @@ def timed_in(diagnosed: Report) -> list[Option]:
             and changed
             and after.settings.feed not in {"none", "device"} - {own.feed}
         ):
-            option = Option(ids.PRECISION if changed == {"precision"} else "", after.settings)
+            name = ids.PRECISION if changed == {"precision"} else ""
+            name = after.settings.weights or name if "weights" in changed else name
+            option = Option(name, after.settings)
             found[steps(own, after.settings)] = replace(
                 with_speed(option, after, each),
                 output_difference=each.output_difference,
@@ -152,6 +196,9 @@ class _Candidates:
         self._model = needed(start.model, "the model")
 
     def of(self, name: str) -> list[Option]:
+        if self._model.language:
+            return self._of_language(name)
+        _rule_out(name == ids.INT4, "Only a language model's weights are compressed to int4.")
         return {
             ids.DEVICE: self._devices,
             ids.REQUESTS: self._requests,
@@ -165,6 +212,17 @@ class _Candidates:
             ids.INPUT_SIZE: self._input_sizes,
             ids.SOURCE_SIZE: self._source_size,
         }[name]()
+
+    def _of_language(self, name: str) -> list[Option]:
+        _rule_out(name not in _FOR_LANGUAGE, "It does not apply to a language model.")
+        if name == ids.DEVICE:
+            return self._devices()
+        if name == ids.PRECISION:
+            return self._with(*language_precisions(self._start, self._machine))
+        reason = "The weights are compressed already. To make others, open the f16 export."
+        _rule_out(name not in smaller_weights(self._start), reason)
+        _rule_out(not importlib.util.find_spec("nncf"), NO_NNCF)
+        return self._with(replace(self._own, weights=name))
 
     def _with(self, *changed: Settings) -> list[Option]:
         return [Option("", settings) for settings in changed]

@@ -10,7 +10,15 @@ from functools import partial
 
 from ovdiag.errors import CRASHED, GPU_FAULT, HUNG, RAISED, CancelledError, OvdiagError, in_words
 from ovdiag.features.diagnose import confirmation
-from ovdiag.features.diagnose.checks import CHECKS, RULES, auto_batch, choose, decoder, zero_copy
+from ovdiag.features.diagnose.checks import (
+    CHECK_IDS,
+    RULES,
+    auto_batch,
+    checks_for,
+    choose,
+    decoder,
+    zero_copy,
+)
 from ovdiag.features.diagnose.rules import advice
 from ovdiag.features.diagnose.rules.summary import stopped_by
 from ovdiag.features.diagnose.rules.verdict import conclude
@@ -18,8 +26,17 @@ from ovdiag.features.doctor.job import examine_here
 from ovdiag.measuring.evidence import store
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.measuring.lab import Lab, NotApplicableError
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
-from ovdiag.records.finding import CONFIRMATION, FAILED, OUTPUTS, PROBLEM, Diagnosis, Evidence, Gap
+from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT, TOKENS, goal_among
+from ovdiag.records.finding import (
+    CONFIRMATION,
+    FAILED,
+    OUTPUTS,
+    PROBLEM,
+    WEIGHTS,
+    Diagnosis,
+    Evidence,
+    Gap,
+)
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report
 from ovdiag.runner.catalog import replayable_source
@@ -48,7 +65,7 @@ def usual_goal(settings: Settings) -> str:
 def open_checks(report: Report) -> list[str]:
     """Returns those that going on could settle."""
     wanted = {finding.id for finding in report.open_findings}
-    return [check for check in CHECKS if check in wanted]
+    return [check for check in CHECK_IDS if check in wanted]
 
 
 def can_go_on(report: Report) -> bool:
@@ -66,10 +83,11 @@ class DiagnoseJob(Job):
     ) -> None:
         """Without `budget_s`, it goes on until every check is answered."""
         super().__init__(machine)
-        goal = goal or usual_goal(settings)
+        self._named_goal, self._table = goal, checks_for(is_language=False)
+        goal = goal_among(GOALS, goal or usual_goal(settings))
         self._earlier = Diagnosis(settings, goal, complete=only is None)
         self._report = self._unconfirmed = replace(self._empty, diagnosis=self._earlier)
-        self._checks, self._budget_s = choose(CHECKS if only is None else only), budget_s
+        self._checks, self._budget_s = choose(CHECK_IDS if only is None else only), budget_s
         self._by_name, self._named_device = only is not None, settings.device
         self._evidence: dict[str, Evidence] = {}
         # The changes that the confirmation among the evidence is about.
@@ -98,7 +116,7 @@ class DiagnoseJob(Job):
             None if asked.complete else {*self._evidence, *self._checks, *checks} - {CONFIRMATION}
         )
         settings = replace(asked.settings, device=self._named_device)
-        return DiagnoseJob(settings, only, self._budget_s, asked.goal, self._empty.machine)
+        return DiagnoseJob(settings, only, self._budget_s, self._named_goal, self._empty.machine)
 
     def _known(self) -> Report:
         return self._report
@@ -152,23 +170,40 @@ class DiagnoseJob(Job):
                 _STARTING_RUN_S, lambda phase: self._tell(Progress(PHASE_NAMES[phase], done=0.0))
             )
         except OvdiagError:
+            self._fit_to_the_model()
             # These may say why the model does not run.
-            for check in [each for each in self._checks if not CHECKS[each].needs_run]:
-                self._attempt(check, CHECKS[check].measure, 0, math.inf)
+            for check in [each for each in self._checks if not self._table[each].needs_run]:
+                self._attempt(check, self._table[check].measure, 0, math.inf)
                 self._checks.remove(check)
             raise
+        self._fit_to_the_model()
+
+    def _fit_to_the_model(self) -> None:
+        """Keeps the checks that mean something for its kind, and gives the goal in its terms."""
+        run = self._lab.engines.base.snapshot()
+        self._table, wanted = checks_for(run.is_language), set(self._checks)
+        if run.is_language:
+            self._lab.goal = goal_among(run.goals, self._named_goal or TOKENS)
+            self._earlier = replace(self._earlier, goal=self._lab.goal)
+        if run.is_language and "precision" in wanted and WEIGHTS not in self._evidence:
+            # Whoever asks about a language model's precision means its weights too.
+            wanted.add(WEIGHTS)
+        self._checks = [check for check in self._table if check in wanted]
+        why = f"It is {'not' if run.is_language else 'only'} for a language model."
+        for check in sorted(wanted - self._table.keys()) if self._by_name else ():
+            self._evidence[check] = Evidence(check, skipped=why)
 
     def _run_checks(self) -> None:
-        compares = any(CHECKS[check].compares for check in self._checks)
+        compares = any(self._table[check].compares for check in self._checks)
         if compares and never_fills(self._lab.start) and auto_batch.CHECK.id not in self._evidence:
             self._checks = choose([*self._checks, auto_batch.CHECK.id])
-        self._stage_count = sum(CHECKS[check].needs_run for check in self._checks) or 1
+        self._stage_count = sum(self._table[check].needs_run for check in self._checks) or 1
         was_open = any(finding.id == CONFIRMATION for finding in self._report.findings)
         self._publish()
         while self._checks:
             self._run_next_check()
             latest = self._checks.pop(0)
-            self._done += CHECKS[latest].needs_run
+            self._done += self._table[latest].needs_run
             self._guard.check()
             self._publish()
             if self._is_time_to_confirm(latest):
@@ -179,7 +214,7 @@ class DiagnoseJob(Job):
 
     def _run_next_check(self) -> None:
         """Runs it even after the time limit, since some checks need no time."""
-        check, left_s = CHECKS[self._checks[0]], self._end - time.monotonic()
+        check, left_s = self._table[self._checks[0]], self._end - time.monotonic()
         if self._budget_s and self._has_unconfirmed_fix:
             left_s -= _CONFIRMING_SHARE * self._budget_s
         spare_s = _SPARE_SHARE * (left_s if self._budget_s else _UNLIMITED_SPARE_S)
@@ -207,7 +242,7 @@ class DiagnoseJob(Job):
         if not self._has_unconfirmed_fix:
             return False
         best = advice.winners(self._unconfirmed)[0]
-        is_last = not any(CHECKS[check].compares for check in self._checks)
+        is_last = not any(self._table[check].compares for check in self._checks)
         return is_last or (best.id == latest and (best.status == PROBLEM or not self._has_held))
 
     def _confirm(self) -> None:
@@ -232,7 +267,7 @@ class DiagnoseJob(Job):
     ) -> None:
         """Measures one check and stores its evidence. An error costs only this check."""
         lab, done = self._lab, self._done / self._stage_count
-        stage = f"Checking {check_name(check)}" if check in CHECKS else "Confirming the fix"
+        stage = f"Checking {check_name(check)}" if check in CHECK_IDS else "Confirming the fix"
         self._tell(Progress(stage, f"({self._done} of {self._stage_count} checks done)", done))
         lab.gaps, known_failures = [], lab.engines.failures()
         lab.show_early = partial(self._show_early, check)
@@ -241,7 +276,7 @@ class DiagnoseJob(Job):
                 evidence = store(check, measure(lab))
             lab.engines.tidy()
             gaps = (*lab.gaps, *self._untold(evidence, known_failures))
-            is_mended = check in CHECKS and CHECKS[check].needs_run
+            is_mended = check in self._table and self._table[check].needs_run
             evidence = replace(evidence, gaps=gaps, start=lab.start_ref if is_mended else 0)
         except CancelledError:
             if self._cancel.is_set():
@@ -268,7 +303,8 @@ class DiagnoseJob(Job):
         ]
 
     def _give_up(self, evidence_for: Callable[[str], Evidence]) -> None:
-        self._evidence |= {check: evidence_for(check) for check in self._checks}
+        left = (check for check in self._checks if check in self._table)
+        self._evidence |= {check: evidence_for(check) for check in left}
         self._publish()
         if self._has_unconfirmed_fix and not self._has_held:
             self._evidence[CONFIRMATION] = evidence_for(CONFIRMATION)
@@ -286,7 +322,7 @@ class DiagnoseJob(Job):
 
         comparisons = tuple(self._lab.trials.comparisons)
         measured = replace(self._report, runs=self._lab.engines.runs(), comparisons=comparisons)
-        checks = [each for each in self._evidence.values() if each.check in CHECKS]
+        checks = [each for each in self._evidence.values() if each.check in CHECK_IDS]
         self._report = self._unconfirmed = concluded(checks)
         # A fix that held stands until a better one has been tested. A failed test of other changes
         # says nothing about the present ones.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ovdiag.features.diagnose.checks import CHECKS, choose
+from ovdiag.features.diagnose.checks import CHECK_IDS, choose
 from ovdiag.features.diagnose.job import DiagnoseJob, can_go_on, open_checks
 from ovdiag.features.diagnose.rules.summary import stopped_by
 from ovdiag.features.request import Request, flag, goal_flag
@@ -18,7 +18,7 @@ class Scope:
     """The checks of a diagnosis, where None is all of them, and its time limit."""
 
     only: Sequence[str] | None = flag(
-        str, "ID,ID", f"run only these checks, and for longer: {', '.join(CHECKS)}", is_list=True
+        str, "ID,ID", f"run only these checks, and for longer: {', '.join(CHECK_IDS)}", is_list=True
     )
     budget: float | None = flag(
         parse_seconds, "S", "stop after this time (default: when every check is answered)"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ovdiag.features.diagnose.rules.advice import is_advised
 from ovdiag.features.diagnose.rules.gain import Gain, gain_of, latency_rise
-from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT
+from ovdiag.records.comparison import GOALS, LATENCY, THROUGHPUT, goal_among
 from ovdiag.records.finding import CONFIRMATION, NOTE, SPEED, Diagnosis, Finding, Fix
 from ovdiag.records.headroom import COMPUTE
 from ovdiag.records.metrics import CPU, GPU_MEMORY, MEMORY, START_UP
@@ -99,7 +99,7 @@ def _command(diagnosis: Diagnosis) -> list[str]:
     if not diagnosis.complete:
         asked = (each.check for each in diagnosis.evidence if each.check != CONFIRMATION)
         words.append(f"--only={','.join(asked)}")
-    return [*words, "--goal", diagnosis.goal]
+    return [*words, "--goal", goal_among(GOALS, diagnosis.goal)]
 
 
 def _figures(report: Report, lead: Finding | None) -> Panel | None:
@@ -112,7 +112,7 @@ def _figures(report: Report, lead: Finding | None) -> Panel | None:
         # The run's own start may have been the first ever, which fills the driver's cache.
         is_cached = report.diagnosis.settings.cache
         rows["Start-up"] = table_duration(starts.get("model_cache_ms") if is_cached else usual_ms)
-    if rows and report.diagnosis.settings.has_pipeline and not report.pipeline_run:
+    if "Throughput" in rows and report.diagnosis.settings.has_pipeline and not report.pipeline_run:
         rows["Throughput"] += ", of the model alone"
     if lead:
         return parts.evidence_panel(lead, list(rows.items()))
@@ -144,8 +144,9 @@ def _before_and_after(diagnosis: Diagnosis, lead: Finding, gain: Gain | None) ->
     if gain is None:
         return None
     # A camera sets the speed of a paced run.
-    metrics = [LATENCY] if gain.before.settings.rate else dict.fromkeys([gain.metric, *GOALS])
-    changes = [Change(metric, *gain.values(metric)) for metric in metrics if metric in GOALS]
+    goals = gain.before.goals
+    metrics = [LATENCY] if gain.before.settings.rate else dict.fromkeys([gain.metric, *goals])
+    changes = [Change(metric, *gain.values(metric)) for metric in metrics if metric in goals]
     sides = (Change.between(measure, gain.before, gain.after) for measure in _NOTABLE)
     changes += filter(_is_notable, sides)
     is_alone = diagnosis.settings.has_pipeline and not gain.before.settings.has_pipeline
@@ -177,7 +178,7 @@ def _proof(report: Report, lead: Finding | None, gain: Gain | None) -> Block | N
     if charts:
         return parts.with_few_bars(charts[0])
     start = report.main_run
-    if not (start and start.summary.fps):
+    if not (start and start.speed):
         return None
     return OverTime([_named(start, "Your settings")], (THROUGHPUT, LATENCY, MEMORY))
 

@@ -12,6 +12,7 @@ from ovdiag.errors import FILE_CHANGED, MeasureError, OvdiagError
 from ovdiag.measuring.alternation import COMPLETIONS_PER_REQUEST, SLICE_S
 from ovdiag.measuring.evidence import needed
 from ovdiag.measuring.job import Job, Progress
+from ovdiag.records.language import Generation, named_part
 from ovdiag.records.machine import Machine
 from ovdiag.records.matrix import Cell
 from ovdiag.records.report import Report
@@ -39,7 +40,7 @@ class _Entry:
 
 
 def distinct_names(models: Sequence[str]) -> list[str]:
-    paths = [PurePath(model).parts for model in models]
+    paths = [PurePath(named_part(model)).parts for model in models]
 
     def shortest(own: tuple[str, ...]) -> str:
         lengths = range(1, len(own) + 1)
@@ -122,7 +123,8 @@ class MatrixJob(Job):
             }
             for name, value in figures.items():
                 entry.rounds[name].append(needed(value, name))
-            entry.rounds["feed_cost_ms"].append(self._feed_cost_ms(session, entry.guard))
+            if not session.snapshot().is_language:
+                entry.rounds["feed_cost_ms"].append(self._feed_cost_ms(session, entry.guard))
 
     def _feed_cost_ms(self, host: Session, guard: FileGuard) -> float:
         guests = [
@@ -142,6 +144,7 @@ class MatrixJob(Job):
 def _cell(entry: _Entry) -> Cell:
     medians_ms = entry.rounds.get("median_ms", [])
     medians = {name: statistics.median(values) for name, values in entry.rounds.items() if values}
+    generation = (entry.run and entry.run.generation) or Generation()
     return Cell(
         entry.name,
         entry.session.settings.device or "",
@@ -154,4 +157,6 @@ def _cell(entry: _Entry) -> Cell:
         rss_peak_bytes=entry.run.summary.rss_peak_bytes if entry.run and medians_ms else None,
         feed_cost_ms=medians.get("feed_cost_ms"),
         error=entry.error,
+        tokens_per_s=generation.tokens_per_s,
+        first_token_ms=generation.first_token_ms,
     )

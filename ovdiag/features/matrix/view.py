@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from ovdiag.records.finding import FAILED, NOTE
 from ovdiag.records.matrix import Cell
@@ -15,7 +16,11 @@ from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import DASH, count, duration, number, printable, size, table_duration
 from ovdiag.views.view import ASIDE, MAIN, Line, Table, Text, View
 
-COLUMNS = ("Model", "Device", "Median", "Range", "First call", "Compile", "Peak RSS", "Copying in")
+_OF_TOKENS, _COPYING = ("Tokens/s", "First token"), "Copying in"
+_ALL = (
+    "Model", "Device", *_OF_TOKENS, "Median", "Range", "First call", "Compile", "Peak RSS",
+    _COPYING,
+)  # fmt: skip
 # Cells are timed one after another, so a lead under this much may be the box's drift.
 _LEAD = 1.03
 
@@ -31,7 +36,9 @@ def view(report: Report) -> View | None:
     devices = " ".join(dict.fromkeys(filter(None, (safe_to_repeat(s)[0].device for s in asked))))
     shared = flags(replace(asked[-1], device=None)) if asked else []
     best = [cell is best_of(row) for row in by_model(cells).values() for cell in row]
-    table = Table(rows(cells), COLUMNS, best=[place for place, wins in enumerate(best) if wins])
+    table = Table(
+        rows(cells), columns(cells), best=[place for place, wins in enumerate(best) if wins]
+    )
     lines = [Line(FAILED, text) for text in failures(cells)]
     if (more := len(cells) - _MOST_IN_PICTURE) > 0:
         lines.insert(0, Line(NOTE, f"The report holds {count(more, 'more row')}."))
@@ -78,11 +85,25 @@ def feeding(cell: Cell) -> str:
     return "unclear" if cost_ms is not None and cost_ms <= 0 else table_duration(cost_ms)
 
 
+def _shown(cells: Sequence[Cell]) -> list[bool]:
+    """Says which of the columns have something to say."""
+    has_tokens = any(cell.tokens_per_s for cell in cells)
+    has_frames = not has_tokens or any(cell.rounds and not cell.tokens_per_s for cell in cells)
+    return [{_COPYING: has_frames}.get(name, has_tokens or name not in _OF_TOKENS) for name in _ALL]
+
+
+def columns(cells: Sequence[Cell]) -> list[str]:
+    return list(compress(_ALL, _shown(cells)))
+
+
 def rows(cells: Sequence[Cell]) -> list[list[str]]:
-    return [
+    shown = _shown(cells)
+    whole = [
         [
             printable(cell.model),
             printable(cell.device) + (" (best)" if cell is best_of(row) else ""),
+            number(cell.tokens_per_s),
+            table_duration(cell.first_token_ms),
             "failed" if cell.error and not cell.rounds else table_duration(cell.median_ms),
             spread(cell),
             table_duration(cell.first_inference_ms),
@@ -93,6 +114,7 @@ def rows(cells: Sequence[Cell]) -> list[list[str]]:
         for row in by_model(cells).values()
         for cell in row
     ]
+    return [list(compress(row, shown)) for row in whole]
 
 
 def failures(cells: Sequence[Cell]) -> list[str]:
@@ -106,7 +128,12 @@ def matrix_verdict(cells: Sequence[Cell]) -> str:
     timed = [cell for cell in cells if cell.median_ms and not cell.error]
     if not parts and len(timed) > 1:
         quickest, slowest = (pick(cell.median_ms or 0 for cell in timed) for pick in (min, max))
-        parts.append(f"a call takes {duration(quickest)} to {duration(slowest)}")
+        speeds = sorted(cell.tokens_per_s or 0 for cell in timed)
+        parts.append(
+            f"they write {number(speeds[0], 2)} to {number(speeds[-1], 2)} tokens a second"
+            if speeds[0]
+            else f"a call takes {duration(quickest)} to {duration(slowest)}"
+        )
     if failed := sum(bool(cell.error) for cell in cells):
         parts.append(f"{count(failed, 'run')} failed")
     devices = count(len({cell.device for cell in cells}), "device")

@@ -13,7 +13,7 @@ from ovdiag.errors import FILE_CHANGED, BadInputError, CancelledError, MeasureEr
 from ovdiag.features.diagnose.changes import candidates, memory_of
 from ovdiag.features.optimize import results, saving, words
 from ovdiag.features.optimize.results import Result
-from ovdiag.features.optimize.rules import Attempt, Combination, Planner
+from ovdiag.features.optimize.rules import Attempt, Combination, Planner, combined_settings
 from ovdiag.features.optimize.workshop import Built, Workshop
 from ovdiag.measuring.alternation import has_room_beside
 from ovdiag.measuring.budget import Budget
@@ -26,11 +26,12 @@ from ovdiag.records import optimization as ids
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, Gap
 from ovdiag.records.machine import Machine
-from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Plan
+from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Plan, Variant
 from ovdiag.records.protocol import Judgement
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.runner.catalog import replayable_source
+from ovdiag.runner.catalog import model_path, replayable_source
+from ovdiag.runner.language_files import compressed_copy
 from ovdiag.runner.session import Session
 from ovdiag.snippets import example_for, plan_fix
 from ovdiag.system.scratch import scratch_folder
@@ -120,9 +121,7 @@ class OptimizeJob(Job):
         if settings.model.lower().endswith(".blob"):
             raise BadInputError("A blob is already compiled. Give the model that it was made from.")
         self._asked = replace(self._asked, settings=settings)
-        self._target = (
-            None if self._save_as is None else saving.checked_target(self._save_as, settings)
-        )
+        self._target = None if self._save_as is None else saving.target_for(self._save_as, settings)
 
     def _measure(self) -> None:
         self._budget = Budget(self._cancel)
@@ -170,6 +169,9 @@ class OptimizeJob(Job):
         finally:
             self._start = replace(base.snapshot(), trial=True)
         self._add_options(self._asked.only)
+        if self._start.is_language:
+            self._asked = replace(self._asked, memory_bytes=memory_of(self._start))
+            return
         self._read_frames(base.recording, folder)
         self._check_own_outputs()
 
@@ -229,6 +231,17 @@ class OptimizeJob(Job):
         )
         return workshop
 
+    def _build(self, combination: Combination) -> Built:
+        if not self._start.is_language:
+            return self._shop.build(combination)
+        # Each of its changes is a setting.
+        settings = combined_settings(self._asked.settings, combination)
+        return Built(settings, Variant(), settings.model, None)
+
+    def _discard(self, built: Built) -> None:
+        if self._workshop:
+            self._workshop.discard(built)
+
     def _try_options(self) -> None:
         while waiting := [i for i, option in enumerate(self._options) if option.gap == _NOT_YET]:
             # The first is always tried: an answer that is late beats none.
@@ -254,7 +267,9 @@ class OptimizeJob(Job):
         known = len(self._options)
         if all(option.id != ids.CONTROLLED_INT8 for option in self._options):
             self._add_options((ids.CONTROLLED_INT8,))
-        if not (self._asked.has_real_data and self._shop.referee.data.can_judge):
+        if not self._start.is_language and not (
+            self._asked.has_real_data and self._shop.referee.data.can_judge
+        ):
             self._options[known:] = [
                 replace(o, gap=_NOTHING_TO_GO_BY) for o in self._options[known:]
             ]
@@ -269,7 +284,7 @@ class OptimizeJob(Job):
                 continue
             self._say(f"Preparing to {step(option, self._asked.settings)}")
             try:
-                built[index] = self._shop.build((option,))
+                built[index] = self._build((option,))
                 judged = self._judged((option,), built[index])
                 self._options[index] = replace(
                     option, output_difference=judged.difference, agreement=judged.agreement
@@ -285,7 +300,7 @@ class OptimizeJob(Job):
             self._guard.check()
             for index, result in zip(built, raced, strict=True):
                 self._options[index] = results.as_measured(self._options[index], result)
-                self._shop.discard(built[index])
+                self._discard(built[index])
 
     def _race(self, challengers: Sequence[Built]) -> list[Result]:
         """Times each against the user's settings, unless the diagnosis has done that."""
@@ -317,8 +332,8 @@ class OptimizeJob(Job):
         ]
 
     def _make_room(self, engines: int) -> None:
-        if not has_room_beside(self._engines.base, engines + 1):
-            self._shop.referee.close()
+        if self._workshop and not has_room_beside(self._engines.base, engines + 1):
+            self._workshop.referee.close()
 
     def _judged(self, combination: Combination, built: Built) -> Judgement:
         """Returns no figures where they would mislead, or where the timed loop gives them."""
@@ -328,6 +343,7 @@ class OptimizeJob(Job):
         )
         if (
             is_blind
+            or self._start.is_language
             or names <= results.SAME_MODEL
             or (ids.U8_INPUT in names and not asked.pixels.is_known)
         ):
@@ -336,9 +352,7 @@ class OptimizeJob(Job):
 
     def _make_plan(self) -> None:
         # Over the whole run, which has seen more of the box's moods than its first second.
-        fps = self._engines.base.snapshot().summary.fps or needed(
-            self._start.summary.fps, "the speed"
-        )
+        fps = self._engines.base.snapshot().speed or needed(self._start.speed, "the speed")
         planner, found = Planner(self._asked, self._options, self._empty.machine, fps), {}
         while (combination := planner.next_combination()) is not None:
             if planner.attempts and (len(planner.attempts) >= _MOST_ATTEMPTS or self._left_s < 0):
@@ -373,13 +387,13 @@ class OptimizeJob(Job):
         """Makes the ticked options the plan. Several are judged together, but nothing is timed."""
         combination = tuple(self._options[place] for place in places)
         self._say("Putting your choice together")
-        built, (first, *others) = self._shop.build(combination), combination
+        built, (first, *others) = self._build(combination), combination
         alone = Judgement(difference=first.output_difference, agreement=first.agreement)
         judged = self._judged(combination, built) if others else alone
         with closing(self._session(built)) as session:
             session.load()
-        self._shop.discard(built)
-        fps = (self._plan and self._plan.fps_before) or needed(self._start.summary.fps, "the speed")
+        self._discard(built)
+        fps = (self._plan and self._plan.fps_before) or needed(self._start.speed, "the speed")
         plan = results.as_ticked(combination, fps, judged)
         self._asked = replace(self._asked, only=plan.options)
         run = replace(session.snapshot(), trial=True, label="the plan")
@@ -390,17 +404,18 @@ class OptimizeJob(Job):
         chosen = [replace(option, in_plan=False) for option in combination]
         plain = (replace(option, in_plan=False) for option in self._options)
         self._options = [replace(option, in_plan=option in chosen) for option in plain]
-        name = saving.suggested_name(self._asked.settings)
-        self._name_plans_model((self._target or Path(name)) if plan.changes_model else None)
+        # A language model's code says how to make its copy, until that is saved.
+        name = None if run.is_language else Path(saving.suggested_name(self._asked.settings))
+        self._name_plans_model((self._target or name) if plan.changes_model else None)
 
     def _confirm(self, combination: Combination) -> tuple[Plan, Built, Run]:
         steps = (step(option, self._asked.settings) for option in combination)
         self._say(f"Confirming the plan: {listed(steps)}")
-        built = self._shop.build(combination)
+        built = self._build(combination)
         judged = self._judged(combination, built)
         self._make_room(1)
         result = self._time_again(built)
-        self._shop.discard(built)
+        self._discard(built)
         plan = results.as_plan(combination, result, judged, self._asked.target_fps)
         return plan, built, replace(result.run, trial=True, label="the plan")
 
@@ -410,7 +425,7 @@ class OptimizeJob(Job):
         assert self._plan
         combination, built, run = self._planned
         if path:
-            settings = replace(run.settings, model=str(path))
+            settings = replace(run.settings, model=str(path), weights=None)
             run = replace(
                 run, settings=settings, model=run.model and replace(run.model, file=path.name)
             )
@@ -428,5 +443,10 @@ class OptimizeJob(Job):
         combination, built, run = self._planned
         example = example_for(self._asked, run, words.code_heading(self._asked, combination, run))
         answers = f"# {words.answers_sentence(needed(self._plan, 'the plan'))}\n"
-        saving.save(path, partial(self._shop.write, built.variant), answers + example)
+        if run.is_language:
+            original = model_path(built.settings, self._cancel)
+            made = compressed_copy(original, built.settings, self._cancel)
+            saving.save_folder(path, made, original.parent, answers + example)
+        else:
+            saving.save(path, partial(self._shop.write, built.variant), answers + example)
         self._asked = replace(self._asked, saved_model=str(path))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ovdiag.features.optimize.job import OptimizeJob
-from ovdiag.features.optimize.saving import checked_target, files_of_saved
+from ovdiag.features.optimize.saving import files_of_saved, target_for
 from ovdiag.features.request import Request, flag
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import OPTION_IDS, Optimization
@@ -28,7 +28,11 @@ class OptimizeRequest(Request):
     budget: float | None = flag(
         parse_seconds, "S", "stop trying changes after this time (default: try them all)"
     )
-    save_model: str | None = flag(str, "FILE", "write the plan's model as IR, with code to use it")
+    save_model: str | None = flag(
+        str,
+        "FILE",
+        "write the plan's model as IR, with code to use it; a folder for a language model",
+    )
     accuracy_control: bool = flag(
         parse_switch,
         None,
@@ -47,4 +51,4 @@ class OptimizeRequest(Request):
     def files(self) -> list[Path]:
         if self.save_model is None:
             return super().files()
-        return [*super().files(), *files_of_saved(checked_target(self.save_model, self.settings))]
+        return [*super().files(), *files_of_saved(target_for(self.save_model, self.settings))]

@@ -11,6 +11,7 @@ from ovdiag.records.finding import FAILED, NOT_APPLICABLE, Gap
 from ovdiag.records.optimization import Option, Plan
 from ovdiag.records.protocol import Judgement
 from ovdiag.records.run import Run
+from ovdiag.settings import Settings
 
 _FIXED_INSIDE = "The model has its input size built in. Export it again at a smaller size."
 # These change only how frames get to the model, so the timed loop itself shows their outputs.
@@ -39,13 +40,24 @@ def as_measured(option: Option, result: Result) -> Option:
         return replace(
             option, gap=gap_of(option, result.failure or MeasureError("Nothing was compared."))
         )
-    if option.id == ids.PRECISION and effective.precision != option.settings.precision:
+    asked = option.settings.precision
+    if option.id == ids.PRECISION and asked and effective.precision != asked:
         return replace(
             option, gap=Gap(NOT_APPLICABLE, f"The device used {effective.precision} instead.")
         )
     if option.id in SAME_MODEL:
         option = replace(option, output_difference=comparison.output_difference)
+    if result.run.is_language:
+        judged = _of_text(comparison, option.settings)
+        option = replace(option, output_difference=judged.difference, agreement=judged.agreement)
     return with_speed(option, result.run, comparison)
+
+
+def _of_text(comparison: Comparison, settings: Settings) -> Judgement:
+    """Made-up tokens say nothing of what other weights do to the answers."""
+    if settings.weights and not comparison.agreement:
+        return Judgement()
+    return Judgement(comparison.output_difference, comparison.agreement)
 
 
 def as_plan(
@@ -54,6 +66,7 @@ def as_plan(
     if result.comparison is None:
         raise result.failure or MeasureError("Nothing was compared.")
     names = tuple(option.id for option in combination)
+    judged = _of_text(result.comparison, result.run.settings) if result.run.is_language else judged
     speed, latency = result.comparison.throughput, result.comparison.latency
     difference = (
         result.comparison.output_difference if set(names) <= SAME_MODEL else judged.difference

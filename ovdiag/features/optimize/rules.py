@@ -32,7 +32,7 @@ def combined_settings(start: Settings, combination: Combination) -> Settings:
 
 def are_alternatives(one: Option, other: Option) -> bool:
     """Says whether no plan can have both."""
-    return one.id == other.id or {one.id, other.id} in _EXCLUSIVE
+    return one.id == other.id or any({one.id, other.id} <= each for each in _EXCLUSIVE)
 
 
 def _expected(combination: Combination) -> float:
@@ -136,6 +136,8 @@ class Planner:
     def _goes_together(self, combination: Combination) -> bool:
         names = {option.id for option in combination}
         device = self._machine.device(combined_settings(self._asked.settings, combination).device)
-        lacks_int8 = names & {*ids.QUANTIZING} and device is not None and "INT8" in device.lacks
+        # Compressed weights need no INT8 arithmetic.
+        quantizes = names & {*ids.QUANTIZING} and not any(o.settings.weights for o in combination)
+        lacks_int8 = quantizes and device is not None and "INT8" in device.lacks
         pairs = itertools.combinations(combination, 2)
         return not lacks_int8 and not any(are_alternatives(*pair) for pair in pairs)

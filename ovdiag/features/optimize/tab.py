@@ -19,8 +19,10 @@ from ovdiag.qt.state import OPTIMIZE, State
 from ovdiag.qt.view_pane import ViewPane
 from ovdiag.qt.widgets.basics import Button, panel, restyle, row
 from ovdiag.qt.widgets.fields import field, labelled, texts_of
+from ovdiag.records.language import named_part
 from ovdiag.records.optimization import MODEL_CHANGES, Option
 from ovdiag.records.report import Report
+from ovdiag.snippets.genai import folder_name
 from ovdiag.views.changes import option_tables
 from ovdiag.views.view import Table, View
 
@@ -131,9 +133,16 @@ class ChangesPane(ViewPane):
         own = self._state.settings
         assert own
         folder = Path.home() if own.is_builtin else Path(own.model).parent
-        name, _ = QFileDialog.getSaveFileName(
-            self, "Save the model", str(folder / suggested_name(own)), "OpenVINO IR (*.xml)"
-        )
+        kind, suggested = "OpenVINO IR (*.xml)", folder / suggested_name(own)
+        if weights := next(
+            filter(None, (self._options[i].settings.weights for i in self._chosen)), ""
+        ):
+            beside = Path(named_part(own.model)).parent
+            kind, suggested = (
+                "A new folder (*)",
+                beside / folder_name(replace(own, weights=weights)),
+            )
+        name, _ = QFileDialog.getSaveFileName(self, "Save the model", str(suggested), kind)
         if name:
             self.save_asked.emit(name, self._own_choice)
 

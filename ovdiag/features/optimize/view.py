@@ -5,7 +5,7 @@ from dataclasses import replace
 from ovdiag.features.optimize import words
 from ovdiag.records import optimization as ids
 from ovdiag.records.agreement import shows_no_fault
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import GOALS
 from ovdiag.records.finding import FAILED, NO_TIME, NOTE, OK, WARNING
 from ovdiag.records.metrics import MEMORY
 from ovdiag.records.optimization import Optimization, Option, Plan
@@ -26,6 +26,7 @@ from ovdiag.views.changes import answers_cell, gains_chart, option_tables, step
 from ovdiag.views.commands import flags, model_word
 from ovdiag.views.figures import capital, listed, sentence
 from ovdiag.views.fix_code import key_lines
+from ovdiag.views.language import NOT_CHECKED
 from ovdiag.views.run_changes import Change
 from ovdiag.views.view import ALONE, BeforeAfter, Line, Panel, Text, View
 
@@ -35,9 +36,10 @@ def view(report: Report) -> View | None:
     if asked is None:
         return None
     before, chart = asked.settings, gains_chart(report.options, asked.settings)
+    speed, wait = report.runs[0].goals if report.runs else GOALS
     changes = [
-        Change(THROUGHPUT, plan.fps_before, plan.fps),
-        Change(LATENCY, plan.latency_before_ms, plan.latency_ms),
+        Change(speed, plan.fps_before, plan.fps),
+        Change(wait, plan.latency_before_ms, plan.latency_ms),
         Change(MEMORY, asked.memory_bytes, plan.memory_bytes),
     ]
     measured = [change for change in changes if change.is_measured and plan.options]
@@ -79,7 +81,7 @@ def view(report: Report) -> View | None:
 def _file(report: Report) -> str:
     """Says what the file is that the plan's code reads."""
     run = report.runs[-1]
-    if not (report.plan and report.plan.changes_model and run.model):
+    if not (report.plan and report.plan.changes_model and run.model) or run.is_language:
         return ""
     name, inputs = model_name(run.settings), model_caption(run.model).partition(" · ")[0]
     return f"{name} is the model that ovdiag saves with these changes. It takes {inputs}."
@@ -153,6 +155,11 @@ def _why_blind(report: Report) -> str:
     asked = report.optimization
     assert asked
     tried = {option.id for option in report.options if option.speedup}
+    if report.runs and report.runs[0].is_language:
+        unjudged = (
+            o for o in report.options if o.speedup and o.settings.weights and not o.agreement
+        )
+        return NOT_CHECKED if any(unjudged) else ""
     if tried & {*ids.NEED_REAL_FRAMES} and not asked.has_real_data:
         if asked.near_copies:
             return (

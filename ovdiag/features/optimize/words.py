@@ -1,9 +1,11 @@
 """The plan of `optimize`, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ovdiag.records import optimization as ids
+from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NO_TIME
+from ovdiag.records.metrics import METRICS
 from ovdiag.records.optimization import Optimization, Option, Plan
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -19,7 +21,20 @@ from ovdiag.views.answers import (
 from ovdiag.views.captions import example_name, model_name
 from ovdiag.views.changes import step
 from ovdiag.views.comparisons import arrow, both_readings, speed_change, times
-from ovdiag.views.figures import count, duration, fps, listed, sentence, sentences, size
+from ovdiag.views.figures import (
+    count,
+    duration,
+    fps,
+    listed,
+    sentence,
+    sentences,
+    size,
+    tokens_per_s,
+)
+
+
+def _speed(report: Report) -> Callable[..., str]:
+    return tokens_per_s if report.runs and report.runs[0].is_language else fps
 
 
 def plan_steps(report: Report) -> str:
@@ -34,26 +49,32 @@ def verdict(report: Report) -> str:
         return report.runs[0].error
     if plan is None:
         return report.failure or "It was stopped before it had a plan."
-    target = f"{asked.target_fps:g} fps" if asked.target_fps else ""
+    unit = METRICS[report.runs[0].goals[0] if report.runs else THROUGHPUT].unit
+    target = f"{asked.target_fps:g} {unit}" if asked.target_fps else ""
     if not plan.options:
         return _without_plan(report, plan, target)
     if plan.speedup is None:
         return f"{sentence(plan_steps(report))} These were not timed together."
-    gain = f"{speed_change(plan.speedup)} ({arrow(*both_readings(plan.fps_before, plan.fps, fps))})"
+    speeds = both_readings(plan.fps_before, plan.fps, _speed(report))
+    gain = f"{speed_change(plan.speedup)} ({arrow(*speeds)})"
     if plan.reaches_target is False:
         return f"{_falls_short(report, target)} The fastest is {gain}."
     return sentences(
         sentence(f"{plan_steps(report)}: {gain}"),
         f"That reaches {target}." if target else "",
-        _latency_cost(plan),
+        _latency_cost(report, plan),
     )
 
 
-def _latency_cost(plan: Plan) -> str:
+def _wait_name(report: Report) -> str:
+    return "The time to the first token" if _speed(report) is tokens_per_s else "Latency"
+
+
+def _latency_cost(report: Report, plan: Plan) -> str:
     before_ms, after_ms = plan.latency_before_ms, plan.latency_ms
     if not (before_ms and after_ms and after_ms >= NOTABLE_LATENCY_RISE * before_ms):
         return ""
-    return f"Latency rises ({arrow(*both_readings(before_ms, after_ms, duration))})."
+    return f"{_wait_name(report)} rises ({arrow(*both_readings(before_ms, after_ms, duration))})."
 
 
 def _falls_short(report: Report, target: str) -> str:
@@ -78,12 +99,13 @@ def left_out(report: Report) -> list[Option]:
 
 
 def _without_plan(report: Report, plan: Plan, target: str) -> str:
+    own = _speed(report)(plan.fps)
     if target:
         if plan.reaches_target:
-            return f"Your settings reach {target} already: they give {fps(plan.fps)}."
-        return f"{_falls_short(report, target)} Your settings give {fps(plan.fps)}."
+            return f"Your settings reach {target} already: they give {own}."
+        return f"{_falls_short(report, target)} Your settings give {own}."
     if not any(option.speedup for option in report.options):
-        return f"No change could be tried. Your settings give {fps(plan.fps)}."
+        return f"No change could be tried. Your settings give {own}."
     promising = (o for o in report.options if o.is_faster and o.is_harmless)
     best = max(promising, key=lambda option: option.speedup or 0, default=None)
     if best and report.optimization and (best.speedup or 0) >= WORTHWHILE_SPEEDUP:
@@ -92,11 +114,8 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
             f"{step(best, report.optimization.settings)}. Close other programs, and run it again."
         )
     if left_out(report):
-        return (
-            "No change is both faster and proven to keep the answers. "
-            f"Your settings give {fps(plan.fps)}."
-        )
-    return f"No change that was tried is clearly faster. Your settings give {fps(plan.fps)}."
+        return f"No change is both faster and proven to keep the answers. Your settings give {own}."
+    return f"No change that was tried is clearly faster. Your settings give {own}."
 
 
 def answers_sentence(plan: Plan) -> str:
@@ -111,11 +130,12 @@ def plan_detail(report: Report) -> str:
     if not (asked and plan and plan.options and plan.is_confirmed):
         return ""
     lead = sentence(f"it would {plan_steps(report)}") if plan.reaches_target is False else ""
-    latency = f"Latency {arrow(*both_readings(plan.latency_before_ms, plan.latency_ms, duration))}."
+    waits = both_readings(plan.latency_before_ms, plan.latency_ms, duration)
+    latency = f"{_wait_name(report)} {arrow(*waits)}."
     return sentences(
         lead,
         f"Confirmed in new processes: {times(plan.low)} to {times(plan.high)}.",
-        "" if _latency_cost(plan) and plan.reaches_target is not False else latency,
+        "" if _latency_cost(report, plan) and plan.reaches_target is not False else latency,
         f"Memory {arrow(size(asked.memory_bytes), size(plan.memory_bytes))}.",
         "The fps includes decoding and resizing the video." if asked.settings.source else "",
         "The latency is the model's call, which now includes the resizing."
@@ -130,12 +150,16 @@ def why_not_saved(report: Report) -> str:
     if not (asked and plan):
         return "No model was saved, since it stopped before it had a plan."
     if not plan.options:
-        return "No model was saved, since there is no plan that changes anything."
+        named = next((o.id for o in left_out(report) if o.settings.weights), "")
+        how = f" To save {named} weights all the same, add --only {named}." if named else ""
+        return f"No model was saved, since there is no plan that changes anything.{how}"
     if not plan.changes_model:
         return (
             "There is no model to save: the plan changes only settings. "
             "Keep your model, and use the plan's code."
         )
+    if report.runs and report.runs[0].is_language:
+        return ""
     names = set(plan.options)
     lacks_pixels = (asked.lacks_pixels and names & {*ids.NEED_REAL_FRAMES}) or (
         ids.U8_INPUT in names and not asked.pixels.is_known
@@ -181,6 +205,7 @@ def offers_accuracy_control(report: Report) -> bool:
     tried = {option.id: option for option in report.options}
     int8 = tried.get(ids.INT8)
     is_short = bool(int8 and int8.is_faster and int8.agreement and int8.agreement.falls_short)
+    is_short = is_short and not report.runs[0].is_language
     return is_short and ids.CONTROLLED_INT8 not in tried
 
 
@@ -210,7 +235,10 @@ def data_sentence(report: Report) -> str:
     if not (asked and measured):
         return ""
     parts = [f"Your settings use {size(asked.memory_bytes)}." if asked.memory_bytes else ""]
-    if frames := max((o.agreement.frames for o in report.options if o.agreement), default=0):
+    if report.runs[0].is_language:
+        is_judged = any(option.agreement for option in report.options)
+        parts.append("The next tokens were judged on ovdiag's sample of English." * is_judged)
+    elif frames := max((o.agreement.frames for o in report.options if o.agreement), default=0):
         parts.append(f"The answers were judged on {count(frames, 'frame')} of yours.")
         if measured.keys() & {*ids.QUANTIZING}:
             parts.append(f"INT8 was calibrated on {count(asked.calibration_frames, 'other')}.")

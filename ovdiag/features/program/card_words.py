@@ -3,7 +3,7 @@
 from ovdiag.features.program import compared
 from ovdiag.features.program.words import compiled_line, program_failure
 from ovdiag.features.run.card_words import CardText
-from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.comparison import THROUGHPUT, TOKENS
 from ovdiag.records.report import Report
 from ovdiag.records.trace import Trace
 from ovdiag.settings.changes import OFF, is_about_cache
@@ -21,7 +21,7 @@ def card_text(report: Report, letter: str, open_model: str | None = None) -> Car
     )
     changes = compared.changes_between(before, run) if before and trace.main_model else []
     lines = [change.text for change in changes]
-    if before and changes and changes[0].metric == THROUGHPUT and changes[0].speedup:
+    if before and changes and changes[0].metric in (THROUGHPUT, TOKENS) and changes[0].speedup:
         lines[0] = figures.capital(f"{speed_change(changes[0].speedup)} than {before.letter}")
     if not changes and trace.start_up_s:
         lines = [f"Start-up {figures.duration(1000 * trace.start_up_s)}"]
@@ -30,6 +30,8 @@ def card_text(report: Report, letter: str, open_model: str | None = None) -> Car
         start_up = figures.duration(trace.start_up_s and 1000 * trace.start_up_s)
         lines = [f"Start-up {start_up}, not yet cached", "Start again to use the cache."]
     speed = f"{figures.number(trace.calls_per_s)} calls/s" if trace.main_model else "no figures"
+    if trace.generation:
+        speed = figures.tokens_per_s(trace.generation.tokens_per_s, figures.TABLE_DIGITS)
     trouble = compared.trouble(trace, report.machine) or (
         trace.has_failed and program_failure(trace)
     )

@@ -12,6 +12,7 @@ from ovdiag.features.program.words import name_of
 from ovdiag.records.machine import Machine
 from ovdiag.records.trace import Trace
 from ovdiag.records.traced_model import TracedModel
+from ovdiag.runner.model_files import locate_model
 from ovdiag.runner.trace.orders import Orders, Rule
 from ovdiag.settings import VIRTUAL_DEVICES
 from ovdiag.settings import changes as keys
@@ -30,8 +31,10 @@ def resolved(changes: Changes, trace: Trace, chosen: str | None) -> dict[str, st
     found: dict[str, str] = {}
     for key, value in changes.items():
         typed, setting = keys.split_key(key)
-        is_one_models = setting in (keys.MODEL, keys.SHAPE) or value == keys.INT8
-        names = list(dict.fromkeys(model.name for model in trace.models if model.calls))
+        is_one_models = setting == keys.SHAPE or keys.gives_another_file(setting, value)
+        names = list(dict.fromkeys(model.name for model in trace.working_models))
+        if trace.generation and (setting, value) == (keys.PRECISION, keys.INT8):
+            setting = keys.WEIGHTS
         if is_one_models and not (typed or chosen) and len(names) > 1:
             shown = [name_of(model) for model in trace.models]
             raise BadInputError(
@@ -39,7 +42,7 @@ def resolved(changes: Changes, trace: Trace, chosen: str | None) -> dict[str, st
                 f"Say which is meant, as in --try {shown[0]}:{setting}=…"
             )
         name = trace.models[place_of(trace, typed or chosen)].name if typed or chosen else ""
-        found |= keys.for_model(name if len(names) > 1 else "", {setting: value})
+        found |= keys.for_model(name if names != [name] else "", {setting: value})
     return found
 
 
@@ -48,10 +51,10 @@ def orders_for(
 ) -> Orders:
     """`cache` is the folder for a cache that names none. `quantized` is by the model's name."""
     by_name = {m.name: m for m in reversed(trace.models) if not m.is_the_rest}
-    file_names = [name_of(model) for model in by_name.values()]
+    file_names = [Path(name).name for name in by_name]
     rules = {
         # A folder may have another name at each start.
-        name if file_names.count(name_of(model)) > 1 else name.rpartition("/")[2]: _rule(
+        name if file_names.count(Path(name).name) > 1 else name.rpartition("/")[2]: _rule(
             keys.of_model(changes, name), model, machine, cache, quantized.get(name)
         )
         for name, model in by_name.items()
@@ -71,7 +74,11 @@ def _rule(
     quantized: Path | None,
     is_known: bool = True,
 ) -> Rule:
-    file = quantized if own.get(keys.PRECISION) == keys.INT8 else own.get(keys.MODEL)
+    is_made = own.get(keys.PRECISION) == keys.INT8 or keys.WEIGHTS in own
+    given = own.get(keys.MODEL)
+    file = (
+        quantized if is_made else locate_model(given) if given and Path(given).is_dir() else given
+    )
     return Rule(
         device=own.get(keys.DEVICE, ""),
         file=str(file or "") if is_known else "",

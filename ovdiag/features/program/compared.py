@@ -10,7 +10,8 @@ from ovdiag.features.program.frame import OWN_CODE, WAITING, model_shares
 from ovdiag.features.program.process_words import program_name
 from ovdiag.features.program.rules.effects import ignored_sentence
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import FIRST_TOKEN, LANGUAGE_GOALS, LATENCY, THROUGHPUT, TOKENS
+from ovdiag.records.language import Generation
 from ovdiag.records.machine import Machine
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP
 from ovdiag.records.report import Report
@@ -41,9 +42,13 @@ def figure_of(run: Run, metric: str) -> float | None:
     steady = [s for s in run.samples if s.t_s - s.span_s >= (trace.steady_from_s or 0)]
     steady_s = sum(sample.span_s for sample in steady)
     calls_ms = [(m.latency_ms or 0) * (m.calls_per_frame or 0) for m in trace.models]
+    text = trace.generation or Generation()
+    call_ms = trace.main_model.latency_ms if trace.main_model and not trace.generation else None
     return {
+        TOKENS: text.tokens_per_s,
+        FIRST_TOKEN: text.first_token_ms,
         THROUGHPUT: trace.fps,
-        LATENCY: sum(calls_ms) or (trace.main_model.latency_ms if trace.main_model else None),
+        LATENCY: sum(calls_ms) or call_ms,
         START_UP: trace.start_up_s and 1000 * trace.start_up_s,
         CPU: sum((s.cpu_cores or 0) * s.span_s for s in steady) / steady_s if steady_s else None,
         MEMORY: run.summary.rss_peak_bytes,
@@ -62,6 +67,7 @@ def changes_between(before: Run, after: Run) -> list[Change]:
     rates = [_trace(run).calls_per_s for run in (before, after)]
     has_same_pace = is_paced and max(rates) <= WORTHWHILE_SPEEDUP * min(rates)
     order = [LATENCY, CPU] if has_same_pace else [THROUGHPUT, LATENCY]
+    order = [*LANGUAGE_GOALS] if _trace(after).generation else order
     order = [START_UP] if changed and all(map(is_about_cache, changed)) else order
     every = (
         Change(metric, figure_of(before, metric), figure_of(after, metric))
@@ -80,10 +86,10 @@ def change_sentence(before: Run, after: Run, before_name: str, after_name: str) 
         return (
             f"{after_name} starts in {lead.readings[1]}, and {before_name} in {lead.readings[0]}."
         )
-    if not (_trace(before).fps and _trace(after).fps):
+    if lead.metric not in LANGUAGE_GOALS and not (_trace(before).fps and _trace(after).fps):
         was, now = both_readings(rates[0], rates[1], figures.number)
         return f"{after_name} makes {now} calls a second, and {before_name} {was}."
-    verb = "is" if lead.metric == THROUGHPUT else "answers"
+    verb = "is" if lead.metric in (THROUGHPUT, TOKENS) else "answers"
     how = f"{speed_change(lead.speedup)} than {before_name} ({arrow(*lead.readings)})"
     return f"{after_name} {verb} {how}."
 
@@ -184,7 +190,8 @@ def view(report: Report) -> View:
     changes = changes_between(first, last)
     measured = [
         [METRICS[metric].name, *(reading(figure_of(run, metric), metric, 3) for run in runs)]
-        for metric in _FIGURES
+        for metric in (*LANGUAGE_GOALS, *_FIGURES)
+        if any(figure_of(run, metric) for run in runs)
     ]
     bars = BeforeAfter(f"From {names[0]} to {names[-1]}", changes[:3], "") if changes else None
     frame = Table(_frame_rows(runs), ["", *names, "Change"])

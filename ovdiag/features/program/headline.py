@@ -6,16 +6,17 @@ from ovdiag.features.program import frame, try_words, words
 from ovdiag.features.program.process_words import watch_caption
 from ovdiag.features.program.rules import gains
 from ovdiag.features.program.rules.gains import lead_try
+from ovdiag.features.program.rules.generation import has_wide_weights
 from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.rules.tries import CHECK
 from ovdiag.records.finding import CLEAR, FOUND, NOTE, Finding
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
-from ovdiag.records.thresholds import PROBLEM_LOSS
+from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING
 from ovdiag.records.trace import Trace
 from ovdiag.settings import Settings
 from ovdiag.views.captions import example_name, model_name
-from ovdiag.views.figures import fps, number, percent, printable, sentences
+from ovdiag.views.figures import fps, listed, number, percent, printable, sentences
 
 # These findings say themselves where the time goes.
 _ABOUT_THE_FRAME = ("app-outside", "app-compile", "app-fallback", "app-video")
@@ -113,6 +114,8 @@ def subheading(report: Report, headline: str) -> str:
     speed = "" if (own := words.speed_sentence(trace)) in headline else own
     if said := _after_tries(report, trace):
         return said if lead_try(trace) else sentences(speed, said)
+    if trace.generation:
+        return sentences(speed, _of_text(trace))
     if trace.reach and len(trace.reach.points) > 1:
         alone, *best = [
             fps(point.y) if trace.reach.unit == "fps" else f"{number(point.y, 2)} calls a second"
@@ -128,9 +131,23 @@ def subheading(report: Report, headline: str) -> str:
     return sentences(speed, _next_step(trace))
 
 
+def _of_text(trace: Trace) -> str:
+    """Gives each model's share in a pipeline, and else names weights that could be smaller."""
+    shares = {
+        name: each for name, each in frame.model_shares(trace).items() if each >= WORTH_SAVING
+    }
+    if len(shares) > 1:
+        parts = (f"{name} takes {percent(share)}" for name, share in shares.items())
+        return f"Of its time, {listed(parts)}."
+    wide = next((m for m in trace.models if has_wide_weights(m) and m.outcome is None), None)
+    if wide:
+        return f"Its weights are {wide.weight_type}. Diagnose it to see what smaller ones give."
+    return _next_step(trace)
+
+
 def _next_step(trace: Trace) -> str:
     waiting = [model for model in trace.models if model.is_notable and model.outcome is None]
     if not waiting or (trace.inside_share or 0) < PROBLEM_LOSS or trace.outcome == FOUND:
         return ""
-    name = words.name_of(waiting[0]) if len(trace.models) > 1 else "the model"
+    name = words.name_of(waiting[0]) if len(trace.working_models) > 1 else "the model"
     return f"Diagnose {name} to see what would be faster."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
-from ovdiag.features.diagnose.checks import CHECKS
+from ovdiag.features.diagnose.checks import CHECK_IDS
 from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.program.rules.alone import can_be_timed_alone
@@ -23,18 +23,20 @@ from ovdiag.features.run.job import RunJob
 from ovdiag.measuring.job import Job, Progress
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import CLEAR, UNSETTLED, worst_first
+from ovdiag.records.language import MODEL_FILE
 from ovdiag.records.machine import Machine
 from ovdiag.records.report import Report, joined, now_utc
 from ovdiag.records.run import Run
 from ovdiag.records.trace import Trace
 from ovdiag.runner.attach.tracer import AttachedTracer, unseen_model
-from ovdiag.runner.catalog import describe_machine
+from ovdiag.runner.catalog import describe_machine, inspect_model
 from ovdiag.runner.trace.ending import Stops
 from ovdiag.runner.trace.tracer import Tracer
 from ovdiag.settings import Settings
+from ovdiag.settings.language import is_tokenizer
 from ovdiag.system.scratch import scratch_folder
 from ovdiag.views.captions import short_version
-from ovdiag.views.figures import elapsed, fps, size
+from ovdiag.views.figures import elapsed, fps, size, tokens_per_s
 
 # Surfaces are zero-copy already, come one at a time, and stay on their GPU.
 _NOT_FOR_SURFACES = ("zero-copy", "batch", "device")
@@ -113,7 +115,25 @@ class ProgramJob(Job):
                 self._seen = self._tracer.run(), self._tracer.trace()
         if self._cancel.is_set():
             raise CancelledError
+        self._note_language_models()
         self._examine()
+
+    def _note_language_models(self) -> None:
+        """Reads their weights' type. For an attached program, only the file tells what it is."""
+        for place, model in enumerate(self._trace.models):
+            may_be_one = model.attention or (
+                self._trace.is_attached and model.name.endswith(MODEL_FILE)
+            )
+            if not (may_be_one and model.weight_type is None and Path(model.name).is_file()):
+                continue
+            # Nothing is then said of its weights, and a diagnosis tells why it cannot be read.
+            with suppress(OvdiagError):
+                info = inspect_model(Settings(model.name), self._cancel)
+                if info.language and self._seen:
+                    self._change(
+                        place, weight_type=info.weight_type, calls_per_frame=None, ms_per_frame=None
+                    )
+                    self._seen = self._seen[0], replace(self._trace, fps=None)
 
     def _completed(self, trace: Trace) -> Trace:
         """Adds what was found out after the program's first start."""
@@ -132,7 +152,8 @@ class ProgramJob(Job):
         if self._cancel.is_set():
             self.stops.ask()
         run = self._tracer.run()
-        speed = f" · {fps(run.samples[-1].fps)}" if run.samples and run.samples[-1].frames else ""
+        show = fps if self._tracer.ledger.cycle else tokens_per_s
+        speed = f" · {show(run.samples[-1].fps)}" if run.samples and run.samples[-1].frames else ""
         detail = f"{elapsed(run.duration_s)}{speed} · {size(run.summary.rss_bytes)}"
         self._tell(Progress(self._STAGE, detail))
 
@@ -175,6 +196,11 @@ class ProgramJob(Job):
             self._seen[0].program,
             self._empty.machine,
         )
+        if model.attention and not model.weight_type:
+            raise MeasureError(
+                f"{name_of(model)} is part of a pipeline, or takes its past as inputs, so ovdiag "
+                "cannot run it alone. --try and --prove still test changes in the program."
+            )
         settings = settings_of(model, under_its_name(file, model, folder), machine)
         settings = self._with_own_inputs(place, settings)
         if self._tracer.python and program and program.openvino != short_version(machine.openvino):
@@ -188,7 +214,9 @@ class ProgramJob(Job):
         """Diagnoses the chosen model, or else one after another until it finds a fault."""
         first = place_of(self._trace, self._model)
         others = [
-            i for i, model in enumerate(self._trace.models) if model.is_notable and i != first
+            i
+            for i, model in enumerate(self._trace.models)
+            if model.is_notable and i != first and not is_tokenizer(model.name)
         ]
         for place in [first] if self._model else [first, *others]:
             with scratch_folder() as folder:
@@ -212,7 +240,7 @@ class ProgramJob(Job):
                 self._time_alone(place, settings, machine)
         only = scope.only
         if self._trace.models[place].takes_surfaces:
-            only = tuple(check for check in only or CHECKS if check not in _NOT_FOR_SURFACES)
+            only = tuple(check for check in only or CHECK_IDS if check not in _NOT_FOR_SURFACES)
         self._diagnosis = DiagnoseJob(settings, only, scope.budget, THROUGHPUT, machine)
         self._diagnosis.is_brief = is_brief
         self._seen = self._seen[0], replace(self._trace, diagnosed_model=place)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ovdiag.errors import BadInputError, MeasureError, OvdiagError
-from ovdiag.features.program import try_words
+from ovdiag.features.program import text_models, try_words
 from ovdiag.features.program.changing import orders_for
 from ovdiag.features.program.recordings import Recordings
 from ovdiag.features.program.rules import gains, promising
@@ -16,7 +16,7 @@ from ovdiag.features.program.rules.traced import PRECISION, Traced
 from ovdiag.features.program.words import ending, failed_change_sentence, name_of
 from ovdiag.measuring.job import Progress
 from ovdiag.measuring.restarts import Restarts, Turn
-from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.comparison import THROUGHPUT, TOKENS
 from ovdiag.records.metrics import START_UP, WHOLE_RUN
 from ovdiag.records.protocol import Judgement
 from ovdiag.records.traced_model import TracedModel
@@ -157,8 +157,12 @@ class Prover:
 
     def _quantize(self, changes: Changes, touched: dict[str, TracedModel]) -> None:
         for key, model in touched.items():
-            is_wanted = keys.of_model(changes, model.name).get(keys.PRECISION) == keys.INT8
-            if not is_wanted or model.name in self.quantized:
+            own = keys.of_model(changes, model.name)
+            if kind := own.get(keys.WEIGHTS):
+                self._tell(Progress(f"Compressing the weights of {name_of(model)}"))
+                made = text_models.compressed(model, kind, self._restarts.cancel)
+                self.quantized[model.name] = made
+            if own.get(keys.PRECISION) != keys.INT8 or model.name in self.quantized:
                 continue
             if not ((compiled := self._files.get(key)) and Path(model.name).is_file()):
                 raise BadInputError(
@@ -194,21 +198,23 @@ class Prover:
             return f"The program failed. {ending(trace)}"
         if not any(model.calls for model in trace.models):
             return "The program made no inference."
-        if is_timed and not (turn.figures.keys() & {THROUGHPUT, WHOLE_RUN}):
+        if is_timed and not (turn.figures.keys() & {THROUGHPUT, TOKENS, WHOLE_RUN}):
             return "The program made too few calls to be timed."
         has_thrown = [any(model.failed_calls for model in each.models) for each in (first, trace)]
         return "Inferences of the program failed." if has_thrown == [False, True] else None
 
     def _judged(self, key: str, after: TracedModel, own: Path, changed: Path) -> Answers:
         before, judged = self._models[key], Judgement()
-        if self._recordings.frames(key):
-            try:
+        try:
+            if before.weight_type:
+                judged = text_models.judge(before, after, self._case.machine, self._restarts.cancel)
+            elif self._recordings.frames(key):
                 judged = self._recordings.judge(
                     key, own, changed, self._files.get(key), after.replacement
                 )
-            except MeasureError as error:
-                said = f"The outputs of {name_of(before)} were not compared. {error}"
-                self._tell(Progress("", remark=said))
+        except OvdiagError as error:
+            said = f"The outputs of {name_of(before)} were not compared. {error}"
+            self._tell(Progress("", remark=said))
         sides = [(each.device, each.properties.get(PRECISION)) for each in (before, after)]
         has_other_weights = bool(after.replacement)
         return Answers(

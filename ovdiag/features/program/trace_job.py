@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ovdiag.errors import CancelledError, MeasureError, OvdiagError
+from ovdiag.errors import BadInputError, CancelledError, MeasureError, OvdiagError
 from ovdiag.features.diagnose.job import DiagnoseJob
 from ovdiag.features.diagnose.request import Scope
 from ovdiag.features.optimize import saving
@@ -218,6 +218,10 @@ class TraceJob(ProgramJob):
         """Returns what the user has asked for. It refuses what does not fit the program."""
         trace, machine = self._trace, self._empty.machine
         tries = [resolved(changes, trace, self._model) for changes in self.trying.tries]
+        if self.trying.save_as and trace.generation:
+            raise BadInputError(
+                "To save a language model with smaller weights, use ovdiag optimize."
+            )
         if self.trying.save_as:
             files = [model.name for model in trace.models if Path(model.name).is_file()]
             for file in files:
@@ -232,7 +236,8 @@ class TraceJob(ProgramJob):
         """Diagnoses each model that matters. Returns what makes one of them faster alone."""
         assert self._seen
         trace, found, kept = self._trace, [], None
-        places = [place for place, model in enumerate(trace.models) if model.is_notable] or [0]
+        notable = [model for model in trace.working_models if model.is_notable]
+        places = [trace.models.index(model) for model in notable] or [0]
         scope = self.diagnoses or Scope(only=_FOR_A_PROOF)
         for place in [place_of(trace, self._model)] if self._model else places[:_MOST_DIAGNOSED]:
             with scratch_folder() as folder:

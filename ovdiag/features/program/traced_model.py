@@ -8,6 +8,7 @@ from pathlib import Path
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.features.program.rules.traced import PRECISION, usual_precision
 from ovdiag.features.program.words import failed_load_sentence, name_of
+from ovdiag.records.language import BACKEND, NOT_PAGED, PAGED, Generation
 from ovdiag.records.machine import Machine
 from ovdiag.records.trace import Trace
 from ovdiag.records.traced_model import UNSET_ON_CORE, TracedModel
@@ -90,6 +91,7 @@ def settings_of(model: TracedModel, file: Path, machine: Machine) -> Settings:
     ):
         # OpenVINO gathers no batches for a model that is compiled from its file's name.
         options.append(("property", "ALLOW_AUTO_BATCHING=NO"))
+    options += _of_text(model)
     if any(port.is_dynamic for port in model.inputs) and all(port.fed for port in model.inputs):
         names = [spell_name(port.name) if len(model.inputs) > 1 else "" for port in model.inputs]
         shapes = (name + "".join(port.fed) for name, port in zip(names, model.inputs, strict=True))
@@ -101,6 +103,16 @@ def settings_of(model: TracedModel, file: Path, machine: Machine) -> Settings:
             settings = apply_options(settings, [pair])
     # The program's records are not trusted with folders or libraries.
     return replace(safe_to_repeat(settings)[0], model=str(file))
+
+
+def _of_text(model: TracedModel) -> list[tuple[str, str]]:
+    """Returns the options that make a language model run as it does in the program."""
+    if model.attention is None:
+        return []
+    found = model.generation or Generation()
+    lengths = [("prompt-tokens", found.prompt_tokens), ("new-tokens", found.new_tokens)]
+    options = [("mode", "sync"), *((key, str(count)) for key, count in lengths if count)]
+    return options + [("property", f"{BACKEND}={NOT_PAGED}")] * (model.attention != PAGED)
 
 
 def under_its_name(copy: Path, model: TracedModel, folder: Path) -> Path:

@@ -3,7 +3,15 @@
 from ovdiag.features.program.rules import gains
 from ovdiag.features.program.rules.effects import ignored_sentence
 from ovdiag.records.agreement import BOXES
-from ovdiag.records.comparison import FASTER, LATENCY, SLOWER, THROUGHPUT, Estimate
+from ovdiag.records.comparison import (
+    FASTER,
+    FIRST_TOKEN,
+    LATENCY,
+    SLOWER,
+    THROUGHPUT,
+    TOKENS,
+    Estimate,
+)
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
 from ovdiag.records.trace import Trace
 from ovdiag.records.tries import Answers, Try
@@ -22,6 +30,8 @@ _VERBS = {
     WHOLE_RUN: "the whole run is",
     LATENCY: "it answers",
     START_UP: "it starts",
+    TOKENS: "it writes",
+    FIRST_TOKEN: "its first token comes",
 }
 
 
@@ -39,6 +49,7 @@ def _change_phrase(setting: str, value: str) -> str:
         keys.CACHE: "no model cache" if value == keys.OFF else "a model cache",
         keys.CACHE_DIR: "a model cache",
         keys.SHAPE: f"the input shape {value}",
+        keys.WEIGHTS: f"{value} weights",
         keys.MODEL: model_name(Settings(value)),
     }.get(setting, f"{setting}={value}")
 
@@ -120,7 +131,7 @@ def _name(metric: str, trace: Trace) -> str:
 def _figure_rows(tried: Try, trace: Trace) -> list[tuple[str, str, str]]:
     """Returns each figure's name, its change, and the interval of its new value."""
     rows = []
-    for metric in (WHOLE_RUN, THROUGHPUT, LATENCY, START_UP, CPU, MEMORY):
+    for metric in (TOKENS, FIRST_TOKEN, WHOLE_RUN, THROUGHPUT, LATENCY, START_UP, CPU, MEMORY):
         found = tried.figures.get(metric, Estimate())
         if not (found.a_value and found.b_value):
             continue
@@ -165,7 +176,7 @@ def answers_sentence(tried: Try, trace: Trace) -> str:
     if all(each.is_same for each in tried.answers):
         return "It gives the same outputs." if tried.answers else ""
     shown = (each for each in tried.answers if not each.is_same)
-    return sentences(*(_of_answers(each, len(trace.models) > 1) for each in shown))
+    return sentences(*(_of_answers(each, len(trace.working_models) > 1) for each in shown))
 
 
 def method_sentence(tried: Try) -> str:
@@ -184,7 +195,7 @@ def _cell(tried: Try) -> str:
         return "failed" if tried.failure else "no effect"
     if tried.speedup is None:
         return "not timed"
-    name = "" if tried.goal == THROUGHPUT else f", {METRICS[tried.goal].name.lower()}"
+    name = "" if tried.goal in (THROUGHPUT, TOKENS) else f", {METRICS[tried.goal].name.lower()}"
     return f"{times(tried.speedup)} ({_interval(tried.estimate)}){name}"
 
 

@@ -8,7 +8,7 @@ from ovdiag.features.program.frame import frame_chart
 from ovdiag.features.program.process_words import program_lines, program_name
 from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.verdict import case_of
-from ovdiag.records.comparison import LATENCY, THROUGHPUT
+from ovdiag.records.comparison import LANGUAGE_GOALS, LATENCY, THROUGHPUT
 from ovdiag.records.finding import NOTE, OUTPUTS, PROBLEM, SPEED
 from ovdiag.records.metrics import CPU, MEMORY, START_UP
 from ovdiag.records.report import Report
@@ -70,7 +70,9 @@ def view(report: Report) -> View | None:
 def _with_trace(made: View, report: Report, trace: Trace) -> View:
     frame, diagnosis = frame_chart(trace), report.diagnosis if trace.is_diagnosed else None
     name = (
-        words.name_of(trace.models[trace.diagnosed_model]) if diagnosis and trace.models[1:] else ""
+        words.name_of(trace.models[trace.diagnosed_model])
+        if diagnosis and trace.working_models[1:]
+        else ""
     )
     alone = f"{name or 'The model'} alone: {diagnosis.verdict}" if diagnosis else ""
     findings, over_time, process = made.blocks
@@ -147,9 +149,8 @@ def _with_tries(made: View, report: Report, trace: Trace) -> View:
     )
     if not lead.figures or lead.failure:
         return made
-    shown = [
-        m for m in dict.fromkeys((lead.goal, THROUGHPUT, LATENCY, START_UP)) if m in lead.figures
-    ]
+    wanted = dict.fromkeys((lead.goal, *LANGUAGE_GOALS, THROUGHPUT, LATENCY, START_UP))
+    shown = [metric for metric in wanted if metric in lead.figures]
     changes = [
         Change(metric, lead.figures[metric].a_value, lead.figures[metric].b_value)
         for metric in shown

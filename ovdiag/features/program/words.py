@@ -3,7 +3,9 @@
 import itertools
 import math
 import signal
+from dataclasses import replace
 
+from ovdiag.records.language import PAGED
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.report import Report
@@ -16,6 +18,7 @@ from ovdiag.settings.devices import device_kind
 from ovdiag.views import figures
 from ovdiag.views.captions import model_name, short_version
 from ovdiag.views.figures import DASH, count, duration, percent, printable
+from ovdiag.views.language import generation_sentences
 from ovdiag.views.view import Table
 
 STEP_NAMES = {
@@ -100,6 +103,8 @@ def as_toggles(model: TracedModel) -> list[tuple[str, str]]:
 
 
 def inputs_line(model: TracedModel) -> str:
+    if model.attention:
+        return f"tokens, {'with' if model.attention == PAGED else 'without'} paged attention"
     texts = []
     for port in model.inputs:
         fed = f", fed {' '.join(port.fed)}" if port.is_dynamic and port.fed else ""
@@ -142,6 +147,13 @@ def _whole(amount: int | None) -> str:
 
 
 def speed_sentence(trace: Trace) -> str:
+    if found := trace.generation:
+        # Where other models work first, a prompt's call is only a part of the first token's time.
+        is_alone = sum(model.is_notable for model in trace.working_models) <= 1
+        if said := generation_sentences(
+            "It", found if is_alone else replace(found, first_token_ms=None)
+        ):
+            return said
     if trace.fps:
         return f"It runs at {figures.fps(trace.fps)}."
     if not trace.main_model:

@@ -10,7 +10,8 @@ from ovdiag.records.run import STEADY
 from ovdiag.runner.session import Session
 from ovdiag.settings import Settings
 from ovdiag.views.captions import PHASE_NAMES, model_name, settings_caption
-from ovdiag.views.figures import elapsed, fps
+from ovdiag.views.comparisons import speed_of
+from ovdiag.views.figures import elapsed
 
 
 class RunJob(Job):
@@ -47,4 +48,4 @@ class RunJob(Job):
         run = self.session.snapshot()
         if self.session.phase != STEADY:
             return elapsed(run.duration_s)
-        return f"{elapsed(run.summary.seconds or 0)} · {fps(run.summary.fps)}"
+        return f"{elapsed(run.summary.seconds or 0)} · {speed_of(run)}"

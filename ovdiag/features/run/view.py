@@ -13,6 +13,7 @@ from ovdiag.views.batching import wait_sentence
 from ovdiag.views.commands import run_words
 from ovdiag.views.comparisons import conclusion, method, outputs_sentence, particulars
 from ovdiag.views.figures import duration, fps
+from ovdiag.views.language import generation_sentences
 from ovdiag.views.layers import layers_sentence, type_rows
 from ovdiag.views.pipeline import limit_sentence
 from ovdiag.views.run_changes import Change, Pair, against_baseline, pairs_with_baseline
@@ -90,8 +91,10 @@ def _headline(report: Report) -> str:
     name, summary = captions.model_name(run.settings), run.summary
     if run.layers:
         return f"{name} on {run.settings.device}: {layers_sentence(run.layers)}"
-    if not summary.fps:
+    if not run.speed:
         return f"{name} was stopped before it reached a steady speed."
+    if run.generation:
+        return generation_sentences(name, run.generation, " + ".join(run.effective.devices))
     speed = f"{name} runs at {fps(summary.fps)} on {' + '.join(run.effective.devices)}"
     if wait := wait_sentence(run, run.settings.rate):
         return f"{speed}. {wait}"
@@ -125,7 +128,7 @@ def _proof(report: Report, run: Run, is_a_change: bool) -> Block | None:
     if run.layers:
         return Table(type_rows(run.layers), ("Type", "Layers", "Time", "Share"))
     lettered = [replace(each, letter=letter) for letter, each in report.lettered_runs.items()]
-    if not any(each.summary.fps for each in lettered):
+    if not any(each.speed for each in lettered):
         return None
     if is_a_change:
         return parts.before_and_after_over_time(lettered)
@@ -137,7 +140,9 @@ def _compared(report: Report, made: View) -> View:
     pair = Pair(report.runs[last.a], report.runs[last.b], last.a_name or "A", last.b_name or "B")
     changes = [
         Change(measure, estimate.a_value, estimate.b_value)
-        for measure, estimate in ((THROUGHPUT, last.throughput), (LATENCY, last.latency))
+        for measure, estimate in zip(
+            pair.before.goals, (last.throughput, last.latency), strict=True
+        )
     ]
     made = pairs.with_pair(made, pair)
     assert made.action

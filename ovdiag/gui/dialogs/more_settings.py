@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from ovdiag.errors import BadInputError
 from ovdiag.qt.widgets.basics import Button, Scroller, column, dress, label, restyle, row
 from ovdiag.runner import interpreter, model_cache
-from ovdiag.settings import FEED_CHOICES, HINTS, PRECISIONS, ZERO_COPY, Settings
+from ovdiag.settings import FEED_CHOICES, HINTS, PRECISIONS, WEIGHTS, ZERO_COPY, Settings
 from ovdiag.settings.options import apply_options, as_options
 from ovdiag.settings.sources import DECODERS
 from ovdiag.views import captions, figures
@@ -36,6 +36,9 @@ _FIELDS: tuple[tuple[str, str, tuple[str, ...] | str], ...] = (
     ("rate", "Frame rate", "as fast as possible"),
     ("decoder", "Video decoder", DECODERS),
     ("camera-format", "Camera format", "for /dev/videoN; e.g. mjpeg,1920x1080,30"),
+    ("prompt-tokens", "Prompt, in tokens", "512, for a language model"),
+    ("new-tokens", "New tokens", "128, for a language model"),
+    ("weights", "Its weights", ("default", *WEIGHTS)),
     ("cache-dir", "Cache folder", "ovdiag's own"),
     ("python", "Other Python", "ovdiag's own; or an environment with openvino"),
     ("extension", "Extension", "none; a library, or a package such as openvino_tokenizers"),

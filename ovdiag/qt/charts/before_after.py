@@ -10,7 +10,7 @@ from ovdiag.views.run_changes import Change
 from ovdiag.views.view import BeforeAfter
 
 _BAR_PX, _GAP_PX, _TEXT_PX = 22, 10, 14
-_HUES = {"fps": "fps", "ms": "latency", "bytes": "memory"}
+_HUES = {"fps": "fps", "tokens/s": "fps", "ms": "latency", "bytes": "memory"}
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 

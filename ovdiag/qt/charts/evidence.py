@@ -1,5 +1,7 @@
 """A finding's evidence, as sorted bars with intervals or as lines."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QWidget
@@ -9,7 +11,7 @@ from ovdiag.qt.charts.series import round_up
 from ovdiag.qt.charts.stage_bars import STAGE_HUES
 from ovdiag.qt.widgets.basics import column, label, panel
 from ovdiag.records.comparison import INCONCLUSIVE, SAME, SLOWER
-from ovdiag.records.finding import Chart, Point
+from ovdiag.records.finding import PANELS, Chart, Point
 from ovdiag.views.figures import duration, number
 
 _LEFT, _RIGHT = (
@@ -17,7 +19,7 @@ _LEFT, _RIGHT = (
     for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
 _REMARKS = {SAME: "  same", INCONCLUSIVE: "  unclear"}
-_MOST_BARS = 16
+_MOST_BARS, _MOST_PANELS = 16, 3
 # With less room than this beside the names, each bar goes under its name.
 _LEAST_BARS_PX = 110
 
@@ -31,9 +33,8 @@ class _Drawing(QWidget):
 
     def hue(self) -> QColor:
         colours = theme.current()
-        return QColor(
-            {"fps": colours.fps, "MiB": colours.memory}.get(self.chart.unit, colours.latency)
-        )
+        hues = {"fps": colours.fps, "tokens/s": colours.fps, "MiB": colours.memory}
+        return QColor(hues.get(self.chart.unit, colours.latency))
 
     def begin(self) -> QPainter:
         painter = QPainter(self)
@@ -176,8 +177,21 @@ class _Lines(_Drawing):
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{x:g}")
 
 
+def _panels(chart: Chart, text_px: int) -> list[QWidget]:
+    parts: list[QWidget] = []
+    for name in list(dict.fromkeys(point.label for point in chart.points))[:_MOST_PANELS]:
+        points = tuple(point for point in chart.points if point.label == name)
+        drawing = _Lines(replace(chart, unit=name.rpartition(" ")[2], points=points), text_px)
+        drawing.setFixedHeight(4 * drawing.line_px)
+        parts += [label(name, "muted"), drawing]
+    return parts
+
+
 def chart_card(chart: Chart, text_px: int = 12) -> QFrame:
     title = chart.title
+    if chart.kind == PANELS:
+        parts = column(label(title, "strong", wrap=True), *_panels(chart, text_px), None, gap=2)
+        return panel("card", parts, (14, 10))
     if chart.kind == "lines" or chart.unit != "ms":
         title += f", {chart.unit}"
     drawing = (_Lines if chart.kind == "lines" else _Bars)(chart, text_px) if chart.points else 0

@@ -32,6 +32,8 @@ HEAP = Plot(
 )
 THREADS = Plot("Threads", "latency", Curve(columns.THREADS))
 GPU_MEMORY = Plot("On the GPU, MiB", "memory", Curve(columns.GPU_MEMORY))
+_OF_TOKENS = {THROUGHPUT: "Generation, tokens/s", LATENCY: "Each token, ms"}
+_OF_BOTH = {THROUGHPUT: "Frames or tokens a second"}
 # By the names in the table of metrics.
 PLOTS = {"throughput": THROUGHPUT, "latency": LATENCY, "memory": MEMORY, "cpu": CPU}
 
@@ -40,11 +42,13 @@ class _Charts(TimeCharts):
     # A picture has room for only some of the plots.
     only: Collection[Plot] = ()
     trace: Trace | None = None
+    # Whether the open model is a language model. It counts until there is a run.
+    expects_tokens = False
 
     def highest(self, plot: Plot, visible: Series) -> float:
         if plot.title == BUSY.title:
             return 99 / HEADROOM
-        if plot is LATENCY:
+        if plot.main == LATENCY.main:
             median_ms = visible.highest(columns.MEDIAN, steady_only=True)
             return min(visible.highest(columns.WORST, True), _MOST_WORST_OVER_MEDIAN * median_ms)
         return super().highest(plot, visible)
@@ -54,8 +58,14 @@ class _Charts(TimeCharts):
         titles = {plot.title for plot in self.only or plots}
         if series.highest(columns.VIDEO):
             plots = [BUSY_WITH_VIDEO if plot is BUSY else plot for plot in plots]
+        kinds = {each.has_tokens for each in series.stretches} - {None} or {self.expects_tokens}
+        if self.trace and self.trace.generation:
+            kinds = {True}
+        renamed = {} if True not in kinds else _OF_TOKENS if len(kinds) == 1 else _OF_BOTH
         return [
-            plot for plot in plots if plot.title in titles and (has_counters or plot is not BUSY)
+            plot._replace(title=renamed[plot]) if plot in renamed else plot
+            for plot in plots
+            if plot.title in titles and (has_counters or plot is not BUSY)
         ]
 
 

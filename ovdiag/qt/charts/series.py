@@ -28,6 +28,8 @@ class Stretch:
     # Where compile and warm-up end.
     steady_s: float
     end_s: float
+    # None while its model is not known.
+    has_tokens: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,9 @@ class SeriesBuilder:
             lead_in_s = float(np.max(table[table[:, IS_STEADY] == 0, TIME], initial=start_s))
             letter = run.letter if run.program else run.letter or run_letter(index)
             label = letter and f"{letter}  {run.label}"
-            stretches.append(Stretch(letter, label, start_s, lead_in_s, start_s + run.duration_s))
+            has_tokens = run.is_language if run.model or run.program else None
+            end_s = start_s + run.duration_s
+            stretches.append(Stretch(letter, label, start_s, lead_in_s, end_s, has_tokens))
             tables.append(table)
             start_s += run.duration_s
         return Series(stretches, np.concatenate(tables))

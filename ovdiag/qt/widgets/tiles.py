@@ -1,9 +1,12 @@
 """The headline figures of the selected run, or of a watched program."""
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ovdiag.qt.widgets.basics import column, dress, label, restyle, row, set_tip
+from ovdiag.records.language import Generation
 from ovdiag.records.run import (
     COMPILE,
     STEADY,
@@ -18,6 +21,7 @@ from ovdiag.records.trace import Trace
 from ovdiag.settings.devices import device_kind
 from ovdiag.views import captions, figures, tips
 from ovdiag.views.alerts import steadiness_alerts
+from ovdiag.views.comparisons import reading
 from ovdiag.views.counters import readings, video_load
 from ovdiag.views.figures import number
 
@@ -33,13 +37,33 @@ class Tile(QFrame):
         self.unit = label(unit, "muted")
         self.unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
         self.unit.setContentsMargins(0, 0, 0, 2)
-        reading = row(self.figure, self.unit, None, gap=5)
-        dress(self, "card", column(self.name, reading, self.caption, None, gap=0), (10, 5))
+        figure = row(self.figure, self.unit, None, gap=5)
+        dress(self, "card", column(self.name, figure, self.caption, None, gap=0), (10, 5))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def show_figure(self, figure: str, caption: str) -> None:
         self.figure.setText(figure)
         self.caption.setText(caption)
+
+
+class LanguageTiles:
+    """They take the place of the fps and the latency."""
+
+    def __init__(self) -> None:
+        self.speed = Tile("Generation", "tokens/s", "fps", tips.GENERATION)
+        self.first_token = Tile("First token", "ms", "latency", tips.FIRST_TOKEN)
+
+    def __iter__(self) -> Iterator[Tile]:
+        return iter((self.speed, self.first_token))
+
+    def show_generation(self, found: Generation | None, caption: str) -> None:
+        for tile in self:
+            tile.setVisible(found is not None)
+        if found:
+            tokens = found.prompt_tokens
+            prompt = f"prompt of {figures.count(tokens, 'token')}" if tokens else ""
+            self.speed.show_figure(number(found.tokens_per_s), caption)
+            self.first_token.show_figure(number(found.first_token_ms), prompt)
 
 
 class Tiles(QWidget):
@@ -51,12 +75,19 @@ class Tiles(QWidget):
         self.memory = Tile("Memory (RSS)", "MiB", "memory", tips.MEMORY)
         self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
         self.video = Tile("Video engine", "%", "device", tips.VIDEO_ENGINE)
-        tiles = (self.fps, self.latency, self.start, self.memory, self.busy, self.video)
-        self.setLayout(row(*tiles, gap=6))
+        self.language = LanguageTiles()
+        tiles = (self.fps, self.latency, *self.language, self.start, self.memory)
+        self.setLayout(row(*tiles, self.busy, self.video, gap=6))
 
-    def show_run(self, run: Run | None, phase: str | None) -> None:
+    def show_run(self, run: Run | None, phase: str | None, is_language: bool = False) -> None:
+        """`is_language` is about the open model, and counts until the run has read its own."""
         summary = run.summary if run else Summary()
         latency = summary.latency_ms
+        is_language = run.is_language if run and run.model else is_language
+        found = (run and run.generation) or Generation()
+        self.language.show_generation(found if is_language else None, _progress(run, phase))
+        self.fps.setHidden(is_language)
+        self.latency.setHidden(is_language)
         self.fps.show_figure(number(summary.fps), _progress(run, phase))
         tail = f"p99 {number(latency.p99)}" if latency.p99 else f"p90 {number(latency.p90)}"
         self.latency.show_figure(number(latency.p50), f"{tail} · max {number(latency.max)}")
@@ -98,7 +129,8 @@ def _progress(run: Run | None, phase: str | None) -> str:
         spent_s = sum(sample.span_s for sample in run.samples if sample.phase == phase)
         name = "Loading" if phase == COMPILE and run.settings.cache else captions.PHASE_NAMES[phase]
         latest_fps = run.samples[-1].fps if run.samples and phase == WARM_UP else None
-        return f"{name}… {figures.fps(latest_fps) if latest_fps else figures.elapsed(spent_s)}"
+        speed = reading(latest_fps, run.goals[0])
+        return f"{name}… {speed if latest_fps else figures.elapsed(spent_s)}"
     if not run.summary.seconds:
         return (
             "failed" if run.error else "starting to measure" if phase else "stopped while starting"
@@ -117,7 +149,9 @@ class ProgramTiles(QWidget):
         self.busy = Tile("GPU busy", "%", "device", tips.BUSY)
         self.fps = Tile("Throughput", "fps", "fps", tips.TRACED_THROUGHPUT)
         self.latency = Tile("Inference, median", "ms", "latency", tips.TRACED_LATENCY)
-        self.setLayout(row(self.fps, self.latency, self.rss, self.anonymous, self.cpu, self.busy))
+        self.language = LanguageTiles()
+        speeds = (self.fps, self.latency, *self.language)
+        self.setLayout(row(*speeds, self.rss, self.anonymous, self.cpu, self.busy))
 
     def show_run(self, run: Run | None, trace: Trace | None) -> None:
         usage = run.samples[-1].usage if run and run.samples else None
@@ -126,8 +160,10 @@ class ProgramTiles(QWidget):
             return
         summary, mib = run.summary, figures.mebibytes
         model = next((each for each in trace.models if each.calls), None) if trace else None
+        generation = trace.generation if trace else None
+        self.language.show_generation(generation, "")
         for tile in (self.fps, self.latency):
-            tile.setVisible(model is not None)
+            tile.setVisible(model is not None and generation is None)
         self.anonymous.setVisible(model is None)
         self.busy.setVisible(model is None or summary.counters is not None)
         if model and trace:

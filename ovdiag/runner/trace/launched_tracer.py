@@ -159,7 +159,9 @@ class LaunchedTracer(Tracer):
         return replace(run, program=seen)
 
     def model_file(self, place: int, folder: Path) -> Path | None:
-        copies = [self.ledger.models[each].copy for each in self.ledger.by_work[place : place + 1]]
+        tallies = [self.ledger.models[each] for each in self.ledger.by_work[place : place + 1]]
+        # A language model that was read from a file gets no copy.
+        copies = [each.copy or (each.model.attention and each.model.name) for each in tallies]
         return next((Path(copy) for copy in copies if copy and Path(copy).exists()), None)
 
     def trace(self) -> Trace:

@@ -15,6 +15,7 @@ from ovdiag.records.trace import FailedLoad, Mark, Spans, Step, Trace
 from ovdiag.runner.trace import ring
 from ovdiag.runner.trace.caches import with_cache_miss
 from ovdiag.runner.trace.cycle import Cycle, find_cycle
+from ovdiag.runner.trace.generation import new_tokens_in
 from ovdiag.runner.trace.models import THE_REST, ModelTally, described
 from ovdiag.runner.trace.pauses import Pauses
 from ovdiag.runner.trace.places import Places
@@ -191,12 +192,20 @@ class Ledger:
         calls = latest[(latest["kind"] == ring.CALL) & (latest["end_ns"] > from_ns)]
         sizes = {place: tally.picture_size for place, tally in enumerate(self.models)}
         cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes)
-        self.cycle = cycle if cycle and not self.models[cycle.model].model.is_the_rest else None
+        has_frames = cycle and not (self.models[cycle.model].model.is_the_rest or self._writers)
+        self.cycle = cycle if has_frames else None
+
+    @property
+    def _writers(self) -> list[int]:
+        """The places of the language models that have been called."""
+        return [
+            i for i, each in enumerate(self.models) if each.model.attention and each.model.calls
+        ]
 
     def frames_in(self, events: Events, places: NDArray[np.int64]) -> float:
-        """Takes finished calls."""
+        """Takes finished calls. For a program that writes text, it counts the new tokens."""
         if not self.cycle:
-            return 0.0
+            return new_tokens_in(events[np.isin(places, self._writers)])
         own = events[places == self.cycle.model]
         return self.models[self.cycle.model].pictures_in(own) / self.cycle.calls
 
@@ -249,7 +258,7 @@ class Ledger:
                 self.models[self.cycle.model].steady_pictures / self.cycle.calls / steady_s or None
             )
         trace = Trace(
-            models=tuple(self.models[place].snapshot(steady_s, fps) for place in order),
+            models=tuple(self.models[i].snapshot(self.begun_ns, steady_s, fps) for i in order),
             fps=fps,
             failed_loads=tuple(self._failures[ring.FAILED_LOAD]),
             failed_changes=tuple(self._failures[ring.FAILED_CHANGE]),

@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH, Histogram
+from ovdiag.records.language import PAGED, STATEFUL
 from ovdiag.records.traced_model import Shapes, TracedInput, TracedModel
+from ovdiag.runner.trace.generation import GenerationTally
 from ovdiag.runner.trace.ring import EVENT, HAS_FAILED, IS_ASYNC, IS_UNTIMED, Events, compile_keys
 
 _MOST_INPUTS, _MOST_SHAPES, _MOST_THREADS, _MOST_PROPERTIES = 16, 8, 1000, 40
@@ -39,6 +41,8 @@ def described(lines: Mapping[str, str]) -> TracedModel:
         return dict(pairs[:_MOST_PROPERTIES])
 
     properties, asked = group("is."), group("asked.")
+    # GenAI passes this by itself, to name its cache's entry.
+    asked.pop("CACHE_MODEL_PATH", None)
     own_name = _NUMBERED_NAME.sub("Model", properties.pop("NETWORK_NAME", ""))
     inputs = (group(f"input.{index}.") for index in range(_MOST_INPUTS))
     has_cache = bool(cache_folder(lines))
@@ -52,6 +56,7 @@ def described(lines: Mapping[str, str]) -> TracedModel:
         asked=asked,
         on_core={key: value for key, value in group("core.").items() if key != "CACHE_DIR"},
         is_compiled_from_path=bool(lines.get("file")) and lines.get("copy") == lines.get("file"),
+        attention=lines.get("generates") if lines.get("generates") in (PAGED, STATEFUL) else None,
         replacement=lines.get("replacement", ""),
         variables=group("variable."),
         is_imported=lines.get("imported") == "YES",
@@ -82,6 +87,7 @@ class ModelTally:
         self._recent, self._known_shapes = np.empty(0, EVENT), set[str]()
         self._all, self._stands_in_from_s = Histogram(), math.inf
         self._shapes: Shapes | None = Shapes()
+        self.generation = GenerationTally()
         self.begin_steady()
 
     def is_same(self, other: TracedModel) -> bool:
@@ -170,6 +176,8 @@ class ModelTally:
         self.add(
             calls=len(done), async_calls=int(is_async.sum()), failed_calls=len(events) - len(done)
         )
+        if self.model.attention:
+            self.generation.add(done)
         if len(self._threads) < _MOST_THREADS:
             self._threads.update(np.unique(done["thread"]).tolist())
         _count_latencies(self._all, done)
@@ -195,9 +203,9 @@ class ModelTally:
     def is_timed(self) -> bool:
         return self._untimed <= _MOST_UNTIMED_SHARE * self.steady_calls
 
-    def snapshot(self, steady_s: float | None, fps: float | None) -> TracedModel:
+    def snapshot(self, begun_ns: int, steady_s: float | None, fps: float | None) -> TracedModel:
         shapes = self._shapes if self._shapes and self._shapes.count else None
-        model = replace(self.model, shapes=shapes)
+        model = replace(self.model, shapes=shapes, generation=self.generation.snapshot(begun_ns))
         if steady_s and self.steady_calls:
             rate = self.steady_calls / steady_s
             model = replace(model, fps=rate, calls_per_frame=fps and rate / fps)

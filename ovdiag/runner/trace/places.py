@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ovdiag.records.program import library_of
-from ovdiag.records.traced_model import NATIVE, ONNX_RUNTIME, OPENCV, PYTHON, ULTRALYTICS
+from ovdiag.records.traced_model import (
+    GENAI,
+    NATIVE,
+    ONNX_RUNTIME,
+    OPENCV,
+    OPTIMUM,
+    PYTHON,
+    ULTRALYTICS,
+)
 from ovdiag.runner.trace.python_stacks import lines_of, own_frame, stack_in_dump
 from ovdiag.system import rights
 from ovdiag.system.code_files import CodeFile
 
 _BETWEEN = re.compile(r"hooks\.so|recorder\.so|libopenvino(_c)?[-.].*")
-_PYTHON_BINDING = "_pyopenvino"
+_PYTHON_BINDING, _GENAI_LIBRARY = "_pyopenvino", "libopenvino_genai"
+_IN_PYTHON = {ULTRALYTICS: "/ultralytics/", OPTIMUM: "/optimum/intel/"}
 _MOST_FILES, _MOST_PLACES, _MOST_PIDS = 32, 20_000, 1000
 
 
@@ -42,12 +51,12 @@ class Places:
             if address.isascii() and address.isdigit() and not _BETWEEN.fullmatch(Path(file).name)
         }
         api = api_of([Path(file).name for file in files.values()], [each.file for each in stack])
-        if api in (PYTHON, ULTRALYTICS) and len(self.python_pids) < _MOST_PIDS:
+        if api in (PYTHON, *_IN_PYTHON) and len(self.python_pids) < _MOST_PIDS:
             self.python_pids.add(pid)
-        if stack or api in (PYTHON, ULTRALYTICS, None):
+        if stack or api in (PYTHON, *_IN_PYTHON, None):
             return Place(str(own_frame(stack)) if stack else "", api, lines_of(stack))
         # A place inside a framework is of no use to its user.
-        own = [pair for pair in files.items() if not library_of(Path(pair[1]).name)]
+        own = [pair for pair in files.items() if not _is_a_framework(Path(pair[1]).name)]
         names = (self.function(file, address) for address, file in own or files.items())
         first = next(names)
         # OpenVINO's headers put functions of their own into the program.
@@ -73,12 +82,19 @@ class Places:
         return self._known.get((path, address), name)
 
 
+def _is_a_framework(file_name: str) -> bool:
+    return bool(library_of(file_name)) or file_name.startswith(_GENAI_LIBRARY)
+
+
 def api_of(libraries: list[str], python_files: list[str]) -> str | None:
     """Takes the native files on a call's stack, the nearest first, and the Python files."""
     if not libraries:
         return None
     if libraries[0].startswith(_PYTHON_BINDING):
-        return ULTRALYTICS if any("/ultralytics/" in file for file in python_files) else PYTHON
+        used = (api for api, part in _IN_PYTHON.items() if any(part in f for f in python_files))
+        return next(used, PYTHON)
+    if libraries[0].startswith(_GENAI_LIBRARY):
+        return GENAI
     if libraries[0].startswith("cv2."):
         return OPENCV
     framework = library_of(libraries[0])

@@ -51,7 +51,8 @@ FIELDS = {
         Box:instruction_sets,container,virtual_machine,governor,packages
         Box:npu_libraries,npu_firmware Power:plan,mode
         Card:driver_version VideoDriver:address,broken_link,name,largest,harmful_variables
-        Way:decoder,feed
+        Way:decoder,feed Settings:weights Effective:attention,kv_precision
+        TracedModel:attention,weight_type
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
     Kind.WORDED: """

@@ -9,6 +9,7 @@ from typing import Any
 
 from ovdiag.errors import BadInputError
 from ovdiag.features.program.words import in_sentence
+from ovdiag.records.language import MODEL_FILE, named_part
 from ovdiag.settings import BUILTIN_PREFIX, changes
 from ovdiag.settings.inputs import LENGTH_OF, RECORDED, is_rule, split_entry
 from ovdiag.settings.shapes import parse_shapes, spell_shapes
@@ -142,7 +143,11 @@ class Names:
         return new
 
     def model(self, path: str) -> str:
-        return path if path.startswith(BUILTIN_PREFIX) else self.file("model", path)
+        if path.startswith(BUILTIN_PREFIX):
+            return path
+        # An export is named by its folder.
+        named = named_part(path) if path.endswith(MODEL_FILE) else path
+        return self.remember(path, self.file("model", named))
 
     def also(self, entry: str) -> str:
         model, device = split_also(entry)

@@ -31,7 +31,10 @@ from ovdiag.features.diagnose.checks import (
     zero_copy,
 )
 from ovdiag.features.diagnose.checks.check import Check
-from ovdiag.features.diagnose.rules.case import Rule
+from ovdiag.features.diagnose.checks.language import attention, prompt_length, tuning, weights
+from ovdiag.features.diagnose.checks.language import headroom as language_headroom
+from ovdiag.features.diagnose.rules.case import Case, Rule
+from ovdiag.records.finding import Evidence, Finding
 from ovdiag.settings.parsing import parse_choices
 
 # First the outputs, then what the starting run shows, then the changes that can gain most.
@@ -62,9 +65,37 @@ _IN_ORDER: tuple[Check[Any], ...] = (
     batch.CHECK,
     gpu_hang.CHECK,
 )
-CHECKS = {check.id: check for check in _IN_ORDER}
-RULES: dict[str, Rule] = {check.id: check.rule for check in _IN_ORDER}
+_FOR_LANGUAGE: tuple[Check[Any], ...] = (
+    *box.EACH,
+    outputs.CHECK,
+    attention.CHECK,
+    contention.CHECK,
+    device.CHECK,
+    weights.CHECK,
+    tuning.THREADS,
+    tuning.PRECISION,
+    language_headroom.CHECK,
+    prompt_length.CHECK,
+    load_time.CHECK,
+    cache.CHECK,
+    throttling.CHECK,
+    gpu_hang.CHECK,
+)
+# The ids of both kinds of model.
+CHECK_IDS = tuple(dict.fromkeys(check.id for check in (*_IN_ORDER, *_FOR_LANGUAGE)))
+
+
+def checks_for(is_language: bool) -> dict[str, Check[Any]]:
+    """Returns those that mean something for this kind of model, in their order."""
+    return {check.id: check for check in (_FOR_LANGUAGE if is_language else _IN_ORDER)}
+
+
+def _rule(case: Case, evidence: Evidence) -> list[Finding]:
+    return checks_for(case.start.is_language)[evidence.check].rule(case, evidence)
+
+
+RULES: dict[str, Rule] = dict.fromkeys(CHECK_IDS, _rule)
 
 
 def choose(words: Iterable[str]) -> list[str]:
-    return parse_choices(words, CHECKS, "check")
+    return parse_choices(words, CHECK_IDS, "check")

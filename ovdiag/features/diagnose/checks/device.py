@@ -87,6 +87,8 @@ def _start_and_cpu(gain: Gain, before_name: str, after_name: str) -> str:
     """Tells it from the accelerator's side: when it repays its start, and the CPU that it frees."""
     rates = gain.comparison.throughput
     sides = [(gain.before, before_name, rates.a_value), (gain.after, after_name, rates.b_value)]
+    if gain.before.is_language:
+        return sentences(*(f"{n} takes {duration(_start_ms(r))} to start." for r, n, _ in sides))
     sides.sort(key=lambda side: device_kind(side[1]) != "CPU")
     (plain, plain_name, plain_fps), (other, other_name, other_fps) = sides
     extra_ms = _start_ms(other) - _start_ms(plain)

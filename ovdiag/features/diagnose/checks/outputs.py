@@ -22,7 +22,7 @@ from ovdiag.records.finding import (
     Finding,
     Gap,
 )
-from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.outputs import FrameOutputs, output_difference, token_agreement
 from ovdiag.records.thresholds import SAME_DIFFERENCE, WRONG_DIFFERENCE, is_within_rounding
 from ovdiag.settings.inputs import names_files
 from ovdiag.views.answers import SAY_PIXELS, agreement_phrase, answers_phrase
@@ -69,7 +69,8 @@ def measure(lab: Lab) -> Outputs:
         lab.gaps.append(Gap(FAILED, f"Your frames could not be used. {lab.frames_error}"))
     if difference is None and not found.reference_non_finite:
         return replace(found, uncompared=found.frames)
-    if difference and difference > SAME_DIFFERENCE:
+    found = replace(found, agreement=token_agreement(expected, given))
+    if difference and difference > SAME_DIFFERENCE and not found.agreement:
         with lab.optional("What it finds in your frames"):
             agreement = lab.trials.agreement(exact(lab.settings), lab.settings)
             found = replace(found, agreement=agreement)
@@ -89,12 +90,19 @@ def _non_finite(frames: Sequence[FrameOutputs]) -> int:
     return sum(output.non_finite for frame in frames for output in frame.outputs)
 
 
+def _inputs(found: Outputs, case: Case) -> tuple[str, bool]:
+    """Returns what the model was fed, and whether that is real."""
+    if case.start.is_language:
+        return ("a sample of English", True) if found.agreement else ("random tokens", False)
+    if found.frames_of == _YOURS and case.settings.source:
+        return f"{count(found.frames, 'frame')} of your video", True
+    is_own = found.frames_of == _YOURS or names_files(case.settings.inputs)
+    return "your inputs" if is_own else count(found.frames, "random frame"), is_own
+
+
 def judge(found: Outputs, case: Case) -> Finding:
     finding = partial(case.finding, figures=figures_of(found))
-    is_own = found.frames_of == _YOURS or names_files(case.settings.inputs)
-    frames = "your inputs" if is_own else count(found.frames, "random frame")
-    if found.frames_of == _YOURS and case.settings.source:
-        frames = f"{count(found.frames, 'frame')} of your video"
+    frames, is_own = _inputs(found, case)
     if found.reference_non_finite:
         title = "The outputs hold NaN or infinity, even on the CPU at f32."
         evidence = f"On {frames}, {count(found.reference_non_finite, 'value')} came out that way."
@@ -111,10 +119,11 @@ def judge(found: Outputs, case: Case) -> Finding:
         return case.skipped(UNCLEAR, evidence, _CHECK_YOURSELF)
     evidence = f"On {frames} the outputs differ from the CPU's at f32 by {percent(difference)}."
     if (agreement := found.agreement) and agreement.of:
-        evidence = (
-            f"Set against the CPU at f32 on {count(agreement.frames, 'frame')} of yours, it "
-            f"{answers_phrase(agreement, difference)}."
+        judged = (
+            frames if case.start.is_language else f"{count(agreement.frames, 'frame')} of yours"
         )
+        phrase = answers_phrase(agreement, difference)
+        evidence = f"Set against the CPU at f32 on {judged}, it {phrase}."
     elif agreement:
         evidence += " The model finds nothing in your frames, so its answers were not checked."
     if shows_no_fault(agreement, difference):

@@ -11,11 +11,13 @@ from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.measuring.evidence import RunRef, needed
 from ovdiag.measuring.lab import Lab
 from ovdiag.records.finding import NOTE, OK, WARNING, Chart, Finding, Point
+from ovdiag.records.metrics import METRICS
 from ovdiag.records.run import STEADY, Sample
 from ovdiag.records.thresholds import PROBLEM_LOSS
 from ovdiag.records.timeline import coarsen
+from ovdiag.views.comparisons import reading
 from ovdiag.views.counters import load_sentence, throttle_causes
-from ovdiag.views.figures import elapsed, fps, percent
+from ovdiag.views.figures import elapsed, percent
 
 # Burst power lasts some seconds; heat takes minutes, which `--only throttling` allows.
 _LEAST_S = 3.0
@@ -60,12 +62,13 @@ def judge(found: Sustained, case: Case) -> list[Finding]:
     flags = [sample.counters.throttled_by for sample in samples if sample.counters]
     share = sum(map(bool, flags)) / len(flags) if flags else None
     length = elapsed(needed(run.summary.seconds, "the run's length"))
-    evidence = f"Over {length} it went from {fps(early)} to {fps(late)}."
+    speed = run.goals[0]
+    evidence = f"Over {length} it went from {reading(early, speed)} to {reading(late, speed)}."
     points = tuple(Point(s.fps or 0, "", round(s.t_s, 1)) for s in coarsen(samples, _CHART_POINTS))
     finding = partial(
         case.finding,
         figures={"early_fps": early, "late_fps": late, "throttled_share": share},
-        charts=(Chart("Speed during a long run", "lines", "fps", points, "s"),),
+        charts=(Chart("Speed during a long run", "lines", METRICS[speed].unit, points, "s"),),
         detail=load_sentence(run),
     )
     if share and share >= _THROTTLED_SHARE:

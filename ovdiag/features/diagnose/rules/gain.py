@@ -6,7 +6,15 @@ from ovdiag.measuring.evidence import needed
 from ovdiag.measuring.statistics import is_gain
 from ovdiag.records import thresholds
 from ovdiag.records.agreement import keeps_answers
-from ovdiag.records.comparison import LATENCY, SAME, Comparison, Estimate
+from ovdiag.records.comparison import (
+    FIRST_TOKEN,
+    LANGUAGE_GOALS,
+    LATENCY,
+    SAME,
+    TOKENS,
+    Comparison,
+    Estimate,
+)
 from ovdiag.records.finding import CONFIRMATION, NOTE, PROBLEM, WARNING
 from ovdiag.records.metrics import METRICS
 from ovdiag.records.report import Report
@@ -103,7 +111,13 @@ class Gain:
 
     @property
     def latency_cost(self) -> str:
-        return "" if self.metric == LATENCY else latency_rise(*self.values(LATENCY))
+        if self.metric not in LANGUAGE_GOALS:
+            return "" if self.metric == LATENCY else latency_rise(*self.values(LATENCY))
+        other = FIRST_TOKEN if self.metric == TOKENS else TOKENS
+        if (self.comparison.on(other).speedup or 1) * thresholds.NOTABLE_LATENCY_RISE > 1:
+            return ""
+        what = "The first token comes later" if other == FIRST_TOKEN else "Later tokens are slower"
+        return f"{what} ({self._before_and_after(other)})."
 
     @property
     def costs(self) -> str:

@@ -9,7 +9,7 @@ from ovdiag.records.headroom import COMPUTE, MEMORY, OVERHEAD, Headroom
 
 HEADROOM = "headroom"
 # Real networks seldom pass two thirds of a dense stack. From here on, it sets their pace.
-_LIMITING_SHARE = 0.4
+LIMITING_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def headroom_from(rates: Rates) -> Headroom:
     share = gflops / rates.peak_gflops
     memory_share = rates.traffic_bytes * rates.calls_per_s / rates.peak_bytes_per_s
     bound: str | None = COMPUTE if share >= memory_share else MEMORY
-    if max(share, memory_share) < _LIMITING_SHARE:
+    if max(share, memory_share) < LIMITING_SHARE:
         bound = None if rates.uncounted else OVERHEAD
     return Headroom(
         rates.gflop,

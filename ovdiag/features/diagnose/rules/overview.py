@@ -38,5 +38,5 @@ def overview(report: Report, diagnosis: Diagnosis) -> tuple[Chart, ...]:
     bars = best_first(
         [*best_first(points.values())[:_MOST_BARS], Point(own, "Your settings", tone="base")]
     )
-    title = f"{diagnosis.goal.capitalize()} with each change"
+    title = f"{metric.name} with each change"
     return (Chart(title, "bars", metric.unit, tuple(bars)),)

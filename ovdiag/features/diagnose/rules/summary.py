@@ -26,6 +26,7 @@ from ovdiag.views.advice import steps
 from ovdiag.views.checks import check_name, check_names, no_time_phrase
 from ovdiag.views.comparisons import AIMS, speed_change
 from ovdiag.views.figures import count, duration, elapsed, fps, listed, sentence, sentences
+from ovdiag.views.language import generation_sentences
 
 # More names than this would bury the headline.
 _MOST_NAMED = 3
@@ -42,7 +43,7 @@ def stopped_by(report: Report) -> str | None:
     start = report.runs[0]
     if changed := [run.error for run in report.runs if run.failure == FILE_CHANGED]:
         return changed[-1]
-    if start.summary.fps:
+    if start.speed:
         return None
     if start.failure in (CRASHED, HUNG):
         return f"No answer yet: the run with your settings failed. {start.error}"
@@ -117,6 +118,8 @@ def _cause_and_cure(report: Report, diagnosis: Diagnosis, gain: Gain | None) -> 
 
 def _speed(report: Report, diagnosis: Diagnosis) -> str:
     summary = report.runs[0].summary
+    if generation := report.runs[0].generation:
+        return generation_sentences("It", generation)
     subject = "The model alone" if diagnosis.settings.has_pipeline else "The model"
     if diagnosis.goal == LATENCY:
         return f"{subject} takes {duration(summary.latency_ms.p50)} a call."

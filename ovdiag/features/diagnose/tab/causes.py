@@ -8,7 +8,7 @@ from ovdiag.features.diagnose.view import view
 from ovdiag.qt.state import DIAGNOSE, State
 from ovdiag.qt.view_pane import ViewPane
 from ovdiag.qt.widgets.basics import Button, row
-from ovdiag.records.comparison import GOALS
+from ovdiag.records.comparison import GOALS, LANGUAGE_GOALS, THROUGHPUT
 from ovdiag.views.comparisons import AIMS
 from ovdiag.views.view import View
 
@@ -46,8 +46,12 @@ class CausesPane(ViewPane):
 
     def show_state(self, state: State) -> None:
         report, diagnosis = state.report, state.report.diagnosis
+        is_language = bool(state.model and state.model.language)
+        for place, goal in enumerate(LANGUAGE_GOALS if is_language else GOALS):
+            self.goal.setItemText(place, f"Aim for: {AIMS[goal]}")
         if state.settings and self._chosen_goal is None:
-            self.goal.setCurrentIndex(self.goal.findData(usual_goal(state.settings)))
+            usual = THROUGHPUT if is_language else usual_goal(state.settings)
+            self.goal.setCurrentIndex(self.goal.findData(usual))
         self.apply_button.setVisible(bool(diagnosis and diagnosis.advice))
         self.go_on_button.setVisible(bool(diagnosis and can_go_on(report)))
         self.show_view(view(report) or _INVITATION, state, state.busy == DIAGNOSE)

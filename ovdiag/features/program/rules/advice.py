@@ -3,15 +3,23 @@
 from typing import NamedTuple
 
 from ovdiag.records.traced_model import (
+    GENAI,
     NATIVE,
     ONNX_RUNTIME,
     OPENCV,
+    OPTIMUM,
     PYTHON,
     ULTRALYTICS,
     TracedModel,
 )
 
-FRAMEWORKS = {ONNX_RUNTIME: "ONNX Runtime", ULTRALYTICS: "Ultralytics", OPENCV: "OpenCV"}
+FRAMEWORKS = {
+    ONNX_RUNTIME: "ONNX Runtime",
+    ULTRALYTICS: "Ultralytics",
+    OPENCV: "OpenCV",
+    GENAI: "GenAI",
+    OPTIMUM: "optimum-intel",
+}
 
 
 class Advice(NamedTuple):
@@ -30,6 +38,14 @@ def _own(action: str, python: str, cpp: str) -> Ways:
 def _provider(action: str, options: str) -> Ways:
     example = f'options |= {{{options}}}\nproviders = [("OpenVINOExecutionProvider", options)]'
     return {ONNX_RUNTIME: Advice(action, example)}
+
+
+def _pipelines(action: str, config: str = "") -> Ways:
+    """Both take the device and the properties where they load a folder."""
+    return {
+        GENAI: Advice(action, config and f"openvino_genai.LLMPipeline(path, device, **{config})"),
+        OPTIMUM: Advice(action, config and f".from_pretrained(path, ov_config={config})"),
+    }
 
 
 def advice(ways: Ways, model: TracedModel, *values: str) -> Advice:
@@ -52,6 +68,7 @@ LOAD_ONCE = _own(
     "core = ov.Core()  # once\ncompiled = core.compile_model(path, device)  # once",
     "ov::Core core;  // once\nauto compiled = core.compile_model(path, device);  // once",
 ) | {
+    **_pipelines("Load the pipeline once, at the start, and keep it."),
     ONNX_RUNTIME: Advice(
         "Make the session once. If it is, each new input shape compiles: pad the inputs to one.",
         "session = onnxruntime.InferenceSession(path, providers=providers)  # once",
@@ -97,6 +114,7 @@ LATENCY_HINT = (
         "core.compile_model(model, device,\n"
         "    ov::hint::performance_mode(ov::hint::PerformanceMode::LATENCY));",
     )
+    | _pipelines("Use the latency hint.", '{"PERFORMANCE_HINT": "LATENCY"}')
     | _provider("Use one stream, and set no throughput hint in load_config.", '"num_streams": "1"')
     | {
         ULTRALYTICS: Advice(
@@ -104,14 +122,19 @@ LATENCY_HINT = (
         )
     }
 )
-THROUGHPUT_HINT = _own(
-    "Use the throughput hint.",
-    'core.compile_model(model, device, {"PERFORMANCE_HINT": "THROUGHPUT"})',
-    "core.compile_model(model, device,\n"
-    "    ov::hint::performance_mode(ov::hint::PerformanceMode::THROUGHPUT));",
-) | _provider("Use more streams.", '"num_streams": "$"')
+THROUGHPUT_HINT = (
+    _own(
+        "Use the throughput hint.",
+        'core.compile_model(model, device, {"PERFORMANCE_HINT": "THROUGHPUT"})',
+        "core.compile_model(model, device,\n"
+        "    ov::hint::performance_mode(ov::hint::PerformanceMode::THROUGHPUT));",
+    )
+    | _provider("Use more streams.", '"num_streams": "$"')
+    | _pipelines("Use the throughput hint.", '{"PERFORMANCE_HINT": "THROUGHPUT"}')
+)
 USUAL_PRECISION = {
     **_own("Leave the precision to OpenVINO, unless the results need f32.", "", ""),
+    **_pipelines("Leave the precision to OpenVINO, unless the results need f32."),
     **_provider(
         "ONNX Runtime asks for f32 unless it is told otherwise. Do so if the results allow it.",
         '"load_config": json.dumps({"$": {"INFERENCE_PRECISION_HINT": "$"}})',
@@ -137,11 +160,13 @@ CACHE = (
         'core.set_property({"CACHE_DIR": "cache"})',
         'core.set_property(ov::cache_dir("cache"));',
     )
+    | _pipelines("Set CACHE_DIR to a folder that survives restarts.", '{"CACHE_DIR": "cache"}')
     | _provider("Set cache_dir to a folder that survives restarts.", '"cache_dir": "cache"')
     | {OPENCV: Advice("Set OPENCV_DNN_IE_GPU_CACHE_DIR to a folder that survives restarts.")}
 )
 NAME_THE_GPU = (
     _own('Pass "GPU" to compile_model. If that fails, the error says why.', "", "")
+    | _pipelines('Pass "GPU" as the device where the pipeline is loaded.')
     | _provider("Set the provider's device_type to GPU.", '"device_type": "GPU"')
     | {
         ULTRALYTICS: Advice("Name the GPU.", 'model.predict(frame, device="intel:gpu")'),

@@ -31,4 +31,5 @@ def can_be_timed_alone(model: TracedModel) -> bool:
     """Calls of changing shapes have no one time to compare with."""
     is_dynamic = any(port.is_dynamic for port in model.inputs)
     has_one_shape = not is_dynamic or (model.shapes is not None and model.shapes.count == 1)
+    has_one_shape = has_one_shape and not (model.attention or model.weight_type)
     return bool(model.is_notable and model.latency_ms and has_one_shape and not model.stand_in_s)

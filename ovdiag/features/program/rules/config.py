@@ -51,7 +51,7 @@ _MISSES = {
 
 def judge_config(case: Traced) -> list[Finding]:
     rules = (_batch_wait, _idle_streams, _queued, _wide_precision, _dynamic_shape, _profiling)
-    used = [model for model in case.trace.models if model.is_notable and not model.is_the_rest]
+    used = [m for m in case.trace.working_models if m.is_notable and not m.is_the_rest]
     found = [rule(model, case) for model in used for rule in rules]
     found += [_no_cache(case), _missed_cache(case), _unread(used)]
     lines = " ".join(

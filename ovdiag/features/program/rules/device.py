@@ -79,7 +79,7 @@ def _by_busy_share(counters: Counters, cpu_cores: float) -> tuple[str, str, str,
 
 def judge_traced_device(case: Traced) -> Finding:
     finding, trace = partial(Finding, _CHECK), case.trace
-    models = [model for model in trace.models if model.calls] or trace.models
+    models = trace.working_models or trace.models
     if stood_in := [model for model in models if model.stand_in_s is not None]:
         return _stand_in(stood_in[0])
     failed = [each for each in trace.failed_loads if device_kind(each.device) not in ("CPU", "")]

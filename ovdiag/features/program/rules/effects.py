@@ -16,8 +16,8 @@ _SPELLINGS = {"true": "yes", "false": "no", "fp32": "f32", "fp16": "f16"}
 
 
 def reached(key: str, models: Sequence[TracedModel]) -> list[TracedModel]:
-    name = keys.split_key(key)[0]
-    return [model for model in models if name in ("", model.name)]
+    is_for_all = key.startswith(keys.VARIABLE)
+    return [model for model in models if is_for_all or keys.of_model({key: ""}, model.name)]
 
 
 def read_back(setting: str, model: TracedModel) -> str | None:
@@ -37,7 +37,7 @@ def read_back(setting: str, model: TracedModel) -> str | None:
 
 def _has(setting: str, value: str, model: TracedModel) -> bool | None:
     found = read_back(setting, model)
-    if setting == keys.MODEL or value == keys.INT8:
+    if keys.gives_another_file(setting, value):
         return bool(model.replacement)
     if keys.is_about_cache(setting):
         return (found == keys.ON) == (value != keys.OFF)
@@ -88,7 +88,7 @@ def ignored_sentence(changes: Changes, models: Sequence[TracedModel]) -> str:
         if keys.is_about_cache(setting):
             how = "was still" if value == keys.OFF else "was not"
             return f"{name_of(model)} {how} loaded from the cache."
-        if setting == keys.MODEL or value == keys.INT8:
+        if keys.gives_another_file(setting, value):
             return f"The program still loads {name_of(model)}."
         name = keys.property_of(setting) or setting
         return printable(

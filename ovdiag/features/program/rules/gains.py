@@ -5,7 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ovdiag.measuring import statistics
-from ovdiag.records.comparison import FASTER, LATENCY, SLOWER, THROUGHPUT, Estimate
+from ovdiag.records.comparison import (
+    FASTER,
+    LANGUAGE_GOALS,
+    LATENCY,
+    SLOWER,
+    THROUGHPUT,
+    TOKENS,
+    Estimate,
+)
 from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
 from ovdiag.records.thresholds import NOTABLE_MEMORY_BYTES, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.records.trace import Trace
@@ -57,7 +65,9 @@ def _goal(tried: Try, figures: Mapping[str, Estimate], is_paced: bool) -> str:
     caches = [is_about_cache(key) for key in tried.changes]
     if all(caches):
         return START_UP
-    goals = [WHOLE_RUN, THROUGHPUT, *(LATENCY, CPU) * is_paced, *(START_UP,) * any(caches)]
+    is_paced = is_paced and TOKENS not in figures
+    goals = [*LANGUAGE_GOALS, WHOLE_RUN, THROUGHPUT, *(LATENCY, CPU) * is_paced]
+    goals += [START_UP] * any(caches)
     measured = [goal for goal in goals if goal in figures] or [START_UP]
     gains = [goal for goal in measured if is_felt_gain(goal, figures.get(goal, Estimate()))]
     losses = [goal for goal in measured if figures.get(goal, Estimate()).verdict == SLOWER]

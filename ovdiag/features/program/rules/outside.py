@@ -37,8 +37,9 @@ def judge_outside(case: Traced) -> Finding:
     if case.is_paced:
         title = f"It keeps up, and waits {percent(trace.waiting_share)} of the time."
         evidence = f"It sleeps {time_in(trace, trace.waiting_share)}, so it has speed to spare."
+        source = "a chat" if trace.generation else "a camera"
         action = (
-            "That is right for a camera. Otherwise look for a sleep, or a slow file or network."
+            f"That is right for {source}. Otherwise look for a sleep, or a slow file or network."
         )
         return finding(NOTE, title, sentences(evidence, _spots(case)), action)
     if case.may_wait_for_itself and trace.outside_share - work > max(work, _WARNING_SHARE):

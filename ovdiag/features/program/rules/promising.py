@@ -31,7 +31,7 @@ def _as_changes(before: Settings, after: Settings, model: TracedModel) -> dict[s
     properties = changed.pop("properties", {})
     if keys.SHAPE in changed and model.shapes and model.shapes.count == 1:
         changed = {k: v for k, v in changed.items() if k not in ("data_shape", "inputs")}
-    if not changed.keys() <= {keys.DEVICE, keys.HINT, keys.SHAPE, *_TUNING}:
+    if not changed.keys() <= {keys.DEVICE, keys.HINT, keys.SHAPE, keys.WEIGHTS, *_TUNING}:
         return {}
     found = {key: str(value or keys.DEFAULT) for key, value in changed.items()}
     if keys.HINT in found:
@@ -45,7 +45,8 @@ def _as_changes(before: Settings, after: Settings, model: TracedModel) -> dict[s
 def _timed(diagnosed: Report) -> Iterable[tuple[Settings, Settings, float]]:
     for each in diagnosed.comparisons:
         before, after = (diagnosed.runs[place].settings for place in (each.a, each.b))
-        if speedup := each.on(THROUGHPUT).speedup:
+        is_worse = after.weights and each.agreement and each.agreement.falls_short
+        if (speedup := each.on(THROUGHPUT).speedup) and not is_worse:
             yield before, after, speedup
 
 

@@ -64,7 +64,9 @@ def judge_compile(case: Traced) -> Finding:
 
 
 def judge_requests(case: Traced) -> list[Finding]:
-    found = [finding for rule in (_new_requests, _idle_device) if (finding := rule(case))]
+    # Each token needs the one before it, so two cannot be in flight.
+    rules = (_new_requests,) if case.trace.generation else (_new_requests, _idle_device)
+    found = [finding for rule in rules if (finding := rule(case))]
     models = case.trace.models
     kind = "new request" if case.trace.is_attached else "request"
     made = f"It made {count(case.trace.step(REQUEST).count, kind)}"

@@ -101,7 +101,7 @@ class Traced:
 
     def for_model(self, model: TracedModel, changes: Changes) -> dict[str, str]:
         """Limits the changes to this model, if the program has others."""
-        names = {each.name for each in self.trace.models if each.calls}
+        names = {each.name for each in self.trace.working_models}
         return for_model(model.name if len(names) > 1 else "", changes)
 
     def is_felt(self, share: float) -> bool:

@@ -14,7 +14,7 @@ from ovdiag.features.program.rules.gains import lead_try
 from ovdiag.features.program.rules.promising import ASYNC
 from ovdiag.features.program.rules.traced import Traced, is_on_cpu
 from ovdiag.features.program.words import name_of
-from ovdiag.records.comparison import THROUGHPUT
+from ovdiag.records.comparison import THROUGHPUT, TOKENS
 from ovdiag.records.finding import FAILED, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.metrics import WHOLE_RUN
 from ovdiag.records.thresholds import PROBLEM_LOSS, WORTH_SAVING, WORTHWHILE_SPEEDUP
@@ -76,7 +76,7 @@ def _of_try(tried: Try, case: Traced) -> Finding:
             example=example,
         )
     loss = 1 - 1 / tried.speedup
-    is_grave = tried.goal in (THROUGHPUT, WHOLE_RUN) and loss >= PROBLEM_LOSS
+    is_grave = tried.goal in (THROUGHPUT, TOKENS, WHOLE_RUN) and loss >= PROBLEM_LOSS
     status = PROBLEM if is_grave and (tried.low or 0) >= WORTHWHILE_SPEEDUP else WARNING
     return finding(status, title, evidence, action, cost=loss, example=example)
 

@@ -9,6 +9,7 @@ from ovdiag.features.program.rules.config import judge_config
 from ovdiag.features.program.rules.cycles import with_cycles
 from ovdiag.features.program.rules.device import judge_device, judge_traced_device
 from ovdiag.features.program.rules.fallback import judge_fallback
+from ovdiag.features.program.rules.generation import judge_generation
 from ovdiag.features.program.rules.memory import judge_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
@@ -113,7 +114,10 @@ def _rules_for_trace(run: Run, case: Traced) -> Rules:
         )
         return [with_shapes(with_cycles(over_time, trace), run, trace)]
 
-    rules: Rules = {"app-fallback": lambda: judge_fallback(case, run)}
+    rules: Rules = {
+        "app-fallback": lambda: judge_fallback(case, run),
+        "app-generation": lambda: judge_generation(case),
+    }
     if trace.models:
         rules["app-memory"] = memory
     if trace.models and all(model.device and model.device != "AUTO" for model in trace.models[:1]):

@@ -96,7 +96,9 @@ class LiveTab(QWidget):
             about[1] = f"not run yet. The charts show {model_name(report.stretches[-1].settings)}"
         self.subject.show_text("  ·  ".join(([f"Run {letter}"] if run else []) + about))
         self.afresh_button.setVisible(state.can_begin and bool(report.runs))
-        self.tiles.show_run(run, phase)
+        is_language = bool(state.model and state.model.language)
+        self.tiles.show_run(run, phase, is_language)
+        self.charts.expects_tokens = is_language
         warnings = alerts(run, bool(phase)) if run else [guess_alert(state.model)]
         _show_if_any(self.alerts, " ".join(warnings))
         self.histogram.show_summary(run.summary if run else Summary())

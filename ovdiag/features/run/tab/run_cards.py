@@ -164,7 +164,7 @@ class RunCards(QWidget):
         self.chosen.emit(letters[min(max(0, place), len(letters) - 1)])
 
     def _rivals(self, letter: str) -> list[str]:
-        measured = [name for name, run in self._report.lettered_runs.items() if run.summary.fps]
+        measured = [name for name, run in self._report.lettered_runs.items() if run.speed]
         return [name for name in measured if name != letter] if letter in measured else []
 
     def _compare(self, letter: str) -> None:
@@ -183,12 +183,12 @@ class RunCards(QWidget):
             self._offer(self.cards[letter].compare_button, choices)
 
     def _choose_baseline(self, letter: str) -> None:
-        if self._report.lettered_runs[letter].summary.fps:
+        if self._report.lettered_runs[letter].speed:
             self.baseline_asked.emit(letter)
 
     def _offer_more(self, letter: str) -> None:
         choices = [("Delete this run\tDelete", partial(self.delete_asked.emit, letter))]
-        if letter in self._others() and self._report.lettered_runs[letter].summary.fps:
+        if letter in self._others() and self._report.lettered_runs[letter].speed:
             choices.insert(0, ("Make it the baseline\tB", partial(self._choose_baseline, letter)))
         self._offer(self.cards[letter].menu_button, choices)
 

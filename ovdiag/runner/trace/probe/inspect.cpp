@@ -113,10 +113,12 @@ std::string describe_property(void *library, const Handle &model, const std::str
     return lines;
 }
 
-std::string name_of(void *library, const Port &port) {
+std::string name_of(void *library, const Port &port, const std::string &preferred) {
     const char *getter = has_old_strings(library) ? PORT "9get_namesEv" : PORT "9get_namesB5cxx11Ev";
     // Only the first word of each name is read, so any element type will do.
     const auto &names = *call<const std::unordered_set<const char *> *>(library, getter, &port);
+    for (const char *name : names)
+        if (name == preferred) return name;
     const auto first = std::min_element(names.begin(), names.end(), [](auto a, auto b) {
         return strcmp(a, b) < 0;
     });

@@ -16,7 +16,8 @@ using Callback = std::function<void(std::exception_ptr)>;
 std::string line(const std::string &key, std::string value);
 std::string describe_loading(void *library, const Loading &loading, const Handle &model);
 std::string describe_property(void *library, const Handle &model, const std::string &name);
-std::string name_of(void *library, const Port &port);
+// A port may have several names. It returns `preferred` if that is among them.
+std::string name_of(void *library, const Port &port, const std::string &preferred = "");
 // Returns such as "f32". It takes an ov::element::Type.
 std::string type_name(void *library, const void *type);
 std::string describe_model(void *library, const Handle &model);

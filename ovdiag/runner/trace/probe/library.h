@@ -88,3 +88,12 @@ inline Handle input_tensor(void *library, void *request, size_t index) {
 inline const std::vector<size_t> &shape_of(void *library, const Handle &tensor) {
     return *call<const std::vector<size_t> *>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor);
 }
+
+inline const void *type_of(void *library, const Handle &tensor) {
+    return call<const void *>(library, "_ZNK2ov6Tensor16get_element_typeEv", &tensor);
+}
+
+// It throws for a remote tensor.
+inline char *data_of(void *library, const Handle &tensor, const void *type) {
+    return call<char *>(library, "_ZNK2ov6Tensor4dataERKNS_7element4TypeE", &tensor, type);
+}

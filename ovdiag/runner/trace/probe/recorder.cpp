@@ -25,6 +25,7 @@
 #include "recordings.h"
 #include "ring.h"
 #include "sampling.h"
+#include "tokens.h"
 
 namespace {
 
@@ -51,6 +52,8 @@ struct Model : Watched {
     std::shared_ptr<Recording> recording;
     // False for a static model, and for tensors that cannot be read.
     std::atomic<bool> has_free_sizes{false};
+    // Set for a language model. Its shapes change with every token, so they are not noted.
+    std::optional<TokenInputs> token_inputs;
     // The hashes of the shapes that it was fed.
     std::unordered_set<size_t> shapes;
     // While AUTO still compiles for the device that it chose: when to ask for the device again.
@@ -70,6 +73,7 @@ struct Request : Watched {
     using Watched::Watched;
     std::shared_ptr<Model> model;
     std::shared_ptr<Flight> flight = std::make_shared<Flight>();
+    size_t known_tokens = 0;
 };
 
 template <class Entry>
@@ -243,6 +247,11 @@ std::shared_ptr<Model> add_model(void *library, const Handle &handle, std::strin
     model->description = line("key", model->key) + description + own;
     for (size_t at = own.find(".shape\t"); at != own.npos; at = own.find(".shape\t", at + 1))
         if (own.find_first_of("?.", at + 1) < own.find('\n', at)) model->has_free_sizes = true;
+    attempt([&] { model->token_inputs = token_inputs(library, handle); });
+    if (model->token_inputs) {
+        model->has_free_sizes = false;
+        model->description += line("generates", model->token_inputs->sequences < 0 ? "stateful" : "paged");
+    }
     if (!model->key.empty()) attempt([&] { answer_recorded(library, handle, model->key); });
     introduce(*model);
     remember(state.models, handle, model);
@@ -303,7 +312,11 @@ void loaded(const Load *load, const Change *change, const void *result) {
         std::string lines = line("file", source.file) + line("replacement", source.replacement) +
                             describe_loading(load->library, loading, compiled) + describe_variables();
         if (change) lines += change->describe_properties(compiled);
-        lines += load->loading.path ? line("copy", source.file) : copy_once(load->library, loading, compiled, lines);
+        // A language model is large, and GenAI has changed it, so its own file serves.
+        bool is_language = false;
+        attempt([&] { is_language = token_inputs(load->library, compiled).has_value(); });
+        if (load->loading.path) lines += line("copy", source.file);
+        else if (!is_language || source.file.empty()) lines += copy_once(load->library, loading, compiled, lines);
         event.model = add_model(load->library, compiled, lines)->number;
         event.amount = load->begun.heap_kib;
     }
@@ -410,7 +423,7 @@ void made_request(void *library, Begun begun, const void *compiled, void *made) 
 // Returns whether it has spent time on this call.
 bool record_inputs(void *library, Model &model, void *request) {
     static const bool is_wanted = getenv("OVDIAG_TRACE_INPUTS");
-    if (!is_wanted || model.key.empty()) return false;
+    if (!is_wanted || model.key.empty() || model.token_inputs) return false;
     std::unique_lock lock(state.mutex);
     if (!model.recording && model.calls <= FIRST_FEW) attempt([&] { model.recording = recording_for(model.key); });
     const auto recording = model.recording;
@@ -432,10 +445,12 @@ void begin_call(void *library, void *handle, bool is_async) {
     const bool is_looked_at = is_sampled(++model.calls) || begun.at_ns > model.look_again_ns;
     if (is_looked_at) look_at_call(library, model, handle, event_of(begun, begun.at_ns, model.number));
     thread.has_new_shapes = false;
-    const uint32_t batch = model.has_free_sizes ? look_at_shapes(library, *request, handle) : 0;
+    uint32_t amount = model.has_free_sizes ? look_at_shapes(library, *request, handle) : 0;
+    if (model.token_inputs)
+        attempt([&] { amount = read_tokens(library, *model.token_inputs, handle, request->known_tokens); });
     if (record_inputs(library, model, handle) || is_looked_at || thread.has_new_shapes) begun.at_ns = clock_ns();
     Event event = event_of(begun, begun.at_ns, model.number, request->number);
-    event.amount = batch;
+    event.amount = amount;
     if (!is_async) {
         thread.open_call = event;
         return;

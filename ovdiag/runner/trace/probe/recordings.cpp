@@ -64,17 +64,13 @@ Handle tensor_over(void *library, const void *type, const std::vector<size_t> &s
     return tensor;
 }
 
-char *data_of(void *library, const Handle &tensor, const void *type) {
-    return call<char *>(library, "_ZNK2ov6Tensor4dataERKNS_7element4TypeE", &tensor, type);
-}
-
 size_t byte_size(void *library, const Handle &tensor) {
     return call<size_t>(library, "_ZNK2ov6Tensor13get_byte_sizeEv", &tensor);
 }
 
 // Writes it as PORT_TYPE_SIZExSIZE.bin. Returns its size. It throws for a remote tensor.
 uintmax_t write_tensor(void *library, size_t index, const Handle &tensor, const fs::path &folder) {
-    const void *type = call<const void *>(library, "_ZNK2ov6Tensor16get_element_typeEv", &tensor);
+    const void *type = type_of(library, tensor);
     const std::string type_text = type_name(library, type);
     if (type_text == "string") throw std::runtime_error("Text cannot be recorded.");
     const char *data = data_of(library, tensor, type);

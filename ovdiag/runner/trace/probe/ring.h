@@ -18,7 +18,8 @@ struct Event {
     uint32_t thread, model, request;
     // The heap in KiB before a compile, after a release, or gained in a call with new shapes.
     // Recording a call's inputs has its microseconds here.
-    // A dynamic model's call has its batch here. A sample has its address in `request` and here.
+    // A dynamic model's call has its batch here, and a language model's its tokens.
+    // A sample has its address in `request` and here.
     uint32_t amount;
 };
 

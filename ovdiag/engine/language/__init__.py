@@ -1,0 +1,1 @@
+"""Generating text as OpenVINO GenAI does, with only numpy and OpenVINO."""

@@ -1,0 +1,1 @@
+"""The checks that a language model has in place of the usual ones."""

@@ -1,0 +1,117 @@
+"""Programs that generate text."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from ovdiag.features.program.rules.edits import edit_for
+from ovdiag.records.trace import Trace
+from ovdiag.records.traced_model import GENAI, OPTIMUM, TracedModel
+from ovdiag.records.tries import Try
+from ovdiag.runner.trace import ring
+from ovdiag.runner.trace.generation import GenerationTally
+from tests import decoders
+from tests.support import OVDIAG, ROOT
+
+pytestmark = pytest.mark.engine
+WRITES = (sys.executable, ROOT / "tests/trace/programs/writes.py")
+
+
+@pytest.fixture(scope="module")
+def chat(built):
+    return decoders.export(built / "chat", width=512, most_tokens=8192)
+
+
+def writer(seen):
+    return next(model for model in seen.trace["models"] if model["generation"])
+
+
+@pytest.mark.alone
+def test_prompts_are_told_from_tokens_and_the_weights_are_named(traced, chat):
+    seen = traced(*WRITES, chat, 8)
+    first_ms, tokens_per_s = json.loads(
+        next(x for x in seen.done.stderr.splitlines() if x[0] == "[")
+    )
+    found = writer(seen)["generation"]
+    assert [(each["prompt_tokens"], each["new_tokens"]) for each in found["answers"]] == [
+        (20, 12)
+    ] * 8
+    assert found["tokens_per_s"] == pytest.approx(tokens_per_s, rel=0.05)
+    # The program's own stopwatch also times making the inputs.
+    assert first_ms - 1.5 < found["first_token_ms"] <= first_ms
+    assert (seen.trace["fps"], writer(seen)["shapes"]) == (None, None)
+    assert "chat has f16 weights" in seen.said("app-generation", "note")
+
+
+def test_a_chat_that_slows_down_is_named(traced, chat):
+    seen = traced(*WRITES, chat, 7, "chat")
+    lengths = [each["prompt_tokens"] for each in writer(seen)["generation"]["answers"]]
+    assert lengths == [20, 120, 220, 320, 420, 520, 620]
+    assert "as it goes on" in seen.said("app-generation", "note")
+
+
+def test_paged_attention_is_traced_and_its_own_file_is_diagnosed(traced, chat):
+    own = (
+        "run",
+        chat,
+        "--in-process",
+        "--prompt-tokens",
+        50,
+        "--new-tokens",
+        9,
+        "--iterations",
+        40,
+    )
+    seen = traced(*OVDIAG, *own, flags=("--diagnose", "--only", "attention"))
+    model, alone = writer(seen), seen.report["runs"][0]
+    assert (model["attention"], model["generation"]["prompt_tokens"]) == ("paged", 50)
+    assert (alone["error"], alone["generation"]["prompt_tokens"]) == (None, 50)
+    assert seen.finding("attention")["status"] == "ok"
+
+
+def test_smaller_weights_are_tried_in_the_program_and_leave_the_tokenizer_alone(traced, chat):
+    flags = ("--try", "precision=int8", "--try", "threads=1")
+    (tried,) = traced(*WRITES, chat, 2, flags=flags).trace["tries"]
+    assert (tried["changes"], tried["took_effect"]) == ({"weights": "int8", "threads": "1"}, True)
+    assert [model["attention"] for model in tried["models"]] == ["stateful"]
+    assert (tried["agreement"]["of"], {"tokens", "first-token"} <= tried["figures"].keys()) == (
+        512,
+        True,
+    )
+
+
+def tally_of(*calls):
+    """Each call is its start and its end in ms, its tokens, and its bits."""
+    events = np.zeros(len(calls), ring.EVENT)
+    for event, (begin_ms, end_ms, tokens, bits) in zip(events, calls, strict=True):
+        event["begin_ns"], event["end_ns"] = begin_ms * 10**6, end_ms * 10**6
+        event["amount"] = tokens << 3 | bits
+    (tally := GenerationTally()).add(events)
+    answers = tally.snapshot(0).answers
+    return [(a.prompt_tokens, a.first_token_ms, a.new_tokens, a.tokens_per_s) for a in answers]
+
+
+def test_a_prompt_in_parts_is_one_and_a_cached_prompt_is_no_token():
+    parts = [(0, 40, 256, 0), (41, 60, 100, 1), (62, 70, 1, 3), (72, 80, 1, 3)]
+    cached = [(5000, 5010, 1, 2), (5010, 5030, 1, 3)]
+    assert tally_of(*parts, *cached) == [(356, 60, 3, 100), (1, 10, 2, 50)]
+
+
+def test_without_a_length_a_pause_ends_the_answer():
+    calls = [(0, 20, 4, 4), (20, 30, 1, 6), (500, 510, 1, 6), (510, 530, 4, 4), (530, 540, 1, 6)]
+    assert tally_of(*calls) == [(4, 20, 2, 100), (1, 10, 1, None), (4, 20, 2, 100)]
+
+
+@pytest.mark.parametrize(
+    ("api", "place", "code"),
+    [
+        (GENAI, "chat.py:3", 'openvino_genai.LLMPipeline(path, "GPU", **{"NUM_STREAMS": "1"})'),
+        (GENAI, "main() in chat", 'pipe(path, "GPU", ov::AnyMap{{"NUM_STREAMS", "1"}});'),
+        (OPTIMUM, "chat.py:3", 'device="GPU", ov_config={"NUM_STREAMS": "1"})'),
+    ],
+)
+def test_an_edit_is_given_as_the_pipelines_arguments(api, place, code):
+    model = TracedModel("m", "GPU", "GPU", asked={"NUM_STREAMS": "1"}, api=api, compiled_at=place)
+    assert code in edit_for(Try({"device": "GPU"}, models=(model,)), Trace()).example
