@@ -15,7 +15,7 @@ import pytest
 
 from ovdiag.errors import CancelledError
 from ovdiag.measuring.job import Job
-from tests import models, videos
+from tests import decoders, models, videos
 from tests.support import OVDIAG, ROOT, ovdiag, posix_only
 
 pytestmark = [pytest.mark.engine, posix_only]
@@ -44,6 +44,7 @@ def named_files(tmp_path_factory):
         (folder / name).chmod(0o755)
     for name in ("photos", "models"):
         (folder / name).mkdir()
+    decoders.export(folder / "chat-model")
     videos.write_picture(folder / "photos/a.png")
     models.convolution(folder / "models")
     shutil.copy(ROOT / "tests/fixtures/format-1.png", folder / "shot.png")

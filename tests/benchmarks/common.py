@@ -13,7 +13,8 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 
 def report_of(*words, wrapper=(), **options):
-    command = [*map(str, wrapper), sys.executable, "-m", "ovdiag", *map(str, words), "--json", "-"]
+    name, *rest = map(str, words)
+    command = [*map(str, wrapper), sys.executable, "-m", "ovdiag", name, "--json", "-", *rest]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     if not done.stdout:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
