@@ -27,7 +27,7 @@ def generation_rows(found: Generation) -> list[tuple[str, str]]:
 
 
 def language_caption(facts: Language) -> str:
-    return "Language model" + (f", up to {facts.most_tokens:,} tokens" if facts.most_tokens else "")
+    return "Language model" + (f", {facts.most_tokens:,} tokens" if facts.most_tokens else "")
 
 
 def attention_caption(effective: Effective) -> str:

@@ -1,5 +1,6 @@
 """One module for each check. A new check is a module and a line in the list below."""
 
+from collections import ChainMap
 from collections.abc import Iterable
 from typing import Any
 
@@ -81,13 +82,14 @@ _FOR_LANGUAGE: tuple[Check[Any], ...] = (
     throttling.CHECK,
     gpu_hang.CHECK,
 )
-# The ids of both kinds of model.
-CHECK_IDS = tuple(dict.fromkeys(check.id for check in (*_IN_ORDER, *_FOR_LANGUAGE)))
+CHECKS = {check.id: check for check in _IN_ORDER}
+_LANGUAGE_CHECKS = {check.id: check for check in _FOR_LANGUAGE}
+CHECK_IDS = ChainMap(_LANGUAGE_CHECKS, CHECKS).keys()
 
 
 def checks_for(is_language: bool) -> dict[str, Check[Any]]:
     """Returns those that mean something for this kind of model, in their order."""
-    return {check.id: check for check in (_FOR_LANGUAGE if is_language else _IN_ORDER)}
+    return _LANGUAGE_CHECKS if is_language else CHECKS
 
 
 def _rule(case: Case, evidence: Evidence) -> list[Finding]:

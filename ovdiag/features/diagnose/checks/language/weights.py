@@ -53,7 +53,8 @@ def _quality(gain: Gain) -> str:
 
 
 def _saving(gain: Gain) -> str:
-    return f"ovdiag optimize --only {gain.after.settings.weights} --save-model FOLDER saves it."
+    flags = f"--only {gain.after.settings.weights} --save-model FOLDER"
+    return f"To save that model, use Changes, or ovdiag optimize with {flags}."
 
 
 def _lead(case: Case, gain: Gain, reads: str, is_proven: bool) -> Finding:
