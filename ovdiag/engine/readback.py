@@ -1,6 +1,7 @@
 """What really took effect, read from the compiled model."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,7 @@ from ovdiag.engine.properties import (
     read,
 )
 from ovdiag.records.run import Effective
-from ovdiag.settings import Settings
+from ovdiag.settings import VIRTUAL_DEVICES, Settings
 from ovdiag.settings.devices import device_kind
 from ovdiag.settings.sources import HOST, SERIAL
 
@@ -84,7 +85,20 @@ def read_effective(core: Any, compiled: Any, settings: Settings, feed: Feed | No
         has_int8="INT8" in known if (known := capabilities(core, first)) else None,
         hint=as_word(value("PERFORMANCE_HINT")),
         openvino=ov.get_version(),
+        # AUTO shows its stand-in's graph.
+        kernels={} if device_kind(settings.device) in VIRTUAL_DEVICES else _kernels(compiled),
     )
+
+
+def _kernels(compiled: Any) -> dict[str, int]:
+    try:
+        layers = compiled.get_runtime_model().get_ops()
+    except RuntimeError:
+        # An NPU has no such graph.
+        return {}
+    facts = [layer.get_rt_info() for layer in layers]
+    names = (each["primitiveType"].astype(str) for each in facts if "primitiveType" in each)
+    return dict(Counter(n for n in names if not n.startswith(("unknown", "undef"))).most_common())
 
 
 def substitutions(settings: Settings, effective: Effective) -> list[str]:

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ovdiag.features import views_of
+from ovdiag.features.compare.view import sides_to_compare
 from ovdiag.features.diagnose.tab.layers import LayersTab
 from ovdiag.features.doctor.tab import BoxTab
 from ovdiag.features.program.tab.live import ProgramLive
@@ -28,6 +29,8 @@ REPORT_FILES = "Reports (*.png *.json);;All files (*)"
 class ReportWindow(ReportFrame):
     # The settings, and the folder in which the report lay.
     repeat_asked = Signal(object, object)
+    # The settings of both sides, their names, and that folder.
+    compare_asked = Signal(object, object, object)
     open_asked = Signal(list)
 
     def __init__(self, opened: list[tuple[Path, Report]], parent: QWidget) -> None:
@@ -40,8 +43,11 @@ class ReportWindow(ReportFrame):
         self.setWindowTitle(f"{', '.join(name for name, _ in named)} – ovdiag")
         self.repeat_button = Button("Run this here", "primary", self._repeat)
         self.repeat_button.setEnabled(self.report.main_settings is not None)
+        self._sides = sides_to_compare(self.report)
+        self.compare_button = Button("Time both sides here", "secondary", self._compare)
         self.add_frame.setChecked(self.report.picture is not None)
         self.lay_out(self._sidebar(), self._tabs_of_report())
+        self.compare_button.setVisible(self._sides is not None)
         self.resize(parent.size())
         self.refresh()
 
@@ -77,6 +83,7 @@ class ReportWindow(ReportFrame):
             self._when,
             Scroller(column(self._subject, None)),
             self.repeat_button,
+            self.compare_button,
             Button("Set beside another…", "secondary", self._choose_another),
         )
         sidebar = panel("sidebar", layout, (14, 12))
@@ -85,6 +92,10 @@ class ReportWindow(ReportFrame):
 
     def _repeat(self) -> None:
         self.repeat_asked.emit(self.report.main_settings, self._paths[0].parent)
+
+    def _compare(self) -> None:
+        names = tuple(f"Like {printable(self.report.runs[i].label)}" for i in (0, -1))
+        self.compare_asked.emit(self._sides, names, self._paths[0].parent)
 
     def _choose_another(self) -> None:
         folder = str(self._paths[0].parent)

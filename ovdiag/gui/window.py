@@ -32,11 +32,12 @@ from ovdiag.runner.catalog import with_device
 from ovdiag.runner.model_files import MODEL_SUFFIXES
 from ovdiag.settings import BUILTIN_PREFIX, Settings
 from ovdiag.settings.like import parse_benchmark_app
-from ovdiag.settings.options import apply_options
+from ovdiag.settings.options import apply_options, for_other_model
 from ovdiag.settings.sources import VIDEO_SUFFIXES
 from ovdiag.storage.reading import REPORT_SUFFIXES
 from ovdiag.system import rights
 
+_IS_BUSY = "Cancel the measurement in hand first."
 # Drawing takes CPU from the model.
 _REDRAW_MS = 600
 _BREATH_MS = 20
@@ -106,6 +107,7 @@ class MainWindow(ReportFrame):
         jobs.progressed.connect(self.refresh)
         jobs.replacing.connect(self.archive.begin_afresh)
         self.archive.repeat_asked.connect(self._repeat)
+        self.archive.compare_asked.connect(self._compare_here)
         self.tab_bar.currentChanged.connect(self._follow_tab)
         self._redraw_timer = QTimer(self, interval=_REDRAW_MS)
         self._redraw_timer.timeout.connect(self._redraw_if_stale)
@@ -340,7 +342,7 @@ class MainWindow(ReportFrame):
 
     def _repeat(self, settings: Settings, remark: str) -> None:
         if self.jobs.busy:
-            self.notice.show_error(OvdiagError("Cancel the measurement in hand first."))
+            self.notice.show_error(OvdiagError(_IS_BUSY))
             return
         try:
             if not self.monitor.listing:
@@ -351,6 +353,16 @@ class MainWindow(ReportFrame):
         self._run(replace(settings, in_process=self.monitor.settings.in_process))
         if remark:
             self.notice.show_error(OvdiagError(remark.strip()))
+
+    def _compare_here(self, sides: list[Settings], names: tuple[str, str]) -> None:
+        if self.jobs.busy:
+            self.notice.show_error(OvdiagError(_IS_BUSY))
+            return
+        self.choose_subject(A_MODEL)
+        self.monitor.stop()
+        self.monitor.change(for_other_model(self.monitor.settings, sides[0].model, False))
+        self.show_tab(self.live_tab)
+        self.jobs.compare_settings(sides, names)
 
     def clear(self) -> None:
         if not self.jobs.busy:

@@ -127,8 +127,7 @@ class Restarts:
         if trace.start_up_s:
             figures[START_UP] = 1000 * trace.start_up_s
         made = calls.between(self._key, 0, math.inf)
-        # Another model may write another text, which makes whole runs unlike.
-        if self._is_whole and trace.has_ended_by_itself and len(made) and not found:
+        if self._is_whole and trace.has_ended_by_itself and len(made):
             # Its work may go on in the background.
             ended_ns = max(tracer.launched.ended_ns or time.monotonic_ns(), made[-1, 1])
             whole_ms = float(ended_ns - tracer.ledger.begun_ns) / 1e6

@@ -14,7 +14,7 @@ from ovdiag.measuring.referee import Referee, exact
 from ovdiag.measuring.statistics import LEAST_PAIRS, is_conclusive, is_roughly_known
 from ovdiag.records.agreement import Agreement
 from ovdiag.records.comparison import FASTER, Comparison
-from ovdiag.records.outputs import FrameOutputs, output_difference
+from ovdiag.records.outputs import FrameOutputs, output_difference, token_agreement
 from ovdiag.records.protocol import Contender, Judgement
 from ovdiag.records.thresholds import ROUNDING_DIFFERENCE, SAME_DIFFERENCE
 from ovdiag.runner.session import Session
@@ -163,6 +163,14 @@ class Trials:
     def _with_answers(self, comparison: Comparison, base: Session, pairs: Pairs) -> Comparison:
         """Says what a difference in outputs means. It may be the user's side that is wrong."""
         difference, changed = comparison.output_difference, pairs.session.settings
+        if comparison.agreement and changed.weights != base.settings.weights:
+            # The user's own precision may be wrong in the same way as the new weights are.
+            original = self.reference.outputs
+            return replace(
+                comparison,
+                agreement=token_agreement(original, pairs.outputs),
+                output_difference=output_difference(original, pairs.outputs),
+            )
         if difference is None or difference <= SAME_DIFFERENCE or not self.explains_outputs:
             return comparison
         is_large = difference > ROUNDING_DIFFERENCE

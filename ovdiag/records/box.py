@@ -153,6 +153,8 @@ class Box:
     survey_error: str | None = None
     # One for each Intel GPU. None where they were not tried.
     video_drivers: tuple[VideoDriver, ...] | None = None
+    # Running programs with OpenVINO that may not use every core, as "name (cores)".
+    held_programs: str = ""
 
     @property
     def has_video_engine(self) -> bool:

@@ -17,7 +17,7 @@ def goals_beside(metric: str) -> tuple[str, str]:
 
 def goal_among(goals: tuple[str, str], goal: str) -> str:
     """Returns the one that stands for this goal of any kind of model."""
-    return goals[goals_beside(goal).index(goal)]
+    return goals[goal in (LATENCY, FIRST_TOKEN)]
 
 
 @dataclass(frozen=True)

@@ -80,3 +80,9 @@ class Generation:
     prompts: int = 0
     # Only a program has these: its first few and its latest.
     answers: tuple[Answer, ...] = ()
+    # The most beams or users in one call. The figures are those of each.
+    sequences: int = 1
+    # The share of a program's time that lies between its answers.
+    idle_share: float | None = None
+    # Its calls each check several tokens, and it cannot be seen how many of those it keeps.
+    guesses_ahead: bool = False

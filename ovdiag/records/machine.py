@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ovdiag.records.box import INTEL, Card
+from ovdiag.records.conditions import Conditions
 from ovdiag.settings.devices import device_kind
 
 NO_LOADER = "The OpenCL loader is not installed."
@@ -55,6 +56,8 @@ class Machine:
     no_gpu_reason: str | None = None
     # Set when a driver crashed or hung, so that only the CPU was listed.
     listing_error: str | None = None
+    # Of ovdiag's own process, which its engines take over.
+    conditions: Conditions | None = None
 
     @property
     def gpus(self) -> tuple[Device, ...]:

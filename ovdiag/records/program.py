@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ovdiag.records.conditions import Conditions
 from ovdiag.records.traced_model import ONNX_RUNTIME, OPENCV
 
 PROGRAM_CHECKS = (
@@ -72,6 +73,7 @@ class Program:
     # CONTAINER or SERVICE, with the start of the container's id or the name of the systemd unit.
     runs_as: str | None = None
     unit: str = ""
+    conditions: Conditions | None = None
 
 
 def busy_helper(

@@ -158,7 +158,7 @@ class Report:
             if diagnosis
             else []
         )
-        return [run for run in (*own, *self.runs) if run.layers]
+        return [run for run in (*own, *self.runs) if run.layers and not run.machine]
 
     @property
     def is_side_by_side(self) -> bool:
@@ -264,6 +264,18 @@ def with_figures(run: Run) -> Run:
     )
 
 
+def _is_placed_alike(one: Run, other: Run) -> bool:
+    names = ("model", "device", "precision", "python")
+    return all(getattr(one.settings, name) == getattr(other.settings, name) for name in names)
+
+
+def _with_memory_speed(report: Report) -> Machine:
+    evidence = report.diagnosis.evidence if report.diagnosis else ()
+    speed = next(filter(None, (each.figures.get("peak_bytes_per_s") for each in evidence)), None)
+    known = report.machine.conditions
+    return replace(report.machine, conditions=known and replace(known, memory_bytes_per_s=speed))
+
+
 def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
     """Takes from each report the run that was latest when it was saved, with its machine."""
     runs: list[Run] = []
@@ -277,7 +289,10 @@ def side_by_side(named: Sequence[tuple[str, Report]]) -> Report:
             run, settings = later[-1], later[-1].settings
         if report.is_about_program and report.watched and report.trace:
             run, settings = with_figures(report.program_runs[-1]), report.watched.settings
-        runs.append(replace(run, label=name, machine=report.machine, settings=settings))
+        own = (each for each in reversed(report.profiles) if _is_placed_alike(each, run))
+        layers = next((each.layers for each in own), ())
+        machine = _with_memory_speed(report)
+        runs.append(replace(run, label=name, machine=machine, settings=settings, layers=layers))
     if len(runs) > MOST_SIDE_BY_SIDE:
         raise BadInputError(f"At most {MOST_SIDE_BY_SIDE} reports fit side by side.")
     return Report(created=now_utc(), machine=named[0][1].machine, runs=tuple(runs))

@@ -18,6 +18,7 @@ START, READ, COMPILE, FIRST, WARM_UP, STEADY = (
 )  # fmt: skip
 # Before all of them, for a language model that is to run with other weights.
 COMPRESS = "compress"
+INSTRUCTION_SETS = ("amx", "avx512", "avx2", "avx", "sse42")
 FLOAT_TYPES = ("f64", "f32", "f16", "bf16")
 UPPER_BOUND, UNRELIABLE = ("upper-bound", "unreliable")
 
@@ -91,6 +92,8 @@ class ModelInfo:
     has_own_frames: bool = False
     # Set for a model that generates text.
     language: Language | None = None
+    # Of its files. It tells two models of one name apart.
+    digest: str | None = None
 
     @property
     def is_blob(self) -> bool:
@@ -150,6 +153,13 @@ class Effective:
     attention: str | None = None
     kv_precision: str | None = None
     group_size: int | None = None
+    # How many layers run with each kernel. Empty where the device does not say.
+    kernels: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def instruction_set(self) -> str | None:
+        """The widest that the names of a CPU's kernels show."""
+        return next((s for s in INSTRUCTION_SETS if any(s in name for name in self.kernels)), None)
 
 
 @dataclass(frozen=True)

@@ -153,8 +153,9 @@ class Trace:
 
     @property
     def generation(self) -> Generation | None:
-        """That of the busiest model which writes text."""
-        return next((model.generation for model in self.models if model.generation), None)
+        """That of the busiest model which writes text, unless another checks its guesses."""
+        found = [model.generation for model in self.models if model.generation]
+        return max(found, key=lambda each: each.guesses_ahead, default=None)
 
     @property
     def calling_threads(self) -> set[int]:

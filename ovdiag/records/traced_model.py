@@ -122,6 +122,8 @@ class TracedModel:
     generation: Generation | None = None
     # Only for a language model that ovdiag can run alone: the type of most weights in its file.
     weight_type: str | None = None
+    # Of its files, if it was read from any.
+    digest: str | None = None
 
     @property
     def is_notable(self) -> bool:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -36,7 +36,11 @@ class ChildLink(WatchedLink):
     """Close it on the thread that made it: on Linux the engine dies with that thread."""
 
     def __init__(
-        self, cancel: threading.Event, environment: Mapping[str, str], python: str | None
+        self,
+        cancel: threading.Event,
+        environment: Mapping[str, str],
+        python: str | None,
+        cores: Sequence[int] = (),
     ) -> None:
         super().__init__(cancel)
         # Until it speaks, a program that the user named may be anything.
@@ -44,6 +48,10 @@ class ChildLink(WatchedLink):
         self._oom_kills = oom_kills()
         self._process = _start_engine(environment, python)
         self.pid = self._process.pid
+        if cores:
+            # It has no threads yet, and they will take this over. A dead one is reported later.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                psutil.Process(self.pid).cpu_affinity([*cores])
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._readers = [
@@ -125,21 +133,36 @@ def open_link(
 ) -> Link:
     """Starts an engine. Every engine starts here, so tests can put a scripted one in its place."""
     if not settings.in_process:
-        return ChildLink(cancel, environment or {}, settings.python)
+        own = {**settings.variables, **(environment or {})}
+        return ChildLink(cancel, own, settings.python, _first_cores(settings.cores))
     if settings.python:
         raise BadInputError("Another Python needs a process of its own: leave out --in-process.")
+    if settings.cores or settings.variables:
+        raise BadInputError(
+            "--cores and --env need a process of their own: leave out --in-process."
+        )
     return InProcessLink(cancel)
+
+
+def _first_cores(count: int | None) -> list[int]:
+    if count is None:
+        return []
+    allowed = psutil.Process().cpu_affinity() or []
+    if count > len(allowed):
+        raise BadInputError(f"cores: ovdiag itself may use only {len(allowed)}.")
+    return allowed[:count]
 
 
 def _start_engine(environment: Mapping[str, str], python: str | None) -> subprocess.Popen[bytes]:
     command = interpreter.command(python)
+    variables = {**os.environ, **_ENVIRONMENT, **interpreter.loans(python), **environment}
     try:
         return subprocess.Popen(
             [*command, "-X", "utf8", str(_ENGINE_SCRIPT)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**os.environ, **_ENVIRONMENT, **interpreter.loans(python), **environment},
+            env={name: value for name, value in variables.items() if environment.get(name) != ""},
             # Apart from the terminal's group, so that Ctrl+C reaches only us. A new session would
             # also get a scheduler share of its own, unlike the customer's program.
             process_group=None if sys.platform == "win32" else 0,

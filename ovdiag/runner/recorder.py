@@ -56,6 +56,7 @@ class Recorder:
         self.effective = Effective()
         self.slowest_ms = self.compile_ms = 0.0
         self.cache_fault: str | None = None
+        self.digest: str | None = None
         # The latest reading, which goes into the next samples.
         self.competition = Competition()
         # It is no part of the Run, so that it reaches no file unasked.
@@ -66,7 +67,7 @@ class Recorder:
     ) -> None:
         match event:
             case ModelRead(model):
-                self._run = replace(self._run, model=model)
+                self._run = replace(self._run, model=replace(model, digest=self.digest))
             case TookEffect(effective):
                 self.effective = effective
             case Previewed(picture):

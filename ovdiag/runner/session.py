@@ -41,6 +41,7 @@ from ovdiag.runner.file_guard import FileGuard
 from ovdiag.runner.input_files import data_paths
 from ovdiag.runner.language_files import compressed_copy, sample_text
 from ovdiag.runner.link import Link
+from ovdiag.runner.model_digest import digest_of
 from ovdiag.runner.recorder import Recorder
 from ovdiag.settings import Settings, further_settings
 from ovdiag.settings.devices import device_kind, traits
@@ -120,6 +121,7 @@ class Session:
         with self._recording_failure():
             models = (self.settings, *further_settings(self.settings))
             paths = tuple(self._watched_path(each) for each in models)
+            self._recorder.digest = digest_of(model_path(self.settings, self._cancel))
             for file in filter(os.path.isfile, data_paths(self.settings)):
                 self.guard.watch(file, is_model=False)
             source = self.recording or source_address(self.settings, self._cancel)

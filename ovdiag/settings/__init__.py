@@ -96,6 +96,9 @@ class Settings:
     prompt_tokens: int | None = _setting(None, INPUT)
     new_tokens: int | None = _setting(None, INPUT)
     weights: str | None = _setting(None, INPUT)
+    # How many cores its process may use, and variables for that process. An empty one is unset.
+    cores: int | None = _setting(None, PLACE)
+    variables: dict[str, str] = field(default_factory=dict, metadata={"group": PLACE})
 
     @property
     def has_pipeline(self) -> bool:

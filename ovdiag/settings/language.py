@@ -24,6 +24,10 @@ def check_for_language(settings: Settings) -> None:
         raise BadInputError(NO_NPU)
     if (settings.batch or 1) > 1:
         raise BadInputError(f"A language model takes no batch here. {_ONE_USER}")
+    if settings.new_tokens == 1:
+        raise BadInputError(
+            "Tokens a second are those after the first, so give at least 2 new ones."
+        )
     own = (settings.shape, settings.data_shape, settings.layout, settings.input_type)
     if settings.inputs or any(own):
         raise BadInputError(

@@ -47,6 +47,7 @@ from ovdiag.settings.parsing import (
 )
 from ovdiag.settings.pixels import PRESETS, RESIZES
 from ovdiag.settings.sources import CLIP, DECODERS, DECODING, HARDWARE_DECODERS, PREPARING
+from ovdiag.settings.variables import parse_variable
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,9 @@ OPTIONS = (
     Option("also", "another model for each frame; may be repeated", "MODEL@DEVICE", parse_also),
     Option("python", "measure the OpenVINO of this interpreter or environment", "PATH",
            or_unset(parse_python)),
+    Option("cores", "hold the model's process to this many cores", "N", count_up_to(4096)),
+    Option("env", "a variable that bears on speed, for the model's process; may be repeated",
+           "NAME=VALUE", parse_variable),
     Option("extension", "load the model's own operations: a library, or a Python package's name",
            "NAME", or_unset(parse_extension)),
     Option("in-process", "run the model inside ovdiag's own process", None, parse_switch),
@@ -118,7 +122,10 @@ _PARSERS = {"model": parse_model} | {option.key: option.parse for option in OPTI
 
 def apply_options(settings: Settings, pairs: Iterable[tuple[str, str]]) -> Settings:
     """Later pairs win."""
-    for spelled, text in pairs:
+    for typed, given in pairs:
+        # As `--try` takes it.
+        is_variable = typed.strip().startswith("env.")
+        spelled, text = ("env", f"{typed.strip()[4:]}={given}") if is_variable else (typed, given)
         key = spelled.strip().lstrip("-").lower().replace("_", "-")
         if key not in _PARSERS:
             near = difflib.get_close_matches(key, _PARSERS, 1)
@@ -143,6 +150,8 @@ def _changes(settings: Settings, key: str, value: Any) -> dict[str, Any]:
         return {"inputs": (*settings.inputs, *value)}
     if key == "also":
         return {"also": (*settings.also, value)}
+    if key == "env":
+        return {"variables": settings.variables | dict([value])}
     if key == "property":
         return {"properties": settings.properties | dict([value])}
     return {key.replace("-", "_"): value}
@@ -153,7 +162,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
     pairs, defaults = [], Settings()
     for option in OPTIONS:
         name = option.key.replace("-", "_")
-        if name in ("no_cache", "zero_copy", "property", "input", "also") or (
+        if name in ("no_cache", "zero_copy", "property", "input", "also", "env") or (
             name == "cache_dir" and not settings.cache
         ):
             continue
@@ -164,6 +173,7 @@ def as_options(settings: Settings) -> list[tuple[str, str]]:
             pairs.append((option.key, "" if value is True else text))
     pairs += [("input", entry.removeprefix("=")) for entry in settings.inputs]
     pairs += [("also", entry) for entry in settings.also]
+    pairs += [("env", f"{name}={value}") for name, value in settings.variables.items()]
     return pairs + [("property", f"{key}={text}") for key, text in settings.properties.items()]
 
 

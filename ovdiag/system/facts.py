@@ -1,13 +1,18 @@
 """What the box is, as far as the operating system knows."""
 
+import os
 import platform
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
 from ovdiag.records.machine import Machine
+from ovdiag.settings.variables import recorded
+from ovdiag.system.box.conditions import conditions_of
+from ovdiag.system.box.tree import Tree
 from ovdiag.version import __version__
 
 
@@ -29,6 +34,7 @@ def host_facts() -> Machine:
         kernel=platform.version() if sys.platform == "win32" else platform.release(),
         python=platform.python_version(),
         ovdiag=__version__,
+        conditions=replace(conditions_of(psutil.Process(), Tree()), variables=recorded(os.environ)),
     )
 
 

@@ -14,6 +14,8 @@ import psutil
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.program import CONTAINER, SERVICE, Program, library_of
 from ovdiag.system import rights
+from ovdiag.system.box.conditions import conditions_of
+from ovdiag.system.box.tree import Tree
 from ovdiag.system.facts import read_text
 
 # Its soname is the year, minor and patch run together: 2460 is 2024.6.0. Packages spell it out.
@@ -26,6 +28,7 @@ _CONTAINER = re.compile(
     r"(?:docker|libpod|containerd|crio|kubepods|lxc)\S*?([0-9a-f]{12})[0-9a-f]{52}"
 )
 _SERVICE = re.compile(r"([^/\s]+)\.service$", re.M)
+_MOST_NAMED = 5
 _GPU_FILES = ("/dev/dri/", "/dev/nvidia", "/dev/dxg")
 
 
@@ -60,6 +63,18 @@ def with_openvino() -> tuple[list[Program], int]:
             if program.openvino is not None and process.pid not in ours:
                 found.append(program)
     return found, unreadable
+
+
+def held_to_fewer_cores() -> str:
+    """Lists the programs with OpenVINO that may not use every core, as "name (cores)"."""
+    found = []
+    for program in with_openvino()[0] if psutil.LINUX else ():
+        with suppress(psutil.Error, OSError):
+            threads = psutil.Process(program.pid).threads()
+            allowed = {core for each in threads for core in os.sched_getaffinity(each.id)}
+            if len(allowed) < (os.cpu_count() or 0):
+                found.append(f"{program.script or program.name} ({len(allowed)})")
+    return ", ".join(dict.fromkeys(found[:_MOST_NAMED]))
 
 
 def identify(process: psutil.Process) -> Program:
@@ -132,6 +147,9 @@ def describe(program: Program, family: Iterable[psutil.Process]) -> Program:
     for process in family:
         with suppress(psutil.Error, OSError):
             program = _with_runtime(program, mapped := _mapped_files(process))
+            if program.conditions is None and program.openvino is not None:
+                # What started it may be a launcher, which then sets them.
+                program = replace(program, conditions=conditions_of(process, Tree()))
             if psutil.LINUX:
                 # psutil lists only regular files.
                 files = rights.read_links(f"/proc/{process.pid}/fd").values()

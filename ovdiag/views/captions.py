@@ -1,7 +1,7 @@
 """What took effect, and on what, in a few words each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ovdiag.records.language import named_part
@@ -189,12 +189,20 @@ def _further(settings: Settings) -> str:
     return f"also {' and '.join(others)}" if settings.also else "no other model"
 
 
+def variables_caption(variables: Mapping[str, str]) -> str:
+    return ", ".join(
+        f"{name}={value}" if value else f"no {name}" for name, value in variables.items()
+    )
+
+
 _CHANGES: dict[str, Callable[[Settings], str]] = {
     "model": lambda s: f"model {model_name(s)}",
     "device": lambda s: str(s.device),
     "mode": lambda s: s.mode,
     "cache_dir": lambda s: "own cache folder" if s.cache_dir else "default cache folder",
     "properties": lambda s: ", ".join(map("=".join, s.properties.items())) or "no properties",
+    "variables": lambda s: variables_caption(s.variables) or "no variables",
+    "cores": lambda s: figures.count(s.cores, "core") if s.cores else "all cores",
     "inputs": lambda s: "own inputs" if s.inputs else "guessed inputs",
     "rate": lambda s: f"paced at {s.rate:g} fps" if s.rate else "full speed",
     "source": lambda s: source_name(s.source) if s.source else "no video",

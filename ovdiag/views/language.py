@@ -8,7 +8,13 @@ NOT_CHECKED = "Its quality was not checked: that needs tokenizer.json, and the t
 
 
 def generation_sentences(who: str, found: Generation, device: str = "") -> str:
+    if found.guesses_ahead:
+        return (
+            "It checks several tokens in each call, as speculative decoding does, so its tokens "
+            "cannot be counted."
+        )
     speed = f"{who} writes {number(found.tokens_per_s, 2)} tokens a second"
+    speed += f" in each of up to {found.sequences} sequences" * (found.sequences > 1)
     return sentences(
         f"{speed}{f' on {device}' if device else ''}." if found.tokens_per_s else "",
         f"With a prompt of {count(found.prompt_tokens or 0, 'token')}, the first token takes "

@@ -108,4 +108,4 @@ def test_the_gain_of_an_applied_fix_shows_in_the_window_and_between_two_pictures
     user.wait(lambda: window.findChild(ReportWindow))
     both = window.findChild(ReportWindow).report
     assert [run.summary.fps for run in both.runs] == [start_fps, fixed.summary.fps]
-    assert lead_view(both).subheading.endswith("What changed: zero-copy (shared array).")
+    assert lead_view(both).headline.endswith("the settings: zero-copy (shared array).")

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from unittest import mock
 
@@ -16,7 +17,7 @@ from ovdiag.records.run import Run
 from ovdiag.settings import Settings
 from ovdiag.storage import history
 from ovdiag.storage.json_format import to_json
-from tests import models, reports
+from tests import models, reports, support
 from tests.support import OVDIAG, ROOT, wait_for
 
 pytestmark = pytest.mark.engine
@@ -161,3 +162,20 @@ def test_a_killed_window_is_offered_at_the_next_start_and_stays_in_the_history(o
     menu.aboutToShow.emit()
     menu.actions()[0].trigger()
     assert viewer(user, 2).report.runs[0].settings.model == "builtin:tiny"
+
+
+def test_the_likeliest_cause_of_two_reports_is_timed_here(open_window, tmp_path):
+    for name, words in (("old.json", ()), ("new.json", ("--cores", 1))):
+        support.ovdiag("run", "builtin:tiny", "--iterations", 9, "--json", tmp_path / name, *words)
+    # Whatever their own speeds were, the new one is the slower.
+    new = json.loads((tmp_path / "new.json").read_text())
+    new["runs"][0]["summary"]["fps"] = 1
+    (tmp_path / "new.json").write_text(json.dumps(new))
+    user = open_window()
+    user.window.jobs.compare_s = 0.1
+    user.drop(tmp_path / "old.json", tmp_path / "new.json")
+    user.wait(lambda: (viewer := user.window.findChild(ReportWindow)) and viewer.isVisible())
+    user.click(user.window.findChild(ReportWindow).compare_button)
+    user.wait(lambda: user.window.state().report.comparisons and not user.window.jobs.busy)
+    user.wait(lambda: "Like new.json" in user.window.live.conclusion.text())
+    assert [run.settings.cores for run in user.window.state().report.runs] == [None, 1]

@@ -4,7 +4,7 @@ from tests import decoders
 
 
 def test_it_runs_with_paged_attention_and_then_from_the_cache(intel, tmp_path):
-    words = ("run", decoders.export(tmp_path / "chat"), "--prompt-tokens", 40, "--iterations", 8)
+    words = ("run", decoders.export(tmp_path / "chat"), "--iterations", 8)
     runs = [
         intel.report(*words, "--cache-dir", tmp_path / "cache", chip="mtl")["runs"][0]
         for _ in range(2)

@@ -141,6 +141,7 @@ def test_compare_and_matrix_give_its_figures(chat):
     [
         (("run", "--batch", 4), "no server's load"),
         (("run", "--data-shape", "[1,8]"), "--prompt-tokens"),
+        (("run", "--new-tokens", 1), "at least 2"),
         (("run", "--source", "builtin:clip"), "takes text"),
         (("run", "--prompt-tokens", 5000), "takes 2,048 tokens at most"),
         (("capacity", "--fps", 5), "language model"),

@@ -48,8 +48,12 @@ def test_two_reports_show_what_changed_on_the_box_too():
         old, machine=replace(old.machine, kernel="9.9"), runs=(live_run(75, mode="async"),)
     )
     said = lead_view(side_by_side([("old.png", old), ("new.png", new)]))
-    assert said.headline == "new.png is 50% faster than old.png (50 → 75 fps)."
-    assert said.action.text == f"Async, Kernel {old.machine.kernel} → 9.9."
+    assert said.headline == (
+        "new.png is 50% faster than old.png (50 → 75 fps). The likeliest cause is the settings: "
+        "async."
+    )
+    assert [text for _, text in said.action.rows] == ["async", f"{old.machine.kernel} → 9.9"]
+    assert "old.png does not record its cores" in said.alerts[0]
 
 
 def test_a_quantized_model_is_not_said_to_run_in_floats():

@@ -57,6 +57,7 @@ class Decoder:
         }
         self._block_tokens = _BLOCK_TOKENS.get(device_kind(self._device), 1)
         self._blocks = self._past = 0
+        self._on_host: dict[str, Any] = {}
 
     def _paged(self, model: Any) -> Any | None:
         why = f"{self._device} has no paged attention."
@@ -106,12 +107,25 @@ class Decoder:
         """Goes on with these tokens. Returns a row of logits for each of the last `wanted`."""
         feed = self._feed(np.asarray(ids), wanted)
         for name, kind in self._types.items():
-            self._request.set_tensor(self._ports[name], ov.Tensor(np.array(feed[name], kind)))
+            self._request.set_tensor(name, self._tensor_of(name, np.array(feed[name], kind)))
         self._request.infer(share_outputs=True)
         self._past += len(ids)
         PROGRESS.add_call()
         logits: NDArray[Any] = self._request.get_output_tensor(0).data
         return logits.reshape(-1, logits.shape[-1])[-wanted:]
+
+    def _tensor_of(self, name: str, values: NDArray[Any]) -> Any:
+        """A GPU plugin reads the lengths on the CPU, so they go into memory that both can read."""
+        if device_kind(self._device) != "GPU":
+            return ov.Tensor(values)
+        shape, kind = ov.Shape(list(values.shape)), self._ports[name].get_element_type()
+        if name not in self._on_host:
+            context = self._core.get_default_context(self._device)
+            self._on_host[name] = context.create_host_tensor(kind, shape)
+        tensor = self._on_host[name]
+        tensor.shape = shape
+        tensor.data[...] = values
+        return tensor
 
     def _feed(self, ids: NDArray[Any], wanted: int) -> dict[str, Any]:
         count, end = len(ids), self._past + len(ids)

@@ -22,6 +22,7 @@ from ovdiag.system.box.survey import device_table, machine_of, survey
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.facts import host_facts
 from ovdiag.system.folders import write_atomically
+from ovdiag.system.programs import held_to_fewer_cores
 
 
 class DoctorJob(Job):
@@ -80,6 +81,7 @@ def examine_here(
             box = with_video_drivers(box, machine, catalog.source_address(settings, cancel), cancel)
         elif settings.source:
             box = with_video_drivers(box, machine, None, cancel)
+    box = box if is_for_a_run else replace(box, held_programs=held_to_fewer_cores())
     report = examined(Report(created=now_utc(), machine=machine), box, device_table())
     return weighed_for(settings, report) if is_for_a_run else report
 

@@ -27,6 +27,7 @@ from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import FAILED, NO_TIME, NOT_APPLICABLE, Gap
 from ovdiag.records.machine import Machine
 from ovdiag.records.optimization import LEAST_FRAMES, Optimization, Option, Plan, Variant
+from ovdiag.records.outputs import output_difference, token_agreement
 from ovdiag.records.protocol import Judgement
 from ovdiag.records.report import Report
 from ovdiag.records.run import Run
@@ -170,7 +171,15 @@ class OptimizeJob(Job):
             self._start = replace(base.snapshot(), trial=True)
         self._add_options(self._asked.only)
         if self._start.is_language:
-            self._asked = replace(self._asked, memory_bytes=memory_of(self._start))
+            self._say("Checking the outputs of your settings")
+            own = base.outputs(1)
+            sides = (self._trials.reference.outputs, own)
+            self._asked = replace(
+                self._asked,
+                memory_bytes=memory_of(self._start),
+                own_difference=output_difference(*sides),
+                own_agreement=token_agreement(*sides),
+            )
             return
         self._read_frames(base.recording, folder)
         self._check_own_outputs()

@@ -155,7 +155,7 @@ def _why_blind(report: Report) -> str:
     asked = report.optimization
     assert asked
     tried = {option.id for option in report.options if option.speedup}
-    if report.runs and report.runs[0].is_language:
+    if words.is_about_language(report):
         unjudged = (
             o for o in report.options if o.speedup and o.settings.weights and not o.agreement
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ovdiag.records import optimization as ids
+from ovdiag.records.agreement import NEXT_TOKENS
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NO_TIME
 from ovdiag.records.metrics import METRICS
@@ -34,7 +35,7 @@ from ovdiag.views.figures import (
 
 
 def _speed(report: Report) -> Callable[..., str]:
-    return tokens_per_s if report.runs and report.runs[0].is_language else fps
+    return tokens_per_s if is_about_language(report) else fps
 
 
 def plan_steps(report: Report) -> str:
@@ -118,11 +119,17 @@ def _without_plan(report: Report, plan: Plan, target: str) -> str:
     return f"No change that was tried is clearly faster. Your settings give {own}."
 
 
+def is_about_language(report: Report) -> bool:
+    return bool(report.runs) and report.runs[0].is_language
+
+
 def answers_sentence(plan: Plan) -> str:
     if plan.agreement is None and plan.output_difference is None:
         return "Its answers were not compared with your model's."
     phrase = answers_phrase(plan.agreement, plan.output_difference)
-    return f"Set against your model with your settings, it {phrase}."
+    has_new_weights = plan.agreement and plan.agreement.kind == NEXT_TOKENS and plan.changes_model
+    against = "at f32" if has_new_weights else "with your settings"
+    return f"Set against your model {against}, it {phrase}."
 
 
 def plan_detail(report: Report) -> str:
@@ -158,7 +165,7 @@ def why_not_saved(report: Report) -> str:
             "There is no model to save: the plan changes only settings. "
             "Keep your model, and use the plan's code."
         )
-    if report.runs and report.runs[0].is_language:
+    if is_about_language(report):
         return ""
     names = set(plan.options)
     lacks_pixels = (asked.lacks_pixels and names & {*ids.NEED_REAL_FRAMES}) or (
@@ -205,7 +212,7 @@ def offers_accuracy_control(report: Report) -> bool:
     tried = {option.id: option for option in report.options}
     int8 = tried.get(ids.INT8)
     is_short = bool(int8 and int8.is_faster and int8.agreement and int8.agreement.falls_short)
-    is_short = is_short and not report.runs[0].is_language
+    is_short = is_short and not is_about_language(report)
     return is_short and ids.CONTROLLED_INT8 not in tried
 
 
@@ -235,7 +242,7 @@ def data_sentence(report: Report) -> str:
     if not (asked and measured):
         return ""
     parts = [f"Your settings use {size(asked.memory_bytes)}." if asked.memory_bytes else ""]
-    if report.runs[0].is_language:
+    if is_about_language(report):
         is_judged = any(option.agreement for option in report.options)
         parts.append("The next tokens were judged on ovdiag's sample of English." * is_judged)
     elif frames := max((o.agreement.frames for o in report.options if o.agreement), default=0):

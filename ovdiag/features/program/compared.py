@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ovdiag.features.compare.causes import fact_rows, with_causes
 from ovdiag.features.program import try_words, words
 from ovdiag.features.program.frame import OWN_CODE, WAITING, model_shares
 from ovdiag.features.program.process_words import program_name
@@ -19,7 +20,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.thresholds import WORTHWHILE_SPEEDUP
 from ovdiag.records.trace import Trace
 from ovdiag.settings.changes import is_about_cache
-from ovdiag.views import captions, figures
+from ovdiag.views import figures
 from ovdiag.views.comparisons import arrow, both_readings, reading, speed_change
 from ovdiag.views.figures import DASH, printable, sentences, table_duration
 from ovdiag.views.run_changes import Change
@@ -141,7 +142,9 @@ def _frame_rows(runs: Sequence[Run]) -> list[list[str]]:
     names = dict.fromkeys(name for each in parts for name, ms in each.items() if ms >= least_ms)
     rows = [("One frame", wholes), *((name, [each.get(name) for each in parts]) for name in names)]
     return [
-        [name, *map(table_duration, times), _moved(times[0], times[-1])] for name, times in rows
+        [name, *map(table_duration, times), _moved(times[0], times[-1])]
+        for name, times in rows
+        if any(times)
     ]
 
 
@@ -167,14 +170,10 @@ def _models(describe: Callable[..., str]) -> Callable[[Run], str]:
 
 _FACTS: dict[str, Callable[[Run], object]] = {
     "Program": lambda run: run.program and (run.program.script or run.program.name),
-    "OpenVINO": lambda run: run.program and run.program.openvino,
     "Models": _models(words.name_of),
     "Compiled": _models(lambda model: words.compiled_line(replace(model, compile_ms=None))),
     "Inputs": _models(words.inputs_line),
     "Tried": lambda run: try_words.changes_phrase(_trace(run).changes),
-    "CPU": lambda run: captions.machine_facts(run.machine or Machine())[0],
-    "GPU": lambda run: ", ".join(gpu.full_name for gpu in (run.machine or Machine()).gpus),
-    "System": lambda run: run.machine and run.machine.os,
 }
 
 
@@ -187,6 +186,7 @@ def view(report: Report) -> View:
     ]
     differing = [row for row in facts if len(set(row[1:])) > 1]
     alike = [f"{row[0]}: {row[1]}" for row in facts if row not in differing and row[1] != DASH]
+    of_the_box, alike_there = fact_rows(runs)
     changes = changes_between(first, last)
     measured = [
         [METRICS[metric].name, *(reading(figure_of(run, metric), metric, 3) for run in runs)]
@@ -196,29 +196,24 @@ def view(report: Report) -> View:
     bars = BeforeAfter(f"From {names[0]} to {names[-1]}", changes[:3], "") if changes else None
     frame = Table(_frame_rows(runs), ["", *names, "Change"])
     assert last.program
-    return View(
+    made = View(
         "Side by side",
         change_sentence(first, last, names[0], names[-1]) or "Not both programs were timed.",
         subheading=_largest_move(_trace(first), _trace(last)),
         subject=program_name(last.program),
         result=bars,
-        action=Panel(
-            "What changed",
-            "" if differing else "Nothing that a trace sees of its settings or its box.",
-            [(row[0], f"{row[1]} → {row[-1]}") for row in differing],
-            remark=ONE_AFTER_THE_OTHER,
-        ),
-        proof=frame,
+        proof=frame if frame.rows else Table(measured, ["", *names]),
         blocks=[
-            Text(ONE_AFTER_THE_OTHER, is_strong=True),
             *filter(None, [bars]),
             frame,
-            Table([*measured, *differing], ["", *names]),
-            Text(f"The same in all: {' · '.join(alike)}." if alike else ""),
+            Table([*measured, *differing, *of_the_box], ["", *names]),
+            Text(f"Alike in the program: {' · '.join(alike)}." if alike else ""),
+            alike_there,
         ],
         command=["trace", "--", "YOUR_COMMAND"],
         rank=ALONE,
     )
+    return with_causes(made, first, last, changes[0].speedup if changes else None)
 
 
 def with_earlier_runs(made: View, runs: Sequence[Run]) -> View:

@@ -30,6 +30,7 @@ from ovdiag.records.run import Run
 from ovdiag.records.trace import Trace
 from ovdiag.runner.attach.tracer import AttachedTracer, unseen_model
 from ovdiag.runner.catalog import describe_machine, inspect_model
+from ovdiag.runner.model_digest import digest_of
 from ovdiag.runner.trace.ending import Stops
 from ovdiag.runner.trace.tracer import Tracer
 from ovdiag.settings import Settings
@@ -113,6 +114,8 @@ class ProgramJob(Job):
                 self._follow()
             finally:
                 self._seen = self._tracer.run(), self._tracer.trace()
+                for place, model in enumerate(self._trace.models):
+                    self._change(place, digest=digest_of(Path(model.replacement or model.name)))
         if self._cancel.is_set():
             raise CancelledError
         self._note_language_models()

@@ -7,6 +7,7 @@ from pathlib import Path
 from ovdiag.errors import BadInputError
 from ovdiag.features.program.traced_model import settings_of
 from ovdiag.features.program.words import name_of
+from ovdiag.measuring.referee import exact
 from ovdiag.records.machine import Machine
 from ovdiag.records.outputs import output_difference, token_agreement
 from ovdiag.records.protocol import CaptureOutputs, Judgement
@@ -31,6 +32,8 @@ def judge(
         return Judgement()
     for model in (before, after):
         settings = settings_of(model, Path(model.replacement or model.name), machine)
+        # Other weights are set against the original at f32, as a diagnosis sets them.
+        settings = exact(settings) if after.replacement and model is before else settings
         with closing(Session(settings, cancel)) as session:
             session.load()
             sides.append(session.call(CaptureOutputs(1, text)))

@@ -6,6 +6,7 @@ from ovdiag.records.agreement import BOXES
 from ovdiag.records.comparison import (
     FASTER,
     FIRST_TOKEN,
+    LANGUAGE_GOALS,
     LATENCY,
     SLOWER,
     THROUGHPUT,
@@ -88,6 +89,12 @@ def gain_phrase(tried: Try, trace: Trace, metric: str | None = None) -> str:
     return f"{_VERBS.get(metric, 'it is')} {speed_change(speedup)} ({figure})"
 
 
+def _is_a_price(metric: str, tried: Try) -> bool:
+    found = tried.figures.get(metric, Estimate())
+    is_loss = found.verdict == SLOWER and gains.is_notable(metric, found)
+    return is_loss and tried.goal in LANGUAGE_GOALS and gains.helps(tried)
+
+
 def result_sentence(tried: Try, trace: Trace) -> str:
     change = changes_phrase(tried.changes)
     if tried.failure:
@@ -101,7 +108,9 @@ def result_sentence(tried: Try, trace: Trace) -> str:
         has_both = tried.goal != START_UP and any(map(keys.is_about_cache, tried.changes))
         also = gain_phrase(tried, trace, START_UP)
         also = f", and {also}" if has_both and gains.is_felt_gain(START_UP, starts) else ""
-        return f"With {change}, {gain_phrase(tried, trace)}{also}."
+        losses = (m for m in (WHOLE_RUN, FIRST_TOKEN) if _is_a_price(m, tried))
+        prices = (f"But {gain_phrase(tried, trace, metric)}." for metric in losses)
+        return sentences(f"With {change}, {gain_phrase(tried, trace)}{also}.", *prices)
     if tried.goal == START_UP and tried.verdict == FASTER:
         saved_ms = (tried.estimate.a_value or 0) - (tried.estimate.b_value or 0)
         return f"With {change}, it starts only {figures.duration(saved_ms)} sooner."
@@ -195,7 +204,8 @@ def _cell(tried: Try) -> str:
         return "failed" if tried.failure else "no effect"
     if tried.speedup is None:
         return "not timed"
-    name = "" if tried.goal in (THROUGHPUT, TOKENS) else f", {METRICS[tried.goal].name.lower()}"
+    goal = METRICS[tried.goal].name.lower() if tried.goal in METRICS else tried.goal
+    name = "" if tried.goal in (THROUGHPUT, TOKENS) else f", {goal}"
     return f"{times(tried.speedup)} ({_interval(tried.estimate)}){name}"
 
 

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,8 @@ _READER_MS = 2000
 class Archive(QObject):
     # Settings that are safe to run, and a remark on them.
     repeat_asked = Signal(object, str)
+    # The safe settings of two sides, and their names.
+    compare_asked = Signal(object, object)
     _save_failed = Signal(object)
 
     def __init__(self, window: ReportFrame) -> None:
@@ -92,6 +95,7 @@ class Archive(QObject):
         viewer = ReportWindow(opened, self._window)
         viewer.open_asked.connect(self.open)
         viewer.repeat_asked.connect(partial(self._repeat, viewer))
+        viewer.compare_asked.connect(partial(self._compare, viewer))
         # In a turn of its own, so that the window answers in between.
         QTimer.singleShot(1, viewer, viewer.show)
 
@@ -101,13 +105,23 @@ class Archive(QObject):
 
     def _repeat(self, viewer: ReportWindow, theirs: Settings, folder: Path) -> None:
         safe, left_out = safe_to_repeat(theirs)
-        model = _find_model(theirs, folder)
-        if model is None:
-            model, _ = QFileDialog.getOpenFileName(viewer, f"Where is {model_name(theirs)}?")
-        if model:
+        if model := _ask_for_model(viewer, theirs, folder):
             remark = printable(f"Left out, to be safe: {', '.join(left_out)}.") if left_out else ""
-            viewer.close()
+            self._close_viewers()
             self.repeat_asked.emit(replace(safe, model=model), remark)
+
+    def _compare(
+        self, viewer: ReportWindow, sides: Sequence[Settings], names: object, folder: Path
+    ) -> None:
+        if model := _ask_for_model(viewer, sides[0], folder):
+            self._close_viewers()
+            safe = [replace(safe_to_repeat(side)[0], model=model) for side in sides]
+            self.compare_asked.emit(safe, names)
+
+    def _close_viewers(self) -> None:
+        """They would hide the run that is about to begin."""
+        for viewer in self._window.findChildren(ReportWindow):
+            viewer.close()
 
     def _new_autosave(self) -> history.Autosave:
         return history.Autosave(lambda text: self._save_failed.emit(MeasureError(text)))
@@ -137,6 +151,11 @@ class Archive(QObject):
             action.triggered.connect(lambda _=False, path=entry.path: self.open([path]))
         limit = f"Keeps the last {history.MOST_REPORTS}, within {history.MOST_BYTES // 2**20} MiB"
         menu.addAction(limit).setEnabled(False)
+
+
+def _ask_for_model(viewer: ReportWindow, settings: Settings, folder: Path) -> str:
+    question = f"Where is {model_name(settings)}?"
+    return _find_model(settings, folder) or QFileDialog.getOpenFileName(viewer, question)[0]
 
 
 def _find_model(settings: Settings, folder: Path) -> str | None:

@@ -22,7 +22,7 @@ from ovdiag.qt.state import COMPARE, DIAGNOSE, LAYERS, MATRIX, OPTIMIZE, PROGRAM
 from ovdiag.records.box import Box
 from ovdiag.records.report import Report, joined, with_box_of
 from ovdiag.runner.trace.kept_output import KeptOutput
-from ovdiag.settings import moved_to
+from ovdiag.settings import Settings, moved_to
 
 
 class JobController(QObject):
@@ -37,6 +37,7 @@ class JobController(QObject):
         # The latest report of each kind of job. Comparisons and profiles add up instead.
         self._reports: dict[str, Report] = {}
         self._comparisons: list[Report] = []
+        self._other_sides: Sequence[str] = ()
         self._profiles: list[Report] = []
         self._diagnosis: DiagnoseJob | None = None
         self._box_when_diagnosed: Box | None = None
@@ -118,11 +119,11 @@ class JobController(QObject):
 
     def _standing_comparisons(self) -> list[Report]:
         """Returns those whose runs are on the charts. Undoing a deletion brings one back."""
-        letters = {run.letter for run in self._monitor.runs}
+        names = {*(run.letter for run in self._monitor.runs), *self._other_sides}
         return [
             report
             for report in self._comparisons
-            if report.runs and all({c.a_name, c.b_name} <= letters for c in report.comparisons)
+            if report.runs and all({c.a_name, c.b_name} <= names for c in report.comparisons)
         ]
 
     def plan(self, goal: str | None, budget_s: float | None) -> None:
@@ -175,8 +176,18 @@ class JobController(QObject):
 
     def compare(self, a: str, b: str) -> None:
         """Takes the letters of two live runs."""
-        first, second = (self._monitor.live_runs.find(letter).settings for letter in (a, b))
-        job = CompareJob(first, second, self.compare_s, self.goal, (a, b), self._monitor.machine)
+        sides = [self._monitor.live_runs.find(letter).settings for letter in (a, b)]
+        self._compare(sides, (a, b))
+
+    def compare_settings(self, sides: Sequence[Settings], names: tuple[str, str]) -> None:
+        """Takes sides that are no live runs."""
+        self._other_sides = names
+        self._compare(sides, names)
+
+    def _compare(self, sides: Sequence[Settings], names: tuple[str, str]) -> None:
+        job = CompareJob(
+            sides[0], sides[1], self.compare_s, self.goal, names, self._monitor.machine
+        )
         self._begin(COMPARE, job)
 
     def follow(self, job: ProgramJob, goes_on: bool = False) -> None:

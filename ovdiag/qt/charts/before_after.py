@@ -28,7 +28,7 @@ class _Bars(QWidget):
         painter.setPen(QColor(colours.text))
         painter.drawText(self.rect(), _LEFT, change.measure.name)
         values = (change.before or 0.0, change.after or 0.0)
-        scale = (self.width() - self._names_px - 7 * _TEXT_PX) / (max(values) or 1.0)
+        scale = (self.width() - self._names_px - 9 * _TEXT_PX) / (max(values) or 1.0)
         hues = (colours.muted, getattr(colours, _HUES.get(change.measure.unit, "device")))
         for is_after, (value, text) in enumerate(zip(values, change.readings, strict=True)):
             bar = QRectF(

@@ -149,6 +149,7 @@ class LaunchedTracer(Tracer):
             name=own.name,
             script=own.script,
             openvino=run.program.openvino or own.openvino,
+            conditions=own.conditions or run.program.conditions,
             plugins=tuple(sorted({*run.program.plugins, *own.plugins})),
             libraries=tuple(sorted({*run.program.libraries, *own.libraries})),
             pid=own.pid,

@@ -52,7 +52,8 @@ FIELDS = {
         Box:npu_libraries,npu_firmware Power:plan,mode
         Card:driver_version VideoDriver:address,broken_link,name,largest,harmful_variables
         Way:decoder,feed Settings:weights Effective:attention,kv_precision
-        TracedModel:attention,weight_type
+        TracedModel:attention,weight_type,digest ModelInfo:digest Effective:kernels
+        Conditions:governor,energy_preference,microcode,bios,variables Settings:variables
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,
     Kind.WORDED: """
@@ -90,7 +91,7 @@ FIELDS = {
     Kind.VALUES: "ModelInput:values",
     Kind.SHAPES: "Settings:shape,data_shape",
     Kind.BY_INPUT: "Settings:layout,input_type",
-    Kind.PROGRAMS: "facts:busiest,gpu_users Capacity:other_programs",
+    Kind.PROGRAMS: "facts:busiest,gpu_users Box:held_programs Capacity:other_programs",
     Kind.BY_RECORD: """
         Report:failure Run:label,error ModelInfo:file Evidence:skipped Gap:text Cell:model,error
     """,

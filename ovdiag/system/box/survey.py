@@ -4,7 +4,6 @@ import functools
 import os
 import re
 import sys
-from pathlib import PurePosixPath
 
 import tomllib
 
@@ -13,6 +12,7 @@ from ovdiag.records.codec import decode
 from ovdiag.records.machine import Machine
 from ovdiag.system.box import software
 from ovdiag.system.box.cards import read_cards, user_ids
+from ovdiag.system.box.conditions import cpu_quota
 from ovdiag.system.box.tree import Tree
 from ovdiag.system.folders import resource
 from ovdiag.version import __version__
@@ -33,7 +33,7 @@ def survey(tree: Tree, live: bool) -> Box:
     groups = re.findall(
         r"^(\w+):[^:]*:(\d+)", tree.text("/etc/group", r"^(render|video):[^:]*:\d+"), re.MULTILINE
     )
-    quota_cores, throttled_share = _cpu_quota(tree)
+    quota_cores, throttled_share = cpu_quota(tree)
     system, cards = _os_release(tree), read_cards(tree, device_table(), live)
     has_npu = any(card.kind == "NPU" for card in cards or ())
     return Box(
@@ -74,7 +74,7 @@ def machine_of(tree: Tree) -> Machine:
 def usable_cores() -> float:
     """Those that this process may run on, or its quota if that is less."""
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(allowed, _cpu_quota(Tree())[0] or allowed)
+    return min(allowed, cpu_quota(Tree())[0] or allowed)
 
 
 def has_video_engine() -> bool:
@@ -85,7 +85,7 @@ def has_video_engine() -> bool:
 
 
 def has_cpu_quota() -> bool:
-    return bool(_cpu_quota(Tree())[0])
+    return bool(cpu_quota(Tree())[0])
 
 
 def _field(text: str, name: str) -> str:
@@ -122,31 +122,3 @@ def _virtual_machine(tree: Tree, flags: list[str]) -> str | None:
     if "hypervisor" in flags:
         return tree.text("/sys/class/dmi/id/sys_vendor") or "an unnamed hypervisor"
     return None
-
-
-def _cpu_quota(tree: Tree) -> tuple[float | None, float | None]:
-    """The tightest quota on this process's cgroup or any above it, in v2 or v1."""
-    if not tree.exists("/sys/fs/cgroup"):
-        return None, None
-    folders = ["/sys/fs/cgroup", "/sys/fs/cgroup/cpu", "/sys/fs/cgroup/cpu,cpuacct"]
-    for controllers, path in re.findall(
-        r"^\d+:([^:]*):(/.*)", tree.text("/proc/self/cgroup"), re.MULTILINE
-    ):
-        if not controllers or "cpu" in controllers.split(","):
-            own = PurePosixPath(path)
-            folders += [f"/sys/fs/cgroup/{controllers}{each}" for each in (own, *own.parents)]
-    quotas = [(cores, folder) for folder in folders if (cores := _quota_cores(tree, folder))]
-    if not quotas:
-        return 0.0, None
-    cores, folder = min(quotas)
-    counts = dict(
-        re.findall(r"^(nr_\w+) (\d{1,20})", tree.text(f"{folder}/cpu.stat"), re.MULTILINE)
-    )
-    periods = int(counts.get("nr_periods", 0))
-    return cores, int(counts.get("nr_throttled", 0)) / periods if periods else None
-
-
-def _quota_cores(tree: Tree, folder: str) -> float | None:
-    v1 = " ".join(tree.text(f"{folder}/cpu.cfs_{name}_us") for name in ("quota", "period"))
-    both = re.fullmatch(r"(\d{1,15}) ([1-9]\d{0,15})", tree.text(f"{folder}/cpu.max") or v1)
-    return int(both[1]) / int(both[2]) if both else None

@@ -26,7 +26,7 @@ from ovdiag.records.outputs import FrameOutputs, output_difference, token_agreem
 from ovdiag.records.thresholds import SAME_DIFFERENCE, WRONG_DIFFERENCE, is_within_rounding
 from ovdiag.settings.inputs import names_files
 from ovdiag.views.answers import SAY_PIXELS, agreement_phrase, answers_phrase
-from ovdiag.views.figures import count, percent
+from ovdiag.views.figures import count, percent, sentences
 
 _CHECK_YOURSELF = "Check the outputs in your own program."
 _YOURS = "yours"
@@ -156,7 +156,10 @@ def _fault(found: Outputs, case: Case, evidence: str, is_own: bool) -> Finding:
             PROBLEM if is_sure else WARNING,
             title,
             f"{evidence} At f32 they match.",
-            f"Set INFERENCE_PRECISION_HINT to f32{condition}. {price} {widened[0].effect}.",
+            sentences(
+                f"Set INFERENCE_PRECISION_HINT to f32{condition}. {price} {widened[0].effect}.",
+                widened[0].latency_cost if case.start.is_language else "",
+            ),
             widened[0],
             cost=1.0,
             fix=case.fix(REPAIR, widened[0].after, precision="f32"),

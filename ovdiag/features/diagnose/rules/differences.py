@@ -48,9 +48,12 @@ def _finding_of(case: Case, gain: Gain) -> Finding:
         title = f"With {change}, the outputs change."
         return case.finding(NOTE, title, f"{gain.outputs} {speed}", "Leave that as it is.", gain)
     difference = percent(gain.comparison.output_difference or 0)
+    yours = f"Yours are off by {difference}."
+    if gain.before.is_language and gain.comparison.agreement:
+        yours = f"Your settings pick another token at {difference} of the places."
     return case.finding(
         NOTE if _outputs_figures(case) else WARNING,
-        f"With {change}, the outputs are right. Yours are off by {difference}.",
+        f"With {change}, the outputs are right. {yours}",
         f"{gain.outputs} {speed}",
         "Get the right outputs first, and then compare speeds.",
         gain,

@@ -147,7 +147,9 @@ class Gain:
         if self.mends_outputs:
             return "The new outputs match the CPU's at f32. Your present ones do not."
         if (agreement := self.comparison.agreement) and agreement.of:
-            return f"Set against your settings, it {answers_phrase(agreement, difference)}."
+            has_new_weights = self.after.settings.weights != self.before.settings.weights
+            other = "the original at f32" if has_new_weights else "your settings"
+            return f"Set against {other}, it {answers_phrase(agreement, difference)}."
         if difference <= thresholds.SAME_DIFFERENCE:
             return "The outputs are the same as with your settings."
         return f"The outputs differ by {figures.percent(difference)} from those of your settings."

@@ -43,7 +43,7 @@ def _linux_findings(box: Box, machine: Machine, table: DeviceTable) -> list[Find
         *hardware.rebar(box, machine),
         *hardware.pcie(box, machine),
         *hardware.capped_clock(box, machine),
-        *hardware.cpu_quota(box, machine),
+        *hardware.cpu_limits(box, machine),
     ]
     too_old = {card.address for card in box.intel_gpus if table.is_unsupported(card)}
     findings = [_moot(f) if f.device in too_old else f for f in findings]

@@ -13,7 +13,7 @@ from ovdiag.records.box import DENIED, MISSING, OPENS, Box, Card
 from ovdiag.records.finding import NOTE, PROBLEM, WARNING, Finding
 from ovdiag.records.machine import Machine
 from ovdiag.records.thresholds import PROBLEM_LOSS
-from ovdiag.views.figures import percent, size
+from ovdiag.views.figures import percent, printable, size
 
 _DRIVERS = {"GPU": ("i915", "xe"), "NPU": ("intel_vpu",)}
 # Without Resizable BAR the window is 256 MiB; the smallest Intel card has 4 GiB.
@@ -219,7 +219,24 @@ def _cap(card: Card) -> Finding:
     )
 
 
-def cpu_quota(box: Box, machine: Machine) -> list[Finding]:
+def cpu_limits(box: Box, machine: Machine) -> list[Finding]:
+    cores, allowed = machine.cores or 0, machine.conditions and machine.conditions.allowed_cores
+    action = (
+        "If that is not meant, remove the limit: taskset, CPUAffinity or the container's cpuset."
+    )
+    held = []
+    if allowed and allowed < cores:
+        title = f"ovdiag may use only {allowed} of the box's {cores} cores."
+        evidence = "So may every program that is started from the same place."
+        held.append(fault("cpu-quota", (title, evidence, action), status=WARNING))
+    if box.held_programs:
+        title = "A program with OpenVINO is held to fewer cores."
+        evidence = printable(f"Of {cores} cores, these may use only some: {box.held_programs}.")
+        held.append(fault("cpu-quota", (title, evidence, action), status=WARNING))
+    return held + [finding for finding in _cpu_quota(box, machine) if finding.is_fault or not held]
+
+
+def _cpu_quota(box: Box, machine: Machine) -> list[Finding]:
     quota, cores = box.quota_cores, machine.cores
     if not box.linux:
         return [not_applicable("cpu-quota", "It applies only to Linux.")]

@@ -65,6 +65,7 @@ def _goal(tried: Try, figures: Mapping[str, Estimate], is_paced: bool) -> str:
     caches = [is_about_cache(key) for key in tried.changes]
     if all(caches):
         return START_UP
+    # Another model may write another text, so a language model's tokens come first.
     is_paced = is_paced and TOKENS not in figures
     goals = [*LANGUAGE_GOALS, WHOLE_RUN, THROUGHPUT, *(LATENCY, CPU) * is_paced]
     goals += [START_UP] * any(caches)

@@ -28,7 +28,9 @@ def has_wide_weights(model: TracedModel) -> bool:
 def judge_generation(case: Traced) -> list[Finding]:
     trace = case.trace
     wide = [model for model in trace.models if model.is_notable and has_wide_weights(model)]
-    trend = [_over_time(trace.generation)] if trace.generation else []
+    # A diagnosis has measured them.
+    wide = [model for model in wide if model.outcome is None or not trace.is_diagnosed]
+    trend = [_over_time(trace.generation)] if trace.generation and trace.generation.answers else []
     return [*trend, *(_weights(model, case) for model in wide)]
 
 

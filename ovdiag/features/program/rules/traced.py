@@ -86,6 +86,8 @@ class Traced:
             or self.fills_the_video_engine
             or self.may_wait_for_itself
             or self.trace.is_held_by_callbacks
+            # Between two tokens it waits for its own work, such as GenAI's sampler.
+            or (self.trace.generation and (self.trace.generation.idle_share or 0) < SPARE_SHARE)
         )
         # On a crowded box it also sleeps while its own threads, such as a decoder's, lack a core.
         least = max(SPARE_SHARE, (self.trace.work_share or 0) if self.is_disturbed else 0)

@@ -139,7 +139,13 @@ def _conclusion(state: State, letter: str) -> str:
     report = state.report
     if state.busy == COMPARE:
         return f"{state.stage}… The two run alternately, so that drift cancels out."
-    if compared := [c for c in report.own_comparisons if letter in (c.a_name, c.b_name)]:
+    # The sides of a comparison that was asked for from two reports are no runs here.
+    compared = [
+        each
+        for each in report.own_comparisons
+        if letter in (each.a_name, each.b_name) or each.a_name not in report.lettered_runs
+    ]
+    if compared:
         return f"{conclusion(compared[-1])} {particulars(compared[-1])}"
     pair = against_baseline(report, letter) if letter else None
     if pair and pair.after is report.fixed_run and pair.before.label == AS_DIAGNOSED:

@@ -1,5 +1,6 @@
 #include "tokens.h"
 
+#include <algorithm>
 #include <string>
 
 #include "inspect.h"
@@ -48,10 +49,11 @@ uint32_t read_tokens(void *library, const TokenInputs &inputs, void *request, si
     const bool is_paged = inputs.sequences >= 0;
     const size_t sequences = size_at(library, request, is_paged ? inputs.sequences : inputs.tokens, 0);
     const size_t own = size_at(library, request, inputs.tokens, is_paged ? 0 : 1);
-    const size_t tokens = is_paged ? own : own * sequences;
+    const size_t each = is_paged && sequences ? (own + sequences - 1) / sequences : own;
     const size_t length = is_paged && sequences > 1 ? 0 : text_length(library, inputs, request);
     // A prompt that a cache has nearly answered is also one token, but it does not go on.
     const bool goes_on = known_tokens && length == known_tokens + own;
     known_tokens = length;
-    return tokens << TOKENS_SHIFT | (tokens == sequences) * ONE_EACH | goes_on * GOES_ON | !length * NO_LENGTH;
+    const uint32_t bits = goes_on * GOES_ON | !length * NO_LENGTH;
+    return each << TOKENS_SHIFT | std::min<size_t>(sequences, 255) << SEQUENCES_SHIFT | bits;
 }

@@ -11,10 +11,9 @@ struct TokenInputs {
     int tokens = -1, mask = -1, context = -1, sequences = -1;
 };
 
-// A call's amount is its tokens, shifted past these bits. generation.py reads it.
-// They say that it goes on with the last call's text, that each sequence has one token, and that
-// no input tells the text's length.
-enum TokenBits : uint32_t { GOES_ON = 1, ONE_EACH = 2, NO_LENGTH = 4, TOKENS_SHIFT = 3 };
+// A call's amount holds two bits, its sequences, and the tokens of each. generation.py reads it.
+// The bits say that it goes on with the last call's text, and that no input tells its length.
+enum TokenBits : uint32_t { GOES_ON = 1, NO_LENGTH = 2, SEQUENCES_SHIFT = 2, TOKENS_SHIFT = 10 };
 
 // Returns nothing unless the model takes tokens and keeps what came before them.
 std::optional<TokenInputs> token_inputs(void *library, const Handle &model);
