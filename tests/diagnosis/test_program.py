@@ -48,6 +48,7 @@ def test_no_sawtooth_is_called_a_leak_whatever_its_period_phase_and_noise():
         (lambda t: 300 * (t > 9), "ok", "stayed level"),
         (lambda t: 300 * (t > 16), "note", "too early"),
         (lambda t: t / 20, "note", "grows slowly"),
+        (lambda t: 5 * (t > 2) - 2 * (t > 9) + 2 * (t > 14), "note", "grows slowly"),
         (lambda t: 0, "ok", "level"),
     ],
 )

@@ -18,7 +18,7 @@ from ovdiag.runner.attach.tracer import AttachedTracer
 from ovdiag.runner.attach.uprobes import NEEDS_ROOT, why_no_uprobes
 from ovdiag.system import perf, programs, rights, root_helper
 from ovdiag.system.code_files import mappings_of
-from tests import models
+from tests import decoders, models
 from tests.support import OVDIAG, report_of, wait_for
 from tests.trace.attaching import contained, service
 from tests.trace.building import HABITS, PROGRAMS
@@ -102,6 +102,22 @@ def test_a_program_that_throws_through_infer_survives(cpp, tmp_path, knows_endin
         (model,) = report_of("watch", running.process.pid, "--seconds", 2)["trace"]["models"]
         assert running.goes_on()
     assert (model["calls"], model["failed_calls"] > 10) == (0, True)
+
+
+@as_root
+def test_a_program_that_writes_text_has_no_fps_and_is_not_taken_for_its_tokenizer(tmp_path):
+    command = [sys.executable, PROGRAMS / "writes.py", decoders.export(tmp_path / "chat"), "9999"]
+    with subprocess.Popen(command) as program:
+        try:
+            wait_for(lambda: "intel_cpu" in Path(f"/proc/{program.pid}/maps").read_text())
+            (tracer := AttachedTracer(program.pid)).follow(4, threading.Event(), lambda: None)
+        finally:
+            program.kill()
+    trace = tracer.trace()
+    assert trace.fps is None
+    assert "tokens a second" in trace.unseen
+    assert trace.main_model.fps > 0
+    assert "tokenizer" not in trace.main_model.name
 
 
 @as_root

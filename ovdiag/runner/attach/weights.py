@@ -41,7 +41,8 @@ def describe_model(pid: int, objects: Objects, model: int) -> dict[str, str]:
         return lines
     words = [str(size or "?") for size in sizes]
     stated = {path: sizes_of(shape) for path, (_, shape) in mapped_models(pid).items()}
-    same = [path for path, own in stated.items() if own == sizes]
+    # A shape with no fixed size fits too many: GenAI gives a language model its tokenizer's.
+    same = [path for path, own in stated.items() if own == sizes and any(sizes)]
     name = same[0] if len(same) == 1 else f"model {'×'.join(words)}"
     return lines | {"file": name, "input.0.type": "", "input.0.shape": f"[{','.join(words)}]"}
 

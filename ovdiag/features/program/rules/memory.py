@@ -19,6 +19,8 @@ _STEADY_PACE = 0.5
 _EVEN_PACE = 0.25
 # A short trough is not always caught at its lowest.
 _SHARE_OF_TOOTH = 0.25
+# Reopening a video, or a thread's new heap, makes a step or two. Only large ones count as a leak.
+_SHARE_IN_STEPS, _LEAST_IN_STEPS_BYTES = 0.8, 32 * MIB
 _TEARDOWN_S = 1.5
 _CREEP_BYTES = MIB // 4
 _WATCH_LONGER = "Give it ten times as long, while it does its usual work."
@@ -88,12 +90,17 @@ def _judge(trend: Trend, what: str, free_bytes: int | None) -> Finding:
     # Having freed this much once, it may be on the long slope of a single tooth.
     one_tooth = trend.falls == 1 and trend.fall >= trend.rise / 2
     figures = {"floor_rise_bytes": trend.rise, "fall_bytes": trend.fall, "falls": trend.falls}
-    if keeps_rising and trend.rise >= max(notable, _SHARE_OF_TOOTH * trend.fall) and not one_tooth:
+    if keeps_rising and trend.rise >= _least_leak(trend, notable) and not one_tooth:
         finding = _leak(trend, evidence, what, free_bytes)
     else:
         status, title, action = _no_leak(trend, notable, keeps_rising)
         finding = Finding(_CHECK, status, title, evidence, action)
     return replace(finding, figures={**figures, **finding.figures})
+
+
+def _least_leak(trend: Trend, notable: float) -> float:
+    is_in_steps = trend.largest_steps >= _SHARE_IN_STEPS * trend.rise
+    return max(notable, _SHARE_OF_TOOTH * trend.fall, _LEAST_IN_STEPS_BYTES if is_in_steps else 0)
 
 
 def _keeps_rising(trend: Trend) -> bool:
@@ -130,7 +137,7 @@ def _coarse_s(seconds: float) -> float:
 def _no_leak(trend: Trend, notable: float, keeps_rising: bool) -> tuple[str, str, str]:
     lately = trend.slopes[-1] * trend.span_s / 3
     is_sawtooth = trend.fall >= notable
-    if keeps_rising and _CREEP_BYTES <= trend.rise < max(notable, _SHARE_OF_TOOTH * trend.fall):
+    if keeps_rising and _CREEP_BYTES <= trend.rise < _least_leak(trend, notable):
         return (
             NOTE,
             "Its memory grows slowly. That is too little to call a leak yet.",

@@ -23,6 +23,8 @@ class Trend:
     falls: int
     # From the highest of the first third to the highest of the last.
     peak_rise: float
+    # What the floor's two largest steps add up to.
+    largest_steps: float
 
     @property
     def rise(self) -> float:
@@ -49,6 +51,7 @@ def read_trend(times_s: Sequence[float], lows: Sequence[float], highs: Sequence[
         falls=_count_falls(lows, highs, fall / 2) if fall > 0 else 0,
         peak_rise=max(highs[bisect.bisect_left(times_s, times_s[-1] - span_s / 3) :])
         - max(highs[: bisect.bisect_right(times_s, start_s + span_s / 3)]),
+        largest_steps=sum(sorted(b - a for a, b in itertools.pairwise(floors))[-2:]),
     )
 
 
