@@ -47,7 +47,8 @@ def named_files(tmp_path_factory):
     decoders.export(folder / "chat-model")
     videos.write_picture(folder / "photos/a.png")
     models.convolution(folder / "models")
-    shutil.copy(ROOT / "tests/fixtures/format-1.png", folder / "shot.png")
+    for name in ("shot.png", "old.png", "new.png"):
+        shutil.copy(ROOT / "tests/fixtures/format-1.png", folder / name)
     return folder
 
 

@@ -204,7 +204,7 @@ def test_what_cannot_apply_is_said_and_not_tried(tmp_path, monkeypatch):
     report = api.optimize(models.onnx_relu(tmp_path), only="int8,static-shape,input-size")
     assert [(option.id, option.speedup, option.gap.text[:22]) for option in report.options] == [
         ("static-shape", None, "The input size is fixe"),
-        ("int8", None, "INT8 needs NNCF, which"),
+        ("int8", None, "That needs NNCF, which"),
         ("input-size", None, "The model has no input"),
     ]
     assert (report.plan.options, report.plan.reaches_target) == ((), None)
@@ -220,7 +220,7 @@ def test_what_cannot_apply_is_said_and_not_tried(tmp_path, monkeypatch):
         (["--save-model", "{}/new.onnx"], "must end in .xml"),
         (["--save-model", "{}/no/new.xml"], "there is no folder"),
         (["--save-model", "{}/new.xml", "--json", "{}/new.bin"], "would overwrite"),
-        (["--only", "int4"], "There is no option 'int4'"),
+        (["--only", "int3"], "There is no option 'int3'"),
         (["--target-fps", "0"], "--target-fps"),
         (["--scale", "0.0039"], "For 0 to 1, it is 255"),
         (["--mean", "1,2"], "neither one number nor three"),

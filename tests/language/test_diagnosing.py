@@ -42,7 +42,7 @@ def test_only_its_own_checks_run_and_none_speaks_of_frames(chat, tmp_path):
 
 @pytest.mark.alone
 def test_memory_limits_the_tokens_and_smaller_weights_are_the_fix(heavy):
-    report = report_of("diagnose", heavy, *SHORT, "--only", "precision,headroom,async")
+    report = report_of("diagnose", heavy, *SHORT, "--only", "weights,headroom,async")
     lead = findings_of(report, "weights")[0]
     assert "f16 weights slow each token down" in report["diagnosis"]["verdict"]
     assert (lead["status"] in ("problem", "warning"), lead["figures"]["low"] > 1) == (True, True)
