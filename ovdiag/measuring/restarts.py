@@ -121,7 +121,7 @@ class Restarts:
     def time(self, orders: Orders) -> Turn:
         tracer, trace, calls, until_ns = self._run(orders, self._has_timed_enough)
         figures = self._of_frames(tracer, calls, until_ns)
-        if found := trace.generation:
+        if self.first.trace.is_told_in_tokens and (found := trace.generation):
             figures = {name: figures[name] for name in (CPU, MEMORY) if name in figures}
             figures |= {TOKENS: found.tokens_per_s or 0, FIRST_TOKEN: found.first_token_ms or 0}
         if trace.start_up_s:

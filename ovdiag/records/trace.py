@@ -21,6 +21,7 @@ FULL_OF_CALLBACKS = 0.8
 SLOW_CALLBACKS = 0.2
 # A program that sleeps for this much of its time has speed to spare.
 SPARE_SHARE = 0.1
+_OTHER_MODELS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,12 @@ class Trace:
         """That of the busiest model which writes text, unless another checks its guesses."""
         found = [model.generation for model in self.models if model.generation]
         return max(found, key=lambda each: each.guesses_ahead, default=None)
+
+    @property
+    def is_told_in_tokens(self) -> bool:
+        """False where another model, such as a speech encoder, takes time that no token shows."""
+        others = (model.in_flight or 0 for model in self.working_models if not model.generation)
+        return self.generation is not None and sum(others) < _OTHER_MODELS_SHARE
 
     @property
     def calling_threads(self) -> set[int]:

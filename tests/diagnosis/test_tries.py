@@ -8,8 +8,10 @@ import pytest
 from ovdiag.errors import BadInputError
 from ovdiag.features import views_of
 from ovdiag.features.program.rules import gains, promising
+from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.rules.verdict import judge_program
 from ovdiag.records.agreement import BOXES, Agreement
+from ovdiag.records.language import Generation
 from ovdiag.records.machine import Machine
 from ovdiag.records.program import Program
 from ovdiag.records.report import Report
@@ -239,3 +241,18 @@ def test_a_saved_try_holds_no_folder_and_no_secret(hides_names):
         word for word in ("acme", "hunter2", *["door.", "new."] * hides_names) if word in text
     ]
     assert "2.0× faster" in views_of(from_json(text))[0].headline
+
+
+@pytest.mark.parametrize(("cores", "tried"), [(4, [{"threads": "default"}]), (1, [])])
+def test_a_limit_on_threads_is_lifted_for_every_model_at_once(cores, tried):
+    held = replace(MODEL, asked={"INFERENCE_NUM_THREADS": "1"})
+    trace = Trace(models=(held,), inside_share=0.95, work_share=0.05)
+    case = Traced(trace, Program(1, "app", allowed_cores=cores), Machine())
+    assert [each.changes for each in promising.candidates(case, [], [])] == tried
+
+
+@pytest.mark.parametrize(("encoder_share", "is_in_tokens"), [(0.4, False), (0.02, True)])
+def test_a_speech_pipeline_is_not_judged_by_its_decoder_alone(encoder_share, is_in_tokens):
+    decoder = replace(MODEL, generation=Generation(tokens_per_s=400))
+    trace = Trace(models=(decoder, replace(MODEL, in_flight=encoder_share)))
+    assert trace.is_told_in_tokens is is_in_tokens

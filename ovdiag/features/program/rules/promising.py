@@ -119,6 +119,10 @@ def _unraised(case: Traced) -> list[Try]:
     is_idle = case.is_paced and (case.trace.inside_share or 1) < _HALF_IDLE
     if busiest and is_on_cpu(busiest) and is_idle and threads.isdecimal() and int(threads) > 1:
         found.append(Try({keys.THREADS: str(int(threads) // 2)}))
+    asked = busiest.asked.get(keys.PROPERTIES[keys.THREADS], "") if busiest else ""
+    is_held = asked.isdecimal() and 0 < int(asked) < (case.program.allowed_cores or 0)
+    if is_held and not case.is_paced:
+        found.append(Try({keys.THREADS: keys.DEFAULT}))
     return found
 
 
