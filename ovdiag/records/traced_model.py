@@ -126,6 +126,11 @@ class TracedModel:
     digest: str | None = None
 
     @property
+    def takes_text(self) -> bool:
+        """Says whether it takes a row of any length, as token ids are."""
+        return any(port.shape in ("[?]", "[?,?]") for port in self.inputs)
+
+    @property
     def is_notable(self) -> bool:
         if self.in_flight is None:
             return bool(self.fps) or self.calls is None

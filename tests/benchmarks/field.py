@@ -163,7 +163,9 @@ def prove(app):
     report = app.report("proof", "trace", "--prove", "--", *app.command())
     said, tried = views_of(report)[0], lead_try(report.trace)
     print(f"  proof: {said.headline} {said.subheading} {report.failure or ''}")
-    if tried and is_advisable(tried):
+    if tried and is_advisable(tried) and app.name == "ffmpeg":
+        print("    Not made by hand: its own command cannot set a property.")
+    elif tried and is_advisable(tried):
         pairs = in_turn(app.timed, lambda: app.timed(as_an_edit(tried)), PAIRS)
         by_hand = spread(after / before for before, after in pairs)
         print(

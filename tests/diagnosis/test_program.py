@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ovdiag.features.program.rules.device import judge_device
-from ovdiag.features.program.rules.memory import judge_memory
+from ovdiag.features.program.rules.memory import allowing_for_text, judge_memory
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.program import BusyThread, Program, busy_helper
 from ovdiag.records.run import Counters, Run, Sample, Summary, Usage
@@ -55,6 +55,15 @@ def test_no_sawtooth_is_called_a_leak_whatever_its_period_phase_and_noise():
 def test_shapes(mib_at, status, words):
     finding = judge_memory(watch_of(mib_at))
     assert (finding.status, words in finding.title) == (status, True), finding.title
+
+
+@pytest.mark.parametrize(
+    ("mib_per_s", "seconds", "status"),
+    [(1, 20, "note"), (20, 20, "problem"), (0.5, 200, "problem")],
+)
+def test_a_language_models_cache_may_fill_at_first(mib_per_s, seconds, status):
+    run = watch_of(lambda t: mib_per_s * t, seconds)
+    assert allowing_for_text(judge_memory(run), run).status == status
 
 
 def test_a_slow_leak_under_a_sawtooth_survives_a_day_of_merging():

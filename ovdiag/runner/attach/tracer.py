@@ -43,11 +43,6 @@ _NO_ENDS = "The end of its async calls cannot be seen, so their latency is not k
 _TAKES_TEXT = "It works on text or speech. To get its tokens a second, start it under ovdiag."
 
 
-def _takes_text(model: TracedModel) -> bool:
-    """Says whether it takes a row of any length, as token ids are."""
-    return any(port.shape in ("[?]", "[?,?]") for port in model.inputs)
-
-
 def unseen_model(path: str) -> TracedModel:
     """Returns a model of which only the file is known."""
     return TracedModel(path, "", **dict.fromkeys(_COUNTS))  # type: ignore[arg-type]
@@ -144,7 +139,7 @@ class AttachedTracer(Tracer):
             # Reshaping or preprocessing has changed its input.
             models = [replace(models[0], name=next(iter(self._files)))]
         unseen = _NO_ENDS if trace.main_model and trace.inside_share is None else ""
-        if models and _takes_text(max(models, key=lambda model: model.fps or 0)):
+        if models and max(models, key=lambda model: model.fps or 0).takes_text:
             trace, unseen = replace(trace, fps=None), _TAKES_TEXT
             models = [replace(m, calls_per_frame=None, ms_per_frame=None) for m in models]
         return replace(trace, models=tuple(models) or self._mapped_models(), unseen=unseen)

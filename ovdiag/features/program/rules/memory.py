@@ -21,6 +21,8 @@ _EVEN_PACE = 0.25
 _SHARE_OF_TOOTH = 0.25
 # Reopening a video, or a thread's new heap, makes a step or two. Only large ones count as a leak.
 _SHARE_IN_STEPS, _LEAST_IN_STEPS_BYTES = 0.8, 32 * MIB
+# A language model's key-value cache may fill for this long, and by this much, with no leak.
+_CACHE_FILLS_S, _CACHE_FILLS_BYTES = 120, 128 * MIB
 _TEARDOWN_S = 1.5
 _CREEP_BYTES = MIB // 4
 _WATCH_LONGER = "Give it ten times as long, while it does its usual work."
@@ -51,6 +53,15 @@ def judge_memory(run: Run, after_start_up: bool = False) -> Finding:
         more = f" Its threads grew too, from {threads[0]} to {threads[-1]}."
         finding = replace(finding, evidence=finding.evidence + more)
     return finding
+
+
+def allowing_for_text(finding: Finding, run: Run) -> Finding:
+    """Takes the verdict on a program that writes text, whose cache grows with its first answers."""
+    is_small = (finding.figures.get("floor_rise_bytes") or 0) < _CACHE_FILLS_BYTES
+    if finding.status != PROBLEM or not is_small or run.duration_s >= _CACHE_FILLS_S:
+        return finding
+    title = "It is too early to tell a leak: its key-value cache may still be filling."
+    return Finding(_CHECK, NOTE, title, finding.evidence, _WATCH_LONGER)
 
 
 def _judge_anonymous(usages: list[tuple[float, Usage]], free_bytes: int | None) -> Finding:

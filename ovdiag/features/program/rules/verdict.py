@@ -10,7 +10,7 @@ from ovdiag.features.program.rules.cycles import with_cycles
 from ovdiag.features.program.rules.device import judge_device, judge_traced_device
 from ovdiag.features.program.rules.fallback import judge_fallback
 from ovdiag.features.program.rules.generation import judge_generation
-from ovdiag.features.program.rules.memory import judge_memory
+from ovdiag.features.program.rules.memory import allowing_for_text, judge_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
 from ovdiag.features.program.rules.shapes import with_shapes
@@ -112,6 +112,8 @@ def _rules_for_trace(run: Run, case: Traced) -> Rules:
         over_time = judge_memory(
             run if trace.is_attached else _after_start_up(run, trace), not trace.is_attached
         )
+        if trace.generation or (trace.is_attached and any(m.takes_text for m in trace.models)):
+            over_time = allowing_for_text(over_time, run)
         return [with_shapes(with_cycles(over_time, trace), run, trace)]
 
     rules: Rules = {
