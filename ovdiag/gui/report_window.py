@@ -19,6 +19,7 @@ from ovdiag.gui.tabs import SavedView
 from ovdiag.qt.state import PROGRAM, State
 from ovdiag.qt.widgets.basics import Button, Scroller, column, label, panel
 from ovdiag.records.report import Report, side_by_side
+from ovdiag.settings.repeating import safe_to_repeat
 from ovdiag.views.captions import date
 from ovdiag.views.figures import printable
 from ovdiag.views.view import FIGURES
@@ -47,7 +48,9 @@ class ReportWindow(ReportFrame):
         self.compare_button = Button("Time both sides here", "secondary", self._compare)
         self.add_frame.setChecked(self.report.picture is not None)
         self.lay_out(self._sidebar(), self._tabs_of_report())
-        self.compare_button.setVisible(self._sides is not None)
+        # Without its video or its inputs, the comparison would be of other work.
+        is_whole = not any(safe_to_repeat(side)[1] for side in self._sides or ())
+        self.compare_button.setVisible(self._sides is not None and is_whole)
         self.resize(parent.size())
         self.refresh()
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 import ovdiag
+from ovdiag.features.compare.view import sides_to_compare
 from ovdiag.gui.report_window import ReportWindow
 from ovdiag.gui.saving.card import Drawing, Form, card_png
 from ovdiag.gui.saving.picture import WIDTH_PX
@@ -179,3 +180,15 @@ def test_the_likeliest_cause_of_two_reports_is_timed_here(open_window, tmp_path)
     user.wait(lambda: user.window.state().report.comparisons and not user.window.jobs.busy)
     user.wait(lambda: "Like new.json" in user.window.live.conclusion.text())
     assert [run.settings.cores for run in user.window.state().report.runs] == [None, 1]
+
+
+@pytest.mark.parametrize("theirs", [{"source": "yard.mp4"}, {"variables": {"LD_PRELOAD": "a.so"}}])
+def test_two_sides_are_not_timed_without_a_part_of_their_work(open_window, tmp_path, theirs):
+    for name, threads in (("old.json", 2), ("new.json", 1)):
+        run = Run(Settings("builtin:tiny", threads=threads, **theirs))
+        (tmp_path / name).write_text(to_json(Report(runs=(run,))))
+    user = open_window()
+    user.drop(tmp_path / "old.json", tmp_path / "new.json")
+    both = viewer(user)
+    assert sides_to_compare(both.report) is not None
+    assert not both.compare_button.isVisible()
