@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ovdiag.settings import Settings
 from ovdiag.snippets.recipe import Recipe
 from ovdiag.views.captions import model_name
-from ovdiag.views.quoting import in_code, shell_line
+from ovdiag.views.quoting import cpp_config_argument, in_code, shell_line
 
 
 def folder_name(settings: Settings) -> str:
@@ -21,8 +21,7 @@ def pipeline_in_python(folder: str, device: str, config: Mapping[str, object]) -
 
 
 def pipeline_in_cpp(folder: str, device: str, config: Mapping[str, object]) -> str:
-    pairs = ", ".join(f"{{{in_code(key)}, {in_code(value)}}}" for key, value in config.items())
-    arguments = f", ov::AnyMap{{{pairs}}}" if pairs else ""
+    arguments = cpp_config_argument(config)
     return f"ov::genai::LLMPipeline pipe({folder}, {in_code(device)}{arguments});"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # Inside double quotes, sh, cmd or PowerShell would still act on these.
 _STILL_ACTIVE = re.compile(r"""(["$`\\%!\u201c-\u201e]+)""")
@@ -23,3 +23,9 @@ def _quoted(word: str) -> str:
 def in_code(value: object) -> str:
     """Quotes it for Python and for C++."""
     return json.dumps(value, ensure_ascii=False)
+
+
+def cpp_config_argument(config: Mapping[str, object]) -> str:
+    """Returns properties as a further argument in C++, or nothing if there are none."""
+    pairs = ", ".join(f"{{{in_code(key)}, {in_code(value)}}}" for key, value in config.items())
+    return f", ov::AnyMap{{{pairs}}}" if pairs else ""

@@ -28,7 +28,7 @@ _DESCRIBED: dict[str, Callable[[Run], object]] = {
 
 def fact_rows(runs: Sequence[Run]) -> tuple[list[list[str]], Text]:
     """Returns a row for each fact in which any two runs differ, and the others as a sentence."""
-    sides, told = [facts.Side(run) for run in runs], (facts.SETTINGS, "Kernels")
+    sides, told = [facts.Side(run) for run in runs], (facts.SETTINGS, facts.KERNELS)
     said = {
         **{fact.name: [*map(fact.say, sides)] for fact in facts.FACTS if fact.name not in told},
         **{name: [say(run) for run in runs] for name, say in _DESCRIBED.items()},

@@ -107,7 +107,7 @@ def _kernels(before: Side, after: Side) -> str:
     return f"{', '.join(gone[:2]) or 'the same'} → {', '.join(new[:2]) or 'fewer'}"
 
 
-_OWN_WORDS = {facts.MODEL: _model, facts.SETTINGS: _settings, "Kernels": _kernels}
+_OWN_WORDS = {facts.MODEL: _model, facts.SETTINGS: _settings, facts.KERNELS: _kernels}
 
 
 def unrecorded(runs: Sequence[Run]) -> str:

@@ -26,7 +26,7 @@ MODEL, SETTINGS, CORES, QUOTA, OPENVINO = (
     "OpenVINO",
 )
 LIMIT, VARIABLES, THREADS = "Instruction set limit", "Variables", "Threads"
-PRECISION, DEVICE = "Precision", "Device"
+PRECISION, DEVICE, KERNELS = "Precision", "Device", "Kernels"
 
 
 @dataclass(frozen=True)
@@ -169,11 +169,6 @@ def _width(side: Side) -> int | None:
     return len(INSTRUCTION_SETS) - INSTRUCTION_SETS.index(own) if own else None
 
 
-def _kernels(side: Side) -> str | None:
-    kernels = side.run.effective.kernels
-    return ", ".join(f"{name} ×{layers}" for name, layers in sorted(kernels.items())) or None
-
-
 def _others(side: Side) -> float | None:
     """Returns the cores that other programs took while it waited for them."""
     if not any(sample.other_cores is not None for sample in side.run.samples):
@@ -192,7 +187,7 @@ def _gpu(side: Side) -> bool:
 FACTS = (
     Fact(MODEL, _digests),
     Fact(DEVICE, _devices, identity=_chips),
-    # The view puts the changed settings here.
+    # This and the kernels only hold a place in the order. `differences` words them.
     Fact(SETTINGS, lambda side: NONE),
     Fact("Prompt's length", _prompt, lambda side: 1 / (_prompt(side) or 1), noise=1.25),
     Fact("CPU", lambda side: captions.short_name(side.machine.cpu) or None, matters=_cpu),
@@ -225,7 +220,7 @@ FACTS = (
         _amount("memory_bytes_per_s"),
         noise=1.4,
     ),
-    Fact("Kernels", _kernels),
+    Fact(KERNELS, lambda side: NONE),
     Fact("Linux kernel or Windows build", lambda side: side.machine.kernel or None),
     Fact("Microcode", _of("microcode"), matters=_cpu),
     Fact("BIOS", _of("bios")),

@@ -68,7 +68,7 @@ def verdict(report: Report) -> str:
 
 
 def _wait_name(report: Report) -> str:
-    return "The time to the first token" if _speed(report) is tokens_per_s else "Latency"
+    return "The time to the first token" if is_about_language(report) else "Latency"
 
 
 def _latency_cost(report: Report, plan: Plan) -> str:

@@ -20,7 +20,7 @@ from ovdiag.settings.changes import Changes
 from ovdiag.snippets.genai import pipeline_in_cpp, pipeline_in_python
 from ovdiag.views.captions import model_name
 from ovdiag.views.figures import listed, printable, sentences
-from ovdiag.views.quoting import in_code, shell_line
+from ovdiag.views.quoting import cpp_config_argument, in_code, shell_line
 
 _CACHE_FOLDER = "model_cache"
 
@@ -123,10 +123,9 @@ def _cpp_lines(model: TracedModel, own: Changes, config: Mapping[str, str]) -> l
         lines = ["auto model = core.read_model(path);"] * model.is_compiled_from_path
         lines.append(f"model->reshape(std::map<size_t, ov::PartialShape>{{{', '.join(shapes)}}});")
         source = "model"
-    pairs = ", ".join(f"{{{in_code(key)}, {in_code(value)}}}" for key, value in config.items())
     call = "import_model(blob" if model.is_imported else f"compile_model({source}"
     device = in_code(model.asked_device) if model.asked_device else "context"
-    return [*lines, f"core.{call}, {device}{f', ov::AnyMap{{{pairs}}}' if pairs else ''});"]
+    return [*lines, f"core.{call}, {device}{cpp_config_argument(config)});"]
 
 
 def _provider_lines(model: TracedModel, own: Changes, config: Mapping[str, str]) -> list[str]:
