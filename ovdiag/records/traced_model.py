@@ -132,6 +132,9 @@ class TracedModel:
 
     @property
     def is_notable(self) -> bool:
+        # A chat is idle while its user reads or types, and its speed still matters.
+        if self.generation:
+            return True
         if self.in_flight is None:
             return bool(self.fps) or self.calls is None
         return self.in_flight >= _NOTABLE_IN_FLIGHT

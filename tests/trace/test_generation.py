@@ -2,11 +2,13 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ovdiag.features.program.rules.edits import edit_for
+from ovdiag.records.language import Generation
 from ovdiag.records.trace import Trace
 from ovdiag.records.traced_model import GENAI, OPTIMUM, TracedModel
 from ovdiag.records.tries import Try
@@ -140,3 +142,9 @@ def test_beams_are_not_added_up_and_guessed_tokens_are_not_counted():
 def test_an_edit_is_given_as_the_pipelines_arguments(api, place, code):
     model = TracedModel("m", "GPU", "GPU", asked={"NUM_STREAMS": "1"}, api=api, compiled_at=place)
     assert code in edit_for(Try({"device": "GPU"}, models=(model,)), Trace()).example
+
+
+def test_a_chat_that_is_mostly_idle_is_still_worth_tuning():
+    idle = TracedModel("chat.xml", "CPU", in_flight=0.01)
+    assert not idle.is_notable
+    assert replace(idle, generation=Generation()).is_notable
