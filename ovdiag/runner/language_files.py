@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ovdiag.errors import BadInputError, MeasureError
 from ovdiag.records.language import MODEL_FILE
@@ -37,7 +38,9 @@ def _tokens(file: str, changed_ns: int) -> tuple[int, ...]:
     from tokenizers import Tokenizer
 
     try:
-        tokenizer = Tokenizer.from_file(file).compile()
+        read = Tokenizer.from_file(file)
+        # Before tokenizers 1.0 there is no such step, and transformers installs those versions.
+        tokenizer: Any = read.compile() if hasattr(read, "compile") else read
     except Exception as error:
         raise BadInputError(f"tokenizer.json cannot be read: {error}.") from error
     text = resource("sample-text.txt").read_text(encoding="utf-8")

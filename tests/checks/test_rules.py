@@ -11,6 +11,7 @@ from ovdiag.features.diagnose.rules.case import Case
 from ovdiag.features.diagnose.rules.verdict import conclude
 from ovdiag.records.comparison import Estimate
 from ovdiag.records.finding import Evidence, Layer
+from ovdiag.records.language import Generation
 from ovdiag.records.run import Counters, Effective, Run, Sample, Summary
 from ovdiag.settings import Settings
 from tests.reports import stored
@@ -184,6 +185,12 @@ def test_throttling_needs_the_gpus_own_word(late_frames, reasons, status, words)
     finding = judged_alone("throttling", run)
     assert (finding.status, words in finding.title) == (status, True)
     assert "busy 50% of the time, so it waits for work" in finding.detail
+
+
+def test_a_few_stalled_tokens_are_no_slowing_down():
+    samples = tuple(Sample(t, "steady", 160 if t < 6 else 30, 6.0, span_s=1) for t in range(1, 13))
+    run = Run(Settings(), summary=Summary(seconds=12), samples=samples, generation=Generation())
+    assert judged_alone("throttling", run).status == "ok"
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def judge(found: Sustained, case: Case) -> list[Finding]:
     capped, run = [each for each in found.findings if each.is_fault], case.run(found.sustained)
     samples = [s for s in run.samples if s.phase == STEADY and s.fps]
     third = needed(len(samples) // 3 or None, "the speed over time")
-    early, late = _fps(samples[:third]), _fps(samples[-third:])
+    speed_of = _usual_tokens_per_s if run.generation else _fps
+    early, late = speed_of(samples[:third]), speed_of(samples[-third:])
     loss = max(0.0, 1 - late / early)
     flags = [sample.counters.throttled_by for sample in samples if sample.counters]
     share = sum(map(bool, flags)) / len(flags) if flags else None
@@ -93,6 +94,11 @@ def judge(found: Sustained, case: Case) -> list[Finding]:
 
 def _fps(samples: list[Sample]) -> float:
     return statistics.median(sample.fps or 0 for sample in samples)
+
+
+def _usual_tokens_per_s(samples: list[Sample]) -> float:
+    """Leaves out the rare token that waits while a GPU compiles kernels for a new length."""
+    return 1000 / statistics.median(sample.p50_ms for sample in samples if sample.p50_ms)
 
 
 CHECK = Check("throttling", Sustained, measure, judge)
