@@ -1,6 +1,6 @@
 """What the main window and a saved report's window share: tabs, saving, and dropped files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -169,10 +169,15 @@ class ReportFrame(QMainWindow):
     def take_screenshot(self) -> None:
         if not self.notice.is_error:
             self.notice.hide()
-        hides = self.hide_names.isChecked()
-        redactor = Redactor(hides)
+        self._saver.draw_in_steps(self._screenshot_steps())
+
+    def _screenshot_steps(self) -> Iterator[None]:
+        """Redacts in one step and draws in the next, since each takes long with a day of runs."""
+        redactor = Redactor(hides := self.hide_names.isChecked())
+        state, report = self._redacted_state(redactor), self._safe_report(self.subjects_in_view())
+        yield
         try:
-            self.show_state(self._redacted_state(redactor))
+            self.show_state(state)
             with blanking(self, None if hides else redactor.message):
                 # Each round of this lays out one more level of nested widgets.
                 for _ in range(_LAYOUT_ROUNDS):
@@ -180,7 +185,7 @@ class ReportFrame(QMainWindow):
                 image = self.page.grab().toImage()
         finally:
             self.refresh()
-        report, data = self._safe_report(self.subjects_in_view()), QMimeData()
+        data = QMimeData()
         data.setImageData(image)
         QApplication.clipboard().setMimeData(data)
         remark = " The picture is on the clipboard too; only the file carries the data."

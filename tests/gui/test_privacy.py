@@ -37,7 +37,7 @@ def in_screenshots(window, monkeypatch):
     window.hide_names.setChecked(True)
     for index in range(window.tab_bar.count()):
         window.tab_bar.setCurrentIndex(index)
-        window.take_screenshot()
+        list(window._screenshot_steps())
     return seen
 
 
@@ -95,7 +95,7 @@ def pictures_of(window):
     window.show()
     for index in range(window.tab_bar.count()):
         window.tab_bar.setCurrentIndex(index)
-        window.take_screenshot()
+        list(window._screenshot_steps())
         yield window.tab_bar.tabText(index), QApplication.clipboard().image()
     window.close()
 

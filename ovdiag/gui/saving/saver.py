@@ -3,7 +3,8 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class Saver(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._last: threading.Thread | None = None
-        self._drawings: list[tuple[card.Drawing, Callable[[QImage], None]]] = []
+        self._drawings: list[Iterator[None]] = []
         self._timer = QTimer(self, interval=1)
         self._timer.timeout.connect(self._draw_a_step)
 
@@ -59,8 +60,18 @@ class Saver(QObject):
         self._last.start()
 
     def draw(self, report: Report, form: card.Form, then: Callable[[QImage], None]) -> None:
-        """Draws a picture in short steps, since widgets can be drawn only on the UI thread."""
-        self._drawings.append((card.Drawing(report, form), then))
+        drawing = card.Drawing(report, form)
+
+        def steps() -> Iterator[None]:
+            while drawing.step():
+                yield
+            then(drawing.image)
+
+        self.draw_in_steps(steps())
+
+    def draw_in_steps(self, steps: Iterator[None]) -> None:
+        """Lets the window answer between them, since widgets can be drawn only on its thread."""
+        self._drawings.append(steps)
         self._timer.start()
 
     def write_card(self, path: Path, report: Report, form: card.Form) -> None:
@@ -79,11 +90,10 @@ class Saver(QObject):
 
     def _draw_a_step(self) -> None:
         self._timer.stop()
-        drawing, then = self._drawings.pop(0)
-        if drawing.step():
-            self._drawings.insert(0, (drawing, then))
-        else:
-            then(drawing.image)
+        steps = self._drawings.pop(0)
+        with suppress(StopIteration):
+            next(steps)
+            self._drawings.insert(0, steps)
         if self._drawings:
             self._timer.start()
 
