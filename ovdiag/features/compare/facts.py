@@ -126,9 +126,10 @@ def _digests(side: Side) -> str | None:
 
 
 def _devices(side: Side) -> str | None:
-    listed_devices = (side.machine.device(name) for name in side.devices)
+    found = {name: side.machine.device(name) for name in side.devices}
     names = [
-        captions.short_name(d.full_name) if d and d.name != "CPU" else "CPU" for d in listed_devices
+        captions.short_name(device.full_name) if device and name != "CPU" else name
+        for name, device in found.items()
     ]
     return listed(names) or None
 
