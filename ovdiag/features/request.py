@@ -41,7 +41,7 @@ def flag(
 
 
 def goal_flag() -> Any:
-    text = "throughput or latency (default: latency when sync, else throughput)"
+    text = "throughput or latency (default: latency when sync and without a video, else throughput)"
     return flag(one_of(GOALS), "GOAL", text)
 
 

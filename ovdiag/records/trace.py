@@ -142,6 +142,8 @@ class Trace:
     # It was stopped before it could be started once more as it is.
     was_last_changed: bool = False
     saved_model: str | None = None
+    # The share of the time inside Python's infer(), but before or after the inference itself.
+    binding_share: float | None = None
 
     @property
     def main_model(self) -> TracedModel | None:

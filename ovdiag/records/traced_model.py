@@ -1,5 +1,6 @@
 """One model of a traced program: how it is compiled, and how it is called."""
 
+import re
 from dataclasses import dataclass, field
 
 from ovdiag.records.language import Generation
@@ -13,8 +14,15 @@ PYTHON, NATIVE, ONNX_RUNTIME, ULTRALYTICS, OPENCV, GENAI, OPTIMUM = (
 AN_ADDRESS, UNWRITTEN, UNUSED, FILLED = ("address", "unwritten", "unused", "filled")
 # What a Core says where nothing was set.
 UNSET_ON_CORE = {"NUM_STREAMS": ("1", "-1", "AUTO"), "INFERENCE_NUM_THREADS": ("0",)}
+PROC_BIND, KMP = "OMP_PROC_BIND", "KMP_AFFINITY"
+OPENMP_BINDINGS = (PROC_BIND, "OMP_PLACES", "GOMP_CPU_AFFINITY", KMP)
 # A model with less of the time than this is not worth tuning.
 _NOTABLE_IN_FLIGHT = 0.05
+
+
+def sizes_of(shape: str) -> list[int | None]:
+    """Takes OpenVINO's spelling. A free size is None."""
+    return [int(n) if re.fullmatch("[0-9]{1,9}", n) else None for n in shape.strip("[]").split(",")]
 
 
 @dataclass(frozen=True)
@@ -124,6 +132,16 @@ class TracedModel:
     weight_type: str | None = None
     # Of its files, if it was read from any.
     digest: str | None = None
+    # The most that all outputs of a blocking call took, and the shape of the largest of them.
+    output_bytes: int | None = None
+    largest_output: str = ""
+    # The variable that told OpenMP to bind its threads, as the model was compiled.
+    bound_by: str = ""
+
+    @property
+    def passes_its_past(self) -> bool:
+        """Says whether it is a language model without state."""
+        return any(port.name.startswith("past_key_values") for port in self.inputs)
 
     @property
     def takes_text(self) -> bool:

@@ -16,6 +16,7 @@ PROPERTY, VARIABLE = "property.", "env."
 # The value that takes a setting of the program's away.
 DEFAULT = "default"
 ON, OFF, INT8 = "on", "off", "int8"
+THROTTLE = "GPU_QUEUE_THROTTLE"
 PROPERTIES = {
     HINT: "PERFORMANCE_HINT",
     STREAMS: "NUM_STREAMS",

@@ -128,7 +128,7 @@ def test_a_copy_that_cannot_matter_gets_no_trial(monkeypatch):
     job = DiagnoseJob(TINY, ["zero-copy"])
     run(job, FakeBox(lambda settings: 20.0), monkeypatch)
     assert len(job.report().runs) == 1
-    assert job.report().findings[0].evidence == "Copying takes 0.5% of each frame."
+    assert job.report().findings[0].evidence == "Copying the inputs takes 0.5% of each frame."
 
 
 def test_a_slow_start_is_named_where_every_compile_is_cold(monkeypatch):

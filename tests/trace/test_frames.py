@@ -17,7 +17,7 @@ DETECTOR, CLASSIFIER = 0, 1
 SIZES = {DETECTOR: 3 * 320 * 320, CLASSIFIER: 3 * 224 * 224}
 
 
-def cycle_of(frames, sizes=SIZES, batches=0):
+def cycle_of(frames, sizes=SIZES, batches=0, files=None):
     """Takes each call as its model, and the milliseconds of work and of sleep before it."""
     calls = [call for frame in frames for call in frame]
     events, now_ns = np.zeros(len(calls), ring.EVENT), 0
@@ -26,7 +26,13 @@ def cycle_of(frames, sizes=SIZES, batches=0):
         event["begin_ns"] = now_ns + event["gap_ns"]
         event["end_ns"] = now_ns = event["begin_ns"] + 5e6
     events["amount"] = batches
-    return find_cycle(events, np.array([call[0] for call in calls]), sizes)
+    return find_cycle(events, np.array([call[0] for call in calls]), sizes, files)
+
+
+def test_one_file_at_two_sizes_is_a_pyramid_or_else_no_cycle():
+    large, small, files = (0, 2, 0), (1, 0.2, 0), {0: "/m.xml", 1: "/m.xml"}
+    assert cycle_of([[large, small]] * 60, files=files) == Cycle(0, 1)
+    assert cycle_of([[large] * 20, [(1, 2, 0)] * 50] * 2, files=files) is None
 
 
 @pytest.mark.parametrize("seed", range(5))

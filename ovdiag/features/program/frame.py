@@ -9,7 +9,10 @@ from ovdiag.views.figures import duration, printable
 
 OWN_CODE, WAITING, FALLBACK = "The program's code", "Waiting", "The framework's own layers"
 _REST, _OUTSIDE = "The rest", "Outside OpenVINO"
+_BINDING = "Python's part of infer()"
 _LEAST_SHARE = 0.005
+# Less may be the scatter of the samples.
+_LEAST_BINDING_SHARE = 0.1
 
 
 def each(trace: Trace) -> str:
@@ -20,6 +23,11 @@ def time_in(trace: Trace, share: float) -> str:
     """Returns such as "8 ms of each frame's 26 ms"."""
     whole = f"'s {duration(trace.frame_ms)}" if trace.fps else ""
     return f"{duration(share * trace.frame_ms)} of {each(trace)}{whole}"
+
+
+def binding_share(trace: Trace) -> float:
+    share = trace.binding_share or 0.0
+    return share if share >= _LEAST_BINDING_SHARE else 0.0
 
 
 def model_shares(trace: Trace) -> dict[str, float]:
@@ -83,9 +91,10 @@ def _shares(trace: Trace) -> dict[str, float]:
     }
     shares["ovdiag, recording its inputs"] = trace.recording_share
     fallback = trace.fallback_share or 0.0
-    if trace.hot_spots and not trace.hot_spots_note:
+    shares[_BINDING] = binding = binding_share(trace)
+    if (trace.hot_spots or binding) and not trace.hot_spots_note:
         shares |= {printable(spot.where): spot.share for spot in trace.hot_spots}
-        rest = trace.outside_share - sum(spot.share for spot in trace.hot_spots)
+        rest = trace.outside_share - binding - sum(spot.share for spot in trace.hot_spots)
         shares[FALLBACK] = min(rest, fallback)
         # Sleep that no line was charged with.
         shares[WAITING] = trace.waiting_share if 0 < trace.waiting_share <= rest else 0.0

@@ -25,9 +25,6 @@ from ovdiag.runner.trace.orders import Orders
 from ovdiag.settings import changes as keys
 from ovdiag.settings.changes import Changes
 
-# A combination this far short of its best part has a part that hurts.
-_SHARE_OF_BEST = 0.85
-
 
 def most_starts(tries: Sequence[Changes], proves: bool) -> int:
     """Counts three unchanged starts that are not timed, and all those for each change."""
@@ -91,7 +88,8 @@ class Prover:
             parts = [each for each in looked if each.goal == confirmed.goal != START_UP]
             best = max((each.speedup or 0 for each in parts), default=0)
             is_only_quicker_to_start = confirmed.goal == START_UP and len(changes) > 1
-            holds = (confirmed.speedup or 0) >= _SHARE_OF_BEST * best
+            # Where the others add nothing to the best part, that part is tested alone.
+            holds = len(parts) < 2 or (confirmed.speedup or 0) >= best
             if gains.is_advisable(confirmed) and holds and not is_only_quicker_to_start:
                 return
 

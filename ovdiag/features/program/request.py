@@ -25,6 +25,7 @@ from ovdiag.settings.parsing import parse_count, parse_seconds, parse_switch
 from ovdiag.system import programs
 
 _WATCH_S = 20.0
+_OFFERS = "needs a restart, so it only prints the trace command that does this"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,8 @@ class _ProgramRequest(Scope, Request):
         parse_change,
         "KEY=VALUE",
         "start it with and without this change, alternately: device, hint, streams, threads, "
-        "precision, cache, shape, model, property or env.NAME; MODEL:KEY changes one model",
+        "precision, weights, cache, cache-dir, shape, model, property or env.NAME; "
+        "MODEL:KEY changes one model",
         (),
         is_list=True,
     )
@@ -55,7 +57,7 @@ class _ProgramRequest(Scope, Request):
         is_asked = self.diagnose or (self.prove and bool(self.only or self.budget))
         if not is_asked and (self.only or self.budget or (self.model and not is_trying)):
             raise BadInputError(
-                "--only, --budget and --model are for the diagnosis. Add --diagnose."
+                "--only, --budget and --model are for the diagnosis. Add --diagnose or --prove."
             )
         # A mistyped check is refused before the program starts.
         scope = Scope(only=self.only and choose(self.only), budget=self.budget)
@@ -78,7 +80,7 @@ class TraceRequest(_ProgramRequest):
         "S",
         "end the program after this time (default: at its own end, or at Ctrl+C)",
     )
-    timeline: str | None = flag(str, "FILE", "write every call, for Perfetto")
+    timeline: str | None = flag(str, "FILE", "write the first million calls, for Perfetto")
     save_model: str | None = flag(
         str, "FILE", "quantize its model on what it sends, try that in it, and write it as IR"
     )
@@ -110,6 +112,8 @@ class WatchRequest(_ProgramRequest):
     seconds: float | None = flag(
         parse_seconds, "S", f"time to watch (default {_WATCH_S:g})", _WATCH_S
     )
+    try_: Sequence[tuple[str, str]] = flag(parse_change, "KEY=VALUE", _OFFERS, (), is_list=True)
+    prove: bool = flag(parse_switch, None, _OFFERS, False)
 
     def job(self, machine: Machine | None = None) -> WatchJob:
         if self.pid is None:

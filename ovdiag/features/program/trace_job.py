@@ -237,7 +237,8 @@ class TraceJob(ProgramJob):
         assert self._seen
         trace, found, kept = self._trace, [], None
         notable = [model for model in trace.working_models if model.is_notable]
-        places = [trace.models.index(model) for model in notable] or [0]
+        # A file that is compiled for several sizes is diagnosed at its busiest.
+        places = sorted({m.name: trace.models.index(m) for m in reversed(notable)}.values()) or [0]
         scope = self.diagnoses or Scope(only=_FOR_A_PROOF)
         for place in [place_of(trace, self._model)] if self._model else places[:_MOST_DIAGNOSED]:
             with scratch_folder() as folder:

@@ -8,8 +8,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ovdiag.records.traced_model import sizes_of
 from ovdiag.runner.attach.objects import Objects
-from ovdiag.runner.trace.models import sizes_of
 from ovdiag.system import rights
 from ovdiag.system.code_files import Mapping, mappings_of
 

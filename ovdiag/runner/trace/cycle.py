@@ -48,7 +48,10 @@ class _Calls(NamedTuple):
 
 
 def find_cycle(
-    events: Events, places: NDArray[np.int64], picture_sizes: Mapping[int, int | None]
+    events: Events,
+    places: NDArray[np.int64],
+    picture_sizes: Mapping[int, int | None],
+    files: Mapping[int, str] | None = None,
 ) -> Cycle | None:
     """Takes finished calls and their models. Returns None where the frame cannot be told."""
     calls = _with_gaps(events, places)
@@ -62,8 +65,19 @@ def find_cycle(
     # A batch of changing size may as well hold the crops of one frame.
     if lead is None or not _is_regular(events["amount"][places == lead]):
         return None
+    twins = (model for model in rates if files and files.get(model, "") == files.get(lead))
+    if any(_stands_in(calls, model, lead) for model in twins if model != lead):
+        return None
     size = _calls_in_a_frame(calls, lead)
     return Cycle(lead, size) if size else None
+
+
+def _stands_in(calls: _Calls, twin: int, lead: int) -> bool:
+    """Says whether the lead's file, compiled for another size, takes some frames in its place.
+
+    In a pyramid of sizes, each is called once for every frame, and so never twice in a row.
+    """
+    return bool(min(calls.repeats(twin).sum(), calls.repeats(lead).sum()) >= _LEAST_GROUPS)
 
 
 def _with_gaps(events: Events, places: NDArray[np.int64]) -> _Calls:

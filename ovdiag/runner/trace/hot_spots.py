@@ -15,6 +15,8 @@ from ovdiag.system.perf import SAMPLE_NS
 
 LEAST_SAMPLES = 20
 _LEAST_SHARE, _MOST_HOT_SPOTS = 0.01, 8
+# With fewer, chance alone could open a gap of a tenth between the samples and the calls' times.
+_SAMPLES_FOR_A_GAP = 200
 _WITH_INFERENCE = "These lines include the time of the inference itself."
 
 
@@ -46,7 +48,7 @@ def with_python_lines(trace: Trace, ledger: Ledger, lines: PythonLines) -> Trace
     busiest = [replace(m, called_at=m.called_at or places.get(CALL, "")) for m in trace.models[:1]]
     steps = tuple(replace(s, where=s.where or places.get(s.kind, "")) for s in trace.steps)
     trace = replace(trace, models=(*busiest, *trace.models[1:]), steps=steps)
-    if trace.inside_share is None or steady is None or not hot:
+    if trace.inside_share is None or steady is None or not lines.stacks:
         return replace(trace, hot_spots_note=lines.error)
     share, note = trace.outside_share if lines.threads else trace.work_share or 0, ""
     if trace.is_held_by_callbacks:
@@ -56,6 +58,8 @@ def with_python_lines(trace: Trace, ledger: Ledger, lines: PythonLines) -> Trace
     elif lines.threads and len(ledger.calling_threads) == 1:
         # A binding's copying and a framework's own layers are outside too, but in no line.
         share = min(share, sum(line.samples for line in hot) / lines.stacks.total())
+        if ledger.places.python_pids and lines.stacks.total() >= _SAMPLES_FOR_A_GAP:
+            trace = replace(trace, binding_share=trace.outside_share - share)
     return replace(trace, hot_spots=as_spots(hot, share, ledger.by_work), hot_spots_note=note)
 
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,8 @@ class Ledger:
         if tally and subject == ring.TENSORS:
             if tally.add_tensors(lines, self._seconds(at_ns)):
                 self._begin_steady(at_ns)
+        elif tally and subject == ring.OUTPUTS:
+            tally.add_outputs(lines)
         elif tally and subject == ring.NEW_SHAPES:
             # The last call of the start-up ends just before its shapes are told.
             is_steady = self.steady and at_ns > self.steady.from_ns and tally.model.inputs[:1]
@@ -191,7 +194,9 @@ class Ledger:
         latest, self._cycle_found_s = self._latest, time.monotonic()
         calls = latest[(latest["kind"] == ring.CALL) & (latest["end_ns"] > from_ns)]
         sizes = {place: tally.picture_size for place, tally in enumerate(self.models)}
-        cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes)
+        names = {place: tally.model.name for place, tally in enumerate(self.models)}
+        files = {place: name for place, name in names.items() if Path(name).is_absolute()}
+        cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes, files)
         has_frames = cycle and not (self.models[cycle.model].model.is_the_rest or self._writers)
         self.cycle = cycle if has_frames else None
 

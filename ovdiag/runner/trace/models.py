@@ -2,14 +2,22 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from ovdiag.records.histogram import LOG_BIN_WIDTH, Histogram
 from ovdiag.records.language import PAGED, STATEFUL
-from ovdiag.records.traced_model import Shapes, TracedInput, TracedModel
+from ovdiag.records.traced_model import (
+    KMP,
+    OPENMP_BINDINGS,
+    PROC_BIND,
+    Shapes,
+    TracedInput,
+    TracedModel,
+    sizes_of,
+)
 from ovdiag.runner.trace.generation import GenerationTally
 from ovdiag.runner.trace.ring import EVENT, HAS_FAILED, IS_ASYNC, IS_UNTIMED, Events, compile_keys
 
@@ -33,6 +41,15 @@ def cache_folder(lines: Mapping[str, str]) -> str:
     keys = ("asked.CACHE_DIR", "asked.CACHE_PATH", "core.CACHE_DIR", "cache")
     # An empty folder in the compile turns the Core's cache off.
     return "" if lines.get(keys[0]) == "" else next(filter(None, map(lines.get, keys)), "")
+
+
+def _bindings(variables: Mapping[str, str]) -> Iterator[str]:
+    """Yields those of OpenMP's variables that make it bind its threads to cores."""
+    is_off = variables.get(PROC_BIND, "").lower() == "false"
+    for name in OPENMP_BINDINGS:
+        words = set(re.findall(r"\w+", variables.get(name, "").lower()))
+        if words - {"verbose"} and not words & {"none", "disabled"} and (name == KMP or not is_off):
+            yield name
 
 
 def described(lines: Mapping[str, str]) -> TracedModel:
@@ -59,6 +76,7 @@ def described(lines: Mapping[str, str]) -> TracedModel:
         attention=lines.get("generates") if lines.get("generates") in (PAGED, STATEFUL) else None,
         replacement=lines.get("replacement", ""),
         variables=group("variable."),
+        bound_by=next(_bindings(group("binding.")), ""),
         is_imported=lines.get("imported") == "YES",
         has_cache=has_cache or is_from_cache or (False if "cache" in lines else None),
         allowed_cores=int(cores) if re.fullmatch("[1-9][0-9]{0,4}", cores) else None,
@@ -68,11 +86,6 @@ def described(lines: Mapping[str, str]) -> TracedModel:
             if "type" in port
         ),
     )
-
-
-def sizes_of(shape: str) -> list[int | None]:
-    """Takes OpenVINO's spelling. A free size is None."""
-    return [int(n) if re.fullmatch("[0-9]{1,9}", n) else None for n in shape.strip("[]").split(",")]
 
 
 class ModelTally:
@@ -144,6 +157,14 @@ class ModelTally:
             self.model = replace(self.model, stand_in_s=max(0.0, at_s - self._stands_in_from_s))
         self._shapes = None if "unread" in lines else self._shapes
         return bool(before.calls) and device.strip("()") != before.device.strip("()")
+
+    def add_outputs(self, lines: Mapping[str, str]) -> None:
+        found = re.fullmatch(
+            r"(\d{1,18}) ([0-9,]{0,200})", f"{lines.get('bytes')} {lines.get('largest')}"
+        )
+        if found and int(found[1]) > (self.model.output_bytes or 0):
+            shape = f"[{found[2]}]"
+            self.model = replace(self.model, output_bytes=int(found[1]), largest_output=shape)
 
     def add_shapes(self, lines: Mapping[str, str], gained_bytes: int, at_s: float | None) -> None:
         """Takes shapes that are new to one compile. `at_s` is None during the start-up."""

@@ -80,5 +80,8 @@ def lines_of(stack: Stack) -> tuple[int, ...]:
 def own_frame(stack: Stack) -> Frame:
     """A comprehension has a frame of its own until Python 3.12."""
     own = _own_frames(stack) or [stack[-1]]
+    if own[-1].function == "<lambda>":
+        # The frame before it is its caller's, and may lie in another file.
+        return own[-1]._replace(function="<module>")
     named = [f for f in own if f.function == "<module>" or not f.function.startswith("<")] or own
     return own[-1]._replace(function=named[-1].function)

@@ -20,7 +20,7 @@ CORE, READ, COMPILE, REQUEST, CALL, RELEASE, DETAILS, PLACE, CALLBACK, SAMPLE, T
 IS_ASYNC, HAS_FAILED, IS_UNTIMED = 1, 2, 8
 # What details are about. It stands in their flags.
 TENSORS, FAILED_LOAD, INTRODUCTION, NEW_SHAPES, QUERY = 0, 2, 4, 5, 6
-FAILED_CHANGE, RECORDING = 8, 12
+FAILED_CHANGE, RECORDING, OUTPUTS = 8, 12, 13
 SLOTS = 1 << 16
 EVENT = np.dtype([
     ("sequence", "u8"), ("kind", "u2"), ("flags", "u2"), ("pid", "u4"),

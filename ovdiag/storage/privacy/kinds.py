@@ -53,6 +53,7 @@ FIELDS = {
         Card:driver_version VideoDriver:address,broken_link,name,largest,harmful_variables
         Way:decoder,feed Settings:weights Effective:attention,kv_precision
         TracedModel:attention,weight_type,digest ModelInfo:digest Effective:kernels
+        TracedModel:largest_output,bound_by
         Conditions:governor,energy_preference,microcode,bios,variables Settings:variables
         Card:kind,address,pci_id,family,driver,node,access,ceiling_file PcieLink:speed,most_speed
     """,

@@ -37,4 +37,8 @@ def answer(number):
 
 
 repeat(answer, given.seconds)
-report(first_token_ms=1000 * np.median(firsts), tokens_per_s=1 / np.mean(laters))
+report(
+    first_token_ms=1000 * np.median(firsts),
+    tokens_per_s=1 / np.mean(laters),
+    tokens_per_s_after_the_first_answer=1 / np.mean(laters[ANSWER - 1 :]),
+)

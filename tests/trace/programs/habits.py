@@ -167,6 +167,17 @@ def keeps_every_model():
         time.sleep(0.3)
 
 
+def a_copy_for_each_worker():
+    requests = [new_request() for _ in range(4)]
+    for number in frames():
+        requests[number % 4].infer()
+
+
+def bound_by_openmp():
+    ctypes.CDLL("libgomp.so.1")
+    plain()
+
+
 def leaks():
     request, kept = new_request(), []
     for _ in frames():

@@ -10,10 +10,10 @@ from ovdiag.measuring.lab import Lab, NotApplicableError
 from ovdiag.records.comparison import THROUGHPUT
 from ovdiag.records.finding import NOTE, OK, TRADE, WARNING, Finding
 from ovdiag.settings import Settings
+from ovdiag.settings.changes import THROTTLE
 from ovdiag.settings.devices import traits
 from ovdiag.views.comparisons import speed_change
 
-THROTTLE = "GPU_QUEUE_THROTTLE"
 # Submitting work takes a few tenths of a core; a spinning thread takes all of one.
 _BUSY_CORES = 0.8
 # The throttle must cut the CPU time of a frame by a third to be worth its latency.

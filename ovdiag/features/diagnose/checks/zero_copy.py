@@ -138,11 +138,11 @@ def _upload(case: Case, ideal: Gain | None) -> Finding | None:
 
 
 def _no_gain(case: Case, share: float, best: Gain | None) -> Finding:
-    evidence = f"Copying takes {percent(share)} of each frame."
+    evidence = f"Copying the inputs takes {percent(share)} of each frame."
     if case.settings.zero_copy:
         evidence = f"Passing a frame to OpenVINO takes {percent(share)} of the time."
         return case.finding(OK, "Zero-copy is on, and no other way is faster.", evidence, gain=best)
-    action = "Leave it off. The time goes to the model itself."
+    action = "Leave it off."
     if best and share >= WORTH_SAVING:
         evidence += f" With {_NAMES[best.after.settings.feed]} it is still {best.effect}."
         action = "Leave it off. Smaller or 8-bit frames would cut the copying."

@@ -107,6 +107,41 @@ SHARED_INPUTS = _own(
     "request.get_input_tensor().data[:] = frame",
     "float *values = request.get_input_tensor().data<float>();",
 )
+SHARED_OUTPUTS = {
+    PYTHON: Advice(
+        "Pass share_outputs=True. The next call then overwrites the results, so use them first.",
+        "results = request.infer(inputs, share_outputs=True)",
+    )
+}
+PLAIN_INPUTS = {
+    PYTHON: Advice(
+        "Pass contiguous arrays of the model's own type, and share them. "
+        "If other Python threads are busy, it may be waiting for their lock.",
+        "results = request.infer(inputs, share_inputs=True)",
+    )
+}
+AS_MANY_AS_WANTED = _own(
+    "Use the throughput hint, and keep as many requests in flight as it asks for.",
+    'compiled = core.compile_model(model, device, {"PERFORMANCE_HINT": "THROUGHPUT"})\n'
+    "queue = ov.AsyncInferQueue(compiled)\nqueue.set_callback(use_result)\n"
+    "for frame in frames:\n    queue.start_async(prepare(frame))",
+    "auto compiled = core.compile_model(model, device,\n"
+    "    ov::hint::performance_mode(ov::hint::PerformanceMode::THROUGHPUT));\n"
+    "auto count = compiled.get_property(ov::optimal_number_of_infer_requests);",
+) | dict.fromkeys(FRAMEWORKS, Advice("Use the throughput hint, and call it from several threads."))
+COMPILE_ONCE = _own(
+    "Compile it once, and give each worker its own request. "
+    "If they call at the same time, use the throughput hint.",
+    "compiled = core.compile_model(model, device)  # once\n"
+    "request = compiled.create_infer_request()  # in each worker",
+    "auto compiled = core.compile_model(model, device);  // once\n"
+    "auto request = compiled.create_infer_request();  // in each worker",
+) | dict.fromkeys(FRAMEWORKS, Advice("Load it once, and let the workers take turns with it."))
+SLEEPING_WAIT = _own(
+    "Set GPU_QUEUE_THROTTLE to LOW. Each call may then take a little longer.",
+    'core.compile_model(model, device, {"GPU_QUEUE_THROTTLE": "LOW"})',
+    'core.compile_model(model, device, {{"GPU_QUEUE_THROTTLE", "LOW"}});',
+) | dict.fromkeys(FRAMEWORKS, Advice("Pass OpenVINO the property GPU_QUEUE_THROTTLE=LOW."))
 LATENCY_HINT = (
     _own(
         "Use the latency hint, and set no number of streams.",

@@ -1,6 +1,7 @@
 """Is the program confined to too few cores, or are its workers pinned to the same one?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ovdiag.records.finding import (
@@ -13,8 +14,9 @@ from ovdiag.records.finding import (
     WARNING,
     Finding,
 )
-from ovdiag.records.program import BusyThread, Program
-from ovdiag.settings.changes import PROPERTY
+from ovdiag.records.program import OPENMP, BusyThread, Program
+from ovdiag.records.traced_model import KMP, PROC_BIND
+from ovdiag.settings.changes import PROPERTY, VARIABLE
 from ovdiag.views.figures import count, listed, percent
 
 _finding = partial(Finding, "app-affinity")
@@ -24,7 +26,8 @@ _FULL_SHARE = 0.8
 _QUEUE_SHARE = 0.2
 
 
-def judge_affinity(program: Program) -> Finding:
+def judge_affinity(program: Program, bound_by: str = "") -> Finding:
+    """`bound_by` is the variable that tells OpenMP to bind its threads, if one is set."""
     if program.threads is None or not program.box_cores:
         is_linux = program.gpu_open is not None
         why = "It was not seen for long enough." if is_linux else "This system does not tell."
@@ -52,7 +55,7 @@ def judge_affinity(program: Program) -> Finding:
         and _FULL_SHARE * program.allowed_cores <= used <= program.box_cores - _FULL_SHARE
         and program.allowed_cores < program.box_cores
     ):
-        return _finding(
+        confined = _finding(
             WARNING,
             f"It may use only {program.allowed_cores} of the box's {program.box_cores} cores.",
             f"It keeps {used:.1f} cores busy, and is confined to {_cores(sorted(usable))}.",
@@ -60,11 +63,26 @@ def judge_affinity(program: Program) -> Finding:
             "CPUAffinity or the container's cpuset.",
             cost=1 - program.allowed_cores / program.box_cores,
         )
+        is_bound = bound_by and OPENMP in program.libraries
+        return _by_openmp(confined, bound_by) if is_bound else confined
     evidence = (
         f"It has {count(len(busy), 'busy thread')}, "
         f"and they use {used:.1f} of {program.box_cores} cores."
     )
     return _finding(OK, "Its threads are not held to too few cores.", evidence, NO_ACTION)
+
+
+def _by_openmp(confined: Finding, variable: str) -> Finding:
+    name, value = (KMP, "disabled") if variable == KMP else (PROC_BIND, "false")
+    why = f"{variable} is set, so OpenMP binds the thread that loads it. OpenVINO inherits that."
+    return replace(
+        confined,
+        title=f"{confined.title[:-1]}, and OpenMP is told to bind its threads.",
+        evidence=f"{confined.evidence} {why}",
+        action=f"Set {name}={value} before the program starts.",
+        example=f"export {name}={value}",
+        changes={VARIABLE + name: value},
+    )
 
 
 def _is_crowded(threads: Sequence[BusyThread], allowed: Sequence[int]) -> bool:

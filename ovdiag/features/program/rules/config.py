@@ -30,6 +30,8 @@ _SLOW_COMPILE_MS, _FELT_COMPILE_MS = 3000, 1000
 _BATCH_TIMEOUT_MS = 1000
 _QUEUED = 1.8
 _LEAST_CALLS = 16
+# A shorter call may spend that CPU time on starting its kernels.
+_WASTED_CORES, _SPINNING_SHARE, _LONG_CALL_MS = 0.4, 0.85, 3
 # Why a cache was missed, and what to do.
 _MISSES = {
     AN_ADDRESS: (
@@ -53,7 +55,7 @@ def judge_config(case: Traced) -> list[Finding]:
     rules = (_batch_wait, _idle_streams, _queued, _wide_precision, _dynamic_shape, _profiling)
     used = [m for m in case.trace.working_models if m.is_notable and not m.is_the_rest]
     found = [rule(model, case) for model in used for rule in rules]
-    found += [_no_cache(case), _missed_cache(case), _unread(used)]
+    found += [_busy_wait(case), _no_cache(case), _missed_cache(case), _unread(used)]
     lines = " ".join(
         f"{name_of(model)}: {compiled_line(model)}." for model in case.trace.models[:3]
     )
@@ -204,6 +206,31 @@ def _profiling(model: TracedModel, case: Traced) -> Finding | None:
     return _finding(NOTE, title, evidence, "Turn PERF_COUNT off outside of tests.", changes=changes)
 
 
+def _busy_wait(case: Traced) -> Finding | None:
+    """Judges calling threads that are on a core for as long as an Intel GPU works."""
+    trace, model = case.trace, case.trace.main_model
+    device = case.machine.device(model.device) if model else None
+    if not (model and device and device.is_intel and device_kind(model.device) == "GPU"):
+        return None
+    if model.properties.get(keys.THROTTLE, "LOW") == "LOW" or trace.work_share is None:
+        return None
+    callers = (each for each in case.program.threads or () if each.id in trace.calling_threads)
+    cores = sum(each.cores for each in callers) - trace.work_share - trace.recording_share
+    is_spinning = cores >= max(_WASTED_CORES, _SPINNING_SHARE * (trace.inside_share or 0))
+    if not is_spinning or (model.latency_ms or 0) < _LONG_CALL_MS or model.is_async:
+        return None
+    action, example = advice(ways.SLEEPING_WAIT, model)
+    return _finding(
+        WARNING,
+        f"Waiting for {model.device} keeps {cores:.1f} CPU cores busy.",
+        sentences("The driver polls until each call is done.", _takes(model), _where(model)),
+        action,
+        figures={"waiting_cores": cores},
+        example=example,
+        changes={keys.PROPERTY + keys.THROTTLE: "LOW"},
+    )
+
+
 def _no_cache(case: Traced) -> Finding | None:
     uncached = [m for m in case.trace.models if m.has_cache is False and not m.is_imported]
     compile_ms = sum(model.compile_ms or 0 for model in uncached)
@@ -211,10 +238,16 @@ def _no_cache(case: Traced) -> Finding | None:
         return None
     slowest = max(uncached, key=lambda model: model.compile_ms or 0)
     action, example = advice(ways.CACHE, slowest)
+    sizes = sum(model.name == slowest.name for model in uncached if model.digest)
+    title = f"It compiled for {duration(compile_ms)}, with no model cache."
+    each = ""
+    if sizes > 1 and len({m.inputs for m in uncached if m.name == slowest.name}) == sizes:
+        title = f"It compiles for each new input size, with no model cache: {duration(compile_ms)}."
+        each = f"{name_of(slowest)} was compiled for {sizes} sizes, and each one holds it up."
     return _finding(
         WARNING if compile_ms >= _SLOW_COMPILE_MS else NOTE,
-        f"It compiled for {duration(compile_ms)} at its start, with no model cache.",
-        sentences("No cache folder is set.", _where(slowest)),
+        title,
+        sentences(each, "No cache folder is set.", _where(slowest)),
         action,
         figures={"compile_ms": compile_ms},
         example=example,

@@ -18,7 +18,7 @@ from ovdiag.records.metrics import CPU, MEMORY, METRICS, START_UP, WHOLE_RUN
 from ovdiag.records.thresholds import NOTABLE_MEMORY_BYTES, WORTH_A_PRICE, WORTHWHILE_SPEEDUP
 from ovdiag.records.trace import Trace
 from ovdiag.records.tries import Try
-from ovdiag.settings.changes import is_about_cache
+from ovdiag.settings.changes import PROPERTY, THROTTLE, is_about_cache, split_key
 
 Figures = Mapping[str, float]
 MOST_PAIRS, SCREENING_PAIRS, _FEWEST_PAIRS = 12, 3, 3
@@ -68,6 +68,8 @@ def _goal(tried: Try, figures: Mapping[str, Estimate], is_paced: bool) -> str:
     # Another model may write another text, so a language model's tokens come first.
     is_paced = is_paced and TOKENS not in figures
     goals = [*LANGUAGE_GOALS, WHOLE_RUN, THROUGHPUT, *(LATENCY, CPU) * is_paced]
+    if any(split_key(key)[1] == PROPERTY + THROTTLE for key in tried.changes):
+        goals.append(CPU)
     goals += [START_UP] * any(caches)
     measured = [goal for goal in goals if goal in figures] or [START_UP]
     gains = [goal for goal in measured if is_felt_gain(goal, figures.get(goal, Estimate()))]
@@ -146,4 +148,17 @@ def lead_try(trace: Trace) -> Try | None:
         if each.is_final and each.has_result and (each.is_asked or helps(each))
     ]
     ranked = sorted(final, key=lambda each: (is_advisable(each), each.speedup or 0))
-    return ranked[-1] if ranked else None
+    if not ranked:
+        return None
+    best = ranked[-1]
+    parts = (each for each in ranked if each.changes.items() < best.changes.items())
+    # Fewer changes are better, if they gain as much.
+    as_good = (
+        each
+        for each in parts
+        if is_advisable(each)
+        and each.goal == best.goal
+        and (each.speedup or 0) * WORTHWHILE_SPEEDUP >= (best.speedup or 0)
+        and not any(map(is_about_cache, best.changes.keys() - each.changes.keys()))
+    )
+    return next(as_good, best)

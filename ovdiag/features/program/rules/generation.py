@@ -6,18 +6,20 @@ from functools import partial
 
 from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.words import name_of
-from ovdiag.records.finding import NO_ACTION, NOTE, OK, PANELS, Chart, Finding, Point
+from ovdiag.records.finding import NO_ACTION, NOTE, OK, PANELS, PROBLEM, Chart, Finding, Point
 from ovdiag.records.language import Answer, Generation
 from ovdiag.records.run import FLOAT_TYPES
 from ovdiag.records.traced_model import TracedModel
 from ovdiag.settings import changes as keys
 from ovdiag.views.comparisons import arrow
-from ovdiag.views.figures import count, duration, number, sentences, tokens_per_s
+from ovdiag.views.figures import MIB, count, duration, number, sentences, size, tokens_per_s
 
 CHECK = "app-generation"
 _finding = partial(Finding, CHECK)
 # With fewer answers, early and late cannot be told from luck.
 _LEAST_ANSWERS = 4
+# Copying this much in and out takes about a millisecond.
+_LARGE_PAST_BYTES = 4 * MIB
 _SLOWER_TOKENS, _LATER_FIRST_TOKEN = 1.2, 1.5
 
 
@@ -31,7 +33,21 @@ def judge_generation(case: Traced) -> list[Finding]:
     # A diagnosis has measured them.
     wide = [model for model in wide if model.outcome is None or not trace.is_diagnosed]
     trend = [_over_time(trace.generation)] if trace.generation and trace.generation.answers else []
-    return [*trend, *(_weights(model, case) for model in wide)]
+    stateless = [model for model in trace.models if model.generation and model.passes_its_past]
+    return [*map(_no_state, stateless), *trend, *(_weights(model, case) for model in wide)]
+
+
+def _no_state(model: TracedModel) -> Finding:
+    moved = f"A call gives back up to {size(model.output_bytes)}." if model.output_bytes else ""
+    return _finding(
+        PROBLEM if (model.output_bytes or 0) >= _LARGE_PAST_BYTES else NOTE,
+        f"{name_of(model)} has no state, so its key-value cache is copied for every token.",
+        sentences("Its past keys and values are inputs and outputs.", moved),
+        "Export it as a stateful model, as optimum-cli export openvino does by default. "
+        "That needs a new export, so it was not tried.",
+        # The copies inside each call cannot be timed apart. It is the first thing to change.
+        cost=1.0,
+    )
 
 
 def _weights(model: TracedModel, case: Traced) -> Finding:

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from ovdiag.features.program.frame import frame_chart, time_in
+from ovdiag.features.program.frame import binding_share, frame_chart, time_in
+from ovdiag.features.program.rules import advice as ways
 from ovdiag.features.program.rules.traced import Traced
-from ovdiag.features.program.words import at, in_sentence, threads_line
+from ovdiag.features.program.words import at, in_sentence, name_of, threads_line
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.trace import FULL_OF_CALLBACKS
-from ovdiag.views.figures import duration, listed, percent, printable, sentences
+from ovdiag.views.figures import duration, listed, percent, printable, sentences, size
 
 _PROBLEM_SHARE, _WARNING_SHARE = 0.4, 0.2
 # Even on a busy box, a callback that works is on a core for this share of its time.
@@ -16,7 +17,10 @@ _WORKING_SHARE = 0.3
 _NAMED_SPOTS, _NAMED_SHARE = 3, 0.05
 _TRACE_IT = "Start it under ovdiag trace to see more."
 _SPEED_UP = "Speed up {}, or run that on another thread."
-_IN_PYTHON = "OpenVINO can resize and scale pictures, and array operations beat loops."
+_IN_PYTHON = "Array operations beat loops."
+_WITH_PICTURES = "OpenVINO can resize and scale pictures, and array operations beat loops."
+# A copy into fresh memory is at least this fast, so a smaller output cannot explain the time.
+_SLOWEST_COPY_BYTES_PER_S = 1e9
 _IN_NATIVE_CODE = "Check that it is built with -O2. If it is a network, run that on OpenVINO too."
 
 
@@ -48,11 +52,32 @@ def judge_outside(case: Traced) -> Finding:
     if work < _WARNING_SHARE:
         return finding(OK, f"Its own code takes {percent(work)} of the time.", evidence, NO_ACTION)
     status = NOTE if not case.is_felt(work) else PROBLEM if work >= _PROBLEM_SHARE else WARNING
+    if 2 * binding_share(trace) >= work and not case.helper:
+        return _in_binding(case, partial(finding, status))
     title = f"It spends {percent(work)} of its time outside OpenVINO."
     places = [_places(case)] if case.helper or not _spots(case) else []
     return finding(
         status, title, sentences(evidence, *places, _spots(case)), _action(case), cost=work
     )
+
+
+def _in_binding(case: Traced, finding: Callable[..., Finding]) -> Finding:
+    """Python's infer() copies the inputs and the outputs, and then waits for Python's lock."""
+    trace, share = case.trace, binding_share(case.trace)
+    model = max(trace.working_models, key=lambda m: (m.output_bytes or 0) * (m.fps or 0))
+    title = f"Python's part of infer() takes {percent(share)} of the time."
+    evidence = f"That is {time_in(trace, share)}{at(model.called_at)}."
+    copied_per_s = (model.output_bytes or 0) * (model.fps or 0)
+    ways_out = ways.PLAIN_INPUTS
+    if copied_per_s >= share * _SLOWEST_COPY_BYTES_PER_S:
+        title = f"Copying the outputs of {name_of(model)} takes {percent(share)} of the time."
+        evidence += f" infer() copies up to {size(model.output_bytes)} into new arrays each time."
+        ways_out = ways.SHARED_OUTPUTS
+    action, example = ways.advice(ways_out, model)
+    if model.passes_its_past:
+        # Shared outputs would be the next call's inputs, and be overwritten while it reads them.
+        action, example = "Keep the key-value cache inside the model, as its state.", ""
+    return finding(title, sentences(evidence, _spots(case)), action, cost=share, example=example)
 
 
 def _waits_beside_threads(case: Traced, finding: Callable[..., Finding]) -> Finding:
@@ -135,5 +160,6 @@ def _action(case: Traced) -> str:
         first, *others = case.trace.hot_spots[:_NAMED_SPOTS]
         named = [first, *(spot for spot in others if spot.share >= _NAMED_SHARE)]
         action = _SPEED_UP.format(printable(listed(spot.where for spot in named)))
-        return sentences(action, _IN_PYTHON if ".py:" in first.where else _IN_NATIVE_CODE)
+        in_python = _IN_PYTHON if case.trace.generation else _WITH_PICTURES
+        return sentences(action, in_python if ".py:" in first.where else _IN_NATIVE_CODE)
     return "Time the steps around that call, such as decoding, resizing and reading results."

@@ -106,11 +106,14 @@ def _cause(model: TracedModel, case: Traced, cost: float) -> tuple[str, str, str
         name, variable = _SPINNERS[spinner]
         why = f", since {name}'s threads spin on its cores"
         return status, why, f"Set {variable} before the program starts.", f"export {variable}"
+    if is_on_cpu(model) and 0 < (model.allowed_cores or 0) < (case.program.box_cores or 0):
+        why = f", since it may use only {count(model.allowed_cores or 0, 'core')}"
+        return NOTE, why, "Let it use all cores.", ""
     if case.is_disturbed:
         return NOTE, ", since other programs took its cores", "Stop them, and trace again.", ""
     in_flight = sum(each.in_flight or 0 for each in trace.models) / (trace.inside_share or 1)
     if in_flight >= _OVERLAPPING * (model.most_in_flight_each or 1):
-        action = "That costs latency, and need not cost throughput."
+        action = "That costs latency. It costs throughput only if they are held to the same cores."
         return NOTE, ", since other calls share its device", action, ""
     if is_on_cpu(model) and (_is_crowded(case) or model.is_async):
         action = "Speed up what those threads do, or move the model to a GPU."

@@ -30,6 +30,7 @@ _NEW_CODE = "That needs new code, so it was not tried."
 _OF_CODE = ("app-outside", "app-compile", "app-requests")
 # Beyond this the bound would say nothing.
 _MOST_SAVING = 0.99
+_OVERLAPPING_CALLS = 1.5
 
 
 def judge_tries(case: Traced, habits: Sequence[Finding]) -> list[Finding]:
@@ -110,10 +111,14 @@ def _at_most(saving: float, case: Traced) -> str:
 
 
 def _needing_code(case: Traced) -> list[Finding]:
+    # One file may be compiled for several sizes. The busiest comes first.
+    busiest = {name_of(each): each for each in reversed(case.trace.models) if each.gains_alone}
     return [
         _not_tried(change, model, case)
-        for model in case.trace.models
+        for model in reversed(busiest.values())
         for change in model.gains_alone
+        # Workers that call at the same time already do what async requests would.
+        if change != ASYNC or (model.in_flight or 0) < _OVERLAPPING_CALLS
     ]
 
 
@@ -132,7 +137,7 @@ def _not_tried(change: str, model: TracedModel, case: Traced) -> Finding:
         title = f"{name} for {name_of(model)} would hardly speed the program up."
         return finding(title, sentences(alone, _NEW_CODE, _at_most(saving, case)), _LEAVE_IT)
     action, example = ways.advice(
-        ways.TWO_IN_FLIGHT if change == ASYNC else ways.SHARED_INPUTS, model
+        ways.AS_MANY_AS_WANTED if change == ASYNC else ways.SHARED_INPUTS, model
     )
     title = f"{name} for {name_of(model)} may help."
     return finding(
@@ -156,8 +161,10 @@ def with_its_try(finding: Finding, case: Traced) -> Finding:
         action = "The fix that was tried in the program mends this."
         return replace(finding, status=status, action=action, example="", missing=None)
     tried = next((t for t in reversed(trace.tries) if t.changes == finding.changes), None)
-    if tried is None or (tried.speedup is None and not tried.failure):
+    if tried is None:
         return replace(finding, action=f"{finding.action} That was not tried. --prove tries it.")
+    if tried.speedup is None and not tried.failure:
+        return replace(finding, action=f"{finding.action} Its try has not been timed.")
     result = try_words.result_sentence(tried, trace)
     if tried.failure:
         return replace(finding, action=sentences(finding.action, result, tried.failure))

@@ -10,6 +10,7 @@ from ovdiag.features.program.rules.cycles import with_cycles
 from ovdiag.features.program.rules.device import judge_device, judge_traced_device
 from ovdiag.features.program.rules.fallback import judge_fallback
 from ovdiag.features.program.rules.generation import judge_generation
+from ovdiag.features.program.rules.held import judge_held_memory
 from ovdiag.features.program.rules.memory import allowing_for_text, judge_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.repeats import judge_compile, judge_requests
@@ -69,8 +70,9 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
     """Returns its findings. An error in a rule fails that check alone, and the program goes on."""
     assert run.program
     program, case = run.program, case_of(run, trace, machine) if trace else None
+    bound_by = trace.main_model.bound_by if trace and trace.main_model else ""
     rules: Rules = {
-        "app-affinity": lambda: [judge_affinity(_as_confined(program, trace))],
+        "app-affinity": lambda: [judge_affinity(_as_confined(program, trace), bound_by)],
         "app-memory": lambda: [judge_memory(run)],
         "app-device": lambda: [judge_device(run, machine)],
         "app-video": lambda: judge_video(run, case, machine),
@@ -114,7 +116,9 @@ def _rules_for_trace(run: Run, case: Traced) -> Rules:
         )
         if trace.generation or (trace.is_attached and any(m.takes_text for m in trace.models)):
             over_time = allowing_for_text(over_time, run)
-        return [with_shapes(with_cycles(over_time, trace), run, trace)]
+        growth = with_shapes(with_cycles(over_time, trace), run, trace)
+        held = judge_held_memory(trace)
+        return [*held, growth] if growth.status != OK or not held else held
 
     rules: Rules = {
         "app-fallback": lambda: judge_fallback(case, run),

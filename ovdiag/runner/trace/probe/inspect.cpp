@@ -31,6 +31,8 @@ const char *const PROPERTIES[] = {
     "PERF_COUNT", "AUTO_BATCH_TIMEOUT", "GPU_QUEUE_THROTTLE",
 };
 
+const char *const OPENMP_BINDINGS[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
+
 // Room for an object that OpenVINO returns and that only OpenVINO can destroy.
 struct Opaque {
     Opaque(const Opaque &);
@@ -192,6 +194,9 @@ std::string describe_model(void *library, const Handle &model) {
     // OpenVINO takes its threads from these. Later, its own pinning hides them.
     if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         lines += line("cores", std::to_string(CPU_COUNT(&allowed)));
+    // A program may set these itself, and its first environment then does not show them.
+    for (const std::string name : OPENMP_BINDINGS)
+        if (const char *value = getenv(name.c_str())) lines += line("binding." + name, value);
     attempt([&] {
         const auto &inputs = inputs_of(library, model);
         for (size_t index = 0; index < std::min(inputs.size(), MOST_INPUTS); index++) {
@@ -226,6 +231,22 @@ std::string describe_tensors(void *library, const Handle &model, void *request) 
         }
     });
     return lines;
+}
+
+std::string describe_outputs(void *library, const Handle &model, const void *request) {
+    size_t all_bytes = 0, most_bytes = 0;
+    std::string largest;
+    for (size_t index = 0; index < outputs_of(library, model).size(); index++) {
+        const Handle tensor = output_tensor(library, request, index);
+        const size_t bytes = byte_size(library, tensor);
+        all_bytes += bytes;
+        if (bytes <= most_bytes) continue;
+        most_bytes = bytes;
+        largest.clear();
+        for (const size_t size : shape_of(library, tensor))
+            largest += (largest.empty() ? "" : ",") + std::to_string(size);
+    }
+    return line("bytes", std::to_string(all_bytes)) + line("largest", largest);
 }
 
 std::string describe_stack() {

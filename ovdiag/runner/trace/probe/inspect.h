@@ -27,6 +27,8 @@ std::string describe_device(void *library, const Handle &model);
 std::vector<size_t> fed_sizes(void *library, const Handle &model, void *request);
 std::string describe_sizes(const std::vector<size_t> &sizes);
 std::string describe_tensors(void *library, const Handle &model, void *request);
+// The size of all outputs of a finished call, and the shape of the largest.
+std::string describe_outputs(void *library, const Handle &model, const void *request);
 // Returns the calling frames, the nearest first.
 std::string describe_stack();
 bool save_model(void *library, const void *model, const std::string &path);

@@ -85,6 +85,14 @@ inline Handle input_tensor(void *library, void *request, size_t index) {
     return call<Handle>(library, "_ZN2ov12InferRequest16get_input_tensorEm", request, index);
 }
 
+inline Handle output_tensor(void *library, const void *request, size_t index) {
+    return call<Handle>(library, "_ZN2ov12InferRequest17get_output_tensorEm", request, index);
+}
+
+inline size_t byte_size(void *library, const Handle &tensor) {
+    return call<size_t>(library, "_ZNK2ov6Tensor13get_byte_sizeEv", &tensor);
+}
+
 inline const std::vector<size_t> &shape_of(void *library, const Handle &tensor) {
     return *call<const std::vector<size_t> *>(library, "_ZNK2ov6Tensor9get_shapeEv", &tensor);
 }

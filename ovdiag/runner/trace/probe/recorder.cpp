@@ -123,6 +123,8 @@ struct Thread {
     // A blocking call that has not returned. If another call follows, it has thrown.
     Event open_call;
     bool has_new_shapes;
+    // Set if the outputs of that call are to be looked at.
+    void *outputs_library;
 };
 thread_local Thread thread;
 
@@ -453,11 +455,20 @@ void begin_call(void *library, void *handle, bool is_async) {
     event.amount = amount;
     if (!is_async) {
         thread.open_call = event;
+        thread.outputs_library = is_looked_at ? library : nullptr;
         return;
     }
     leave();
     const std::lock_guard lock(request->flight->mutex);
     request->flight->event = event;
+}
+
+void tell_outputs(void *library, const void *handle) {
+    const auto request = find(state.requests, handle);
+    if (!request) return;
+    const Model &model = *request->model;
+    if (const Handle compiled{model.object.lock(), model.plugin}; compiled.object)
+        emit_details(OUTPUTS, model.number, describe_outputs(library, compiled, handle));
 }
 
 void end_call(const void *handle) {
@@ -466,6 +477,8 @@ void end_call(const void *handle) {
     if (event.begin_ns) emit(Kind::call, 0, event);
     if (std::exchange(thread.has_new_shapes, false))
         if (const auto request = find(state.requests, handle)) tell_new_shapes(*request->flight, event.model);
+    if (void *library = std::exchange(thread.outputs_library, nullptr))
+        attempt([&] { tell_outputs(library, handle); });
     leave();
 }
 

@@ -64,10 +64,6 @@ Handle tensor_over(void *library, const void *type, const std::vector<size_t> &s
     return tensor;
 }
 
-size_t byte_size(void *library, const Handle &tensor) {
-    return call<size_t>(library, "_ZNK2ov6Tensor13get_byte_sizeEv", &tensor);
-}
-
 // Writes it as PORT_TYPE_SIZExSIZE.bin. Returns its size. It throws for a remote tensor.
 uintmax_t write_tensor(void *library, size_t index, const Handle &tensor, const fs::path &folder) {
     const void *type = type_of(library, tensor);
@@ -150,7 +146,7 @@ void answer(void *library, const Handle &model, const fs::path &inputs, const fs
     names.close();
     Handle request = call<Handle>(library, "_ZN2ov13CompiledModel20create_infer_requestEv", &model);
     const auto output = [&](size_t index) {
-        return call<Handle>(library, "_ZN2ov12InferRequest17get_output_tensorEm", &request, index);
+        return output_tensor(library, &request, index);
     };
     const auto begun = Clock::now();
     uintmax_t count = 0, bytes = 0;

@@ -9,7 +9,7 @@
 
 enum Flags : uint16_t { ASYNC = 1, FAILED = 2 };
 // The flags of details say what they are about.
-enum Subject : uint16_t { TENSORS, FAILED_LOAD = 2, INTRODUCTION = 4, NEW_SHAPES, QUERY, FAILED_CHANGE = 8, RECORDING = 12 };
+enum Subject : uint16_t { TENSORS, FAILED_LOAD = 2, INTRODUCTION = 4, NEW_SHAPES, QUERY, FAILED_CHANGE = 8, RECORDING = 12, OUTPUTS };
 
 struct Event {
     uint64_t begin_ns, end_ns;
