@@ -13,6 +13,7 @@ from ovdiag.features.program.rules.generation import judge_generation
 from ovdiag.features.program.rules.held import judge_held_memory
 from ovdiag.features.program.rules.outside import judge_outside
 from ovdiag.features.program.rules.traced import Traced
+from ovdiag.features.program.rules.tries import judge_tries
 from ovdiag.records.comparison import FASTER, THROUGHPUT, Estimate
 from ovdiag.records.language import Generation
 from ovdiag.records.machine import Device, Machine
@@ -144,3 +145,4 @@ def test_a_second_change_must_add_to_the_first(together, changes):
 
     tries = (tried(together, hint="latency", threads="default"), tried(2.0, hint="latency"))
     assert len(gains.lead_try(Trace(tries=tries)).changes) == changes
+    assert [len(each.changes) for each in judge_tries(case_of(MODEL, tries=tries), [])] == [changes]

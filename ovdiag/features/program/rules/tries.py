@@ -37,12 +37,14 @@ def judge_tries(case: Traced, habits: Sequence[Finding]) -> list[Finding]:
     """Returns a finding for each try that neither the fix nor a habit's finding speaks for."""
     trace, lead = case.trace, lead_try(case.trace)
     told = [finding.changes for finding in habits if finding.status != OK]
-    shown = [
-        each
-        for each in trace.tries
-        if each is lead
-        or not (each.changes in told or (lead and each.changes.items() < lead.changes.items()))
-    ]
+
+    def is_told(tried: Try) -> bool:
+        """The fix also speaks for its parts, and for a larger one that gained no more."""
+        own, fix = tried.changes.items(), lead.changes.items() if lead else {}.items()
+        is_larger = bool(lead and own > fix and gains.is_advisable(lead) and not tried.is_asked)
+        return tried.changes in told or own < fix or is_larger
+
+    shown = [each for each in trace.tries if each is lead or not is_told(each)]
     return [_of_try(each, case) for each in shown if each.has_result] + _needing_code(case)
 
 
