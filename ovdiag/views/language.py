@@ -10,8 +10,8 @@ NOT_CHECKED = "Its quality was not checked: that needs tokenizer.json, and the t
 def generation_sentences(who: str, found: Generation, device: str = "") -> str:
     if found.guesses_ahead:
         return (
-            "It checks several tokens in each call, as speculative decoding does, so its tokens "
-            "cannot be counted."
+            "Each call takes several tokens, so its new tokens cannot be counted. "
+            "That is so in speculative decoding, and when a whole text is read again."
         )
     speed = f"{who} writes {number(found.tokens_per_s, 2)} tokens a second"
     speed += f" in each of up to {found.sequences} sequences" * (found.sequences > 1)

@@ -27,7 +27,7 @@ CASES = {
     "gpu_wait_spins": (SLOW_GPU, "Waiting for GPU"),
     "large_output_copied": ([], "Copying the outputs"),
     "logits_for_whole_prompt": ([], "scores every place"),
-    "model_copy_for_each_worker": ([], "8 compiled copies"),
+    "model_copy_for_each_worker": ([], "keeps 8 compiled"),
     "openmp_binds_main_thread": ([], "OpenMP is told to bind"),
     "past_keys_passed_by_hand": ([], "has no state"),
     "python_loop_over_boxes": ([], "outside OpenVINO"),

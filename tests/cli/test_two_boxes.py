@@ -16,7 +16,11 @@ from ovdiag.features import views_of
 from ovdiag.features.compare.differences import between, changes_to_try
 from ovdiag.records.conditions import Conditions
 from ovdiag.records.finding import Layer
+from ovdiag.records.program import Program
 from ovdiag.records.report import side_by_side
+from ovdiag.records.run import Run
+from ovdiag.records.trace import Trace
+from ovdiag.settings import Settings
 from ovdiag.system.box.conditions import conditions_of
 from ovdiag.system.box.tree import Tree
 from tests import boxes, models
@@ -71,6 +75,24 @@ def test_a_planted_difference_is_named_first(tmp_path, planted, cause, offer):
     said = together(saved(tmp_path, "old"), saved(tmp_path, "new", *words, **planted))
     assert f"(100 → 60 fps). The likeliest cause is {cause}" in said.headline
     assert offer in said.action.code[0]
+    assert "f32" in said.action.code[0], "the offer keeps the reports' own settings"
+
+
+def test_settings_that_changed_nothing_hide_no_cause(tmp_path):
+    cached = ("--cache-dir", tmp_path / "cache")
+    old = saved(tmp_path, "old", *cached, ONEDNN_MAX_CPU_ISA="ALL")
+    for name, words in {"uncached": (), "spelled": (*cached, "--hint", "latency")}.items():
+        said = together(old, saved(tmp_path, name, *words, before=ONE_CORE)).headline
+        assert "(100 → 60 fps). The likeliest cause is the cores allowed" in said
+
+
+def test_a_change_in_a_programs_own_code_comes_before_a_variable():
+    def run(fps, inside_share, **variables):
+        program = Program(1, "app", conditions=Conditions(variables=variables))
+        return Run(Settings(""), program=program, trace=Trace(fps=fps, inside_share=inside_share))
+
+    found = between(run(100, 0.9), run(20, 0.2, MALLOC_ARENA_MAX="2"), 0.2)
+    assert [each.name for each in found] == ["Time outside OpenVINO", "Variables"]
 
 
 def test_the_offer_runs_and_has_that_difference(tmp_path):
@@ -95,7 +117,9 @@ def test_the_same_set_up_names_none_and_no_secret_is_kept(tmp_path):
         for name in ("a", "bb")
     )
     said = together(old, new)
-    assert said.headline.endswith("Nothing that both reports record differs.")
+    assert said.headline.endswith(
+        "Nothing that both reports record, and that bears on speed, differs."
+    )
     assert (said.action.rows, said.alerts) == ([], [])
     assert new.machine.conditions.variables == {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 

@@ -40,14 +40,14 @@ def test_copies_of_one_model_are_named(traced, tmp_path):
     weights = np.random.default_rng(0).random((2048, 8192), np.float32)
     model = models.save(tmp_path, "wide", [ops.matmul(given, weights, False, False)], [given])
     seen = traced(*HABITS, "a_copy_for_each_worker", model, 40)
-    assert "keeps 4 compiled copies of wide.xml" in seen.said("app-memory", "warning", "problem")
+    assert "keeps 4 compiled models of wide.xml" in seen.said("app-memory", "warning", "problem")
     assert (seen.model["output_bytes"], seen.model["largest_output"]) == (4 * 8192, "[1,8192]")
 
 
 @pytest.mark.parametrize(
     ("kinds", "digest", "titles"),
     [
-        ("ccc", "ab", ["It keeps 3 compiled copies of m.xml, which wastes 200 MiB."]),
+        ("ccc", "ab", ["It keeps 3 compiled models of m.xml, and all but the first take 200 MiB."]),
         ("crcrc", "ab", []),
         ("ccc", None, []),
     ],
@@ -56,12 +56,18 @@ def test_only_copies_of_one_file_that_are_held_together_count(kinds, digest, tit
     names = {"c": "compile", "r": "release"}
     marks = tuple(Mark(n, names[k], 0, 1, (n + 1) * 100 * MIB) for n, k in enumerate(kinds))
     trace = Trace(models=(replace(MODEL, digest=digest),), marks=marks)
-    assert [finding.title for finding in judge_held_memory(trace)] == titles
+    found = judge_held_memory(trace)
+    assert [finding.title for finding in found] == titles
+    assert all("changes each one differently" in finding.action for finding in found)
 
 
-@pytest.mark.parametrize(("shape", "count"), [("[1,2000,64000]", 1), ("[1,1,64000]", 0)])
-def test_logits_for_a_whole_prompt_are_named(shape, count):
-    model = replace(MODEL, generation=Generation(), output_bytes=600 * MIB, largest_output=shape)
+@pytest.mark.parametrize(
+    ("shape", "tokens_per_s", "count"),
+    [("[1,2000,64000]", 50, 1), ("[1,1,64000]", 50, 0), ("[1,2000,64000]", None, 0)],
+)
+def test_logits_for_a_whole_prompt_are_named_if_it_writes(shape, tokens_per_s, count):
+    text = Generation(tokens_per_s=tokens_per_s)
+    model = replace(MODEL, generation=text, output_bytes=600 * MIB, largest_output=shape)
     titles = [finding.title for finding in judge_held_memory(Trace(models=(model,)))]
     assert titles == ["m.xml scores every place of a prompt, which takes 488 MiB."] * count
 
@@ -85,6 +91,18 @@ def test_a_language_model_without_state_is_named_and_gets_no_shared_outputs():
 def test_time_inside_pythons_infer_is_blamed_on_no_line(output_bytes, share, words):
     case = case_of(replace(MODEL, output_bytes=output_bytes), binding_share=share)
     assert words in judge_outside(case).title
+
+
+@pytest.mark.parametrize(
+    ("model", "work_share"),
+    [({"output_bytes": 2**16, "fps": 50_000}, 0.5), ({"output_bytes": 128 * MIB}, 0.02)],
+    ids=["Python's cost for each call", "a wait for its lock"],
+)
+def test_other_time_in_infer_is_not_called_copying(model, work_share):
+    busy = Program(1, "a", threads=(BusyThread(1, 1, "a", 2, 0, (0, 1)),), allowed_cores=2)
+    shares = {"binding_share": 0.45, "work_share": work_share}
+    case = case_of(replace(MODEL, **model), busy, spans=Spans(("call",), threads=(1,)), **shares)
+    assert "Python's part" in judge_outside(case).title
 
 
 @pytest.mark.alone

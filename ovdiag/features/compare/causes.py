@@ -7,7 +7,7 @@ from ovdiag.features.compare import differences, facts
 from ovdiag.features.compare.differences import Difference
 from ovdiag.records.run import Run
 from ovdiag.views import captions
-from ovdiag.views.commands import compare_words, model_word
+from ovdiag.views.commands import compare_words, flags, model_word
 from ovdiag.views.figures import DASH, listed, printable, sentences
 from ovdiag.views.quoting import shell_line
 from ovdiag.views.view import Panel, Table, Text, View
@@ -28,7 +28,8 @@ _DESCRIBED: dict[str, Callable[[Run], object]] = {
 
 def fact_rows(runs: Sequence[Run]) -> tuple[list[list[str]], Text]:
     """Returns a row for each fact in which any two runs differ, and the others as a sentence."""
-    sides, told = [facts.Side(run) for run in runs], (facts.SETTINGS, facts.KERNELS)
+    sides = [facts.Side(run) for run in runs]
+    told = (facts.SETTINGS, facts.OWN_TIME, facts.KERNELS)
     said = {
         **{fact.name: [*map(fact.say, sides)] for fact in facts.FACTS if fact.name not in told},
         **{name: [say(run) for run in runs] for name, say in _DESCRIBED.items()},
@@ -51,10 +52,11 @@ def with_causes(made: View, before: Run, after: Run, speedup: float | None) -> V
     ]
     command = _command(before, after, found[0]) if found and found[0].can_explain else ""
     offer = "To test the likeliest cause, time both sides of it on one box:" if command else ""
+    failed = [printable(f"{run.label} failed.") for run in (before, after) if run.error]
     lacking = differences.unrecorded((before, after))
     return replace(
         made,
-        headline=sentences(made.headline, differences.cause_sentence(found, speedup)),
+        headline=sentences(*failed, made.headline, differences.cause_sentence(found, speedup)),
         alerts=[*filter(None, [lacking]), *made.alerts],
         action=Panel(
             "What differs, likeliest cause first",
@@ -77,13 +79,14 @@ def _command(before: Run, after: Run, lead: Difference) -> str:
         return ""
     if before.program:
         changes = differences.changes_to_try(before, after, lead)
-        flags = [word for change in changes for word in ("--try", printable(change))]
-        return shell_line(["ovdiag", "trace", *flags, "--", "YOUR_COMMAND"]) if flags else ""
+        tries = [word for change in changes for word in ("--try", printable(change))]
+        return shell_line(["ovdiag", "trace", *tries, "--", "YOUR_COMMAND"]) if tries else ""
     if sides := differences.sides_to_try(before, after, lead):
         return shell_line(["ovdiag", *compare_words(*sides)])
     named = {
         facts.OPENVINO: ("--a", "python=ONE_ENVIRONMENT", "--b", "python=THE_OTHER"),
         facts.MODEL: ("--b", "model=THE_OTHER_FILE"),
     }
-    words = ["ovdiag", "compare", model_word(before.settings), *named.get(lead.name, ())]
+    own = replace(before.settings, python=None)
+    words = ["ovdiag", "compare", model_word(own), *flags(own), *named.get(lead.name, ())]
     return shell_line(words) if lead.name in named else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 
 from ovdiag.features.compare import facts
 from ovdiag.features.compare.facts import FACTS, Fact, Side
@@ -11,9 +12,12 @@ from ovdiag.settings import Settings, differences
 from ovdiag.settings import changes as keys
 from ovdiag.settings.sources import source_name
 from ovdiag.views import captions
-from ovdiag.views.figures import count, listed, printable, sentences, shortened
+from ovdiag.views.figures import count, duration, listed, printable, sentences, shortened
 
 _MOST_CHARS = 120
+_MOST_OF_A_CHANGE = 0.6
+# One set-up, run twice on a shared box, can differ by this factor.
+_DRIFT = 1.25
 # Settings that have a fact of their own, or that only name a place on one box.
 _TOLD_ELSEWHERE = ("model", "device", "cores", "variables", "python", "cache_dir")
 
@@ -24,6 +28,8 @@ class Difference:
     text: str
     # False if it should have made the speed change the other way.
     can_explain: bool = True
+    # It is a setting that changed nothing which OpenVINO reports.
+    is_idle: bool = False
 
     @property
     def in_a_sentence(self) -> str:
@@ -35,13 +41,29 @@ class Difference:
 def between(before: Run, after: Run, speedup: float | None) -> list[Difference]:
     sides = Side(before), Side(after)
     found = (_difference(fact, *sides, speedup) for fact in FACTS if any(map(fact.matters, sides)))
-    return sorted(filter(None, found), key=lambda each: not each.can_explain)
+    return sorted(filter(None, found), key=lambda each: (not each.can_explain, each.is_idle))
+
+
+def is_only_the_cache(before: Run, after: Run) -> bool:
+    names = [each.name for each in between(before, after, None)]
+    changed = differences(before.settings, after.settings).keys() - {*_TOLD_ELSEWHERE}
+    return names == [facts.SETTINGS] and changed == {"cache"}
+
+
+def _changed_nothing(before: Run, after: Run) -> bool:
+    changed = differences(before.settings, after.settings).keys() - {*_TOLD_ELSEWHERE}
+    # Fewer cores change the threads too, so only what was asked for is looked up.
+    asked = changed - {"cache", "properties"}
+    read_back = ([getattr(run.effective, key, run) for key in asked] for run in (before, after))
+    return not before.program and asked <= keys.PROPERTIES.keys() and eq(*read_back)
 
 
 def _difference(fact: Fact, before: Side, after: Side, speedup: float | None) -> Difference | None:
     if fact.name in _OWN_WORDS:
         text = _OWN_WORDS[fact.name](before, after)
-        return Difference(fact.name, shortened(printable(text), _MOST_CHARS)) if text else None
+        is_idle = fact.name == facts.SETTINGS and _changed_nothing(before.run, after.run)
+        said = shortened(printable(text), _MOST_CHARS)
+        return Difference(fact.name, said, is_idle=is_idle) if text else None
     was, now, ranks = fact.say(before), fact.say(after), (fact.rank(before), fact.rank(after))
     if was is None or now is None or was == now:
         return None
@@ -104,10 +126,27 @@ def _kernels(before: Side, after: Side) -> str:
     gone, new = ([name for name in a if name not in b] for a, b in ((was, now), (now, was)))
     if not (was and now and (gone or new)):
         return ""
-    return f"{', '.join(gone[:2]) or 'the same'} → {', '.join(new[:2]) or 'fewer'}"
+    lost, added = ", ".join(gone[:2]), ", ".join(new[:2])
+    return f"{lost} → {added}" if gone and new else f"also {added}" if new else f"no {lost}"
 
 
-_OWN_WORDS = {facts.MODEL: _model, facts.SETTINGS: _settings, facts.KERNELS: _kernels}
+def _own_time(before: Side, after: Side) -> str:
+    """Tells of a program's time outside OpenVINO, if most of the change in its frame is there."""
+    traces = [side.run.trace for side in (before, after)]
+    timed = [each for each in traces if each and each.fps and each.inside_share is not None]
+    if len(timed) < 2 or not has_changed(timed[0].frame_ms / timed[1].frame_ms):
+        return ""
+    was, now = (each.outside_share * each.frame_ms for each in timed)
+    is_most = (now - was) / (timed[1].frame_ms - timed[0].frame_ms) >= _MOST_OF_A_CHANGE
+    return f"{duration(was)} → {duration(now)} a frame" if is_most else ""
+
+
+_OWN_WORDS = {
+    facts.MODEL: _model,
+    facts.SETTINGS: _settings,
+    facts.OWN_TIME: _own_time,
+    facts.KERNELS: _kernels,
+}
 
 
 def unrecorded(runs: Sequence[Run]) -> str:
@@ -124,13 +163,14 @@ def unrecorded(runs: Sequence[Run]) -> str:
 def cause_sentence(found: Sequence[Difference], speedup: float | None) -> str:
     """Names the likeliest cause, if the speed has changed."""
     if not found:
-        return "Nothing that both reports record differs."
+        return "Nothing that both reports record, and that bears on speed, differs."
     lead = found[0].in_a_sentence
     if speedup is None or not has_changed(speedup):
         return f"They differ in {lead}."
     if not found[0].can_explain:
         return "What differs should have had the opposite effect."
-    return f"The likeliest cause is {lead}."
+    may_be_drift = max(speedup, 1 / speedup) < _DRIFT
+    return f"The likeliest cause is {lead}." + " A box can also drift that much." * may_be_drift
 
 
 def sides_to_try(before: Run, after: Run, lead: Difference) -> tuple[Settings, Settings] | None:

@@ -27,6 +27,7 @@ MODEL, SETTINGS, CORES, QUOTA, OPENVINO = (
 )
 LIMIT, VARIABLES, THREADS = "Instruction set limit", "Variables", "Threads"
 PRECISION, DEVICE, KERNELS = "Precision", "Device", "Kernels"
+OWN_TIME = "Time outside OpenVINO"
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,12 @@ def _variables(is_wanted: Callable[[str, Side], bool]) -> Callable[[Side], objec
     return say
 
 
+def _is_a_limit(name: str, side: Side) -> bool:
+    found = side.conditions.variables if side.conditions else None
+    lifts_it = (found or {}).get(name, "").upper() in ("ALL", "DEFAULT")
+    return name in known.INSTRUCTION_LIMITS and not lifts_it
+
+
 def _bears_on(name: str, side: Side) -> bool:
     is_idle = (name in known.OF_THE_GPU and not side.is_on_gpu) or (
         name in known.OF_A_PROGRAM and not side.run.program
@@ -188,19 +195,20 @@ def _gpu(side: Side) -> bool:
 FACTS = (
     Fact(MODEL, _digests),
     Fact(DEVICE, _devices, identity=_chips),
-    # This and the kernels only hold a place in the order. `differences` words them.
+    # Each fact that says NONE only holds a place in the order. `differences` words it.
     Fact(SETTINGS, lambda side: NONE),
     Fact("Prompt's length", _prompt, lambda side: 1 / (_prompt(side) or 1), noise=1.25),
     Fact("CPU", lambda side: captions.short_name(side.machine.cpu) or None, matters=_cpu),
     Fact(CORES, _cores, _cores, _cpu),
     Fact("Efficient cores among them", _of("efficient_cores"), matters=_cpu),
     Fact(QUOTA, _of("quota_cores", lambda n: f"{n:g} core{'s' * (n != 1)}" if n else NONE), _quota),
-    Fact(LIMIT, _variables(lambda name, _: name in known.INSTRUCTION_LIMITS), _width, _cpu),
+    Fact(LIMIT, _variables(_is_a_limit), _width, _cpu),
     Fact(
         "Other programs",
         lambda side: None if (n := _others(side)) is None else "busy" if n else "quiet",
         lambda side: None if (n := _others(side)) is None else 1 / (1 + n),
     ),
+    Fact(OWN_TIME, lambda side: NONE),
     Fact(OPENVINO, _openvino),
     Fact("GPU driver", _drivers, matters=_gpu),
     Fact(VARIABLES, _variables(_bears_on)),

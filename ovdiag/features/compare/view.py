@@ -50,9 +50,11 @@ def first_and_last(report: Report) -> Pair:
     same_place = replace(last.settings, cache_dir=first.settings.cache_dir)
     if captions.model_name(first.settings) == captions.model_name(last.settings):
         same_place = replace(same_place, model=first.settings.model)
-    return Pair(
-        first, replace(last, settings=same_place), printable(first.label), printable(last.label)
-    )
+    last = replace(last, settings=same_place)
+    if not differences.is_only_the_cache(first, last):
+        # A cache would put the start-up first, and hide a change of speed.
+        first, last = (replace(r, settings=replace(r.settings, cache=False)) for r in (first, last))
+    return Pair(first, last, printable(first.label), printable(last.label))
 
 
 def _against_first(report: Report, metric: str) -> list[str]:

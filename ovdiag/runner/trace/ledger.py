@@ -198,7 +198,10 @@ class Ledger:
         files = {place: name for place, name in names.items() if Path(name).is_absolute()}
         cycle = find_cycle(calls, calls["request"].astype(np.int64) - 1, sizes, files)
         has_frames = cycle and not (self.models[cycle.model].model.is_the_rest or self._writers)
-        self.cycle = cycle if has_frames else None
+        # A program that compiles for each frame's size only looks like a pyramid of sizes.
+        has_twins = cycle and [*files.values()].count(files.get(cycle.model, "")) > 1
+        is_recompiling = has_twins and self.steady and self.steady.repeats[ring.COMPILE]
+        self.cycle = cycle if has_frames and not is_recompiling else None
 
     @property
     def _writers(self) -> list[int]:

@@ -96,8 +96,8 @@ def judge_confirmation(case: Case, evidence: Evidence) -> list[Finding]:
         return []
     if not gains:
         raise MissingEvidenceError("Nothing was compared.")
-    text = f"In a second test the fix was {gains[0].effect}."
-    return [replace(case.skipped(UNCLEAR, text), detail=f"{gains[0].price} {gains[0].detail}")]
+    text = f"In a second test the fix was {gains[0].effect}. {gains[0].price}".strip()
+    return [replace(case.skipped(UNCLEAR, text), detail=gains[0].detail)]
 
 
 def withdrawn(finding: Finding, why: Finding) -> Finding:

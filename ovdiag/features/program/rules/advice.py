@@ -115,9 +115,9 @@ SHARED_OUTPUTS = {
 }
 PLAIN_INPUTS = {
     PYTHON: Advice(
-        "Pass contiguous arrays of the model's own type, and share them. "
-        "If other Python threads are busy, it may be waiting for their lock.",
-        "results = request.infer(inputs, share_inputs=True)",
+        "Share the inputs and the outputs, if it does not already. What is left is Python's cost "
+        "for each call, or a wait for another thread's lock.",
+        "results = request.infer(inputs, share_inputs=True, share_outputs=True)",
     )
 }
 AS_MANY_AS_WANTED = _own(

@@ -79,7 +79,8 @@ def _by_openmp(confined: Finding, variable: str) -> Finding:
         confined,
         title=f"{confined.title[:-1]}, and OpenMP is told to bind its threads.",
         evidence=f"{confined.evidence} {why}",
-        action=f"Set {name}={value} before the program starts.",
+        action=f"Set {name}={value} before the program starts. If it is still confined, look for "
+        "taskset, CPUAffinity or a container's cpuset.",
         example=f"export {name}={value}",
         changes={VARIABLE + name: value},
     )

@@ -28,8 +28,12 @@ _CACHE_FOLDER = "model_cache"
 def edit_for(tried: Try, trace: Trace) -> Advice:
     actions, lines = [], []
     if variables := keys.variables_of(tried.changes):
-        actions.append(f"Set {listed(variables)} before the program starts.")
-        lines += [f"export {name}={shell_line([value])}" for name, value in variables.items()]
+        verb = "Set" if any(variables.values()) else "Unset"
+        actions.append(f"{verb} {listed(variables)} before the program starts.")
+        lines += [
+            f"export {name}={shell_line([value])}" if value else f"unset {name}"
+            for name, value in variables.items()
+        ]
     for model in {each.name: each for each in reversed(tried.models)}.values():
         if keys.of_model(tried.changes, model.name):
             action, code = _edit_of(model, tried.changes, trace)

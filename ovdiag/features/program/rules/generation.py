@@ -32,7 +32,8 @@ def judge_generation(case: Traced) -> list[Finding]:
     wide = [model for model in trace.models if model.is_notable and has_wide_weights(model)]
     # A diagnosis has measured them.
     wide = [model for model in wide if model.outcome is None or not trace.is_diagnosed]
-    trend = [_over_time(trace.generation)] if trace.generation and trace.generation.answers else []
+    text = trace.generation
+    trend = [_over_time(text)] if text and text.answers and text.tokens_per_s else []
     stateless = [model for model in trace.models if model.generation and model.passes_its_past]
     return [*map(_no_state, stateless), *trend, *(_weights(model, case) for model in wide)]
 

@@ -46,14 +46,20 @@ def _copies(trace: Trace, place: int) -> Finding | None:
     own = [mark for mark in marks if mark.pid == marks[0].pid]
     copies = max(itertools.accumulate(1 if mark.kind == COMPILE else -1 for mark in own))
     each_bytes = _bytes_of_a_copy(own) if copies > 1 else 0
+    wasted_bytes = (copies - 1) * each_bytes
+    title = (
+        f"It keeps {copies} compiled models of {name_of(model)}, "
+        f"and all but the first take {size(wasted_bytes)}."
+    )
     evidence = sentences(
         f"Each takes about {size(each_bytes)} of heap, and all have the same settings.",
         model.compiled_at and f"They are compiled{at(model.compiled_at)}.",
     )
-    wasted_bytes = (copies - 1) * each_bytes
-    title = f"It keeps {copies} compiled copies of {name_of(model)}, which wastes"
-    advice = ways.advice(ways.COMPILE_ONCE, model)
-    return _finding(wasted_bytes, f"{title} {size(wasted_bytes)}.", evidence, advice)
+    action, example = ways.advice(ways.COMPILE_ONCE, model)
+    if not model.is_compiled_from_path:
+        # Changes to a model that the program has read cannot be seen.
+        action = f"If its code changes each one differently, all are needed. Otherwise: {action}"
+    return _finding(wasted_bytes, title, evidence, ways.Advice(action, example))
 
 
 def _bytes_of_a_copy(marks: Sequence[Mark]) -> float:
@@ -69,8 +75,10 @@ def _bytes_of_a_copy(marks: Sequence[Mark]) -> float:
 def _all_logits(model: TracedModel) -> Finding | None:
     """Judges a language model that scores every place of a prompt."""
     sizes = [each or 0 for each in sizes_of(model.largest_output)]
+    # One that writes no tokens is scoring a text, and needs every place.
+    is_writing = model.generation and model.generation.tokens_per_s
     # The past that a model without state gives back has four axes.
-    if not (model.generation and len(sizes) == 3 and sizes[1] > _MANY_PLACES):
+    if not (is_writing and len(sizes) == 3 and sizes[1] > _MANY_PLACES):
         return None
     logits_bytes = min(model.output_bytes or 0, 4 * math.prod(sizes))
     return _finding(

@@ -1,5 +1,6 @@
 """Does the program's time go outside OpenVINO, and where?"""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -9,6 +10,7 @@ from ovdiag.features.program.rules.traced import Traced
 from ovdiag.features.program.words import at, in_sentence, name_of, threads_line
 from ovdiag.records.finding import NO_ACTION, NOTE, OK, PROBLEM, SKIPPED, UNCLEAR, WARNING, Finding
 from ovdiag.records.trace import FULL_OF_CALLBACKS
+from ovdiag.records.traced_model import TracedModel, sizes_of
 from ovdiag.views.figures import duration, listed, percent, printable, sentences, size
 
 _PROBLEM_SHARE, _WARNING_SHARE = 0.4, 0.2
@@ -21,6 +23,8 @@ _IN_PYTHON = "Array operations beat loops."
 _WITH_PICTURES = "OpenVINO can resize and scale pictures, and array operations beat loops."
 # A copy into fresh memory is at least this fast, so a smaller output cannot explain the time.
 _SLOWEST_COPY_BYTES_PER_S = 1e9
+# A smaller one is copied sooner than Python makes the call.
+_LARGE_OUTPUT_BYTES, _ON_A_CORE = 2**20, 0.7
 _IN_NATIVE_CODE = "Check that it is built with -O2. If it is a network, run that on OpenVINO too."
 
 
@@ -67,9 +71,9 @@ def _in_binding(case: Traced, finding: Callable[..., Finding]) -> Finding:
     model = max(trace.working_models, key=lambda m: (m.output_bytes or 0) * (m.fps or 0))
     title = f"Python's part of infer() takes {percent(share)} of the time."
     evidence = f"That is {time_in(trace, share)}{at(model.called_at)}."
-    copied_per_s = (model.output_bytes or 0) * (model.fps or 0)
     ways_out = ways.PLAIN_INPUTS
-    if copied_per_s >= share * _SLOWEST_COPY_BYTES_PER_S:
+    # A thread that waits for Python's lock is not on a core, and one that copies is.
+    if _fits_its_outputs(model, share) and (trace.work_share or 0) >= _ON_A_CORE * share:
         title = f"Copying the outputs of {name_of(model)} takes {percent(share)} of the time."
         evidence += f" infer() copies up to {size(model.output_bytes)} into new arrays each time."
         ways_out = ways.SHARED_OUTPUTS
@@ -78,6 +82,15 @@ def _in_binding(case: Traced, finding: Callable[..., Finding]) -> Finding:
         # Shared outputs would be the next call's inputs, and be overwritten while it reads them.
         action, example = "Keep the key-value cache inside the model, as its state.", ""
     return finding(title, sentences(evidence, _spots(case)), action, cost=share, example=example)
+
+
+def _fits_its_outputs(model: TracedModel, share: float) -> bool:
+    """Says whether copying them can take that long, and they are no smaller than the inputs."""
+    fed = (sizes_of(next(iter(port.fed), port.shape)) for port in model.inputs)
+    input_bytes = sum(4 * math.prod(filter(None, sizes)) for sizes in fed)
+    output_bytes = model.output_bytes or 0
+    is_large = output_bytes >= max(_LARGE_OUTPUT_BYTES, input_bytes)
+    return is_large and output_bytes * (model.fps or 0) >= share * _SLOWEST_COPY_BYTES_PER_S
 
 
 def _waits_beside_threads(case: Traced, finding: Callable[..., Finding]) -> Finding:

@@ -59,6 +59,13 @@ def _as_confined(program: Program, trace: Trace | None) -> Program:
     return program
 
 
+def _bound_by(trace: Trace | None, machine: Machine) -> str:
+    """OpenMP is not to blame for a limit that the program has inherited from ovdiag."""
+    model = trace.main_model if trace else None
+    own_cores = machine.conditions.allowed_cores if machine.conditions else None
+    return model.bound_by if model and (own_cores or 0) > (model.allowed_cores or 0) else ""
+
+
 def case_of(run: Run, trace: Trace, machine: Machine) -> Traced:
     assert run.program
     steady = [each for each in run.samples if each.t_s > (trace.steady_from_s or 0.0)]
@@ -70,7 +77,7 @@ def judge_program(run: Run, trace: Trace | None, machine: Machine) -> tuple[Find
     """Returns its findings. An error in a rule fails that check alone, and the program goes on."""
     assert run.program
     program, case = run.program, case_of(run, trace, machine) if trace else None
-    bound_by = trace.main_model.bound_by if trace and trace.main_model else ""
+    bound_by = _bound_by(trace, machine)
     rules: Rules = {
         "app-affinity": lambda: [judge_affinity(_as_confined(program, trace), bound_by)],
         "app-memory": lambda: [judge_memory(run)],
