@@ -4,10 +4,13 @@ The layouts are those of linux/perf_event.h. The kernel removes an event when it
 closed, so nothing stays behind if ovdiag is killed.
 """
 
+import errno
 import mmap
 import os
 import struct
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +51,17 @@ class Hit(NamedTuple):
     stack: bytes
 
 
+@contextmanager
+def _if_it_ends() -> Iterator[None]:
+    """Newer kernels answer "No such device" for an open event whose thread has ended."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENODEV:
+            raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH)) from error
+        raise
+
+
 class ThreadEvents:
     """Samples the thread about sixty times in each second that it runs."""
 
@@ -61,7 +75,8 @@ class ThreadEvents:
         flags = _NO_KERNEL | _NO_HYPERVISOR | _TELLS_FORKS
         self._open("", _attributes(_SOFTWARE, _TASK_CLOCK, SAMPLE_NS, _IP, flags))
         try:
-            self._memory = self._mapped(pages)
+            with _if_it_ends():
+                self._memory = self._mapped(pages)
         except OSError:
             os.close(self._descriptors[0])
             raise
@@ -91,11 +106,12 @@ class ThreadEvents:
         attributes = _attributes(kind, 0, 1, _READ | _REGISTERS | _STACK, 0)
         struct.pack_into("Q8xQI", attributes, 64, offset, _REGISTER_MASK, stack_bytes)
         made = self._open(path, attributes)
-        fcntl.ioctl(made, _SET_OUTPUT, self._descriptors[0])
-        self._probes[struct.unpack("Q", fcntl.ioctl(made, _GET_ID, bytes(8)))[0]] = name
-        # Otherwise it would begin only when the thread next leaves its core.
-        for request in (_DISABLE, _ENABLE):
-            fcntl.ioctl(self._descriptors[0], request)
+        with _if_it_ends():
+            fcntl.ioctl(made, _SET_OUTPUT, self._descriptors[0])
+            self._probes[struct.unpack("Q", fcntl.ioctl(made, _GET_ID, bytes(8)))[0]] = name
+            # Otherwise it would begin only when the thread next leaves its core.
+            for request in (_DISABLE, _ENABLE):
+                fcntl.ioctl(self._descriptors[0], request)
 
     def take(self) -> list[Sample | Hit]:
         data, at, found = self._new_bytes(), 0, list[Sample | Hit]()

@@ -218,3 +218,28 @@ def test_the_list_tells_a_service_from_a_container(monkeypatch, group, expected)
     groups = {"/proc/7/cgroup": f"{group}\n"}
     monkeypatch.setattr(programs, "read_text", lambda path: groups.get(str(path), ""))
     assert programs._how_it_runs(7) == expected
+
+
+def test_a_thread_that_ends_while_it_is_being_opened_is_no_refusal(monkeypatch):
+    if why := why_no_uprobes():
+        pytest.skip(why)
+    may_end, opened = threading.Event(), perf.ThreadEvents._open
+    (thread := threading.Thread(target=may_end.wait)).start()
+
+    def then_it_ends(self, *arguments):
+        made = opened(self, *arguments)
+        may_end.set()
+        wait_for(lambda: not Path(f"/proc/{thread.native_id}").exists())
+        return made
+
+    monkeypatch.setattr(perf.ThreadEvents, "_open", then_it_ends)
+    try:
+        # An older kernel maps its buffer all the same.
+        perf.ThreadEvents(thread.native_id).close()
+    except OSError as error:
+        failure = type(error)
+    else:
+        failure = None
+    finally:
+        may_end.set()
+    assert failure in (None, ProcessLookupError)
