@@ -75,8 +75,7 @@ class ThreadEvents:
         flags = _NO_KERNEL | _NO_HYPERVISOR | _TELLS_FORKS
         self._open("", _attributes(_SOFTWARE, _TASK_CLOCK, SAMPLE_NS, _IP, flags))
         try:
-            with _if_it_ends():
-                self._memory = self._mapped(pages)
+            self._memory = self._mapped(pages)
         except OSError:
             os.close(self._descriptors[0])
             raise
@@ -105,8 +104,8 @@ class ThreadEvents:
         kind = int(Path("/sys/bus/event_source/devices/uprobe/type").read_text())
         attributes = _attributes(kind, 0, 1, _READ | _REGISTERS | _STACK, 0)
         struct.pack_into("Q8xQI", attributes, 64, offset, _REGISTER_MASK, stack_bytes)
-        made = self._open(path, attributes)
         with _if_it_ends():
+            made = self._open(path, attributes)
             fcntl.ioctl(made, _SET_OUTPUT, self._descriptors[0])
             self._probes[struct.unpack("Q", fcntl.ioctl(made, _GET_ID, bytes(8)))[0]] = name
             # Otherwise it would begin only when the thread next leaves its core.

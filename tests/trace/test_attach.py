@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -220,26 +221,13 @@ def test_the_list_tells_a_service_from_a_container(monkeypatch, group, expected)
     assert programs._how_it_runs(7) == expected
 
 
-def test_a_thread_that_ends_while_it_is_being_opened_is_no_refusal(monkeypatch):
+def test_a_thread_that_ends_before_it_is_probed_is_no_refusal():
     if why := why_no_uprobes():
         pytest.skip(why)
-    may_end, opened = threading.Event(), perf.ThreadEvents._open
-    (thread := threading.Thread(target=may_end.wait)).start()
-
-    def then_it_ends(self, *arguments):
-        made = opened(self, *arguments)
+    may_end = threading.Event()
+    (thread := threading.Thread(target=may_end.wait, daemon=True)).start()
+    with closing(perf.ThreadEvents(thread.native_id)) as events:
         may_end.set()
         wait_for(lambda: not Path(f"/proc/{thread.native_id}").exists())
-        return made
-
-    monkeypatch.setattr(perf.ThreadEvents, "_open", then_it_ends)
-    try:
-        # An older kernel maps its buffer all the same.
-        perf.ThreadEvents(thread.native_id).close()
-    except OSError as error:
-        failure = type(error)
-    else:
-        failure = None
-    finally:
-        may_end.set()
-    assert failure in (None, ProcessLookupError)
+        with pytest.raises(ProcessLookupError):
+            events.add_probe("entry", os.path.realpath(sys.executable), 0, 8)
