@@ -9,6 +9,7 @@ import stat
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -43,7 +44,15 @@ class Mapping(NamedTuple):
     def open(self, pid: int) -> BinaryIO:
         with suppress(PermissionError, FileNotFoundError):
             return rights.open_file(self.in_proc(pid))
-        return rights.open_file(f"/proc/{pid}/root{self.path}")
+        return rights.open_file(as_seen_by(pid, self.path))
+
+
+def as_seen_by(pid: int, path: str) -> str:
+    """Takes a path from its maps. That of a program in a chroot begins with the chroot's folder."""
+    root = f"/proc/{pid}/root"
+    with suppress(OSError, ValueError):
+        return str(root / Path(path).relative_to(Path(root).readlink()))
+    return root + path
 
 
 def mappings_of(pid: int) -> list[Mapping]:

@@ -28,6 +28,8 @@ pytestmark = pytest.mark.engine
 SERVICE = [sys.executable, PROGRAMS / "service.py"]
 # The files of the tests stay readable.
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
+# Otherwise access() forgets that right, and a checkout under /root hides py-spy.
+AS_NOBODY += ["--securebits=+no_setuid_fixup"] * (os.geteuid() == 0)
 AS_NOBODY += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"] * (os.geteuid() == 0)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ovdiag.records.traced_model import sizes_of
 from ovdiag.runner.attach.objects import Objects
 from ovdiag.system import rights
-from ovdiag.system.code_files import Mapping, mappings_of
+from ovdiag.system.code_files import Mapping, as_seen_by, mappings_of
 
 _HEAD_BYTES = 2**16
 _FIRST_INPUT = re.compile(rb'type="Parameter"[^>]*>\s*<data [^>]*?shape="([^"]*)"')
@@ -26,7 +26,7 @@ def mapped_models(pid: int) -> dict[str, tuple[Mapping, str]]:
     for mapping in mappings_of(pid):
         path = mapping.path.removesuffix(" (deleted)").removesuffix(".bin") + ".xml"
         if mapping.name.endswith(".bin") and path not in found:
-            with suppress(OSError), rights.open_file(f"/proc/{pid}/root{path}") as file:
+            with suppress(OSError), rights.open_file(as_seen_by(pid, path)) as file:
                 if first := _FIRST_INPUT.search(file.read(_HEAD_BYTES) or b""):
                     found[path] = mapping, first[1].decode(errors="replace")
     return found
@@ -52,12 +52,12 @@ def reachable_file(pid: int, path: str, folder: Path) -> Path | None:
     if (found := mapped_models(pid).get(path)) is None:
         return None
     with suppress(OSError):
-        is_ours = Path(path).samefile(f"/proc/{pid}/root{path}")
+        is_ours = Path(path).samefile(as_seen_by(pid, path))
         if is_ours and not found[0].path.endswith(" (deleted)"):
             return Path(path)
     copy = folder / Path(path).name
     for source, target in (
-        (rights.open_file(f"/proc/{pid}/root{path}"), copy),
+        (rights.open_file(as_seen_by(pid, path)), copy),
         (found[0].open(pid), copy.with_suffix(".bin")),
     ):
         with source, target.open("wb") as stream:
