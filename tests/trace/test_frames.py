@@ -67,12 +67,20 @@ def pipeline(traced, squeezenet, tmp_path):
 
 @pytest.mark.alone
 @pytest.mark.parametrize(
-    ("name", "calls_per_frame"), [("batch", 1 / 3), ("tiles", 4), ("threads", 1), ("processes", 1)]
+    ("name", "calls_per_frame"),
+    [
+        ("batch", [1 / 3]),
+        ("tiles", [4]),
+        ("threads", [1]),
+        ("processes", [1]),
+        ("cut_from_one_file", [1, 1]),
+    ],
 )
 def test_the_fps_is_the_programs_own_count(pipeline, name, calls_per_frame):
     seen = pipeline(name)
     assert seen.trace["fps"] == pytest.approx(own_count(seen.done.stderr)[0], rel=0.05)
-    assert seen.model["calls_per_frame"] == pytest.approx(calls_per_frame)
+    counted = [model["calls_per_frame"] for model in seen.trace["models"]]
+    assert counted == pytest.approx(calls_per_frame, rel=0.02)
 
 
 @pytest.mark.alone

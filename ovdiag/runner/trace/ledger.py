@@ -83,8 +83,8 @@ class Ledger:
         return places
 
     def _introduce(self, key: int, lines: Mapping[str, str]) -> int:
-        model = described(lines)
-        same = [i for i, tally in enumerate(self.models) if tally.is_same(model)]
+        model, outputs = described(lines), lines.get("outputs")
+        same = [i for i, tally in enumerate(self.models) if tally.is_same(model, outputs)]
         if not same and len(self.models) >= _MOST_MODELS - 1:
             # A program that reshapes for every frame makes models without end.
             same = [i for i, tally in enumerate(self.models) if tally.first.name == model.name]
@@ -92,7 +92,7 @@ class Ledger:
             model, lines = THE_REST, {}
         if not same:
             same = [len(self.models)]
-            self.models.append(ModelTally(with_cache_miss(model, lines, self._begun_s)))
+            self.models.append(ModelTally(with_cache_miss(model, lines, self._begun_s), outputs))
         place = same[0]
         self.models[place].copy = self.models[place].copy or lines.get("copy")
         self.models[place].key = self.models[place].key or lines.get("key", "")

@@ -89,8 +89,8 @@ def described(lines: Mapping[str, str]) -> TracedModel:
 
 
 class ModelTally:
-    def __init__(self, model: TracedModel) -> None:
-        self.first, self.model = model, model
+    def __init__(self, model: TracedModel, outputs_digest: str | None) -> None:
+        self.first, self.model, self._outputs_digest = model, model, outputs_digest
         # A file that holds the model as it was compiled.
         self.copy: str | None = None
         # What names it in every start of the program, and names the folder of its recordings.
@@ -103,9 +103,10 @@ class ModelTally:
         self.generation = GenerationTally()
         self.begin_steady()
 
-    def is_same(self, other: TracedModel) -> bool:
+    def is_same(self, other: TracedModel, outputs_digest: str | None) -> bool:
         fields = ("name", "asked_device", "asked", "inputs")
-        return all(getattr(self.first, name) == getattr(other, name) for name in fields)
+        is_alike = all(getattr(self.first, name) == getattr(other, name) for name in fields)
+        return is_alike and self._outputs_digest == outputs_digest
 
     def begin_steady(self) -> None:
         self.steady_calls = self.steady_pictures = self.steady_ns = self._untimed = 0

@@ -121,6 +121,19 @@ def tiles():
             detect(prepare(frame[y : y + 540, x : x + 960], 320))
 
 
+def cut_from_one_file():
+    core = ov.Core()
+    whole, cut = core.read_model(DETECTOR), core.read_model(DETECTOR)
+    cut.add_outputs(
+        next(op for op in cut.get_ordered_ops() if op.type_info.name == "Relu").output(0)
+    )
+    models = [core.compile_model(model, "CPU") for model in (whole, cut)]
+    for frame in camera():
+        picture = prepare(frame, 224)
+        for model in models:
+            model(picture)
+
+
 def one_camera(model, fps):
     request = (model or detector()).create_infer_request()
     for frame in camera(fps):

@@ -23,7 +23,8 @@ std::string identity(const std::string &known, const std::string &described) {
     for (std::string each; std::getline(lines, each);) {
         const bool is_numbered = each.rfind(numbered, 0) == 0 &&
                                  each.find_first_not_of("0123456789", numbered.size()) == each.npos;
-        if (each.rfind("input.", 0) == 0 || (each.rfind(named, 0) == 0 && !is_numbered)) telling += each;
+        const bool is_of_ports = each.rfind("input.", 0) == 0 || each.rfind("outputs\t", 0) == 0;
+        if (is_of_ports || (each.rfind(named, 0) == 0 && !is_numbered)) telling += each;
     }
     return std::to_string(std::hash<std::string>{}(telling));
 }

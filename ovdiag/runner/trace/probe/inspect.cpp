@@ -57,6 +57,11 @@ std::string printed(void *library, const char *printer, const void *object) {
     return text.str();
 }
 
+std::string shape_text(void *library, const Port &port) {
+    const void *shape = call<const void *>(library, PORT "17get_partial_shapeEv", &port);
+    return printed(library, "_ZN2ovlsERSoRKNS_12PartialShapeE", shape);
+}
+
 template <class... Arguments>
 std::string property(void *library, const char *getter, Arguments... arguments) {
     Opaque any = call<Opaque>(library, getter, arguments...);
@@ -203,11 +208,16 @@ std::string describe_model(void *library, const Handle &model) {
             const Port *port = &inputs[index];
             const std::string key = "input." + std::to_string(index);
             const void *type = call<const void *>(library, PORT "16get_element_typeEv", port);
-            const void *shape = call<const void *>(library, PORT "17get_partial_shapeEv", port);
             lines += line(key + ".type", type_name(library, type));
-            lines += line(key + ".shape", printed(library, "_ZN2ovlsERSoRKNS_12PartialShapeE", shape));
+            lines += line(key + ".shape", shape_text(library, *port));
             attempt([&] { lines += line(key + ".name", name_of(library, *port)); });
         }
+    });
+    // These tell apart the models that a program cuts from one file.
+    attempt([&] {
+        std::string shapes;
+        for (const Port &port : outputs_of(library, model)) shapes += shape_text(library, port);
+        lines += line("outputs", std::to_string(std::hash<std::string>{}(shapes)));
     });
     return lines;
 }
