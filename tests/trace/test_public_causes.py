@@ -18,6 +18,7 @@ from ovdiag.records.comparison import FASTER, THROUGHPUT, Estimate
 from ovdiag.records.language import Generation
 from ovdiag.records.machine import Device, Machine
 from ovdiag.records.program import BusyThread, Program
+from ovdiag.records.run import Counters
 from ovdiag.records.trace import Mark, Spans, Trace
 from ovdiag.records.traced_model import TracedInput, TracedModel
 from ovdiag.records.tries import Try
@@ -33,6 +34,24 @@ MODEL = TracedModel("m.xml", "CPU", calls=100, fps=20, in_flight=0.5, api="pytho
 def case_of(model, program=None, machine=None, **trace):
     trace = {"inside_share": 0.5, "work_share": 0.5, "fps": 20} | trace
     return Traced(Trace(models=(model,), **trace), program or Program(1, "a"), machine or Machine())
+
+
+@pytest.mark.parametrize(
+    ("has_driver", "video_share", "words"),
+    [
+        (True, None, "or for the GPU's decoder"),
+        (True, 0.4, "or for the GPU's decoder"),
+        (True, 0.05, "It keeps up"),
+        (False, None, "It keeps up"),
+    ],
+)
+def test_a_wait_that_may_be_for_the_gpus_decoder_is_no_speed_to_spare(
+    has_driver, video_share, words
+):
+    case = case_of(
+        MODEL, Program(1, "a", has_media_driver=has_driver), inside_share=0.15, work_share=0.05
+    )
+    assert words in judge_outside(replace(case, counters=Counters(video_share=video_share))).title
 
 
 def test_copies_of_one_model_are_named(traced, tmp_path):

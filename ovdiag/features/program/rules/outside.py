@@ -50,8 +50,11 @@ def judge_outside(case: Traced) -> Finding:
             f"That is right for {source}. Otherwise look for a sleep, or a slow file or network."
         )
         return finding(NOTE, title, sentences(evidence, _spots(case)), action)
-    if case.may_wait_for_itself and trace.outside_share - work > max(work, _WARNING_SHARE):
-        return _waits_beside_threads(case, finding)
+    if trace.outside_share - work > max(work, _WARNING_SHARE):
+        if case.may_wait_for_itself:
+            return _waits_beside_threads(case, finding)
+        if case.may_wait_for_the_decoder and not case.fills_the_video_engine:
+            return _waits_beside_the_decoder(case, finding)
     evidence = f"That is {time_in(trace, work)}."
     if work < _WARNING_SHARE:
         return finding(OK, f"Its own code takes {percent(work)} of the time.", evidence, NO_ACTION)
@@ -103,6 +106,18 @@ def _waits_beside_threads(case: Traced, finding: Callable[..., Finding]) -> Find
         f"It waits {percent(waiting)} of the time, while its other threads work.",
         sentences(f"They use {cores:.1f} cores: {names}.", _spots(case)),
         "Speed their work up, unless this is the rate of a live camera.",
+        missing=UNCLEAR,
+    )
+
+
+def _waits_beside_the_decoder(case: Traced, finding: Callable[..., Finding]) -> Finding:
+    return finding(
+        NOTE,
+        f"It waits {percent(case.trace.waiting_share)} of the time, "
+        "for its source or for the GPU's decoder.",
+        sentences("The two cannot be told apart on this box.", _spots(case)),
+        "If this is the rate of a live camera, it keeps up. "
+        "Otherwise run ovdiag diagnose on its model with --source.",
         missing=UNCLEAR,
     )
 

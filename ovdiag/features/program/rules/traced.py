@@ -17,6 +17,8 @@ PRECISION = "INFERENCE_PRECISION_HINT"
 _FULL_SHARE, _AS_LONG = 0.85, 0.7
 # Passing tensors to a very small model takes about this long in any Python program.
 _FELT_MS = 1.0
+# The share is of all of them, and one stream keeps only one busy.
+_MOST_VIDEO_ENGINES = 2
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,13 @@ class Traced:
         return waiting >= SPARE_SHARE and cores >= _AS_LONG * waiting
 
     @property
+    def may_wait_for_the_decoder(self) -> bool:
+        """Whether the GPU's decoder works about as long as it waits, or has no counter to tell."""
+        waiting, video = self.trace.waiting_share, self.counters.video_share
+        is_as_long = video is None or _MOST_VIDEO_ENGINES * video >= _AS_LONG * waiting
+        return bool(self.program.has_media_driver) and waiting >= SPARE_SHARE and is_as_long
+
+    @property
     def is_paced(self) -> bool:
         """Whether it waits for something other than its own work, such as a camera."""
         is_working = (
@@ -85,6 +94,7 @@ class Traced:
             or self.fills_the_cpu
             or self.fills_the_video_engine
             or self.may_wait_for_itself
+            or self.may_wait_for_the_decoder
             or self.trace.is_held_by_callbacks
             # Between two tokens it waits for its own work, such as GenAI's sampler.
             or (self.trace.generation and (self.trace.generation.idle_share or 0) < SPARE_SHARE)
