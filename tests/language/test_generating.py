@@ -8,9 +8,10 @@ from contextlib import closing
 import numpy as np
 import openvino as ov
 import pytest
+from openvino._offline_transformations import paged_attention_transformation
 
 from ovdiag.engine.language.generating import Generating
-from ovdiag.engine.language.graph import is_language_model
+from ovdiag.engine.language.graph import is_language_model, tell_cache_sizes
 from ovdiag.engine.model import describe
 from ovdiag.errors import NO_MEMORY, BadInputError
 from ovdiag.records.protocol import Load, TimePrompt
@@ -118,6 +119,24 @@ def test_the_oldest_openvino_runs_it(chat):
         "runs"
     ]
     assert run["generation"]["tokens_per_s"] > 0
+    assert run["effective"]["attention"] == "stateful"
+    assert "needs OpenVINO 2025.1" in " ".join(run["effective"]["notes"])
+
+
+def test_a_paged_model_as_2025_leaves_it_gets_a_cache_with_blocks(chat):
+    model = ov.Core().read_model(chat / "openvino_model.xml")
+    paged_attention_transformation(model)
+    for node in model.get_ops():
+        if node.get_type_name() == "PagedAttentionExtension":
+            for key in ("num_k_heads", "k_head_size", "num_v_heads", "v_head_size"):
+                del node.get_rt_info()[key]
+            for index in (3, 4):
+                cache = node.input_value(index).get_node()
+                cache.set_partial_shape(ov.PartialShape([-1, 2, 64]))
+                cache.validate_and_infer_types()
+    tell_cache_sizes(model)
+    compiled = ov.Core().compile_model(model, "CPU", {"KV_CACHE_PRECISION": "f16"})
+    assert str(compiled.input("key_cache.0").partial_shape) == "[?,2,32,64]"
 
 
 def test_the_gpu_picks_the_cpus_tokens(gpu, chat):

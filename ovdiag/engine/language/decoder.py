@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 
 from ovdiag.engine import compiling
 from ovdiag.engine.failures import explain, failing_as
-from ovdiag.engine.language.graph import IDS, WANTED_PLACES, name_of, with_chosen_logits
+from ovdiag.engine.language.graph import (
+    IDS,
+    WANTED_PLACES,
+    name_of,
+    tell_cache_sizes,
+    with_chosen_logits,
+)
 from ovdiag.engine.loops import now
 from ovdiag.engine.progress import PROGRESS
 from ovdiag.errors import NO_MEMORY, NOT_COMPILED, BadInputError, OvdiagError
@@ -21,6 +27,8 @@ from ovdiag.settings.language import as_generated, can_page
 
 # The tokens in one block of the paged cache.
 _BLOCK_TOKENS = {"CPU": 32, "GPU": 16}
+# Their plugins do not lay out the paged cache, and crash on one that has no blocks.
+_RELEASES_WITHOUT_PAGING = ("2024.", "2025.0.")
 _CACHES = ("key_cache.", "value_cache.")
 _FED = {
     IDS, WANTED_PLACES, "position_ids", "token_type_ids", "attention_mask", "beam_idx", "past_lens",
@@ -60,6 +68,9 @@ class Decoder:
         self._on_host: dict[str, Any] = {}
 
     def _paged(self, model: Any) -> Any | None:
+        if ov.get_version().startswith(_RELEASES_WITHOUT_PAGING):
+            self.notes.append("It ran without paged attention, which needs OpenVINO 2025.1.")
+            return None
         why = f"{self._device} has no paged attention."
         try:
             if can_page(self._settings):
@@ -67,6 +78,7 @@ class Decoder:
                 from openvino._offline_transformations import paged_attention_transformation
 
                 paged_attention_transformation(model)
+                tell_cache_sizes(model)
                 names = {name_of(port, _FED) for port in model.inputs} - _FED
                 if not (unknown := sorted(n for n in names if not n.startswith(_CACHES))):
                     return self._compile(model, is_paged=True)

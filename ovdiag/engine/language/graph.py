@@ -62,6 +62,18 @@ def head_of(model: Any) -> Any | None:
     return node if is_head else None
 
 
+def tell_cache_sizes(paged: Any) -> None:
+    """Notes each layer's heads where the plugin looks for them. Before 2026.0, GenAI did that."""
+    for node in paged.get_ops():
+        if node.get_type_name() == "PagedAttentionExtension":
+            noted = node.get_rt_info()
+            for letter, index in (("k", 3), ("v", 4)):
+                if f"num_{letter}_heads" not in noted:
+                    shape = node.get_input_partial_shape(index)
+                    noted[f"num_{letter}_heads"] = shape[1].get_length()
+                    noted[f"{letter}_head_size"] = shape[2].get_length()
+
+
 def with_chosen_logits(model: Any, is_paged: bool) -> None:
     """Adds an input that says which places get logits. A prompt needs only its last one's."""
     if head := head_of(model):
