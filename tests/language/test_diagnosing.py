@@ -9,7 +9,9 @@ import pytest
 from ovdiag import load_report
 from ovdiag.features.diagnose.checks import RULES
 from ovdiag.features.diagnose.rules.verdict import conclude
+from ovdiag.measuring.trials import Trials
 from ovdiag.records.agreement import NEXT_TOKENS, Agreement
+from ovdiag.records.comparison import Estimate
 from ovdiag.records.machine import Device
 from ovdiag.system import memory
 from tests import decoders
@@ -106,22 +108,29 @@ def test_nine_next_tokens_in_ten_must_stay(same, is_proven):
     assert (found.is_proven, found.falls_short) == (is_proven, not is_proven)
 
 
+@pytest.fixture
+def twice_as_fast(monkeypatch):
+    """The tokens are really compared. The gain depends on the CPU, so it is scripted."""
+    real, twice = Trials.comparison, Estimate(2, 1.9, 2.1, "faster", 10, 20)
+    gain = {"speedup": 2, "low": 1.9, "high": 2.1, "verdict": "faster", "throughput": twice}
+    monkeypatch.setattr(Trials, "comparison", lambda *given: replace(real(*given), **gain))
+
+
 def weight_types(path):
     constants = (n for n in ov.Core().read_model(path).get_ops() if n.get_type_name() == "Constant")
     return {node.get_element_type().get_type_name() for node in constants}
 
 
-@pytest.mark.alone
-def test_the_saved_folder_is_whole_and_a_full_one_is_left_alone(heavy, tmp_path):
-    words = ("optimize", heavy, *SHORT, "--only", "int4", "--save-model", tmp_path / "v1.5-small")
+def test_the_saved_folder_is_whole_and_a_full_one_is_left_alone(chat, tmp_path, twice_as_fast):
+    words = ("optimize", chat, *SHORT, "--only", "int4", "--save-model", tmp_path / "v1.5-small")
     report = report_of(*words)
     saved = tmp_path / "v1.5-small"
     assert {file.name for file in saved.iterdir()} == {
         "example.py",
-        *(f.name for f in heavy.iterdir()),
+        *(f.name for f in chat.iterdir()),
     }
     assert "u4" in weight_types(saved / "openvino_model.xml")
-    assert (report["plan"]["agreement"]["of"], report["plan"]["speedup"] > 1) == (512, True)
+    assert report["plan"]["agreement"]["of"] == 512
     assert "LLMPipeline(Path(__file__).parent" in (saved / "example.py").read_text()
     assert "is there already" in ovdiag(*words).stderr
     assert "compressed already, to u4" in ovdiag("run", saved, "--weights", "int8").stderr
@@ -133,10 +142,9 @@ def test_the_group_size_fits_an_odd_width(tmp_path):
     assert run["model"]["weight_type"] == "u4"
 
 
-@pytest.mark.alone
-def test_unchecked_quality_is_saved_only_when_named(heavy, tmp_path):
+def test_unchecked_quality_is_saved_only_when_named(chat, tmp_path, twice_as_fast):
     (bare := tmp_path / "bare").mkdir()
-    for file in heavy.glob("openvino_model.*"):
+    for file in chat.glob("openvino_model.*"):
         (bare / file.name).symlink_to(file)
     done = ovdiag("optimize", bare, *SHORT, "--save-model", tmp_path / "out")
     assert (done.returncode, (tmp_path / "out").exists()) == (1, False)

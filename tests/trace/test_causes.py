@@ -46,6 +46,7 @@ def test_a_native_programs_hot_function_is_named(traced, cpp, tiny, has_perf, tm
     assert seen.model["api"] == "native"
 
 
+@pytest.mark.alone
 def test_a_step_in_memory_is_tied_to_its_one_large_input(traced, tmp_path):
     model = models.classifier(tmp_path, (1, 3, -1, -1))
     seen = traced(*HABITS, "one_large_page", model, 100)
