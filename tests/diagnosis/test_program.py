@@ -76,6 +76,14 @@ def test_a_leak_of_gpu_memory_is_named_as_such():
     assert finding.title == "It leaks 3,600 MiB an hour on the GPU."
 
 
+def test_a_heap_that_settles_in_a_few_steps_is_no_leak():
+    # Ultralytics, which opens its video again every 3 s.
+    steps = {1.5: 2.8, 2.5: 0.5, 3.5: 7.1, 6.5: 3.8}
+    run = watch_of(lambda t: 360 + sum(mib for at, mib in steps.items() if t > at), 9, step_s=1)
+    assert "too little to call a leak" in judge_memory(run).title
+    assert judge_memory(watch_of(lambda t: 360 + 2 * t, 9, step_s=1)).status == "problem"
+
+
 def test_a_short_watch_is_not_judged():
     assert judge_memory(watch_of(lambda t: 100 * t, seconds=5)).status == "skipped"
 

@@ -19,7 +19,7 @@ _STEADY_PACE = 0.5
 _EVEN_PACE = 0.25
 # A short trough is not always caught at its lowest.
 _SHARE_OF_TOOTH = 0.25
-# Reopening a video, or a thread's new heap, makes a step or two. Only large ones count as a leak.
+# Reopening a video, or a thread's new heap, makes a few steps. Only large ones count as a leak.
 _SHARE_IN_STEPS, _LEAST_IN_STEPS_BYTES = 0.8, 32 * MIB
 # A language model's key-value cache may fill for this long, and by this much, with no leak.
 _CACHE_FILLS_S, _CACHE_FILLS_BYTES = 120, 128 * MIB

@@ -9,6 +9,7 @@ from ovdiag.measuring.curves import floor
 
 # The floor near the end proves little: no later trough has had the chance to lower it.
 _UNPROVEN_SHARE = 0.1
+_FEW_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Trend:
     falls: int
     # From the highest of the first third to the highest of the last.
     peak_rise: float
-    # What the floor's two largest steps add up to.
+    # What the floor's few largest steps add up to.
     largest_steps: float
 
     @property
@@ -51,7 +52,7 @@ def read_trend(times_s: Sequence[float], lows: Sequence[float], highs: Sequence[
         falls=_count_falls(lows, highs, fall / 2) if fall > 0 else 0,
         peak_rise=max(highs[bisect.bisect_left(times_s, times_s[-1] - span_s / 3) :])
         - max(highs[: bisect.bisect_right(times_s, start_s + span_s / 3)]),
-        largest_steps=sum(sorted(b - a for a, b in itertools.pairwise(floors))[-2:]),
+        largest_steps=sum(sorted(b - a for a, b in itertools.pairwise(floors))[-_FEW_STEPS:]),
     )
 
 
