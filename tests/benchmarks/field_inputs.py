@@ -52,6 +52,9 @@ def prepare(folder):
         return
     for name, packages in PACKAGES.items():
         environment(folder / name, *packages)
+    # NudeNet brings the plain ONNX Runtime, which writes the same files. The last one wins.
+    again = ("--force-reinstall", "--no-deps", "onnxruntime-openvino")
+    _run(folder / "nude/bin/pip", "install", *again)
     if not (folder / "ff").exists():
         _run("micromamba", "create", "-qy", "-p", folder / "ff", "-c", "conda-forge", "ffmpeg")
     language.compressed(language.exported(folder, "smol"), "int8")
