@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pytest
 from ovdiag.engine import builtin_models
 from ovdiag.errors import MeasureError
 from ovdiag.runner.attach import uprobes
+from ovdiag.runner.attach.objects import Objects
 from ovdiag.runner.attach.tracer import AttachedTracer
 from ovdiag.runner.attach.uprobes import NEEDS_ROOT, why_no_uprobes
 from ovdiag.system import perf, programs, rights, root_helper
@@ -105,6 +107,22 @@ def test_a_program_that_throws_through_infer_survives(cpp, tmp_path, knows_endin
         (model,) = report_of("watch", running.process.pid, "--seconds", 2)["trace"]["models"]
         assert running.goes_on()
     assert (model["calls"], model["failed_calls"] > 10) == (0, True)
+
+
+@as_root
+def test_calls_whose_models_cannot_be_read_are_not_taken_for_frames(squeezenet, monkeypatch):
+    # As on OpenVINO 2024.0, whose requests do not lead to their model.
+    monkeypatch.setattr(Objects, "model_of", lambda self, request: None)
+    with subprocess.Popen([*HABITS, "several_models", squeezenet]) as program:
+        try:
+            wait_for(lambda: "intel_cpu" in Path(f"/proc/{program.pid}/maps").read_text())
+            time.sleep(1)
+            (tracer := AttachedTracer(program.pid)).follow(3, threading.Event(), lambda: None)
+        finally:
+            program.kill()
+    trace = tracer.trace()
+    assert (trace.fps, trace.main_model.fps > 0) == (None, True)
+    assert "cannot be told apart" in trace.unseen
 
 
 @as_root

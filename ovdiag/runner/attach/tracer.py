@@ -23,6 +23,7 @@ from ovdiag.records.traced_model import TracedModel
 from ovdiag.runner.attach.uprobes import Uprobes, why_no_uprobes
 from ovdiag.runner.attach.weights import mapped_models, reachable_file
 from ovdiag.runner.trace.hot_spots import LEAST_SAMPLES, as_spots
+from ovdiag.runner.trace.models import UNKNOWN
 from ovdiag.runner.trace.native_code import IN_OPENVINO
 from ovdiag.runner.trace.python_stacks import kind_of
 from ovdiag.runner.trace.ring import Batch
@@ -41,6 +42,17 @@ _POLL_S, _LEAST_POLL_S, _MOST_FILLED = 0.25, 0.02, 0.4
 _SHORT_THREADS = "It keeps starting threads, and calls on a new thread cannot be counted."
 _NO_ENDS = "The end of its async calls cannot be seen, so their latency is not known."
 _TAKES_TEXT = "It works on text or speech. To get its tokens a second, start it under ovdiag."
+_NOT_TOLD_APART = "Its models cannot be told apart. To get its fps, start it under ovdiag."
+
+
+def _why_no_frames(trace: Trace) -> str:
+    if not trace.models:
+        return ""
+    most_called = max(trace.models, key=lambda model: model.fps or 0)
+    if most_called.name == UNKNOWN:
+        # These may be the calls of several models, counted as one.
+        return _NOT_TOLD_APART
+    return _TAKES_TEXT if most_called.takes_text else ""
 
 
 def unseen_model(path: str) -> TracedModel:
@@ -139,8 +151,8 @@ class AttachedTracer(Tracer):
             # Reshaping or preprocessing has changed its input.
             models = [replace(models[0], name=next(iter(self._files)))]
         unseen = _NO_ENDS if trace.main_model and trace.inside_share is None else ""
-        if models and max(models, key=lambda model: model.fps or 0).takes_text:
-            trace, unseen = replace(trace, fps=None), _TAKES_TEXT
+        if why := _why_no_frames(trace):
+            trace, unseen = replace(trace, fps=None), why
             models = [replace(m, calls_per_frame=None, ms_per_frame=None) for m in models]
         return replace(trace, models=tuple(models) or self._mapped_models(), unseen=unseen)
 
