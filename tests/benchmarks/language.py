@@ -126,6 +126,9 @@ def main():
             (original, None),
             *(compressed(original, k) for k in ("int8", "int4")),
         ]:
+            if not model.exists():
+                print(f"{model.name} was not saved: optimize made no plan with it", flush=True)
+                continue
             lines = [against_genai(python, model, tokens) for tokens in (32, 1024)]
             same = subprocess.check_output([python, "-c", TOKENS, model], cwd=ROOT, text=True)
             lines.append(f"the same tokens in {same.strip()}")
