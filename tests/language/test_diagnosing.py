@@ -130,7 +130,7 @@ def test_the_saved_folder_is_whole_and_a_full_one_is_left_alone(chat, tmp_path, 
         *(f.name for f in chat.iterdir()),
     }
     assert "u4" in weight_types(saved / "openvino_model.xml")
-    assert report["plan"]["agreement"]["of"] == 512
+    assert (report["plan"]["agreement"]["of"], report["plan"]["speedup"] > 1) == (512, True)
     assert "LLMPipeline(Path(__file__).parent" in (saved / "example.py").read_text()
     assert "is there already" in ovdiag(*words).stderr
     assert "compressed already, to u4" in ovdiag("run", saved, "--weights", "int8").stderr

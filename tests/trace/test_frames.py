@@ -69,18 +69,18 @@ def pipeline(traced, squeezenet, tmp_path):
 @pytest.mark.parametrize(
     ("name", "calls_per_frame"),
     [
-        ("batch", [1 / 3]),
-        ("tiles", [4]),
-        ("threads", [1]),
-        ("processes", [1]),
-        ("cut_from_one_file", [1, 1]),
+        ("batch", pytest.approx([1 / 3])),
+        ("tiles", pytest.approx([4])),
+        ("threads", pytest.approx([1])),
+        ("processes", pytest.approx([1])),
+        # The timed part may begin or end between a frame's two calls.
+        ("cut_from_one_file", pytest.approx([1, 1], rel=0.02)),
     ],
 )
 def test_the_fps_is_the_programs_own_count(pipeline, name, calls_per_frame):
     seen = pipeline(name)
     assert seen.trace["fps"] == pytest.approx(own_count(seen.done.stderr)[0], rel=0.05)
-    counted = [model["calls_per_frame"] for model in seen.trace["models"]]
-    assert counted == pytest.approx(calls_per_frame, rel=0.02)
+    assert [model["calls_per_frame"] for model in seen.trace["models"]] == calls_per_frame
 
 
 @pytest.mark.alone
